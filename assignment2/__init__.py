@@ -1,0 +1,17 @@
+"""What the notebooks import: treebanks, pictures and public checks. It holds no answers."""
+
+from assignment2.datasets import load_treebank
+from assignment2.definitions import load_answers, locate
+from assignment2.scoring import attachment_scores
+from assignment2.treebank import Sentence, read_treebank, write_treebank
+
+__version__ = "1.0.0"
+__all__ = [
+    "Sentence",
+    "attachment_scores",
+    "load_answers",
+    "load_treebank",
+    "locate",
+    "read_treebank",
+    "write_treebank",
+]

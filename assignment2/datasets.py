@@ -1,0 +1,116 @@
+"""Finding, fetching and checking the treebanks. Only `download` uses the network."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from assignment2.problems import BadInput, read_text
+from assignment2.treebank import Sentence, read_treebank
+
+SPLITS = ("train", "dev", "test")
+_PACKAGE = Path(__file__).resolve().parent
+#: Inside the package when installed, beside it in a checkout or an unzipped handout.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+
+
+def manifest() -> dict[str, Any]:
+    """EWT's title, address, licence and checksums."""
+    return dict(json.loads(read_text(DATA / "ewt.json")))
+
+
+def title(name: str) -> str:
+    """What to call a treebank beside a figure measured on it."""
+    known = {"ewt": "UD English-EWT 2.16", "practice": "the synthetic practice treebank"}
+    return known.get(name, f"the {name} treebank")
+
+
+def file_name(name: str, split: str) -> str:
+    return f"{'en_ewt-ud' if name == 'ewt' else name}-{split}.conllu"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cache_folder() -> Path:
+    import pooch  # slow to import, and most runs find their files without it
+
+    return Path(pooch.os_cache("assignment2"))
+
+
+def treebank_file(name: str, split: str) -> Path:
+    """Look in $ASSIGNMENT2_DATA, then among the shipped files, then in the user's cache."""
+    wanted = file_name(name, split)
+    chosen = os.environ.get("ASSIGNMENT2_DATA")
+    for folder in [Path(chosen), DATA / name] if chosen else [DATA / name]:
+        if (folder / wanted).is_file():
+            return folder / wanted
+    if (cache_folder() / wanted).is_file():
+        return cache_folder() / wanted
+    fetch = "" if name == "ewt" else f" --treebank {name} --from FOLDER"
+    raise BadInput(
+        f"{wanted} is not in {chosen or cache_folder()}. Run `assignment2 data{fetch}` in a "
+        "terminal, or set ASSIGNMENT2_DATA to a folder that holds the file."
+    )
+
+
+def load_treebank(name: str, split: str) -> list[Sentence]:
+    """Read the train, dev or test split of `ewt`, `practice` or a course's own treebank."""
+    return read_treebank(treebank_file(name, split))
+
+
+def verify(name: str, split: str, path: Path) -> None:
+    """Refuse a file that is not the published EWT file or, for other treebanks, is malformed."""
+    if name != "ewt":
+        read_treebank(path)
+    elif sha256(path) != manifest()["sha256"][file_name(name, split)]:
+        raise BadInput(f"{path}: the checksum is not that of the {split} file of {title(name)}")
+
+
+def splits_in(folder: Path, required: Sequence[str]) -> dict[str, Path]:
+    """The .conllu files of a folder, by the split that each has in its name."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: no such folder")
+    files = [p for p in sorted(folder.glob("[!.]*")) if p.suffix.lower() == ".conllu"]
+    found = {}
+    for split in SPLITS:
+        matches = [p for p in files if split in re.split(r"[^a-z]+", p.stem.lower())]
+        if len(matches) > 1 or (not matches and split in required):
+            raise BadInput(
+                f"{folder}: expected one .conllu file with `{split}` in its name, found "
+                f"{', '.join(p.name for p in matches) or 'none'}"
+            )
+        if matches:
+            found[split] = matches[0]
+    return found
+
+
+def copy_treebank(name: str, files: dict[str, Path], destination: Path) -> None:
+    """Copy the splits under their standard names, once all of them have been verified."""
+    for split, path in files.items():
+        verify(name, split, path)
+    destination.mkdir(parents=True, exist_ok=True)
+    for split, path in files.items():
+        if path.resolve() != (target := destination / file_name(name, split)).resolve():
+            shutil.copyfile(path, target)
+
+
+def download(url: str, destination: Path) -> None:
+    """Fetch whichever EWT files are missing or damaged from the folder at `url`."""
+    import pooch
+
+    for name, checksum in manifest()["sha256"].items():
+        address = f"{url.rstrip('/')}/{name}"
+        try:
+            pooch.retrieve(address, checksum, fname=name, path=destination, progressbar=True)
+        except (OSError, ValueError) as error:
+            raise BadInput(
+                f"could not download {address}: {error}\n"
+                "If you have the files, run `assignment2 data --from FOLDER`."
+            ) from None

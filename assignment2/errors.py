@@ -1,0 +1,45 @@
+"""Sorting a parser's wrong heads into the four classic attachment errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from assignment2.treebank import Sentence, base_label
+
+KINDS = ("pp", "vp", "modifier", "coordination", "other")
+_KIND_OF_LABEL = {
+    "conj": "coordination",
+    **dict.fromkeys(("advcl", "acl", "xcomp", "ccomp"), "vp"),
+    **dict.fromkeys(("advmod", "amod"), "modifier"),
+}
+
+
+@dataclass(frozen=True)
+class AttachmentError:
+    """A word with a wrong head. Sentences and words count from 1."""
+
+    sentence: int
+    word: int
+    kind: str
+    head: int
+    gold_head: int
+
+
+def arc_kind(gold: Sentence, word: int) -> str:
+    """The kind of error that a wrong head for `word` would be, judged by its gold arc."""
+    label = base_label(gold.labels[word - 1])
+    if label in ("obl", "nmod") and any(
+        head == word and base_label(relation) == "case" and upos == "ADP"
+        for head, relation, upos in zip(gold.heads, gold.labels, gold.upos, strict=True)
+    ):
+        return "pp"
+    return _KIND_OF_LABEL.get(label, "other")
+
+
+def find_errors(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[AttachmentError]:
+    """Every word whose predicted head is wrong, in order."""
+    return [
+        AttachmentError(number, word, arc_kind(g, word), head, gold_head)
+        for number, (g, p) in enumerate(zip(gold, predicted, strict=True), 1)
+        for word, (gold_head, head) in enumerate(zip(g.heads, p.heads, strict=True), 1)
+        if head != gold_head
+    ]

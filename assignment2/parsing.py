@@ -1,0 +1,137 @@
+"""A trained parser: the student's functions, a vocabulary and a network."""
+
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from assignment2.features import Features, Vocabulary
+from assignment2.problems import BadInput
+from assignment2.recipe import Recipe
+from assignment2.transitions import MOVES, Configuration
+from assignment2.treebank import Sentence
+from assignment2.trees import tree_fault
+
+CHECKPOINT_FORMAT = 1
+#: Called before each round of moves with the configurations, their feature ids, and the
+#: probabilities of shift, left and right.
+Observer = Callable[[list[Configuration], list[torch.Tensor], np.ndarray], None]
+
+
+@dataclass(frozen=True)
+class ParserCode:
+    """The answers from notebooks 2, 3 and 4 that together make a parser."""
+
+    dropout: Callable[..., Any]
+    legal_moves: Callable[..., Any]
+    apply_move: Callable[..., Any]
+    oracle: Callable[..., Any]
+    parse_batches: Callable[..., Any]
+    core_positions: Callable[..., Any]
+    network: Callable[..., Any]
+    make_optimizer: Callable[..., Any]
+    train_step: Callable[..., Any]
+    predict: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Parser:
+    code: ParserCode
+    recipe: Recipe
+    vocabulary: Vocabulary
+    network: Any
+
+    @classmethod
+    def untrained(cls, code: ParserCode, recipe: Recipe, vocabulary: Vocabulary) -> "Parser":
+        torch.manual_seed(recipe.seed)
+        network = code.network(
+            vocabulary.groups(recipe),
+            recipe.hidden,
+            vocabulary.classes,
+            recipe.dropout,
+            code.dropout,
+        )
+        return cls(code, recipe, vocabulary, network)
+
+    def embedding_tables(self) -> list[torch.nn.Parameter]:
+        """One for each group. They are found by shape, so the student may name them freely."""
+        shapes = [(group.symbols, group.size) for group in self.vocabulary.groups(self.recipe)]
+        tables = [p for p in self.network.parameters() if tuple(p.shape) in shapes]
+        return sorted(tables, key=lambda table: shapes.index(tuple(table.shape)))
+
+    def parse(
+        self, sentences: Sequence[Sentence], observer: Observer | None = None
+    ) -> list[Sentence]:
+        """Return the sentences with predicted trees. Any trees that they came with are unseen."""
+        blind = [sentence.blind() for sentence in sentences]
+        features = Features(blind, self.vocabulary, self.recipe, self.code.core_positions)
+        labels, roots = self.vocabulary.labels, features.roots.tolist()
+        label_number = {label: i for i, label in enumerate(labels, 1)}
+
+        def score(batch: list[Configuration]) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
+            for config in batch:
+                features.note(config)
+                if config.arcs:
+                    _, word, label = config.arcs[-1]
+                    features.labels[roots[config.sentence] + word] = label_number.get(label, 0)
+            ids = [torch.from_numpy(group).long() for group in features.take()]
+            p = np.asarray(self.code.predict(self.network, ids))
+            # The move is chosen first, with its labels' probabilities pooled; then its label.
+            arcs = p[:, 1:].reshape(len(batch), 2, len(labels))
+            scores = np.column_stack([p[:, 0], arcs.sum(axis=2)])
+            if observer:
+                observer(list(batch), ids, scores)
+            return scores, [("", labels[i], labels[j]) for i, j in arcs.argmax(axis=2).tolist()]
+
+        configs = [Configuration(len(sentence), i) for i, sentence in enumerate(blind)]
+        self.code.parse_batches(configs, score, 512, self.code.legal_moves, self.code.apply_move)
+        parsed = []
+        for sentence, config in zip(blind, configs, strict=True):
+            if fault := tree_fault(config.heads):
+                raise ValueError(
+                    f"the parser's output is not a tree ({fault[1]}); see notebook 3's checks"
+                )
+            parsed.append(replace(sentence, heads=config.heads, labels=config.labels[1:-1]))
+        return parsed
+
+    def save(self, path: str | Path) -> None:
+        state = {
+            "format": CHECKPOINT_FORMAT,
+            "recipe": asdict(self.recipe),
+            "vocabulary": asdict(self.vocabulary),
+            "weights": self.network.state_dict(),
+        }
+        torch.save(state, path)
+
+    @classmethod
+    def load(cls, path: str | Path, code: ParserCode) -> "Parser":
+        again = "Run the gate cell of 4_parser.ipynb to train and save your parser."
+        try:
+            state = torch.load(path, weights_only=True)
+            if state["format"] != CHECKPOINT_FORMAT:
+                raise BadInput(f"{path} is in format {state['format']}; update assignment2.")
+            parser = cls.untrained(
+                code, Recipe(**state["recipe"]), Vocabulary(**state["vocabulary"])
+            )
+            parser.network.load_state_dict(state["weights"])
+        except FileNotFoundError:
+            raise BadInput(f"{path} does not exist. {again}") from None
+        except NotImplementedError:
+            raise BadInput(f"{path} needs your ParserNetwork, which is not written.") from None
+        except (RuntimeError, KeyError, EOFError, pickle.UnpicklingError) as error:
+            raise BadInput(f"{path} does not fit your network ({error}). {again}") from None
+        return parser
+
+
+def class_numbers(vocabulary: Vocabulary) -> dict[tuple[str, str], int]:
+    """The network's output for each (move, label)."""
+    count = len(vocabulary.labels)
+    return {
+        (move, label): 0 if side == 0 else 1 + (side - 1) * count + i
+        for side, move in enumerate(MOVES)
+        for i, label in enumerate(vocabulary.labels)
+    }

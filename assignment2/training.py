@@ -1,0 +1,142 @@
+"""The training loop around the student's oracle, network and training step."""
+
+import math
+import random
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from assignment2.features import UNKNOWN, Features, Vocabulary
+from assignment2.parsing import Parser, ParserCode, class_numbers
+from assignment2.recipe import Recipe
+from assignment2.scoring import attachment_scores
+from assignment2.transitions import SHIFT, Configuration
+from assignment2.treebank import Sentence, base_label
+from assignment2.trees import lift
+
+_WARM_UP = 0.04
+
+
+@dataclass
+class History:
+    """The curves of a run, as (epochs done, value), and where its time went."""
+
+    losses: list[tuple[float, float]] = field(default_factory=list)
+    uas: list[tuple[float, float]] = field(default_factory=list)
+    examples: int = 0
+    preparing_seconds: float = 0.0
+    training_seconds: float = 0.0
+
+
+def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Follow the oracle through each tree; return the feature ids and the gold classes."""
+    code, vocabulary = parser.code, parser.vocabulary
+    oracle, apply_move = code.oracle, code.apply_move
+    features = Features(sentences, vocabulary, parser.recipe, code.core_positions)
+    number = class_numbers(vocabulary)
+    label_number = {label: i for i, label in enumerate(vocabulary.labels, 1)}
+    gold = []
+    for i, (sentence, root) in enumerate(zip(sentences, features.roots.tolist(), strict=True)):
+        heads = lift(sentence.heads)
+        labels = [base_label(x) if parser.recipe.labelled else "dep" for x in sentence.labels]
+        features.labels[root + 1 : root + 1 + len(labels)] = [label_number[x] for x in labels]
+        config = Configuration(len(sentence), i)
+        for _ in range(2 * len(sentence)):
+            move, label = oracle(config, heads, labels)
+            if len(config.stack) > 2:  # with fewer, there is no choice to learn
+                features.note(config)
+                gold.append(0 if move == SHIFT else number[move, label])
+            apply_move(config, move, label)
+        if config.heads != heads:
+            raise ValueError(
+                f"oracle and apply_move do not rebuild training sentence {i + 1}; "
+                "see notebook 3's checks"
+            )
+    return features.take(), np.array(gold)
+
+
+def _chance_of_gold_move(logits: torch.Tensor, gold: np.ndarray) -> np.ndarray:
+    p = logits.softmax(dim=1).numpy()
+    labels = p.shape[1] // 2
+    by_move = np.add.reduceat(p, [0, 1, 1 + labels], axis=1)
+    return by_move[np.arange(len(gold)), (gold + labels - 1) // labels]
+
+
+def train_parser(
+    code: ParserCode,
+    sentences: Sequence[Sentence],
+    recipe: Recipe,
+    watch: Sequence[Sentence] = (),
+    progress: bool = True,
+) -> tuple[Parser, History]:
+    """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve."""
+    history, started = History(), time.perf_counter()
+    random.seed(recipe.seed)
+    np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
+    rng = np.random.default_rng(recipe.seed)
+    torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow subnormals
+    parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
+    ids, gold = prepare(parser, sentences)
+    counts = np.bincount(
+        Features(sentences, parser.vocabulary, recipe, code.core_positions).words
+    ).clip(1)
+    forget = (recipe.word_dropout / (recipe.word_dropout + counts)).astype(np.float32)
+    forget[:UNKNOWN] = 0
+
+    tables = parser.embedding_tables()
+    layers = [p for p in parser.network.parameters() if not any(p is table for table in tables)]
+    groups = [{"params": layers}, {"params": tables}]
+    optimizer = code.make_optimizer(groups, recipe.lr, recipe.weight_decay)
+    peaks = [
+        group["lr"] * factor
+        for group, factor in zip(optimizer.param_groups, (1, recipe.embedding_lr_factor), strict=True)
+    ]
+    history.preparing_seconds = time.perf_counter() - started
+
+    # Later epochs are shorter, so progress is counted in epochs rather than in steps.
+    chance = np.ones(len(gold), np.float32)
+    bar = tqdm(
+        total=recipe.epochs,
+        disable=not progress,
+        file=sys.stdout,
+        bar_format="training {percentage:3.0f}% |{bar:30}| {elapsed}{postfix}",
+    )
+    for epoch in range(recipe.epochs):
+        started = time.perf_counter()
+        order = rng.permutation(np.flatnonzero(rng.random(len(gold)) < chance))
+        for start in range(0, len(order), recipe.batch_size):
+            rows = order[start : start + recipe.batch_size]
+            done = epoch + (start + len(rows) / 2) / len(order)
+            share = done / recipe.epochs
+            rate = min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)) if recipe.schedule else 1
+            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+                group["lr"] = peak * rate
+            batch = [group.take(rows, axis=0).astype(np.int64) for group in ids]
+            batch[0][rng.random(batch[0].shape, np.float32) < forget[batch[0]]] = UNKNOWN
+            loss, logits = code.train_step(
+                parser.network,
+                optimizer,
+                [torch.from_numpy(group) for group in batch],
+                torch.from_numpy(gold[rows]),
+                recipe.smoothing,
+            )
+            if not math.isfinite(loss := float(loss)):
+                raise ValueError(f"the loss became {loss}; see the checks in notebooks 2 and 4")
+            if recipe.skip_easy and epoch + 1 < recipe.epochs:
+                p = _chance_of_gold_move(logits.detach(), gold[rows])
+                chance[rows] = (10 * (0.95 - p)).clip(0.1, 1)
+            history.losses.append((done, loss))
+            bar.update(done - bar.n)
+        history.examples += len(order)
+        history.training_seconds += time.perf_counter() - started
+        if watch:
+            history.uas.append((epoch + 1, attachment_scores(watch, parser.parse(watch)).uas))
+            bar.set_postfix_str(f"UAS on the sample {history.uas[-1][1]:.1f}")
+    bar.update(recipe.epochs - bar.n)
+    bar.close()
+    return parser, history

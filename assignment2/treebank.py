@@ -1,0 +1,129 @@
+"""Reading and writing CoNLL-U."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from conllu import Token, TokenList
+from conllu.exceptions import ParseException
+from conllu.parser import DEFAULT_FIELDS, parse_id_value
+
+from assignment2.problems import BadInput, read_text
+from assignment2.trees import tree_fault
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Entry i of each list describes word i + 1. A head of 0 is ROOT."""
+
+    words: list[str]
+    heads: list[int]
+    labels: list[str]
+    upos: list[str]
+    xpos: list[str]
+    feats: list[str]
+    #: Multiword tokens as (first word, last word, spelling), kept so that they can be written back.
+    multiwords: list[tuple[int, int, str]] = field(default_factory=list, repr=False)
+    #: Where each word stood in its file.
+    lines: list[int] = field(default_factory=list, repr=False, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def blind(self) -> "Sentence":
+        """The words and their tags without the tree: all that a parser may see."""
+        return replace(self, heads=[], labels=[])
+
+
+def sentence(text: str, heads: list[int], labels: str = "", upos: str = "") -> Sentence:
+    """Make a small example from words, labels and tags that are separated by spaces."""
+    blank = ["_"] * len(text.split())
+    return Sentence(
+        text.split(), heads, labels.split() or blank, upos.split() or blank, blank, blank
+    )
+
+
+def base_label(label: str) -> str:
+    """`nmod:poss` -> `nmod`."""
+    return label.partition(":")[0]
+
+
+@lru_cache(maxsize=4096)
+def _parse_id(text: str) -> Any:
+    try:
+        return parse_id_value(text)
+    except ParseException:
+        return None
+
+
+def read_treebank(path: str | Path) -> list[Sentence]:
+    """Read a CoNLL-U file. Anything but one tree a sentence is refused, with the line."""
+    # conllu.parse splits columns at two spaces, keeps no line numbers and lets broken rows
+    # through, so rows are cut here and conllu reads the fields that have a syntax.
+    sentences: list[Sentence] = []
+    current = Sentence([], [], [], [], [], [])
+    started = 0
+
+    def refuse(line: int, cause: str) -> BadInput:
+        return BadInput(f"{path}, line {line}: {cause}")
+
+    for number, line in enumerate([*read_text(Path(path)).split("\n"), ""], 1):
+        if not line or line.isspace():
+            if started:
+                if not current.words:
+                    raise refuse(started, "this sentence has only comments, and no words")
+                if fault := tree_fault(current.heads):
+                    raise refuse(current.lines[fault[0] - 1], fault[1])
+                sentences.append(current)
+                current, started = Sentence([], [], [], [], [], []), 0
+            continue
+        started = started or number
+        if line[0] == "#":
+            continue
+        columns = line.split("\t")
+        if len(columns) != 10:
+            raise refuse(number, f"expected 10 columns separated by tabs, found {len(columns)}")
+        id_text, form, _, upos, xpos, feats, head, label, _, _ = columns
+        word = _parse_id(id_text)
+        if isinstance(word, tuple):  # a multiword token or an empty node, neither of them a word
+            if word[1] == "-":
+                current.multiwords.append((word[0], word[2], form))
+            continue
+        if word != len(current.words) + 1:
+            hint = "; is a blank line missing between two sentences?" if word == 1 else ""
+            raise refuse(number, f"expected word {len(current) + 1}, found ID {id_text!r}{hint}")
+        if not head.isdecimal() or len(head) > 9:
+            raise refuse(number, f"the head must be a word's number or 0, found {head!r}")
+        if not form:
+            raise refuse(number, "the FORM column is empty")
+        current.words.append(intern(form))
+        current.heads.append(int(head))
+        current.labels.append(intern(label))
+        current.upos.append(intern(upos))
+        current.xpos.append(intern(xpos))
+        current.feats.append(intern(feats))
+        current.lines.append(number)
+    if not sentences:
+        raise refuse(1, "the file has no sentences")
+    return sentences
+
+
+def write_treebank(sentences: Iterable[Sentence], path: str | Path) -> None:
+    """Write CoNLL-U, with `_` in the columns that a Sentence does not keep."""
+
+    def row(*values: object) -> Token:
+        return Token(zip(DEFAULT_FIELDS, [*values, *["_"] * 10], strict=False))
+
+    with Path(path).open("w", encoding="utf-8", newline="\n") as file:
+        for s in sentences:
+            multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
+            rows = []
+            columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)
+            for word, (form, *rest) in enumerate(columns, 1):
+                if word in multiwords:
+                    rows.append(row(*multiwords[word]))
+                rows.append(row(word, form, "_", *rest))
+            file.write(TokenList(rows).serialize())
