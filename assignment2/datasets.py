@@ -114,3 +114,13 @@ def download(url: str, destination: Path) -> None:
                 f"could not download {address}: {error}\n"
                 "If you have the files, run `assignment2 data --from FOLDER`."
             ) from None
+
+
+def complete_folder(name: str) -> Path | None:
+    """The folder in which all three splits were found intact, if they were."""
+    try:
+        for split in SPLITS:
+            verify(name, split, path := treebank_file(name, split))
+    except BadInput:
+        return None
+    return path.parent

@@ -206,10 +206,10 @@ def execute(statement: Statement, namespace: dict[str, object]) -> None:
     exec(compile(ast.Module([node], []), file, "exec", flags), namespace)
 
 
-def locate(name: str) -> Path:
+def locate(name: str, folder: Path = Path()) -> Path:
     """A file of Part 2: in this folder, as in the handout, or in a checkout's parser/."""
-    beside = Path("..", "parser", name)
-    return beside if not Path(name).exists() and beside.exists() else Path(name)
+    here, beside = folder / name, folder / ".." / "parser" / name
+    return beside if not here.exists() and beside.exists() else here
 
 
 def load_answers(path: str | Path) -> ModuleType:

@@ -9,6 +9,7 @@ from assignment2.problems import BadInput, read_text
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
 TEST_SUFFIX = "_test"
+TEXT_STUB = "YOUR ANSWER HERE"
 
 
 def parse_notebook(text: str, where: str) -> Notebook:
@@ -22,8 +23,8 @@ def parse_notebook(text: str, where: str) -> Notebook:
         return value if isinstance(value, dict) else {}
 
     try:
-        cells = []
-        for cell in json.loads(text)["cells"]:
+        saved, cells = json.loads(text), []
+        for cell in saved["cells"]:
             metadata = mapping(cell.get("metadata"))
             tags = metadata.get("tags")
             source = "".join(cell.get("source") or "").replace("\r\n", "\n")
@@ -43,7 +44,7 @@ def parse_notebook(text: str, where: str) -> Notebook:
         raise BadInput(f"{where}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except (KeyError, TypeError, AttributeError, RecursionError, ValueError):
         raise BadInput(f"{where}: JSON, but not a Jupyter notebook") from None
-    return {"cells": cells}
+    return {"cells": cells, "bonus": is_bonus(mapping(saved.get("metadata")))}
 
 
 def read_notebook(path: Path) -> Notebook:
@@ -78,3 +79,13 @@ def role(cell: Cell) -> str:
 def exercise_of(cell: Cell) -> str:
     """The test cell `softmax_test` belongs to the exercise `softmax`."""
     return cell_name(cell).removesuffix(TEST_SUFFIX)
+
+
+def is_bonus(metadata: dict[str, Any]) -> bool:
+    """Whether a notebook with this metadata is extra credit."""
+    return metadata.get("bonus") is True
+
+
+def is_blank(cell: Cell) -> bool:
+    """Whether a written answer has nothing in it but the stub."""
+    return not cell["source"].replace(TEXT_STUB, "").strip()

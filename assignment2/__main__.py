@@ -1,0 +1,3 @@
+from assignment2.cli import main
+
+main()

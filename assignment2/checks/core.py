@@ -1,0 +1,220 @@
+"""How a check is made of properties, and how a failed one is reported."""
+
+import io
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from assignment2.problems import Plain
+
+Function = Callable[..., Any]
+NOT_STARTED = "not-started"
+
+
+class Mistake(Exception):
+    """One property failed. Only `details` may show inputs and values: feedback hides those."""
+
+    def __init__(self, kind: str, headline: str, hint: str = "", *details: str) -> None:
+        super().__init__(headline)
+        self.kind, self.headline, self.hint, self.details = kind, headline, hint, list(details)
+
+
+@dataclass(frozen=True)
+class Property:
+    """Something that is tested, and earns credit, by itself.
+
+    An `extra` one, such as leaving the arguments alone, is true of code that does nothing, so it
+    counts only when some other property holds.
+    """
+
+    name: str
+    weight: float
+    test: Callable[[], None]
+    extra: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What became of one property. `kind` names the mistake, and is empty for a pass."""
+
+    name: str
+    weight: float = 1
+    extra: bool = False
+    kind: str = ""
+    headline: str = ""
+    hint: str = ""
+    details: Sequence[str] = ()
+
+    def describe(self, exercise: str) -> str:
+        mark = "○" if self.kind == NOT_STARTED else "✗"
+        lines = [f"    {line}" for detail in self.details for line in detail.splitlines()]
+        hint = [f"  {self.hint}"] if self.hint else []
+        return "\n".join([f"{mark} {exercise}: {self.headline}", *lines, *hint])
+
+
+class CheckFailed(Plain, AssertionError):
+    def __init__(self, exercise: str, verdicts: list[Verdict]) -> None:
+        first, *others = [verdict for verdict in verdicts if verdict.kind]
+        lines = [first.describe(exercise)]
+        if more := [verdict.name for verdict in others if verdict.headline != first.headline]:
+            lines.append(f"  Also failing: {'; '.join(more)}.")
+        if passing := [v.name for v in verdicts if not v.kind and not v.extra]:
+            lines.append(f"  Passing: {'; '.join(passing)}.")
+        super().__init__("\n".join(lines))
+        self.verdicts = verdicts
+
+
+def show(value: Any) -> str:
+    """A value on one line, short enough to read."""
+    if hasattr(value, "detach"):
+        value = value.detach().numpy()
+    if isinstance(value, np.ndarray):
+        text = np.array2string(value, precision=4, suppress_small=True, threshold=60)
+    else:
+        text = f"{value:.6g}" if isinstance(value, float | np.floating) else repr(value)
+    text = " ".join(text.split())
+    return text if len(text) <= 300 else text[:300] + "…"
+
+
+def as_mistake(error: BaseException) -> Mistake:
+    """Describe an exception by the student's own line that it came from."""
+    if isinstance(error, Mistake):
+        return error
+    if isinstance(error, NotImplementedError) and not str(error).startswith(("Module [", '"')):
+        return Mistake(NOT_STARTED, "not started.", "Replace the `raise` line with your answer.")
+    own = [
+        summary
+        for (frame, _), summary in zip(
+            traceback.walk_tb(error.__traceback__),
+            traceback.extract_tb(error.__traceback__),
+            strict=False,
+        )
+        if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
+        and frame.f_code.co_name != "<module>"
+    ]
+    name = type(error).__name__
+    message = f"{name}: {str(error)[:400]}"
+    if not own:
+        return Mistake(
+            "unusable",
+            f"the check could not use your answer ({name}).",
+            "Compare your arguments and what you return with the docstring.",
+            message,
+        )
+    place = f"line {own[-1].lineno} of its cell, `{(own[-1].line or '')[:120]}`"
+    return Mistake("error", f"{own[-1].name} raised {name} at {place}.", "", message)
+
+
+@contextmanager
+def case(**inputs: Any) -> Iterator[None]:
+    """One try of the student's code. A failure shows these inputs, and what the code printed."""
+    printed = io.StringIO()
+    try:
+        with redirect_stdout(printed), warnings.catch_warnings(action="ignore"):
+            yield
+    except Exception as error:
+        mistake = as_mistake(error)
+        if mistake.kind != NOT_STARTED:
+            mistake.details[:0] = [f"{name} = {show(value)}" for name, value in inputs.items()]
+            if text := printed.getvalue().strip():
+                mistake.details.append(f"your code printed: {text[:300]}")
+        raise mistake from None
+
+
+def _failure(test: Callable[[], None]) -> Mistake | None:
+    try:
+        with case():
+            test()
+    except Mistake as mistake:
+        return mistake
+    return None
+
+
+def holds(test: Callable[[], None]) -> bool:
+    return _failure(test) is None
+
+
+@contextmanager
+def _swapped(namespace: dict[str, Any], names: Mapping[str, Any]) -> Iterator[None]:
+    before = {name: namespace[name] for name in names if name in namespace}
+    namespace.update({name: names[name] for name in before})
+    try:
+        yield
+    finally:
+        namespace.update(before)
+
+
+def run(
+    exercise: str,
+    *properties: Property,
+    function: Function | None = None,
+    stand_ins: Mapping[str, Function] | None = None,
+) -> None:
+    """Test each property; print a tick or raise CheckFailed.
+
+    If `function` calls earlier exercises by name, a failure is tried again with `stand_ins` in
+    their place, so that one bug costs its points once.
+    """
+    verdicts = []
+    for p in properties:
+        mistake = _failure(p.test)
+        if mistake and stand_ins:
+            with _swapped(getattr(function, "__globals__", {}), stand_ins):
+                mistake = _failure(p.test)
+        said = (mistake.kind, mistake.headline, mistake.hint, mistake.details) if mistake else ()
+        verdicts.append(Verdict(p.name, p.weight, p.extra, *said))
+    if any(verdict.kind for verdict in verdicts):
+        raise CheckFailed(exercise, verdicts)
+    print(f"✓ {exercise}: {'; '.join(p.name for p in properties)}.")
+
+
+def require(condition: object, kind: str, headline: str, hint: str = "", *details: str) -> None:
+    if not condition:
+        raise Mistake(kind, headline, hint, *details)
+
+
+def unpack(result: Any, *names: str) -> tuple[Any, ...]:
+    """Insist that a function returned these several things."""
+    require(
+        isinstance(result, tuple | list) and len(result) == len(names),
+        "missing-result",
+        f"must return {len(names)} things: {', '.join(names)}.",
+        "Check your `return` line.",
+        f"yours  {show(result)}",
+    )
+    return tuple(result)
+
+
+def refuse_library(call: Callable[[], object], package: str, *names: str) -> None:
+    """Fail if `call` hands the exercise over to one of these functions of a library."""
+    used = []
+
+    def watch(frame: FrameType, event: str, argument: Any) -> None:
+        if event == "call":
+            module, name = frame.f_globals.get("__name__"), frame.f_code.co_name
+        elif event == "c_call":
+            module, name = argument.__module__, argument.__name__
+        else:
+            return
+        if str(module).startswith(package) and name in names:
+            used.append(name)
+
+    before = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        call()
+    finally:
+        sys.setprofile(before)
+    require(
+        not used,
+        "library-call",
+        f"calls {package}'s ready-made version.",
+        "The exercise is to write it yourself, from array operations.",
+    )

@@ -1,0 +1,82 @@
+"""Random trees, each with a record of every configuration on the way to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from assignment2.transitions import LEFT, RIGHT, ROOT, SHIFT, Configuration, configuration
+
+Arc = tuple[int, int, str]
+_LABELS = ("nsubj", "obj", "det", "amod", "obl", "case", "advmod", "conj", "cc", "mark")
+#: Which of shift, left and right are legal, by (stack size up to 3, words are left to shift).
+LEGAL = {
+    (1, True): (True, False, False),
+    (2, True): (True, False, False),
+    (3, True): (True, True, True),
+    (1, False): (False, False, False),
+    (2, False): (False, False, True),
+    (3, False): (False, True, True),
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A projective tree; moves[i] leads from states[i] to states[i + 1]."""
+
+    heads: list[int]
+    labels: list[str]
+    moves: list[tuple[str, str]]
+    states: list[tuple[list[int], list[Arc]]]
+
+    def config(self, step: int) -> Configuration:
+        return configuration(len(self.heads), *self.states[step])
+
+
+def _grow(length: int, rng: np.random.Generator) -> Record:
+    """Split spans at random into a head and its subtrees, writing down what a parser would hold."""
+    record = Record([0] * length, list(map(str, rng.choice(_LABELS, length))), [], [([ROOT], [])])
+
+    def log(move: str, stack: list[int], head: int = 0, word: int = 0) -> None:
+        arcs = [(head, word, record.labels[word - 1])] if word else []
+        if word:
+            record.heads[word - 1] = head
+        record.moves.append((move, arcs[0][2] if word else ""))
+        record.states.append((stack, record.states[-1][1] + arcs))
+
+    def spans(first: int, end: int) -> Iterator[tuple[int, int]]:
+        while first < end:
+            yield first, (first := int(rng.integers(first + 1, min(end, first + 4) + 1)))
+
+    def subtree(first: int, end: int, below: list[int]) -> int:
+        head, waiting = int(rng.integers(first, end)), []
+        for span in spans(first, head):
+            waiting.append(subtree(*span, below + waiting))
+        log(SHIFT, [*below, *waiting, head])
+        for i in reversed(range(len(waiting))):
+            log(LEFT, [*below, *waiting[:i], head], head, waiting[i])
+        for span in spans(head + 1, end):
+            log(RIGHT, [*below, head], head, subtree(*span, [*below, head]))
+        return head
+
+    top = subtree(1, length + 1, [ROOT])
+    record.labels[top - 1] = "root"
+    log(RIGHT, [ROOT], ROOT, top)
+    return record
+
+
+@cache
+def records(seed: int) -> list[Record]:
+    """Shortest first, so that the first failure is a small one."""
+    rng = np.random.default_rng(seed)
+    lengths = [1, *[2] * 4, *[3] * 12, *[4] * 12, *[6] * 10, *[9] * 8, *[14] * 5, 30]
+    return [_grow(length, rng) for length in lengths]
+
+
+def steps(seed: int) -> Iterator[tuple[Record, int]]:
+    return ((record, step) for record in records(seed) for step in range(len(record.moves)))
+
+
+def legal(config: Configuration) -> tuple[bool, bool, bool]:
+    return LEGAL[min(len(config.stack), 3), bool(config.buffer)]

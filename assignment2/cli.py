@@ -1,0 +1,89 @@
+"""The `assignment2` command, for students."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assignment2 import datasets
+from assignment2.errors import KINDS, find_errors
+from assignment2.problems import run_command
+from assignment2.scoring import attachment_scores, read_aligned
+
+app = typer.Typer(
+    help="Get the data, check your answers, and hand them in.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def data(
+    source: Annotated[Path | None, typer.Option("--from", help="Copy from this folder.")] = None,
+    treebank: Annotated[str, typer.Option(help="Your course's treebank, if not EWT.")] = "ewt",
+    url: Annotated[str | None, typer.Option(help="Download from this mirror.")] = None,
+) -> None:
+    """Download UD English-EWT (18 MB), or take a local copy, and verify it."""
+    folder = datasets.cache_folder()
+    if source:
+        datasets.copy_treebank(treebank, datasets.splits_in(source, ("train", "dev")), folder)
+    elif treebank != "ewt":
+        raise typer.BadParameter("only ewt can be downloaded; give --from FOLDER")
+    elif present := datasets.complete_folder("ewt"):
+        folder = present
+    else:
+        datasets.download(url or datasets.manifest()["url"], folder)
+    print(f"Ready: {datasets.title(treebank)}, in {folder}")
+
+
+@app.command()
+def check(notebooks: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
+    """Run the public checks on the saved notebooks, from a clean kernel."""
+    from assignment2.homework import check_notebooks, find_notebooks
+
+    raise typer.Exit(0 if check_notebooks(notebooks or find_notebooks(Path())) else 1)
+
+
+@app.command()
+def submit(out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip")) -> None:
+    """Check, then write the zip to hand in. Unfinished work is zipped too, with exit code 1."""
+    from assignment2.homework import check_notebooks, find_notebooks
+
+    notebooks = find_notebooks(Path())
+    passed = check_notebooks(notebooks)
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in notebooks:
+            archive.write(path, path.name)
+    print(f"Wrote {out}, with {len(notebooks)} notebooks. Hand in that file.")
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
+def evaluate(gold: Path, pred: Path, as_json: AsJson = False) -> None:
+    """UAS and LAS of one CoNLL-U file against another, over all words."""
+    s = attachment_scores(*read_aligned(gold, pred))
+    if as_json:
+        print(json.dumps({"uas": round(s.uas, 2), "las": round(s.las, 2), "words": s.words}))
+    else:
+        print(f"UAS {s.uas:.2f}  LAS {s.las:.2f}  ({s.words:,} words, punctuation included)")
+
+
+@app.command()
+def errors(gold: Path, pred: Path, as_json: AsJson = False) -> None:
+    """Sort any parser's wrong heads by kind of attachment error."""
+    found = find_errors(*read_aligned(gold, pred))
+    if as_json:
+        print(json.dumps([asdict(error) for error in found]))
+        return
+    for kind in KINDS:
+        print(f"{kind:13}{sum(error.kind == kind for error in found):7,}")
+    print(f"{'wrong heads':13}{len(found):7,}   (--json lists each one)")
+
+
+def main() -> None:
+    run_command(app)

@@ -1,0 +1,92 @@
+"""The kernel's side of a run: it defines a notebook's names and runs its tests."""
+
+import ast
+import io
+import json
+import random
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from assignment2.checks.core import CheckFailed, Mistake, Verdict, as_mistake
+from assignment2.definitions import DEFINED, Statement, binds, execute, new_module
+from assignment2.problems import BadInput
+
+#: What the set-up cells defined. Tests see these even if the student has reused a name.
+_provided: dict[str, dict[str, Any]] = {}
+
+
+class _Discard(io.StringIO):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def dispatch(function: str, arguments: str, _dumps: Any = json.dumps) -> str:
+    with redirect_stdout(_Discard()), redirect_stderr(_Discard()):
+        return str(_dumps(globals()[function](*json.loads(arguments))))
+
+
+def begin() -> None:
+    """A generator made without a seed draws one from `random`, so that reruns agree."""
+    vars(np.random.bit_generator)["randbits"] = random.getrandbits
+    _seed()
+
+
+def _seed() -> None:
+    random.seed(0)
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+        torch.set_grad_enabled(True)
+
+
+def open_notebook(name: str) -> None:
+    DEFINED[name], _provided[name] = new_module(name), {}
+    _seed()
+
+
+def define(name: str, fields: dict[str, Any]) -> str:
+    """Run one statement of the definitions; return its error, or nothing."""
+    statement, namespace = Statement(**fields), vars(DEFINED[name])
+    node = ast.parse(statement.source).body[statement.index]
+    try:
+        if statement.provided:
+            namespace.update(_provided[name])
+        execute(statement, namespace)
+    except BaseException as error:
+        return f"line {node.lineno}: {type(error).__name__}: {str(error)[:300]}"
+    if statement.provided:
+        _provided[name] |= {key: namespace[key] for key in binds(node) if key in namespace}
+    return ""
+
+
+def test(name: str, source: str, hidden_lines: list[int]) -> list[dict[str, Any]]:
+    """Run a test cell to its end, and return a report for each statement that failed.
+
+    A failed check gives a verdict on each property, so the next statement still runs. Any other
+    exception fails the whole cell.
+    """
+    namespace = vars(DEFINED[name]) | _provided[name]
+    reports = []
+    _seed()
+    for index, node in enumerate(ast.parse(source).body):
+        hidden = node.lineno in hidden_lines
+        try:
+            execute(Statement("test", source, index), namespace)
+        except CheckFailed as failure:
+            reports.append({"hidden": hidden, "verdicts": [asdict(v) for v in failure.verdicts]})
+        except BaseException as error:
+            mistake = as_mistake(error)
+            if isinstance(error, NameError) and mistake.kind == "unusable":
+                mistake = Mistake("undefined", f"{error}.")
+            elif isinstance(error, BadInput) and mistake.kind == "unusable":
+                mistake = Mistake("missing-file", "a file that it needs is missing.", "", str(error))
+            elif mistake.kind == "unusable":
+                cause = f"{type(error).__name__}: {error}"
+                mistake = Mistake("failed", "the test failed.", "", cause)
+            verdict = Verdict("", 1, False, mistake.kind, mistake.headline, mistake.hint, mistake.details)
+            return [*reports, {"hidden": hidden, "verdicts": [asdict(verdict)]}]
+    return reports
