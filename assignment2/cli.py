@@ -50,7 +50,9 @@ def check(notebooks: Annotated[list[Path] | None, typer.Argument()] = None) -> N
 
 
 @app.command()
-def submit(out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip")) -> None:
+def submit(
+    out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip"),
+) -> None:
     """Check, then write the zip to hand in. Unfinished work is zipped too, with exit code 1."""
     from assignment2.homework import check_notebooks, find_notebooks
 

@@ -80,7 +80,9 @@ def binds(node: ast.AST) -> set[str]:
 
 def _reads(node: ast.stmt) -> set[str]:
     def names(table: symtable.SymbolTable) -> Iterator[str]:
-        yield from (s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced())
+        yield from (
+            s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced()
+        )
         for child in table.get_children():
             yield from names(child)
 
@@ -108,12 +110,16 @@ def _is_literal(node: ast.stmt) -> bool:
     return True
 
 
+def _is_answer(node: ast.stmt, exercises: set[str]) -> bool:
+    return isinstance(node, _DEFINITION) and node.name in exercises
+
+
 def _statements(
     cells: list[Cell], broken: dict[str, str], notes: list[str]
 ) -> Iterator[tuple[str, Statement, ast.stmt]]:
     for number, cell in enumerate(cells, 1):
         kind = role(cell)
-        if kind not in ("setup", "answer", "added"):
+        if kind not in ("setup", "answer", "added", "demo"):
             continue
         name = f"cell {number}" if kind == "added" else cell_name(cell)
         try:
@@ -123,6 +129,8 @@ def _statements(
             broken[name] = f"{type(error).__name__}: {error}".replace("<unknown>, ", "")
             continue
         for index, node in enumerate(body):
+            if kind == "demo" and not isinstance(node, _IMPORT):
+                continue
             if "get_ipython()" in source and not isinstance(node, _DEFINITION):  # noqa: SIM102
                 if "get_ipython()" in ast.unparse(node):
                     notes.append("skipped a % or ! command")
@@ -140,16 +148,12 @@ def definitions(notebook: Notebook) -> Definitions:
     notes: list[str] = []
     found = list(_statements(notebook["cells"], broken, notes))
     exercises = {cell_name(cell) for cell in notebook["cells"] if role(cell) == "answer"}
-    owned = {name for kind, _, node in found if kind != "added" for name in binds(node)}
+    owned = {name for kind, _, node in found if kind in ("setup", "answer") for name in binds(node)}
     owned |= exercises
 
     losers, conflicts = set(), []
     for exercise in sorted(exercises):
-        rivals = [
-            (statement, node)
-            for _, statement, node in found
-            if isinstance(node, _DEFINITION) and node.name == exercise
-        ]
+        rivals = [(statement, node) for _, statement, node in found if _is_answer(node, {exercise})]
         written = [rival for rival in rivals if not is_stub(rival[1])]
         in_place = [rival for rival in written if rival[0].cell == exercise]
         if written:
@@ -165,9 +169,10 @@ def definitions(notebook: Notebook) -> Definitions:
         names = binds(node)
         if statement in losers:
             continue
-        if kind != "added" or (isinstance(node, _DEFINITION) and node.name in exercises):
-            kept[statement] = node
-        elif isinstance(node, _IMPORT):
+        if kind == "demo":
+            if not names & owned:
+                spare[statement] = node
+        elif kind != "added" or isinstance(node, _IMPORT) or _is_answer(node, exercises):
             kept[statement] = node
         elif isinstance(node, _DEFINITION):
             if not names & owned:
@@ -175,8 +180,8 @@ def definitions(notebook: Notebook) -> Definitions:
         elif not names & (owned | set(dir(builtins))):
             (kept if _is_literal(node) else spare)[statement] = node
     # Only what the answers reach, so that a scratch function cannot pull in a scratch run.
-    reached = [node for kind, _, node in found if kind == "answer" or binds(node) & exercises]
-    helpers = {s: n for kind, s, n in found if kind == "added" and (s in kept or s in spare)}
+    reached = [node for kind, _, node in found if kind == "answer" or _is_answer(node, exercises)]
+    helpers = {s: n for kind, s, n in found if s in spare or (kind == "added" and s in kept)}
     while reached and spare:
         wanted = _reads(reached.pop())
         for statement in [s for s, node in helpers.items() if binds(node) & wanted]:
@@ -186,7 +191,7 @@ def definitions(notebook: Notebook) -> Definitions:
     # Added imports go first: there they serve every cell, and cannot replace anything.
     ordered = sorted(
         (entry for entry in found if entry[1] in kept),
-        key=lambda entry: not (entry[0] == "added" and isinstance(entry[2], _IMPORT)),
+        key=lambda entry: not (entry[0] in ("added", "demo") and isinstance(entry[2], _IMPORT)),
     )
     return Definitions([s for _, s, _ in ordered], broken, list(dict.fromkeys(notes)), conflicts)
 

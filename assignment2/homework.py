@@ -97,7 +97,7 @@ def check_notebooks(paths: Sequence[Path]) -> bool:
     for bonus, (earned, checked, unchecked) in totals.items():
         if checked + unchecked:
             print(
-                f"{'Bonus' if bonus else 'Total'}: {earned:g} of the {checked:g} points that can be "
-                f"checked here. {unchecked:g} more (?) are marked after you hand in."
+                f"{'Bonus' if bonus else 'Total'}: {earned:g} of the {checked:g} points that can "
+                f"be checked here. {unchecked:g} more (?) are marked after you hand in."
             )
     return passed

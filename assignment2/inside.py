@@ -4,6 +4,7 @@ import ast
 import io
 import json
 import random
+import re
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import asdict
@@ -17,6 +18,16 @@ from assignment2.problems import BadInput
 
 #: What the set-up cells defined. Tests see these even if the student has reused a name.
 _provided: dict[str, dict[str, Any]] = {}
+
+#: The modules that tests rely on, as they were before any of the student's code could change them.
+_pristine: dict[str, dict[str, Any]] = {}
+_GUARDED = re.compile(r"assignment2(?!\.inside).*|builtins|math|numpy(\.testing)?|scipy\.special")
+
+
+def _restore_modules() -> None:
+    for name in filter(_GUARDED.fullmatch, list(sys.modules)):
+        names = vars(sys.modules[name])
+        names.update(_pristine.setdefault(name, dict(names)))
 
 
 class _Discard(io.StringIO):
@@ -32,6 +43,7 @@ def dispatch(function: str, arguments: str, _dumps: Any = json.dumps) -> str:
 def begin() -> None:
     """A generator made without a seed draws one from `random`, so that reruns agree."""
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
+    _restore_modules()
     _seed()
 
 
@@ -59,6 +71,7 @@ def define(name: str, fields: dict[str, Any]) -> str:
     except BaseException as error:
         return f"line {node.lineno}: {type(error).__name__}: {str(error)[:300]}"
     if statement.provided:
+        _restore_modules()
         _provided[name] |= {key: namespace[key] for key in binds(node) if key in namespace}
     return ""
 
@@ -71,6 +84,7 @@ def test(name: str, source: str, hidden_lines: list[int]) -> list[dict[str, Any]
     """
     namespace = vars(DEFINED[name]) | _provided[name]
     reports = []
+    _restore_modules()
     _seed()
     for index, node in enumerate(ast.parse(source).body):
         hidden = node.lineno in hidden_lines
@@ -83,10 +97,15 @@ def test(name: str, source: str, hidden_lines: list[int]) -> list[dict[str, Any]
             if isinstance(error, NameError) and mistake.kind == "unusable":
                 mistake = Mistake("undefined", f"{error}.")
             elif isinstance(error, BadInput) and mistake.kind == "unusable":
-                mistake = Mistake("missing-file", "a file that it needs is missing.", "", str(error))
+                mistake = Mistake(
+                    "missing-file", "a file that it needs is missing.", "", str(error)
+                )
             elif mistake.kind == "unusable":
-                cause = f"{type(error).__name__}: {error}"
-                mistake = Mistake("failed", "the test failed.", "", cause)
-            verdict = Verdict("", 1, False, mistake.kind, mistake.headline, mistake.hint, mistake.details)
+                cause = f"{type(error).__name__}: {error}".removesuffix(": ")[:400]
+                line = source.split("\n")[node.lineno - 1]
+                mistake = Mistake("failed", "the test failed.", "", line, cause)
+            verdict = Verdict(
+                "", 1, False, mistake.kind, mistake.headline, mistake.hint, mistake.details
+            )
             return [*reports, {"hidden": hidden, "verdicts": [asdict(verdict)]}]
     return reports

@@ -85,7 +85,11 @@ class Parser:
             scores = np.column_stack([p[:, 0], arcs.sum(axis=2)])
             if observer:
                 observer(list(batch), ids, scores)
-            return scores, [("", labels[i], labels[j]) for i, j in arcs.argmax(axis=2).tolist()]
+            # The arc from ROOT is never a choice, so the network has not learned its label.
+            return scores, [
+                ("", labels[i], labels[j] if len(config.stack) > 2 else "root")
+                for config, (i, j) in zip(batch, arcs.argmax(axis=2).tolist(), strict=True)
+            ]
 
         configs = [Configuration(len(sentence), i) for i, sentence in enumerate(blind)]
         self.code.parse_batches(configs, score, 512, self.code.legal_moves, self.code.apply_move)

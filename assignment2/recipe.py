@@ -30,14 +30,14 @@ class Recipe:
     #: A word seen c times is read as unknown with chance word_dropout / (word_dropout + c).
     word_dropout: float = 10.0
     smoothing: float = 0.05
-    lr: float = 5e-3
+    lr: float = 6e-3
     embedding_lr_factor: float = 3.0
     weight_decay: float = 0.2
     #: Warm the learning rate up and then let it fall to zero.
     schedule: bool = True
     #: After the first epoch, mostly leave out the examples that the network already gets right.
     skip_easy: bool = True
-    batch_size: int = 256
+    batch_size: int = 384
     epochs: int = 4
     seed: int = 0
 

@@ -37,7 +37,9 @@ def needs(notebook: Notebook) -> list[str]:
     """The notebooks whose answers this one loads."""
     sources = [s.source for s in definitions(notebook).statements]
     sources += [cell["source"] for cell in notebook["cells"] if role(cell) == "test"]
-    return sorted(set(re.findall(r"""load_answers\([^"'\n]*["'](\w+)\.ipynb""", "\n".join(sources))))
+    return sorted(
+        set(re.findall(r"""load_answers\([^"'\n]*["'](\w+)\.ipynb""", "\n".join(sources)))
+    )
 
 
 def hidden_lines(source: str) -> list[int]:
@@ -47,6 +49,12 @@ def hidden_lines(source: str) -> list[int]:
         if inside:
             lines.append(number)
     return lines
+
+
+def with_needs(name: str, notebooks: Mapping[str, Notebook]) -> list[str]:
+    """A notebook and all the earlier ones that it needs, directly or not."""
+    earlier = [other for other in needs(notebooks[name]) if other < name and other in notebooks]
+    return sorted({name, *(n for other in earlier for n in with_needs(other, notebooks))})
 
 
 def judge(exercise: str, reports: list[dict[str, Any]]) -> Outcome:
@@ -144,7 +152,9 @@ class Run:
         seconds = self.timing.slow if has_tag(cell, "slow") else self.timing.test
         try:
             self._prepare(name)
-            outcome = judge(exercise, self._call(seconds, "test", name, source, hidden_lines(source)))
+            outcome = judge(
+                exercise, self._call(seconds, "test", name, source, hidden_lines(source))
+            )
         except Stopped as stop:
             hint = "\n  Look for a loop that never ends." if stop.kind == "timeout" else ""
             return Outcome(0.0, (stop.kind,), f"✗ {exercise}: stopped, because {stop}.{hint}")

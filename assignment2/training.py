@@ -94,7 +94,9 @@ def train_parser(
     optimizer = code.make_optimizer(groups, recipe.lr, recipe.weight_decay)
     peaks = [
         group["lr"] * factor
-        for group, factor in zip(optimizer.param_groups, (1, recipe.embedding_lr_factor), strict=True)
+        for group, factor in zip(
+            optimizer.param_groups, (1, recipe.embedding_lr_factor), strict=True
+        )
     ]
     history.preparing_seconds = time.perf_counter() - started
 

@@ -1,6 +1,6 @@
 """Trees as lists of heads: heads[i] is the head of word i + 1, and 0 is ROOT."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 
 def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
@@ -51,3 +51,14 @@ def lift(heads: Sequence[int]) -> list[int]:
                 lifted[word - 1] = lifted[head - 1]
                 break
     return lifted
+
+
+def hang(edges: Collection[tuple[int, int]], root: int) -> list[int]:
+    """The heads of an undirected tree that hangs from `root`. Both count words from 0."""
+    heads, reached = [0] * (len(edges) + 1), [root]
+    for head in reached:
+        for word in (i + j - head for i, j in edges if head in (i, j)):
+            if word not in reached:
+                heads[word] = head + 1
+                reached.append(word)
+    return heads

@@ -63,7 +63,9 @@ def compare(
     if not yours.any():
         raise mistake("zero", "is zero throughout", "Does what you compute ever reach it?")
     if close(yours, -expected, tolerance):
-        raise mistake("sign", "has its sign flipped", "Check each minus, and what is taken from what.")
+        raise mistake(
+            "sign", "has its sign flipped", "Check each minus, and what is taken from what."
+        )
     if yours.size > 1 and expected.any():
         factor = np.sum(yours * expected) / np.sum(expected**2)
         if close(yours, factor * expected, tolerance):

@@ -98,6 +98,7 @@ def as_mistake(error: BaseException) -> Mistake:
         )
         if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
         and frame.f_code.co_name != "<module>"
+        and not frame.f_code.co_filename.endswith(": test>")  # it may be a hidden test's own line
     ]
     name = type(error).__name__
     message = f"{name}: {str(error)[:400]}"

@@ -40,7 +40,11 @@ def _build(cls: Function, groups: list[Group], hidden: int, classes: int) -> _Pa
     def take(name: str, shape: tuple[int, ...], kind: str, hint: str) -> torch.Tensor:
         for i, p in enumerate(parameters):
             if p.squeeze().shape in (shape, shape[::-1] if name in "WU" else shape):
-                return parameters.pop(i).squeeze() if p.squeeze().shape == shape else parameters.pop(i).T
+                return (
+                    parameters.pop(i).squeeze()
+                    if p.squeeze().shape == shape
+                    else parameters.pop(i).T
+                )
         raise Mistake(kind, f"no parameter can be {name}.", hint, f"it should be {shape}", seen)
 
     listed = "One table a group. torch does not see into a plain list: use nn.ParameterList."
@@ -62,7 +66,7 @@ def _build(cls: Function, groups: list[Group], hidden: int, classes: int) -> _Pa
 
 
 def _small(cls: Function, seed: int) -> _Parts:
-    """More hidden units than inputs and more classes than that, so the layers can be seen through."""
+    """More hidden units than inputs and more classes than that, so each layer shows through."""
     torch.manual_seed(seed)
     groups = [Group(2, 5 + seed % 3, 3), Group(3, 9, 2), Group(1, 11, 4)][: 3 - seed % 2]
     return _build(cls, groups, 17 + seed % 4, 22 + seed % 5)
@@ -143,7 +147,9 @@ def _dropout(cls: Function, seed: int) -> None:
             hint = "Call dropout on h, with self.training, and use what it returns."
             require(share > 0 or h.std() > 0, "no-dropout", "drops nothing in training mode.", hint)
             hint = "Apply dropout once, to h, with p_drop."
-            require(abs(share - _DROP) < 0.02, "drop-rate", "does not drop p_drop of h.", hint, seen)
+            require(
+                abs(share - _DROP) < 0.02, "drop-rate", "does not drop p_drop of h.", hint, seen
+            )
 
 
 def _initialisation(cls: Function, seed: int) -> None:
@@ -174,7 +180,9 @@ def _operations(call: Callable[[], object]) -> int:
     count = 0
 
     class Counting(TorchFunctionMode):
-        def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def __torch_function__(
+            self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
             nonlocal count
             count += 1
             return func(*args, **(kwargs or {}))

@@ -112,7 +112,9 @@ def dropout(function: Function, seed: int = 0) -> None:
     def mask() -> None:
         for p in rates:
             with case(h="a 200 × 150 tensor with no zeros", p=p, training=True):
-                refuse_library(partial(dropped, p), "torch", "dropout", "dropout_", "native_dropout")
+                refuse_library(
+                    partial(dropped, p), "torch", "dropout", "dropout_", "native_dropout"
+                )
                 zero, again = dropped(p) == 0, dropped(p) == 0
                 seen = f"{zero.float().mean():.1%} of the entries were dropped"
                 if not near(zero, p):
@@ -167,5 +169,7 @@ def dropout(function: Function, seed: int = 0) -> None:
         Property("what is dropped", 1, mask),
         Property("what survives", 1, scale),
         Property("evaluation", 0.75, evaluation, extra=True),
-        Property("h unchanged", 0.25, lambda: leaves_alone(function, h=h[0], p=0.5, training=True), True),
+        Property(
+            "h unchanged", 0.25, lambda: leaves_alone(function, h=h[0], p=0.5, training=True), True
+        ),
     )

@@ -34,7 +34,7 @@ from assignment2.transitions import NONE
 
 __all__ = ["assigned_model", "network"]
 #: Right answers score well above this in the rehearsal, on any seed.
-_REHEARSAL_UAS = 80
+_REHEARSAL_UAS = 93
 # The first optimizer makes torch import its compiler, which would add seconds to the first check.
 torch.optim.SGD([torch.zeros(1)])
 
@@ -57,10 +57,15 @@ def core_positions(function: Function, seed: int = 0) -> None:
                 numbers = all(isinstance(word, Integral) for word in result)
                 require(numbers, "absent-word", "must return word numbers.", absent, show(result))
                 for slot in slots:
-                    rows = (f"yours     {result}", f"expected  {[right.get(s, NONE) for s in CORE]}")
+                    rows = (
+                        f"yours     {result}",
+                        f"expected  {[right.get(s, NONE) for s in CORE]}",
+                    )
                     if slot not in right and yours[slot] == 0:
                         raise Mistake("absent-word", f"{slot} is wrong.", absent, *rows)
-                    require(yours[slot] == right.get(slot, NONE), kind, f"{slot} is wrong.", hint, *rows)
+                    require(
+                        yours[slot] == right.get(slot, NONE), kind, f"{slot} is wrong.", hint, *rows
+                    )
 
     stack = "s1 is the last item of the stack, and ROOT counts as a word on it."
     buffer = "b1 is the first item of the buffer."
@@ -80,7 +85,9 @@ def make_optimizer(function: Function, seed: int = 0) -> None:
             with case(groups="two groups of parameters", lr=lr, weight_decay=decay):
                 weights = [torch.nn.Parameter(torch.ones(2)) for _ in range(2)]
                 made = function([{"params": [weight]} for weight in weights], lr, decay)
-                adamw = isinstance(made, torch.optim.Adam) and made.defaults["decoupled_weight_decay"]
+                adamw = (
+                    isinstance(made, torch.optim.Adam) and made.defaults["decoupled_weight_decay"]
+                )
                 hint = "Plain Adam adds the decay to the gradient, which is a different method."
                 require(adamw, "optimizer", "must return a torch.optim.AdamW.", hint, show(made))
                 held = [[id(p) for p in group["params"]] for group in made.param_groups]
@@ -170,7 +177,9 @@ def train_step(function: Function, seed: int = 0) -> None:
                     continue
                 hint = "backward() adds to the gradients that are already there."
                 same = torch.allclose(change, first, atol=1e-5)
-                require(same, "no-zero-grad", "the same batch gives another step the second time.", hint)
+                require(
+                    same, "no-zero-grad", "the same batch gives another step the second time.", hint
+                )
                 if not first_right:
                     loss = step(copy.deepcopy(start), 0.2)[0]
                     if abs(float(loss) - loss_of(logits, 0.2).item()) < 1e-5:
@@ -249,7 +258,10 @@ def rehearsal(code: ParserCode) -> None:
                 ) from None
 
     def learns() -> None:
-        train, dev = load_treebank("practice", "train")[:500], load_treebank("practice", "dev")[:150]
+        train, dev = (
+            load_treebank("practice", "train")[:500],
+            load_treebank("practice", "dev")[:150],
+        )
         started = time.perf_counter()
         parser, _ = train_parser(code, train, replace(Recipe(), batch_size=64), progress=False)
         uas, seconds = attachment_scores(dev, parser.parse(dev)).uas, time.perf_counter() - started

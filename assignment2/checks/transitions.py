@@ -84,7 +84,9 @@ def legal_moves(function: Function, seed: int = 0) -> None:
             for step in range(len(record.states)):
                 config = record.config(step)
                 with case(config=config):
-                    yours = unpack(function(record.config(step)), "can shift", "can left", "can right")
+                    yours = unpack(
+                        function(record.config(step)), "can shift", "can left", "can right"
+                    )
                     hint = "Return True or False for each move, not the moves' names."
                     require(str not in map(type, yours), "type", "returned text.", hint)
                     for move, said, allowed in zip(MOVES, yours, legal(config), strict=True):
@@ -97,7 +99,9 @@ def legal_moves(function: Function, seed: int = 0) -> None:
                             kind, hint = "root-dependent", "Which word would become a dependent?"
                         elif len(config.stack) == 2 and move == RIGHT:
                             kind, hint = "two-roots", "ROOT takes one dependent, and takes it last."
-                        headline = f"{'forbids' if allowed else 'allows'} {move} when it should not."
+                        headline = (
+                            f"{'forbids' if allowed else 'allows'} {move} when it should not."
+                        )
                         rows = (f"yours     {show(yours)}", f"expected  {legal(config)}")
                         raise Mistake(kind, headline, hint, *rows)
 
@@ -152,7 +156,10 @@ def oracle(function: Function, seed: int = 0) -> None:
                     stack = config.stack
                     gold_arc = len(stack) > 1 and record.heads[stack[-1] - 1] == stack[-2]
                     if yours == RIGHT and gold_arc:
-                        kind, hint = "early-right", "s1 leaves the stack. Has it all its dependents?"
+                        kind, hint = (
+                            "early-right",
+                            "s1 leaves the stack. Has it all its dependents?",
+                        )
                     elif yours == LEFT and len(stack) == 2:
                         kind, hint = "root-dependent", "ROOT has no head. What is heads[0 - 1]?"
                     elif {yours, move} == {LEFT, RIGHT}:
@@ -180,8 +187,13 @@ class _Replay:
 
     def score(self, batch: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         self.batches.append(len(batch))
-        require(len(batch), "empty-batch", "asked for the scores of an empty batch.", "Stop sooner.")
-        stuck = len(self.batches) > 5 * sum(len(r.moves) for r in self.parses[:60]) + len(self.parses) * 5
+        require(
+            len(batch), "empty-batch", "asked for the scores of an empty batch.", "Stop sooner."
+        )
+        stuck = (
+            len(self.batches)
+            > 5 * sum(len(r.moves) for r in self.parses[:60]) + len(self.parses) * 5
+        )
         require(not stuck, "no-progress", "keeps asking for scores.", "Is each move applied?")
         scores, labels = np.zeros((len(batch), 3)), []
         for row, config in zip(scores, batch, strict=True):
@@ -193,7 +205,9 @@ class _Replay:
         return scores, labels
 
     def next_move(self, config: Configuration) -> tuple[str, str]:
-        hint = "Take every finished parse out. Removing from a list while looping over it skips some."
+        hint = (
+            "Take every finished parse out. Removing from a list while looping over it skips some."
+        )
         require(not config.finished, "finished-parse", "went on with a finished parse.", hint)
         return self.parses[config.sentence].moves[self.done[config.sentence]]
 
@@ -203,7 +217,9 @@ class _Replay:
         require(not isinstance(move, Integral), "type", "applied a number as a move.", hint)
         seen = f"applied {move} to {config}"
         hint = "Rule out illegal moves before taking the best. Scores can be negative."
-        require(legal(config)[MOVES.index(move)], "illegal-move", "made an illegal move.", hint, seen)
+        require(
+            legal(config)[MOVES.index(move)], "illegal-move", "made an illegal move.", hint, seen
+        )
         hint = "Row i of the scores belongs to batch[i], and higher is better."
         require(move == best, "wrong-move", "did not make the best legal move.", hint, seen)
         hint = "labels[i] has one label for each move. Take the chosen move's."
@@ -234,7 +250,11 @@ def _lines_run(call: Callable[[], None]) -> int:
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal count
         count += 1
-        return trace if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_")) else None
+        return (
+            trace
+            if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
+            else None
+        )
 
     before = sys.gettrace()
     sys.settrace(trace)
@@ -267,7 +287,8 @@ def parse_batches(function: Function, seed: int = 0) -> None:
 
     def linear() -> None:
         few, many = (
-            _lines_run(partial(_Replay([pool[0]] * count).parse, function, 2)) for count in (40, 320)
+            _lines_run(partial(_Replay([pool[0]] * count).parse, function, 2))
+            for count in (40, 320)
         )
         require(
             many < 8 * 1.5 * few,

@@ -104,7 +104,9 @@ class _Loss:
                 if suspects and hint and not np.isfinite(suspects[0][1]).all():
                     suspects = []
                 source = "expected" if part == "loss" else "numerical"
-                compare(part, yours, expected, suspects, source, 1e-4, hint or "Is a log of 0 taken?")
+                compare(
+                    part, yours, expected, suspects, source, 1e-4, hint or "Is a log of 0 taken?"
+                )
 
     def again(self, cases: list[Inputs], hint: str = "") -> None:
         """Try harder cases on the results that are right in ordinary ones."""
@@ -188,7 +190,9 @@ def negative_sampling(function: Function, seed: int = 0) -> None:
     def suspects(inputs: Inputs, results: tuple[Any, ...], part: str) -> Iterator[Suspect]:
         o, negatives = inputs["o"], inputs["negatives"]
         once = inputs | {"negatives": list(set(negatives))}
-        hint = "A word was drawn twice but counts once. What does your code do with a repeated index?"
+        hint = (
+            "A word was drawn twice but counts once. What does your code do with a repeated index?"
+        )
         yield "repeat-counted-once", loss.expected(once, part), hint
         hint = "The negatives add nothing to your result."
         alone = loss.expected(inputs | {"negatives": []}, part)

@@ -1,0 +1,69 @@
+"""A weak parser that needs none of the student's code: counts of tag pairs, and Eisner's search."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from assignment2.treebank import Sentence, base_label
+
+_DISTANCES = (-10, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 11)
+
+
+def best_tree(scores: np.ndarray) -> list[int]:
+    """The projective tree with one root whose arcs have the largest sum of scores[head, word].
+
+    Index 0 is ROOT. The algorithm is Eisner's (1996).
+    """
+    n = len(scores) - 1
+    # [h, w] is the best span from its head h to w: closed at w, or ending in the arc h -> w.
+    closed, opened = np.zeros((2, n, n))
+    closed_at, opened_at = np.zeros((2, n, n), int)
+    for width in range(1, n):
+        i = np.arange(n - width)[:, None]
+        j, k = i + width, i + np.arange(width)
+        halves = closed[i, k] + closed[j, k + 1]
+        for head, word, middle in ((i, j, k + 1), (j, i, k)):
+            opened[head, word] = halves.max(1, keepdims=True) + scores[head + 1, word + 1]
+            opened_at[head, word] = i + halves.argmax(1, keepdims=True)
+            whole = opened[head, middle] + closed[middle, word]
+            closed[head, word] = whole.max(1, keepdims=True)
+            closed_at[head, word] = middle[:, :1] + whole.argmax(1, keepdims=True)
+    root = int(np.argmax(scores[0, 1:] + closed[:, 0] + closed[:, -1]))
+    heads, spans = [0] * n, [(root, 0), (root, n - 1)]
+    while spans:
+        top, end = spans.pop()
+        if top != end:
+            child = int(closed_at[top, end])
+            heads[child], split = top + 1, int(opened_at[top, child])
+            spans += [(child, end), (min(top, child), split), (max(top, child), split + 1)]
+    return heads
+
+
+def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Score an arc by how often two such tags, that far apart, are joined in `train`."""
+    number = {tag: i for i, tag in enumerate(sorted({t for s in train for t in s.upos}), 2)}
+    shape = (len(number) + 2, len(number) + 2, len(_DISTANCES) + 1)
+
+    def pairs(s: Sentence) -> np.ndarray:
+        tags = np.array([0, *(number.get(tag, 1) for tag in s.upos)])
+        places = np.arange(len(tags))
+        distance = np.searchsorted(_DISTANCES, places - places[:, None], side="right")
+        return np.asarray(np.ravel_multi_index((tags[:, None], tags, distance), shape))
+
+    seen, joined = np.zeros((2, np.prod(shape)))
+    labels: Counter[tuple[int, str]] = Counter()
+    for s in train:
+        np.add.at(seen, kinds := pairs(s), 1)
+        np.add.at(joined, arcs := kinds[s.heads, range(1, len(s) + 1)], 1)
+        labels.update(zip(arcs.tolist(), map(base_label, s.labels), strict=True))
+    score = np.log((joined + 0.01) / (seen + 1))
+    commonest = {kind: label for (kind, label), _ in reversed(labels.most_common())}
+
+    parsed = []
+    for s in sentences:
+        heads = best_tree(score[kinds := pairs(s)])
+        names = [commonest.get(kinds[head, word], "dep") for word, head in enumerate(heads, 1)]
+        parsed.append(replace(s, heads=heads, labels=names))
+    return parsed

@@ -1,0 +1,86 @@
+"""Trees as arc diagrams."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import accumulate
+from unicodedata import east_asian_width
+
+from assignment2.transitions import NONE
+from assignment2.treebank import Sentence
+
+INK, FAINT, BLUE, RED = "#222222", "#8a8a8a", "#0b62a4", "#c8401e"
+_LEVEL = 21
+
+
+class Html(str):
+    """Text that a notebook shows as HTML."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: object, cycle: bool) -> None:
+        printer.text("<a picture: open this notebook in JupyterLab>")  # type: ignore[attr-defined]
+
+
+def _levels(heads: Sequence[int]) -> dict[int, int]:
+    """For each word with a head, a height for its arc that clears the shorter arcs under it."""
+    skyline, levels = [0] * (len(heads) + 1), {}
+    arcs = [(word, head) for word, head in enumerate(heads, 1) if head != NONE]
+    for word, head in sorted(arcs, key=lambda arc: abs(arc[0] - arc[1])):
+        first, last = sorted((word, head))
+        levels[word] = max(skyline[first:last]) + 1
+        skyline[first:last] = [levels[word]] * (last - first)
+    return levels
+
+
+def _text(x: float, y: float, text: str, size: int, colour: str, more: str = "") -> str:
+    return f'<text x="{x}" y="{y}" font-size="{size}" fill="{colour}" {more}>{escape(text)}</text>'
+
+
+def _arcs(tree: Sentence, xs: list[int], y: int, up: int, colours: list[str]) -> Iterator[str]:
+    """Arrows from head to dependent, starting at height y; `up` is 1 above the words, else -1."""
+    for word, level in _levels(tree.heads).items():
+        head, colour, label = tree.heads[word - 1], colours[word - 1], tree.labels[word - 1]
+        side = 1 if word > head else -1
+        start, end, top = xs[head] + 6 * side, xs[word], y - up * level * _LEVEL
+        yield (
+            f'<path d="M{start} {y}V{top + 8 * up}Q{start} {top} {start + 8 * side} {top}'
+            f'H{end - 8 * side}Q{end} {top} {end} {top + 8 * up}V{y - 5 * up}" '
+            f'fill="none" stroke="{colour}" stroke-width="1.3"/>'
+            f'<path d="M{end} {y}l-3.5 {-7 * up}h7z" fill="{colour}"/>'
+        )
+        if label.strip("_"):
+            yield _text((start + end) / 2, top + (-3 if up > 0 else 11), label, 11, colour)
+
+
+def draw_tree(
+    tree: Sentence, below: Sentence | None = None, names: tuple[str, str] = ("gold", "predicted")
+) -> Html:
+    """Draw a tree above its words and, optionally, another under them, differences in red."""
+    words, tags = ["ROOT", *tree.words], ["", *tree.upos]
+    widths = [
+        max(54, 14 + sum(16 if east_asian_width(letter) == "W" else 9 for letter in word))
+        for word in words
+    ]
+    xs = [right - width // 2 + 6 for right, width in zip(accumulate(widths), widths, strict=True)]
+    y = _LEVEL * max(_levels(tree.heads).values(), default=0) + 22
+    differs = [a != b for a, b in zip(tree.heads, (below or tree).heads, strict=True)]
+    parts = list(_arcs(tree, xs, y, 1, [BLUE if d else INK for d in differs]))
+    for number, (x, word, tag) in enumerate(zip(xs, words, tags, strict=True)):
+        parts.append(_text(x, y + 16, word, 15, INK))
+        parts.append(_text(x, y + 30, f"{number} {tag.strip('_')}", 10, FAINT))
+    height = y + 40
+    if below:
+        parts += _arcs(below, xs, y + 36, -1, [RED if d else INK for d in differs])
+        height += _LEVEL * max(_levels(below.heads).values(), default=0) + 26
+        parts.append(_text(6, 13, names[0], 12, BLUE, 'text-anchor="start"'))
+        parts.append(_text(6, height - 6, names[1], 12, RED, 'text-anchor="start"'))
+    svg = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{sum(widths) + 12}" height="{height}" '
+        'font-family="sans-serif" text-anchor="middle">'
+        f'<rect width="100%" height="100%" rx="4" fill="white"/>{"".join(parts)}</svg>'
+    )
+    # As an image, it shows in a notebook that is not trusted, and MathJax leaves its words alone.
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return Html(f'<img alt="Arc diagram of: {escape(" ".join(tree.words))}" src="{source}">')

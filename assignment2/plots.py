@@ -1,0 +1,164 @@
+"""The notebooks' charts. Each function shows one figure."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from assignment2.datasets import DATA
+from assignment2.diagrams import BLUE, FAINT, RED
+from assignment2.errors import KINDS, arc_kind
+from assignment2.problems import read_text
+from assignment2.treebank import Sentence
+from assignment2.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from assignment2.training import History
+
+
+def _panels(count: int, width: float, height: float, title: str = "") -> list[Axes]:
+    figure, axes = plt.subplots(
+        1, count, figsize=(width, height), layout="constrained", squeeze=False, facecolor="white"
+    )
+    for ax in axes[0]:
+        ax.spines[["top", "right"]].set_visible(False)
+    if title:
+        figure.suptitle(title, fontsize=11)
+    return list(axes[0])
+
+
+def word_map(vectors: WordVectors, title: str) -> None:
+    """Common words of six kinds, on the two directions along which they spread most."""
+    groups = {
+        tag: vectors.examples(tag, 9) for tag in ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
+    }
+    chosen = [word for words in groups.values() for word in words]
+    x = vectors.vectors[[vectors.words.index(word) for word in chosen]]
+    x = x - x.mean(axis=0)
+    points = x @ np.linalg.svd(x, full_matrices=False)[2][:2].T
+    points /= np.ptp(points, axis=0)
+    (ax,) = _panels(1, 9, 6, f"Your word vectors, from {title}")
+    taken: list[tuple[float, float]] = []
+    for tag, words in groups.items():
+        if not words:
+            continue
+        own = points[[chosen.index(word) for word in words]]
+        colour = ax.scatter(*own.T, s=14, label=tag).get_facecolor()[0]
+        for word, (a, b) in zip(words, own, strict=True):
+            free = next(
+                y
+                for y in b + 0.012 * np.array([k * side for k in range(99) for side in (1, -1)])
+                if not any(abs(a - p) < 0.075 and abs(y - q) < 0.027 for p, q in taken)
+            )
+            taken.append((a, free))
+            ax.plot([a, a + 0.008], [b, free], color=colour, lw=0.4)
+            ax.text(a + 0.01, free, word, color=colour, va="center", size=9, parse_math=False)
+    ax.set(xticks=[], yticks=[], xlabel="first principal direction", ylabel="second")
+    ax.legend(title="usual tag", loc="upper left", bbox_to_anchor=(1.03, 1), frameon=False)
+    plt.show()
+
+
+def descent(paths: Mapping[str, np.ndarray], loss: Callable[..., Any]) -> None:
+    """Each optimizer's path over the contours of a loss of two parameters."""
+    x, y = np.meshgrid(np.linspace(-10, 3, 120), np.linspace(-2.5, 2.5, 120))
+    for ax, (name, path) in zip(_panels(len(paths), 11, 3), paths.items(), strict=True):
+        ax.contour(x, y, np.sqrt(loss(x, y)), 12, colors=FAINT, linewidths=0.4)
+        ax.plot(path[:, 0], path[:, 1], ".-", color=BLUE, markersize=3, linewidth=0.8)
+        ax.plot(0, 0, "*", color=RED, markersize=11)
+        ax.set(xlim=(-10, 3), ylim=(-2.5, 2.5), xlabel="$θ_1$ (gentle)", ylabel="$θ_2$ (steep)")
+        ax.set_title(f"{name}\nfinal loss {loss(*path[-1]):.2f}", fontsize=10)
+    plt.show()
+
+
+def learning_curve(history: "History", gate: float, title: str) -> None:
+    left, right = _panels(2, 9, 3.2, f"Training on {title}, with gold tags")
+    left.plot(*np.transpose(history.losses), color=BLUE, linewidth=0.4)
+    left.set(xlabel="epochs", ylabel="loss on the batch")
+    right.plot(*np.transpose(history.uas), "o-", color=BLUE)
+    right.axhline(gate, color=RED, linestyle="--", label=f"the gate, {gate:g}")
+    right.set(xlabel="epochs", ylabel="UAS on a sample of dev")
+    right.locator_params(axis="x", integer=True)
+    right.legend(frameon=False, loc="lower right")
+    plt.show()
+
+
+def ladder() -> None:
+    """The benchmark's measurements, from the textbook recipe to the assigned one."""
+    measured = json.loads(read_text(DATA / "ladder.json"))
+    rungs = measured["rungs"]
+    names = [f"{'+ ' * (i > 0)}{rung['name']}" for i, rung in enumerate(rungs)]
+    title = f"{measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
+    left, right = _panels(2, 10, 4.2, title)
+    uas = [rung["uas"] for rung in rungs]
+    left.plot(uas, names, "o-", color=BLUE)
+    for i, value in enumerate(uas):
+        gain = f" ({value - uas[i - 1]:+.1f})" * (i > 0)
+        left.text(value + 0.25, i - 0.1, f"{value:.1f}{gain}", va="center", size=9)
+    left.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 2), ylim=(len(uas) - 0.5, -0.6))
+    right.bar_label(right.barh(names, [rung["seconds"] for rung in rungs], color=FAINT), fmt="%.0f")
+    right.set(xlabel="seconds of training on one core", yticks=[], ylim=left.get_ylim())
+    plt.show()
+
+
+def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title: str) -> None:
+    """Errors by kind, and accuracy by the length of the gold arc and of the sentence."""
+    words = [
+        (arc_kind(g, word), abs(word - head) * (head > 0), len(g), head == guess)
+        for g, p in zip(gold, predicted, strict=True)
+        for word, (head, guess) in enumerate(zip(g.heads, p.heads, strict=True), 1)
+    ]
+    kinds, arcs, lengths, right = map(np.array, zip(*words, strict=True))
+    first, *others = _panels(3, 11.5, 3.4, title)
+    wrong, every = Counter(kinds[~right]), Counter(kinds)
+    bars = first.barh(KINDS, [wrong[kind] for kind in KINDS], color=RED)
+    rates = [f" {wrong[kind] / max(every[kind], 1):.0%} of {every[kind]:,}" for kind in KINDS]
+    first.bar_label(bars, rates, size=9)
+    first.set(xlabel="wrong heads", xlim=(0, 1.6 * max(wrong.values(), default=1)))
+    first.invert_yaxis()
+    for ax, values, starts, name in (
+        (others[0], arcs, [1, 2, 3, 5, 8, 15], "length of the gold arc"),
+        (others[1], lengths, [1, 6, 11, 21, 31, 41], "words in the sentence"),
+    ):
+        bins = np.digitize(values, starts) - 1
+        spans = zip(starts, starts[1:], strict=False)
+        labels = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in spans] + [f"{starts[-1]}+"]
+        used = sorted(set(bins) - {-1})
+        ax.plot([labels[i] for i in used], [100 * right[bins == i].mean() for i in used], "o-")
+        ax.set(xlabel=name, ylabel="UAS", ylim=(0, 102))
+    plt.show()
+
+
+def curve(scores: Mapping[int, float], xlabel: str, title: str, log: bool = False) -> None:
+    """UUAS against the probe's rank or an encoder's layer."""
+    (ax,) = _panels(1, 6.5, 3.2, title)
+    ax.plot(list(scores), [100 * score for score in scores.values()], "o-", color=BLUE)
+    ax.set(xscale="log" if log else "linear", xlabel=xlabel, ylabel="UUAS")
+    ax.set_xticks(list(scores), list(map(str, scores)))
+    ax.minorticks_off()
+    plt.show()
+
+
+def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
+    axes = _panels(2, 9.5, 4.4)
+    for ax, name, matrix in zip(axes, ("gold", "predicted"), (gold, predicted), strict=True):
+        image = ax.imshow(matrix, cmap="Blues_r", vmin=0, vmax=np.max(gold) + 1)
+        ax.set_xticks(range(len(words)), words, rotation=90, parse_math=False)
+        ax.set_yticks(range(len(words)), words, parse_math=False)
+        ax.set_title(f"{name} distances")
+    plt.colorbar(image, ax=axes, label="edges", shrink=0.8)
+    plt.show()
+
+
+def depths(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
+    (ax,) = _panels(1, 9, 2.8)
+    ax.plot(gold, "o-", color=BLUE, label="gold")
+    ax.plot(predicted, "s--", color=RED, label="predicted")
+    ax.set_xticks(range(len(words)), words, rotation=30, ha="right", parse_math=False)
+    ax.set_ylabel("depth")
+    ax.invert_yaxis()
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    plt.show()

@@ -1,0 +1,86 @@
+"""A vector for each word: from a parser's hidden states, and from the controls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from assignment2.features import Features
+from assignment2.parsing import Parser
+from assignment2.transitions import Configuration
+from assignment2.treebank import Sentence
+
+Vectors = list[torch.Tensor]
+
+
+@torch.no_grad()
+def parser_vectors(
+    parser: Parser, sentences: Sequence[Sentence], trained: bool = True
+) -> dict[str, Vectors]:
+    """Hidden states along the parser's own moves, as (n, m) for each sentence, in three ways.
+
+    With trained=False the moves are still the trained parser's, but a network with fresh random
+    weights gives the states.
+    """
+    fresh = replace(parser.recipe, seed=parser.recipe.seed + 1)
+    reader = parser if trained else Parser.untrained(parser.code, fresh, parser.vocabulary)
+    reader.network.eval()
+    lengths = [len(s) for s in sentences]
+    before = (np.cumsum(lengths) - lengths).tolist()
+    # Row 0 collects what belongs to ROOT or to no word.
+    shifted, attached, top = torch.zeros(3, sum(lengths) + 1, parser.recipe.hidden)
+    visits = torch.zeros(sum(lengths) + 1, 1)
+
+    def observe(batch: list[Configuration], ids: list[torch.Tensor], scores: Any) -> None:
+        h = reader.network.hidden_state(ids)
+        words = torch.tensor(
+            [[c.buffer[0] if c.buffer else 0, *[0, *c.stack[-2:]][-2:]] for c in batch]
+        )
+        offsets = torch.tensor([[before[c.sentence]] for c in batch])
+        b1, s2, s1 = ((words + offsets) * (words > 0)).T
+        # A word is last b1 as it is shifted, and last s1 or s2 as it is attached.
+        shifted[b1] = attached[s2] = attached[s1] = h
+        top[s1] += h
+        visits[s1] += 1
+
+    parser.parse(sentences, observe)
+    top /= visits.clamp(min=1)
+    ways = {"shifted": shifted, "attached": attached, "top": top}
+    return {way: list(states[1:].split(lengths)) for way, states in ways.items()}
+
+
+def side_by_side(ways: dict[str, Vectors]) -> Vectors:
+    """Concatenate each word's vectors."""
+    return [torch.cat(parts, dim=1) for parts in zip(*ways.values(), strict=True)]
+
+
+def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
+    """The parser's word and tag embeddings, which know nothing of context or position."""
+    features = Features(sentences, parser.vocabulary, parser.recipe, parser.code.core_positions)
+    words, tags = (table.detach() for table in parser.embedding_tables()[:2])
+    rows = torch.cat([words[features.words], tags[features.tags]], dim=1)
+    return [
+        rows[root + 1 : root + 1 + len(s)]
+        for root, s in zip(features.roots, sentences, strict=True)
+    ]
+
+
+def decay0(vectors: Vectors) -> Vectors:
+    """Each word as the sentence's average, with weights that halve at every step away from it."""
+    mixed = []
+    for x in vectors:
+        places = torch.arange(len(x))
+        weights = 0.5 ** (places - places[:, None]).abs()
+        mixed.append(weights / weights.sum(dim=1, keepdim=True) @ x)
+    return mixed
+
+
+@torch.no_grad()
+def proj0(vectors: Vectors, size: int = 192) -> Vectors:
+    """The vectors after a bidirectional LSTM with random weights."""
+    torch.manual_seed(0)
+    lstm = torch.nn.LSTM(vectors[0].shape[1], size // 2, bidirectional=True)
+    scale = torch.cat(vectors).std()
+    return [lstm(x / scale)[0] for x in vectors]

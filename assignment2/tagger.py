@@ -1,0 +1,75 @@
+"""A small tagger, so that the parser can read text that nobody has tagged."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from assignment2.treebank import Sentence, sentence
+
+_EPOCHS, _BATCH, _SIZE = 3, 256, 64
+
+
+def _clues(sentences: Sequence[Sentence]) -> Iterator[list[str]]:
+    for s in sentences:
+        lower = ["<", "<", *(word.lower() for word in s.words), ">", ">"]
+        for i, word in enumerate(s.words):
+            far_left, left, own, right, far_right = lower[i : i + 5]
+            shape = f"{word[0].isupper():d}{word.isupper():d}{word[0].isdigit():d}{'-' in word:d}"
+            yield [
+                *(f"w{own}", f"l{left}", f"r{right}", f"L{far_left}", f"R{far_right}"),
+                *(f"1{own[-1:]}", f"2{own[-2:]}", f"3{own[-3:]}", f"4{own[-4:]}", f"p{own[:3]}"),
+                *(f"<{left[-2:]}", f">{right[-2:]}", f"s{shape}{i == 0:d}"),
+            ]
+
+
+class Tagger:
+    """Predicts UPOS, XPOS and FEATS together, from a word's spelling and its neighbours."""
+
+    def __init__(self, sentences: Sequence[Sentence]) -> None:
+        torch.manual_seed(0)
+        clues = list(_clues(sentences))
+        counts = Counter(clue for row in clues for clue in row)
+        self._numbers = {c: i for i, c in enumerate((c for c in counts if counts[c] > 1), 1)}
+        tags = [tag for s in sentences for tag in zip(s.upos, s.xpos, s.feats, strict=True)]
+        self._tags = sorted(set(tags))
+        classes = {tag: i for i, tag in enumerate(self._tags)}
+        x, y = self._encode(clues), torch.tensor([classes[tag] for tag in tags])
+
+        table = nn.EmbeddingBag(len(self._numbers) + 1, _SIZE, mode="sum", sparse=True)
+        nn.init.normal_(table.weight, std=0.02)
+        self._network = nn.Sequential(table, nn.ReLU(), output := nn.Linear(_SIZE, len(classes)))
+        optimizers = [torch.optim.SGD(table.parameters()), torch.optim.Adam(output.parameters())]
+        epochs = max(_EPOCHS, min(10, 200_000 // len(x)))
+        batches = [rows for _ in range(epochs) for rows in torch.randperm(len(x)).split(_BATCH)]
+        for step, rows in enumerate(batches):
+            known = x[rows] * (torch.rand(x[rows].shape) > 0.15)  # practice for unseen words
+            nn.functional.cross_entropy(self._network(known), y[rows]).backward()
+            for optimizer, peak in zip(optimizers, (8.0, 0.01), strict=True):
+                optimizer.param_groups[0]["lr"] = peak * (1 - step / len(batches))
+                optimizer.step()
+                optimizer.zero_grad()
+
+    def _encode(self, clues: Sequence[list[str]]) -> torch.Tensor:
+        return torch.tensor([[self._numbers.get(clue, 0) for clue in row] for row in clues])
+
+    @torch.no_grad()
+    def tag(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """The sentences with predicted tags in place of their own."""
+        best = iter(self._network(self._encode(list(_clues(sentences)))).argmax(dim=1).tolist())
+        tagged = []
+        for s in sentences:
+            upos, xpos, feats = zip(*(self._tags[next(best)] for _ in s.words), strict=True)
+            tagged.append(replace(s, upos=list(upos), xpos=list(xpos), feats=list(feats)))
+        return tagged
+
+    def read(self, text: str) -> Sentence:
+        """Split text at spaces, punctuation and English clitics, and tag it."""
+        spaced = re.sub(r"(?i)(n['’]t|['’](?:s|m|d|re|ve|ll))\b", r" \1", text)
+        spaced = re.sub(r'([!?;()"“”]|(?<!\d)[.,:]|[.,:](?!\d))', r" \1 ", spaced)
+        if not spaced.split():
+            raise ValueError("type a sentence with at least one word")
+        return self.tag([sentence(spaced, []).blind()])[0]

@@ -1,0 +1,280 @@
+"""The `grader` command, for staff. Each command imports what it needs, so that all start quickly."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from assignment2.datasets import title
+from assignment2.problems import BadInput, read_text, run_command
+from grader.course import Course, change_settings, init_course
+from grader.masters import fill, read_masters, staff_folders
+from grader.runner import Assignment
+from grader.settings import Settings
+
+if TYPE_CHECKING:
+    from grader.grades import Standing
+
+app = typer.Typer(
+    help="Release, grade and export the assignment.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+Folder = Annotated[Path, typer.Argument(metavar="COURSE", help="The course folder.")]
+Out = Annotated[Path | None, typer.Option(help="The file to write. By default it is in COURSE.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="By default, what cores and memory allow.")]
+Treebank = Annotated[str, typer.Option(help="ewt, practice, or a folder of CoNLL-U files.")]
+OwnCourse = Annotated[Path | None, typer.Option("--course", help="Use this course's masters.")]
+
+
+class Format(StrEnum):
+    csv = "csv"
+    canvas = "canvas"
+    moodle = "moodle"
+
+
+def _tally(standings: Sequence["Standing"]) -> str:
+    counts = Counter(s.status for s in standings).most_common()
+    return ", ".join(f"{count} {status}" for status, count in counts) or "no students"
+
+
+def _assignment(course: Path | None) -> Assignment:
+    if course:
+        return Course.open(course).assignment
+    return Assignment(fill(read_masters(staff_folders()), Settings()), Settings(), {})
+
+
+@app.command()
+def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> None:
+    """Take a sample class through the whole cycle."""
+    from grader.demo import run_demo
+    from grader.grades import standings
+
+    course = run_demo(out, treebank)
+    numbers = ("auto", "written", "bonus", "score", "dev_uas")
+    table = Table(
+        "student", "status", *(Column(name, justify="right") for name in numbers), box=None
+    )
+    for s in standings(course):
+        values = (getattr(s, name) for name in numbers)
+        table.add_row(s.student, s.status, *("" if v is None else f"{v:.4g}" for v in values))
+    Console().print("", table, "")
+    print(f"UAS is on {title(course.settings.treebank)}, with gold tags.")
+    print("`unmarked` means that written answers await a TA.")
+    for page in sorted(out.glob("feedback/*/*/*.html")):
+        print(f"Feedback: {page}")
+    print(f"Also in {out}: grades.csv, report.html, the handout assignment2.zip, and solution/")
+
+
+@app.command()
+def init(
+    course: Folder,
+    treebank: Treebank = "ewt",
+    masters: Annotated[Path | None, typer.Option(help="A folder of your own masters.")] = None,
+) -> None:
+    """Make a course folder."""
+    made = init_course(course, treebank, masters)
+    step = "release" if treebank in ("ewt", "practice") else "calibrate"
+    print(f"Made {course}, on {title(made.settings.treebank)}.")
+    print(f"Look through {course / 'course.toml'}, then run `grader {step} {course}`.")
+
+
+@app.command()
+def calibrate(
+    course: Folder,
+    seeds: Annotated[int, typer.Option(min=2)] = 5,
+    write: Annotated[bool, typer.Option("--write", help="Save both in course.toml.")] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Train the model answers on several seeds, and propose epochs and a gate."""
+    from grader.calibrate import epochs_for, propose_gate, seed_scores
+    from grader.grading import default_jobs
+
+    opened = Course.open(course)
+    print(f"Training for {(epochs := epochs_for(opened))} epochs, with gold tags…", flush=True)
+    gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
+    print(f"gate = {gate}\nepochs = {epochs}")
+    if write:
+        change_settings(course, gate=gate, epochs=epochs)
+    print("Saved in course.toml." if write else "Put these in course.toml, or add --write.")
+
+
+@app.command()
+def release(course: Folder) -> None:
+    """Write the student notebooks and the handout, if the model answers earn full marks."""
+    from grader.release import release
+
+    opened = Course.open(course)
+    print(f"Give students {release(opened)}. It is out of {opened.max_score:g} points.")
+    if not opened.settings.share_treebank:
+        print("It does not hold the treebank: see share_treebank in course.toml.")
+
+
+@app.command()
+def collect(
+    course: Folder,
+    source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
+    roster: Annotated[
+        Path | None, typer.Option(help="The LMS's own sheet, or a plain CSV.")
+    ] = None,
+) -> None:
+    """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
+    from grader.collect import collect
+
+    done = collect(opened := Course.open(course), source, roster)
+    counts = Counter(done.outcomes.values()).most_common()
+    print(f"Submissions: {', '.join(f'{n} {outcome}' for outcome, n in counts) or 'none'}.")
+    for file, cause in done.unplaced:
+        print(f"not placed: {file}: {cause}")
+    for student in done.nothing:
+        print(f"nothing from: {student}")
+    if done.untimed and opened.settings.due:
+        print(
+            f"{done.untimed} have no time, and so no late penalty; those marked LATE go to review."
+        )
+    raise typer.Exit(0 if done.outcomes else 1)
+
+
+@app.command()
+def grade(
+    course: Folder,
+    student: Annotated[list[str] | None, typer.Option(help="Only this student.")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Rerun unchanged work too.")] = False,
+) -> None:
+    """Grade whatever is new or changed, and show whose points moved."""
+    from grader.grades import standings
+    from grader.grading import grade_class
+
+    moved = grade_class(opened := Course.open(course), student or (), jobs, scheduler, force)
+    for who, (before, after) in sorted(moved.items()):
+        if before is not None and before != after:
+            change = "no score" if after is None else f"{after:g} ({after - before:+.4g})"
+            print(f"changed: {who}: {before:g} -> {change}")
+    everyone = [s for s in standings(opened) if not student or s.student in student]
+    for s in (s for s in everyone if s.status in ("review", "failed")):
+        print(f"{s.status}: {s.student}: {'; '.join(s.review or s.notes)}")
+    print(f"Ran {len(moved)}. In all: {_tally(everyone)}.")
+
+
+@app.command()
+def override(
+    course: Folder,
+    student: str,
+    what: Annotated[str, typer.Argument(help="An exercise, total, late_penalty, or review.")],
+    reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
+    points: Annotated[float | None, typer.Argument()] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
+) -> None:
+    """Set a score by hand, or clear a review."""
+    from grader.override import override
+
+    if (points is None) != (undo or what == "review") or (undo and what == "review"):
+        raise BadInput("give either POINTS or --undo; `review` takes neither")
+    s = override(Course.open(course), student, what, points, reason)
+    print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
+
+
+@app.command()
+def feedback(course: Folder) -> None:
+    """Write each student's feedback page, and feedback.zip."""
+    from grader.grades import standings
+    from grader.pages import write_feedback
+
+    count = write_feedback(opened := Course.open(course), list(standings(opened)))
+    print(f"Wrote {count} pages in {course / 'feedback'}, and {course / 'feedback.zip'}.")
+
+
+@app.command()
+def export(
+    course: Folder,
+    kind: Annotated[Format, typer.Option("--format")] = Format.csv,
+    out: Out = None,
+    column: Annotated[str | None, typer.Option(help="The title of Canvas's column.")] = None,
+) -> None:
+    """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
+    from grader.export import export_csv, export_lms
+    from grader.grades import standings
+    from grader.pages import write_feedback
+
+    everyone = list(standings(opened := Course.open(course)))
+    if kind == Format.csv:
+        export_csv(opened, everyone, out := out or course / "grades.csv")
+        print(f"Wrote {out}: {_tally(everyone)}.")
+        return
+    count, said = export_lms(opened, everyone, kind, out := out or course / f"{kind}.csv", column)
+    write_feedback(opened, everyone)
+    print(*said, f"Wrote {out}, with {count} grades, and {course / 'feedback.zip'}.", sep="\n")
+
+
+@app.command()
+def report(course: Folder, out: Out = None) -> None:
+    """Write one page about the whole class."""
+    from grader.grades import standings
+    from grader.pages import write_report
+
+    opened, out = Course.open(course), out or course / "report.html"
+    write_report(opened, list(standings(opened)), out)
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def solutions(course: Folder) -> None:
+    """Run the model answers, and write them for students."""
+    from grader.solutions import write_solutions
+
+    print(f"Wrote {write_solutions(Course.open(course))}.")
+
+
+@app.command()
+def gradescope(course: Folder, out: Out = None) -> None:
+    """Build an autograder zip for Gradescope."""
+    from grader.gradescope import build
+
+    build(Course.open(course), out := out or course / "gradescope.zip")
+    print(f"Wrote {out}. It holds the solutions: upload it as the autograder, and nowhere else.")
+
+
+@app.command("try")
+def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
+    """Run one exercise's public and hidden tests on a .py file."""
+    from grader.audit import Attempt, try_answers
+
+    ((_, outcome),) = try_answers(_assignment(course), [Attempt(exercise, "", read_text(file))])
+    print(outcome.diagnosis or f"✓ {exercise}", f"{outcome.share:.0%} of the points.", sep="\n")
+    raise typer.Exit(0 if outcome.share == 1 else 1)
+
+
+@app.command()
+def audit(
+    catalogues: Annotated[list[Path] | None, typer.Argument(help="By default, the parts'.")] = None,
+    course: OwnCourse = None,
+) -> None:
+    """Test the tests, on catalogues of wrong answers and of unusual right ones."""
+    from grader.audit import audit, read_catalogue
+
+    assignment = _assignment(course)
+    used = [f for f in staff_folders() if any(p.stem in assignment.masters for p in f.glob("*.py"))]
+    paths = catalogues or [folder / "catalogue.toml" for folder in used]
+    attempts = [attempt for path in paths for attempt in read_catalogue(path, assignment.masters)]
+    raise typer.Exit(0 if audit(assignment, attempts) else 1)
+
+
+@app.command(hidden=True)
+def notebooks() -> None:
+    """In a checkout, write the student notebooks again from the masters."""
+    from grader.release import checkout_notebooks
+
+    for path, content in checkout_notebooks().items():
+        path.write_bytes(content)
+
+
+def main() -> None:
+    run_command(app)

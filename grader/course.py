@@ -1,0 +1,137 @@
+"""A course folder: making one, and finding things in it."""
+
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import tomlkit
+from filelock import FileLock, Timeout
+
+from assignment2 import datasets
+from assignment2.problems import BadInput, read_text
+from grader.files import digest, write_file, write_folder
+from grader.masters import Exercise, Masters, as_files, exercises, fill, read_masters, staff_folders
+from grader.runner import Assignment, library_digest
+from grader.settings import Settings, read_settings
+
+NAME = "assignment2"
+TEMPLATES = Path(__file__).resolve().parent / "templates"
+#: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
+_PRACTICE_GATE = 96.0
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, root: Path) -> "Course":
+        if not (root / "course.toml").is_file():
+            raise BadInput(f"{root} has no course.toml. Make a course with `grader init`.")
+        return cls(root.resolve(), read_settings(root / "course.toml"))
+
+    def folder(self, step: str, student: str = "") -> Path:
+        """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
+        return self.root / step / student / NAME
+
+    def students(self) -> list[str]:
+        """Everyone with something under submitted/."""
+        folders = (self.root / "submitted").glob("[!.]*/")
+        return sorted(
+            folder.name for folder in folders if any(folder.glob("*/*")) or any(folder.glob("*.*"))
+        )
+
+    @cached_property
+    def masters(self) -> Masters:
+        return fill(read_masters([self.folder("source")]), self.settings)
+
+    @cached_property
+    def exercises(self) -> list[Exercise]:
+        return exercises(self.masters)
+
+    @property
+    def max_score(self) -> float:
+        return sum(exercise.points for exercise in self.exercises if not exercise.bonus)
+
+    def treebank_file(self, split: str) -> Path:
+        path = self.root / "treebank" / datasets.file_name(self.settings.treebank, split)
+        if not path.is_file():
+            raise BadInput(f"{path} is missing. Put it back: grading uses no other treebank.")
+        return path
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
+        return Assignment(self.masters, self.settings, splits, private=(self.root,))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever a regrade could change a score."""
+        cells = [
+            (cell["id"], cell["metadata"], cell["source"] * (cell["cell_type"] == "code"))
+            for master in self.masters.values()
+            for cell in master["cells"]
+        ]
+        treebank = [datasets.sha256(self.treebank_file(split)) for split in datasets.SPLITS]
+        libraries = [library_digest(master) for master in self.masters.values()]
+        return digest(cells, treebank, libraries, self.settings.gate, self.settings.limits)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Held by whichever one command is changing grades."""
+        lock = FileLock(self.root / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise BadInput(f"{self.root}: another command is changing this course") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def notices(folder: Path) -> list[Path]:
+    """A treebank's licence and README, which travel with it."""
+    return [
+        p for p in folder.iterdir() if re.fullmatch(r"(?i)(licen[cs]e|readme)(\.md|\.txt)?", p.name)
+    ]
+
+
+def change_settings(root: Path, **changes: object) -> None:
+    """Edit course.toml, keeping its comments."""
+    document = tomlkit.parse(read_text(root / "course.toml"))
+    document.update(changes)
+    write_file(root / "course.toml", tomlkit.dumps(document).encode())
+
+
+def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
+    if (root / "course.toml").exists() or (root / "source" / NAME).exists():
+        raise BadInput(f"{root} is already a course. Choose another folder.")
+    sources = read_masters([masters] if masters else staff_folders())
+    credit = []
+    if shipped := treebank in ("ewt", "practice"):
+        name = treebank
+        splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
+    else:
+        folder = Path(treebank).resolve()
+        name = re.sub(r"[^\w-]+", "-", folder.name)
+        name += "-own" * (name in ("ewt", "practice"))
+        splits = datasets.splits_in(folder, datasets.SPLITS)
+        credit = notices(folder)
+    datasets.copy_treebank(name, splits, root / "treebank")
+    for path in credit:
+        shutil.copyfile(path, root / "treebank" / path.name)
+    write_folder(root / "source" / NAME, as_files(sources))
+    for step in ("release", "submitted", "autograded", "feedback", "solution"):
+        (root / step).mkdir(exist_ok=True)
+    for template in ("nbgrader_config.py", "course.toml"):
+        shutil.copyfile(TEMPLATES / template, root / template)
+    gate = _PRACTICE_GATE if name == "practice" else Settings().gate
+    change_settings(root, treebank=name, share_treebank=shipped, gate=gate)
+    return Course.open(root)

@@ -1,0 +1,56 @@
+"""The whole cycle, on a class of three."""
+
+import shutil
+from pathlib import Path
+
+from assignment2.datasets import title
+from assignment2.problems import BadInput
+from grader.audit import read_catalogue
+from grader.collect import collect
+from grader.course import Course, init_course
+from grader.export import export_csv
+from grader.files import write_zip
+from grader.grades import standings
+from grader.grading import grade_class
+from grader.masters import staff_folders
+from grader.pages import write_feedback, write_report
+from grader.release import model_submission, release, student_files
+from grader.solutions import write_solutions
+
+_MARK = ".demo"
+
+
+def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
+    """The buggy student makes each catalogue's mistakes that are flagged `demo`."""
+    bugs = {
+        attempt.exercise: attempt.source
+        for folder in staff_folders()
+        for attempt in read_catalogue(folder / "catalogue.toml", course.masters)
+        if attempt.demo
+    }
+    return {
+        "correct": model_submission(course.masters).notebooks,
+        "buggy": model_submission(course.masters, bugs).notebooks,
+        "blank": student_files(course.masters),
+    }
+
+
+def run_demo(root: Path, treebank: str) -> Course:
+    if (root / _MARK).exists():
+        shutil.rmtree(root)
+    elif root.exists() and any(root.iterdir()):
+        raise BadInput(f"{root} is in use, and is not an earlier demo. Give another --out.")
+    course = init_course(root, treebank)
+    (root / _MARK).touch()
+    print(f"Made a course in {root}, on {title(course.settings.treebank)}.")
+    print(f"Released {release(course).name}.")
+    for student, files in _sample_class(course).items():
+        write_zip(root / "download" / f"{student}.zip", files)
+    collect(course, root / "download")
+    grade_class(course)
+    everyone = list(standings(course))
+    export_csv(course, everyone, root / "grades.csv")
+    write_feedback(course, everyone)
+    write_report(course, everyone, root / "report.html")
+    write_solutions(course)
+    return course

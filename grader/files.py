@@ -1,0 +1,45 @@
+"""Writing files so that a reader, or a run that is killed, never finds half of one."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write these files, and remove any other notebook, which would be out of date."""
+    for name, content in files.items():
+        write_file(folder / name, content)
+    for path in folder.glob("*.ipynb"):
+        if path.name not in files:
+            path.unlink()
+
+
+def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
+    """A file that starts with #! is marked executable."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    write_file(path, buffer.getvalue())
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON-like values, which may hold bytes."""
+
+    def encode(value: object) -> str:
+        return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else repr(value)
+
+    return hashlib.sha256(json.dumps(parts, default=encode, sort_keys=True).encode()).hexdigest()[
+        :24
+    ]

@@ -1,0 +1,192 @@
+"""The masters: notebooks with model answers and hidden tests. All exercises come from these."""
+
+import copy
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+from assignment2.datasets import title
+from assignment2.notebooks import (
+    Cell,
+    Notebook,
+    cell_name,
+    exercise_of,
+    grading,
+    parse_notebook,
+    read_notebook,
+    role,
+)
+from assignment2.problems import BadInput, read_text
+from grader.settings import Settings
+
+Masters = dict[str, Notebook]
+#: The kinds of cell in which each marked region may stand.
+_REGIONS = {
+    "SOLUTION": ("answer", "written"),
+    "HIDDEN TESTS": ("test",),
+    "MARK SCHEME": ("written",),
+}
+_MARKER = re.compile(
+    r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
+)
+
+
+@dataclass(frozen=True)
+class Exercise:
+    name: str
+    notebook: str
+    cell: str
+    points: float
+    written: bool
+    bonus: bool
+
+
+def staff_folders() -> list[Path]:
+    """Each part's staff/ folder: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    root = package / "parts" if (package / "parts").is_dir() else package.parent
+    return sorted(root.glob("*/staff"))
+
+
+def _fault(cell: Cell) -> str:
+    marks, kind = grading(cell), role(cell)
+    if marks.get("task") or (kind == "answer" and marks.get("grade")):
+        return "task cells and hand-marked code are not supported; use a Markdown answer"
+    if kind in ("test", "written") and not isinstance(marks.get("points"), int | float):
+        return "it has no points"
+    if not re.fullmatch(r"[\w-]{1,64}", cell["id"], re.ASCII):
+        return "it needs an id of letters, digits and underscores"
+    # A misspelt or misplaced marker would release what it was meant to hide.
+    found = _MARKER.findall(cell["source"])
+    for i in range(0, len(found), 2):
+        region = found[i][1]
+        if found[i : i + 2] != [("BEGIN", region), ("END", region)] or region not in _REGIONS:
+            return f"`{' '.join(found[i])}` is misspelt, or has no partner"
+        if kind not in _REGIONS[region]:
+            return f"a {region} region belongs in a cell of the kind: {_REGIONS[region][0]}"
+    return ""
+
+
+def _read(path: Path) -> Notebook:
+    if path.suffix == ".py":
+        import jupytext
+
+        cells = jupytext.reads(read_text(path), "py:percent")
+        for number, cell in enumerate(cells.cells, 1):
+            cell.id = cell.metadata.get("id", f"cell-{number}")
+        master = parse_notebook(json.dumps(cells), str(path))
+    else:
+        master = read_notebook(path)
+    seen = set()
+    for number, cell in enumerate(master["cells"], 1):
+        cell["id"] = cell_name(cell)
+        if role(cell) == "added":
+            cell["metadata"]["tags"].append("setup")
+        if fault := "its id is used twice" if cell["id"] in seen else _fault(cell):
+            raise BadInput(f"{path}, cell {number} ({cell['id']}): {fault}")
+        seen.add(cell["id"])
+    return master
+
+
+def read_masters(folders: Iterable[Path]) -> Masters:
+    """The numbered notebooks in these folders, as .py or .ipynb, in order."""
+    folders = list(folders)
+    paths = [p for f in folders for p in f.glob("[0-9]*") if p.suffix in (".py", ".ipynb")]
+    masters = {path.stem: _read(path) for path in sorted(paths, key=lambda path: path.name)}
+    where = ", ".join(map(str, folders))
+    if not masters:
+        raise BadInput(f"{where}: no numbered notebooks here")
+    for name, count in Counter(
+        [p.stem for p in paths] + [e.name for e in exercises(masters)]
+    ).items():
+        if count > 1:
+            raise BadInput(f"{where}: there are two called {name}; keep one")
+    return masters
+
+
+def exercises(masters: Masters) -> list[Exercise]:
+    return [
+        Exercise(
+            exercise_of(cell),
+            name,
+            cell_name(cell),
+            float(grading(cell)["points"]),
+            role(cell) == "written",
+            master["bonus"],
+        )
+        for name, master in masters.items()
+        for cell in master["cells"]
+        if role(cell) in ("test", "written")
+    ]
+
+
+def fill(masters: Masters, settings: Settings) -> Masters:
+    """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
+    points = {exercise.name: exercise.points for exercise in exercises(masters)}
+    if unknown := settings.points.keys() - points:
+        raise BadInput(f"course.toml, [points]: no exercise is called {', '.join(sorted(unknown))}")
+    points |= settings.points
+    text = {f"points:{name}": f"{p:g} point{'s' * (p != 1)}" for name, p in points.items()}
+    text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
+    text["total"] = f"{sum(points[e.name] for e in exercises(masters) if not e.bonus):g}"
+    filled = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m["bonus"]}
+    for cell in (cell for master in filled.values() for cell in master["cells"]):
+        if cell["cell_type"] == "markdown":
+            for key, value in text.items():
+                cell["source"] = cell["source"].replace(f"{{{{{key}}}}}", value)
+        if role(cell) in ("test", "written"):
+            cell["metadata"]["nbgrader"]["points"] = points[exercise_of(cell)]
+        if cell["id"] == "course":
+            for key in ("treebank", "gate", "epochs", "seed"):
+                line = f"{key.upper()} = {json.dumps(getattr(settings, key))}"
+                pattern = rf"^{key.upper()} = \S+"
+                cell["source"] = re.sub(
+                    pattern, line.replace("\\", r"\\"), cell["source"], flags=re.M
+                )
+    return filled
+
+
+def split_region(source: str, region: str) -> tuple[str, str]:
+    """The lines outside a marked region, and those inside it; the markers are in neither."""
+    pattern = re.compile(rf"^.*BEGIN {region}.*\n((?s:.*?))^.*END {region}.*\n?", re.M)
+    return pattern.sub("", source).strip("\n"), "".join(pattern.findall(source)).strip("\n")
+
+
+def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
+    """The model answers as a student might hand them in, with any `answers` in their place."""
+    notebook = copy.deepcopy(master)
+    for cell in notebook["cells"]:
+        source = split_region(split_region(cell["source"], "HIDDEN TESTS")[0], "MARK SCHEME")[0]
+        source = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", source, flags=re.M).rstrip()
+        cell["source"] = (answers or {}).get(cell["id"], source)
+    return notebook
+
+
+def to_node(notebook: Notebook) -> nbformat.NotebookNode:
+    """A valid nbformat notebook, with no outputs but those that a cell brings."""
+    cells = []
+    for cell in notebook["cells"]:
+        node = {key: cell[key] for key in ("id", "cell_type", "source")}
+        node["metadata"] = {key: value for key, value in cell["metadata"].items() if value}
+        if cell["cell_type"] == "code":
+            node |= {"outputs": cell.get("outputs", []), "execution_count": None}
+        elif cell.get("attachments"):
+            node["attachments"] = cell["attachments"]
+        cells.append(node)
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    metadata = {"kernelspec": kernel, "language_info": {"name": "python"}}
+    metadata |= {"bonus": True} if notebook["bonus"] else {}  # type: ignore[dict-item]
+    fields = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return nbformat.from_dict(fields)
+
+
+def as_files(notebooks: Mapping[str, Notebook]) -> dict[str, bytes]:
+    return {
+        f"{name}.ipynb": (nbformat.writes(to_node(notebook)) + "\n").encode()
+        for name, notebook in notebooks.items()
+    }

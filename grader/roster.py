@@ -1,0 +1,129 @@
+"""Who is in the class: a Canvas gradebook, a Moodle grading worksheet, or a plain CSV."""
+
+import csv
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from assignment2.problems import BadInput, read_text
+from grader.course import Course
+
+#: The LMSs' own spellings, which a header is matched to in any letter case.
+_KNOWN = (
+    *("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Identifier", "Full name"),
+    *("Email address", "Status", "Grade", "Maximum Grade", "Grade can be changed"),
+    *("Last modified (submission)", "Last modified (grade)", "Feedback comments"),
+)
+_IDS = ("student_id", "student id", "id", "username", "login")
+_NAMES = ("student", "full name", "name")
+_ALIASES = (*_IDS, *_NAMES, "sis user id", "sis login id", "email", "email address")
+_TIMES = ("submitted_at", "submitted at", "timestamp", "last modified (submission)")
+_LARGEST_MB = 20
+
+
+def fold(text: str) -> str:
+    """For comparing names: without case, spacing, or the difference in how macOS stores accents."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def is_safe_id(student: str) -> bool:
+    """Whether it can name a folder that nbgrader will find."""
+    return bool(re.fullmatch(r"(?!\.)[^/\\*?\[\]\x00-\x1f]{1,100}", student))
+
+
+@dataclass(frozen=True)
+class Roster:
+    path: Path
+    lms: str
+    header: list[str]
+    #: Canvas's rows under the header, such as Points Possible.
+    preamble: list[list[str]]
+    students: dict[str, list[str]]
+    lines: dict[str, int]
+
+    def value(self, student: str, *columns: str) -> str:
+        """From the first of these columns that the roster has."""
+        row = dict(zip(map(fold, self.header), self.students[student], strict=True))
+        return next((row[column].strip() for column in columns if column in row), "")
+
+    def time(self, student: str) -> str:
+        return self.value(student, *_TIMES).strip("-")
+
+    def aliases(self) -> dict[str, set[str]]:
+        """The students that each id, login, address and name could mean."""
+        meanings: dict[str, set[str]] = {}
+        for student in self.students:
+            for alias in filter(None, (self.value(student, column) for column in _ALIASES)):
+                meanings.setdefault(fold(alias), set()).add(student)
+        return meanings | {student: {student} for student in self.students}
+
+
+def _lms(header: list[str]) -> str:
+    names = set(map(fold, header))
+    if {"identifier", "grade"} <= names:
+        return "moodle"
+    if {"student", "id", "section"} <= names:
+        return "canvas"
+    return "plain" if names & set(_IDS) else ""
+
+
+def _table(path: Path) -> list[tuple[int, list[str]]]:
+    """The header and the rows under it that are not empty, with their line numbers."""
+    if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
+        raise BadInput(f"{path}: a roster may not be over {_LARGEST_MB} MB")
+    text = read_text(path)
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+        except csv.Error as error:
+            raise BadInput(f"{path}, line {reader.line_num}: {error}") from None
+        for i, (_, row) in enumerate(rows[:20]):
+            if _lms(row):
+                return rows[i:]
+    raise BadInput(
+        f"{path}: no header row. Expected Canvas's Student, ID and Section; Moodle's Identifier "
+        "and Grade (in English); or a column called student_id."
+    )
+
+
+def read_roster(path: Path) -> Roster:
+    (first, header), *rows = _table(path)
+    spelling = {fold(name): name for name in _KNOWN}
+    header = [spelling.get(fold(name), name.strip()) for name in header]
+    while not header[-1]:
+        header.pop()
+    roster, folded = Roster(path, _lms(header), header, [], {}, {}), list(map(fold, header))
+    keys = {"moodle": ["identifier"], "canvas": ["id"]}.get(roster.lms, _IDS)
+    key = next(name for name in keys if name in folded)
+    if folded.count(key) > 1:
+        raise BadInput(f"{path}, line {first}: two columns are called {key}")
+    for line, row in rows:
+        if any(map(str.strip, row[len(header) :])):
+            raise BadInput(f"{path}, line {line}: more cells than the header has columns")
+        row = [cell.strip() for cell in (row + [""] * len(header))[: len(header)]]
+        student = unicodedata.normalize("NFC", row[folded.index(key)])
+        if roster.lms == "canvas" and not student and not roster.students:
+            roster.preamble.append(row)
+            continue
+        if roster.lms != "plain":
+            if not (number := re.fullmatch(r"\D*(\d+)", student)):
+                raise BadInput(f"{path}, line {line}: {student!r} is not a {roster.lms} id")
+            student = number[1]
+        if not is_safe_id(student):
+            raise BadInput(f"{path}, line {line}: {student!r} cannot be a student's id")
+        if student in roster.students:
+            raise BadInput(
+                f"{path}, line {line}: {student} is also on line {roster.lines[student]}"
+            )
+        roster.students[student], roster.lines[student] = row, line
+    if not roster.students:
+        raise BadInput(f"{path}: there are no students under the header on line {first}")
+    return roster
+
+
+def saved_roster(course: Course) -> Roster | None:
+    path = course.root / "roster.csv"
+    return read_roster(path) if path.exists() else None

@@ -1,0 +1,71 @@
+"""course.toml: what an instructor may change."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from assignment2.problems import BadInput, read_text
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Limits(_Table):
+    """For one submission. templates/course.toml explains each."""
+
+    test_seconds: PositiveFloat = 30
+    training_seconds: PositiveFloat = 300
+    total_seconds: PositiveFloat = 900
+    memory_mb: PositiveInt = 2000
+    processes: PositiveInt = 16
+    disk_mb: PositiveInt = 200
+    output_characters: PositiveInt = 4000
+    submission_mb: PositiveInt = 50
+
+
+class Late(_Table):
+    percent_per_day: NonNegativeFloat = 10
+    max_percent: float = Field(100, ge=0, le=100)
+    grace_minutes: NonNegativeFloat = 0
+
+
+class Settings(_Table):
+    format: Literal[1] = 1
+    treebank: str = Field("ewt", pattern=r"^[\w-]+$")
+    share_treebank: bool = False
+    gate: float = Field(88, ge=0, le=100)
+    epochs: PositiveInt = 4
+    seed: int = Field(0, ge=0)
+    bonus: bool = True
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    due: AwareDatetime | None = None
+    late: Late = Late()
+    extensions: dict[str, AwareDatetime] = {}
+    points: dict[str, NonNegativeFloat] = {}
+    limits: Limits = Limits()
+
+
+def explain(path: Path, error: ValidationError) -> BadInput:
+    causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
+    return BadInput(f"{path}: {'; '.join(causes)}".replace("Extra inputs are", "this setting is"))
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings(**tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: {error}") from None
+    except ValidationError as error:
+        raise explain(path, error) from None

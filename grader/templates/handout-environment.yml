@@ -1,0 +1,18 @@
+name: assignment2
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - conllu>=6
+  - ipykernel>=6.29
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.8
+  - numpy>=1.26
+  - pooch>=1.8
+  - pytorch-cpu>=2.7
+  - rich>=13
+  - scipy>=1.11
+  - tqdm>=4.66
+  - typer>=0.15
+  - pip

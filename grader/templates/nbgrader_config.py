@@ -1,0 +1,7 @@
+"""Makes nbgrader use the assignment's own runner, release and export. Settings: course.toml."""
+
+from pathlib import Path
+
+from grader.plugins import configure
+
+configure(get_config(), Path(__file__).resolve().parent)  # type: ignore[name-defined]  # noqa: F821

@@ -1,0 +1,186 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: bonus,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] id="title"
+# # 2. Adam and dropout
+#
+# Plain gradient descent was enough for small word vectors. The parser needs two more tools: an optimizer that finds a good step size for each parameter, and a way to keep the network from memorising its training set. You write both here, and your `dropout` goes into your parser.
+
+# %% id="colab" tags=["demo"]
+import os
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:  # anywhere else, this cell does nothing
+    from google.colab import drive
+
+    drive.mount("/content/drive")
+    os.chdir("/content/drive/MyDrive/assignment2")  # where you unzipped the handout
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+
+# %% id="imports"
+import numpy as np
+import torch
+
+from assignment2.checks import optimising as check
+
+
+# %% [markdown] id="adam_text"
+# ## 2.1 One step of Adam ({{points:adam_step}})
+#
+# Adam (Kingma and Ba, 2015) keeps two running averages for each parameter: $m$, of its gradient $g$, and $v$, of $g^2$. All of $\theta$, $g$, $m$ and $v$ have one shape, and every operation is entry by entry. At step $t = 1, 2, \dots$
+#
+# $$m \leftarrow \beta_1 m + (1 - \beta_1)\, g \qquad\qquad v \leftarrow \beta_2 v + (1 - \beta_2)\, g^2$$
+#
+# Both start at 0, so early on they are too small. Dividing by the total weight that the gradients have had so far corrects that:
+#
+# $$\hat m = \frac{m}{1 - \beta_1^t} \qquad\qquad \hat v = \frac{v}{1 - \beta_2^t} \qquad\qquad \theta \leftarrow \theta - \alpha\, \frac{\hat m}{\sqrt{\hat v} + \epsilon}$$
+#
+# Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root.
+#
+# To try by hand: at $t = 1$ with $g = 4$, $\beta_1 = 0.9$ and $\beta_2 = 0.999$, you get $m = 0.4$ and $v = 0.016$. Corrected, they are $4$ and $16$, so $\theta$ falls by almost exactly $\alpha$.
+
+
+# %% nbgrader={"grade_id": "adam_step", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def adam_step(
+    theta: np.ndarray,
+    grad: np.ndarray,
+    m: np.ndarray,
+    v: np.ndarray,
+    t: int,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return new arrays theta, m and v. The m and v returned are not corrected. lr is α."""
+    ### BEGIN SOLUTION
+    m = beta1 * m + (1 - beta1) * grad
+    v = beta2 * v + (1 - beta2) * grad**2
+    m_hat, v_hat = m / (1 - beta1**t), v / (1 - beta2**t)
+    return theta - lr * m_hat / (np.sqrt(v_hat) + eps), m, v
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "adam_step_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
+check.adam_step(adam_step)
+### BEGIN HIDDEN TESTS
+check.adam_step(adam_step, seed=201)
+### END HIDDEN TESTS
+
+# %% [markdown] id="valley_text"
+# ## 2.2 What the two averages do
+#
+# Here is a valley that is gentle along $\theta_1$ and forty times as steep along $\theta_2$. The gradients are noisy, as they are on a small batch. Each optimizer takes 60 steps towards the star. The two on the right are your `adam_step`, without and with $m$.
+
+# %% id="valley" tags=["demo"]
+from assignment2 import plots
+
+steepness = np.array([0.1, 4.0])
+
+
+def valley(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return (steepness[0] * x**2 + steepness[1] * y**2) / 2
+
+
+def descend(lr: float, beta1: float, adaptive: bool) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    path, m, v = [np.array([-9.0, 2.0])], np.zeros(2), np.zeros(2)
+    for t in range(1, 61):
+        grad = steepness * path[-1] + rng.normal(0, [0.1, 0.8])
+        theta, m, v = adam_step(path[-1], grad, m, v, t, lr, beta1, 0.999, 1e-8)
+        path.append(theta if adaptive else path[-1] - lr * m)
+    return np.array(path)
+
+
+paths = {
+    "plain descent, α = 0.45": descend(0.45, 0, adaptive=False),
+    "with m only, α = 0.45": descend(0.45, 0.8, adaptive=False),
+    "with v only, α = 0.3": descend(0.3, 0, adaptive=True),
+    "Adam, α = 0.3": descend(0.3, 0.8, adaptive=True),
+}
+plots.descent(paths, valley)
+
+
+# %% [markdown] id="why_adam_text"
+# ### Read the pictures ({{points:why_adam}})
+#
+# 1. What does averaging the gradient in $m$ (momentum) do to the path, and why?
+# 2. Which parameters take larger steps, relative to their gradients, because of the division by $\sqrt{\hat v}$?
+# 3. A parser has an embedding for each word, and most words are rare. Why is that division useful there?
+
+# %% [markdown] nbgrader={"grade_id": "why_adam", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3}
+# 1. The path stops jumping from wall to wall. Across the valley the gradient keeps changing sign, and the noise points anywhere, so both largely cancel in the average. Along the valley the gradient keeps its sign and survives.
+# 2. Those whose recent gradients were small, here $\theta_1$. The step is about $\alpha$ times the gradient over its own typical size, so gentle and steep directions move at a similar pace.
+# 3. A rare word's gradient is zero in most batches, so its $v$ is small, and it takes a large step when it does occur. With one rate for all, either the rare words would hardly move or the common ones would be thrown about.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 1: less oscillation or noise (0.5), because components that change sign cancel while steady ones persist (0.5).
+# - 1: parameters with small or infrequent gradients.
+# - 1: rare words have a small $v$, so they learn from few updates without the rate being too high for common words.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="dropout_text"
+# ## 2.3 Dropout ({{points:dropout}})
+#
+# While training, dropout (Srivastava and others, 2014) sets each entry of a layer $h$ to zero with probability $p$, independently, and afresh on every call. No unit can then rely on another being there. The entries that survive are multiplied by a constant $\gamma$:
+#
+# $$\operatorname{dropout}(h)_i = \gamma\, d_i\, h_i \qquad\qquad d_i = \begin{cases} 0 & \text{with probability } p \\ 1 & \text{otherwise} \end{cases}$$
+#
+# Work out the $\gamma$ that makes the expected value of each entry equal to $h_i$. To test it: at $p = 0.75$, the layer $(1, 2, 3, 4)$ might become $(0, 8, 0, 0)$. At evaluation, $h$ passes through unchanged.
+#
+# From here on the arrays are PyTorch tensors. They work much as NumPy's do, and they also record what is done to them so that gradients can be computed for you. `torch.rand_like(h)` gives uniform numbers in $[0, 1)$ in the shape of `h`. Do not call torch's own dropout.
+
+
+# %% nbgrader={"grade_id": "dropout", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def dropout(h: torch.Tensor, p: float, training: bool) -> torch.Tensor:
+    """h has any shape, and 0 <= p < 1 is the chance of dropping an entry."""
+    ### BEGIN SOLUTION
+    if not training:
+        return h
+    keep = torch.rand_like(h) >= p
+    return h * keep / (1 - p)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "dropout_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+check.dropout(dropout)
+### BEGIN HIDDEN TESTS
+check.dropout(dropout, seed=202)
+### END HIDDEN TESTS
+
+# %% [markdown] id="why_dropout_text"
+# ### Why it works ({{points:why_dropout}})
+#
+# 1. Derive $\gamma$.
+# 2. Why does dropout help the network on sentences that it was not trained on?
+# 3. Why is it switched off at evaluation?
+
+# %% [markdown] nbgrader={"grade_id": "why_dropout", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3}
+# 1. $\mathbb{E}[\gamma\, d_i h_i] = \gamma\,(1 - p)\, h_i$. For that to be $h_i$, $\gamma = 1 / (1 - p)$.
+# 2. Any unit may vanish, so the network cannot depend on a fragile combination of units that happens to fit the training set. It has to spread the evidence over features that are useful in many combinations, much as if many thinned networks were trained together.
+# 3. We want the same prediction every time, made with the whole network; noise would only cost accuracy. Thanks to $\gamma$, the next layer already expects inputs of the size that the whole layer gives.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 1: takes the expectation and solves for $\gamma = 1/(1-p)$.
+# - 1: prevents units from co-adapting, or acts as an ensemble. "It reduces overfitting", with no mechanism, earns 0.5.
+# - 1: predictions are deterministic (0.5) and use the whole network, whose expected activations match training (0.5). Nothing for "it would cause overfitting": no learning happens at evaluation.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="end"
+# Save this notebook: `4_parser` reads your `dropout` from the saved file. Next is `3_transitions`.

@@ -1,0 +1,388 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: bonus,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] id="title"
+# # 4. A neural dependency parser
+#
+# You have the moves, and an oracle that turns a treebank into examples of them. Now you train a network to choose the move, after Chen and Manning (2014), on {{treebank}}. Training takes about half a minute.
+#
+# The score is **UAS**, the unlabelled attachment score: the percentage of words, punctuation included, that get the right head. **LAS** also asks for the right label. Your goal is **{{gate}} UAS** on the development set. If your exercises are right, the settings given will get you there.
+#
+# The parser reads each word's *gold* part of speech and morphology. Section 4.8 shows what that is worth.
+
+# %% id="colab" tags=["demo"]
+import os
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:  # anywhere else, this cell does nothing
+    from google.colab import drive
+
+    drive.mount("/content/drive")
+    os.chdir("/content/drive/MyDrive/assignment2")  # where you unzipped the handout
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+
+# %% id="course"
+TREEBANK = "ewt"  # "practice" is small and synthetic: try it while you debug
+GATE = 88.0
+EPOCHS = 4
+SEED = 0
+
+# %% id="imports"
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from assignment2 import attachment_scores, load_answers, load_treebank, write_treebank
+from assignment2.checks import parser as check
+from assignment2.datasets import title
+from assignment2.features import Group
+from assignment2.parsing import ParserCode
+from assignment2.recipe import Recipe
+from assignment2.training import train_parser
+from assignment2.transitions import NONE, Configuration
+
+recipe = Recipe(epochs=EPOCHS, seed=SEED)
+
+
+# %% [markdown] id="core_text"
+# ## 4.1 What the network looks at ({{points:core_positions}})
+#
+# A network needs an input of fixed size, and a configuration has none. So we pick out the ten words that matter most for the next move, in this order:
+#
+# | s1, s2, s3 | b1, b2, b3 | s1.l1, s1.r1, s2.l1, s2.r1 |
+# |---|---|---|
+# | the top three of the stack | the first three of the buffer | the leftmost and the rightmost dependent so far of s1, then of s2 |
+#
+# `l1` is the *farthest* dependent on a word's left, and `r1` the farthest on its right. ROOT counts as a word on the stack. For a word that is not there, use `NONE`. It is safe as an index: `config.left[NONE]` and `config.right[NONE]` are empty.
+#
+# Suppose that the stack is `[0, 3, 4]`, the buffer is `[5]`, and word 3 has taken words 2 and 1, so that `config.left[3]` is `(2, 1)`. The answer is `[4, 3, 0, 5, NONE, NONE, NONE, NONE, 1, NONE]`.
+#
+# This runs about 400,000 times in a training run. Look only at the ends of the stack and the buffer, rather than copying them. A `deque` can be indexed but not sliced.
+
+
+# %% nbgrader={"grade_id": "core_positions", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def core_positions(config: Configuration) -> list[int]:
+    """The numbers of s1, s2, s3, b1, b2, b3, s1.l1, s1.r1, s2.l1 and s2.r1."""
+    ### BEGIN SOLUTION
+    s3, s2, s1 = ([NONE, NONE] + config.stack[-3:])[-3:]
+    positions = [s1, s2, s3]
+    for i in range(3):
+        positions.append(config.buffer[i] if i < len(config.buffer) else NONE)
+    for children in (config.left[s1], config.right[s1], config.left[s2], config.right[s2]):
+        positions.append(children[-1] if children else NONE)
+    return positions
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "core_positions_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+check.core_positions(core_positions)
+### BEGIN HIDDEN TESTS
+check.core_positions(core_positions, seed=401)
+### END HIDDEN TESTS
+
+# %% [markdown] id="network_text"
+# ## 4.2 The network ({{points:ParserNetwork}})
+#
+# Provided code takes your ten positions, adds some neighbours, and looks up four **groups** of features. Each feature is the number of a symbol, and each group has one table of embeddings, with a row for each symbol.
+#
+# | group | features | embedding size |
+# |---|---|---|
+# | your ten words, lowercased | 10 | 32 |
+# | the tags of those words and of 15 more | 25 | 12 |
+# | the labels of dependents attached so far | 14 | 4 |
+# | counts, such as the distance from s2 to s1 | 7 | 4 |
+#
+# The network looks up every embedding and concatenates them into one row $x$, here of width $D = 10 \cdot 32 + 25 \cdot 12 + 14 \cdot 4 + 7 \cdot 4 = 704$. Then
+#
+# $$h = \operatorname{ReLU}(xW + b_1) \qquad\qquad \text{logits} = \operatorname{dropout}(h)\, U + b_2$$
+#
+# For a batch of $B$ configurations, $x$ is $(B, D)$, $W$ is $(D, \text{hidden})$ and $U$ is $(\text{hidden}, \text{classes})$. There is a class for `SHIFT`, and one for `LEFT` and for `RIGHT` with each label.
+#
+# - **Sizes** come from the arguments. Each `Group` has `.features`, `.symbols` and `.size`, and its table has shape `(symbols, size)`. `ids[g]` holds group `g`'s symbol numbers, with shape `(B, features)`.
+# - **Initialisation** is prescribed. Embeddings are normal, with mean 0 and standard deviation 0.1. Each layer's weights and bias are uniform within $\pm 1/\sqrt{\text{its inputs}}$, which is what `nn.Linear(inputs, outputs)` gives you.
+# - **Parameters** are found by torch only if they are attributes of the module, or are inside an `nn.ParameterList` or `nn.ModuleList` that is.
+# - **Dropout** is the function passed in. Call it as `dropout(h, p_drop, self.training)`, in `forward` only: notebook 6 studies `hidden_state`.
+# - **Speed**: do not loop over the batch. `nn.Embedding` and `table[ids]` both work; `table.index_select(0, flat_ids)` trains fastest.
+
+
+# %% nbgrader={"grade_id": "ParserNetwork", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+class ParserNetwork(nn.Module):
+    def __init__(
+        self, groups: list[Group], hidden: int, classes: int, p_drop: float, dropout: Callable
+    ) -> None:
+        super().__init__()
+        ### BEGIN SOLUTION
+        self.tables = nn.ParameterList(0.1 * torch.randn(g.symbols, g.size) for g in groups)
+        self.hidden = nn.Linear(sum(g.features * g.size for g in groups), hidden)
+        self.output = nn.Linear(hidden, classes)
+        self.p_drop, self.dropout = p_drop, dropout
+        ### END SOLUTION
+
+    def hidden_state(self, ids: list[torch.Tensor]) -> torch.Tensor:
+        """h, of shape (B, hidden), without dropout."""
+        ### BEGIN SOLUTION
+        embeddings = [
+            table.index_select(0, group.flatten()).view(len(group), -1)
+            for table, group in zip(self.tables, ids, strict=True)
+        ]
+        x = torch.cat(embeddings, dim=1)
+        return torch.relu(self.hidden(x))
+        ### END SOLUTION
+
+    def forward(self, ids: list[torch.Tensor]) -> torch.Tensor:
+        """The logits, of shape (B, classes)."""
+        ### BEGIN SOLUTION
+        h = self.dropout(self.hidden_state(ids), self.p_drop, self.training)
+        return self.output(h)
+        ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "ParserNetwork_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 6}
+check.network(ParserNetwork)
+### BEGIN HIDDEN TESTS
+check.network(ParserNetwork, seed=403)
+### END HIDDEN TESTS
+
+# %% [markdown] id="optimizer_text"
+# ## 4.3 The optimizer ({{points:make_optimizer}})
+#
+# `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is; it lets the training loop give the embeddings a higher rate. Adding `fused=True` gives the same steps faster.
+
+
+# %% nbgrader={"grade_id": "make_optimizer", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def make_optimizer(groups: list[dict], lr: float, weight_decay: float) -> torch.optim.Optimizer:
+    """AdamW over these groups of parameters."""
+    ### BEGIN SOLUTION
+    return torch.optim.AdamW(groups, lr=lr, weight_decay=weight_decay, fused=True)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "make_optimizer_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.make_optimizer(make_optimizer)
+### BEGIN HIDDEN TESTS
+check.make_optimizer(make_optimizer, seed=404)
+### END HIDDEN TESTS
+
+# %% [markdown] id="step_text"
+# ## 4.4 One training step ({{points:train_step}})
+#
+# The loss is notebook 1's cross-entropy, averaged over the batch, with one change. **Label smoothing** takes a share $s$ of the target away from the gold class and spreads it over all the classes, so the network is never pushed to be certain. With four classes and $s = 0.2$, the target $(0, 1, 0, 0)$ becomes $(0.05, 0.85, 0.05, 0.05)$. `F.cross_entropy(logits, gold, label_smoothing=s)` does all of that, softmax included.
+#
+# This time torch derives the gradients. You need these calls, in an order that you should work out:
+#
+# | call | what it does |
+# |---|---|
+# | `loss.backward()` | *adds* the loss's gradient to each parameter's `.grad` |
+# | `network(ids)` | runs `forward` |
+# | `network.train()` | sets `network.training`, which turns dropout on |
+# | `optimizer.step()` | updates the parameters from their `.grad` |
+# | `optimizer.zero_grad()` | clears every `.grad` |
+
+
+# %% nbgrader={"grade_id": "train_step", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def train_step(
+    network: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    ids: list[torch.Tensor],
+    gold: torch.Tensor,
+    smoothing: float,
+) -> tuple[float, torch.Tensor]:
+    """Update the network on one batch, whose gold classes have shape (B,).
+
+    Return the loss as a float (see `.item()`), and the logits that it was computed from.
+    """
+    ### BEGIN SOLUTION
+    network.train()
+    optimizer.zero_grad()
+    logits = network(ids)
+    loss = F.cross_entropy(logits, gold, label_smoothing=smoothing)
+    loss.backward()
+    optimizer.step()
+    return loss.item(), logits.detach()
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "train_step_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+check.train_step(train_step)
+### BEGIN HIDDEN TESTS
+check.train_step(train_step, seed=405)
+### END HIDDEN TESTS
+
+# %% [markdown] id="predict_text"
+# ## 4.5 Predicting ({{points:predict}})
+#
+# Parsing needs probabilities, the same ones every time, and no gradients. `network.eval()` turns dropout off, and inside `with torch.no_grad():` nothing is recorded. Logits of $(0, \ln 3)$ should come back as $(0.25, 0.75)$.
+
+
+# %% nbgrader={"grade_id": "predict", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def predict(network: nn.Module, ids: list[torch.Tensor]) -> torch.Tensor:
+    """The probability of each class, with shape (B, classes)."""
+    ### BEGIN SOLUTION
+    network.eval()
+    with torch.no_grad():
+        return network(ids).softmax(dim=1)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "predict_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.predict(predict)
+### BEGIN HIDDEN TESTS
+check.predict(predict, seed=406)
+### END HIDDEN TESTS
+
+# %% [markdown] id="together_text"
+# ## 4.6 Train it ({{points:gate}})
+#
+# The next cell gathers your code, reading notebooks 2 and 3 **as they were last saved**. The rehearsal under it takes a few seconds, and says whether the real run is likely to fail.
+
+
+# %% id="together"
+def parser_code() -> ParserCode:
+    two, three = load_answers("2_adam_dropout.ipynb"), load_answers("3_transitions.ipynb")
+    return ParserCode(
+        dropout=two.dropout,
+        legal_moves=three.legal_moves,
+        apply_move=three.apply_move,
+        oracle=three.oracle,
+        parse_batches=three.parse_batches,
+        core_positions=core_positions,
+        network=ParserNetwork,
+        make_optimizer=make_optimizer,
+        train_step=train_step,
+        predict=predict,
+    )
+
+
+# %% id="rehearsal" tags=["demo"]
+check.rehearsal(parser_code())
+
+# %% [markdown] id="quick_text"
+# **Quick mode.** When you are hunting a bug, a tenth of the data gives an answer in a few seconds. Expect it to score several points under the gate.
+
+# %% id="quick" tags=["demo"]
+tenth, some_dev = load_treebank(TREEBANK, "train")[::10], load_treebank(TREEBANK, "dev")[::4]
+quick, _ = train_parser(parser_code(), tenth, Recipe(epochs=EPOCHS, batch_size=64))
+print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with gold tags")
+
+# %% [markdown] id="gate_text"
+# **The gate.** This cell trains on everything, and saves your parser for notebooks 5 and 6. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
+
+# %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
+check.assigned_model(ParserNetwork)
+train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
+parser, history = train_parser(parser_code(), train, recipe, watch=dev[::10])
+parser.save("parser.pt")
+parsed = parser.parse(dev)
+write_treebank(parsed, "dev.predicted.conllu")
+### BEGIN HIDDEN TESTS
+write_treebank(parser.parse(load_treebank(TREEBANK, "test")), "test.predicted.conllu")
+### END HIDDEN TESTS
+scores = attachment_scores(dev, parsed)
+print(f"dev UAS {scores.uas:.2f}, LAS {scores.las:.2f} on {title(TREEBANK)}, with gold tags")
+assert scores.uas >= GATE, f"dev UAS is {scores.uas:.2f}, and the gate is {GATE:g}"
+
+# %% id="curve" tags=["demo"]
+from assignment2 import plots
+
+plots.learning_curve(history, GATE, title(TREEBANK))
+
+# %% [markdown] id="viewer_text"
+# The loss jumps *up* after the first epoch. Nothing is wrong: from then on, the loop skips most of the examples that the network already gets right, so its batches are harder.
+#
+# Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
+
+# %% id="viewer" tags=["demo"]
+from assignment2.viewer import step_through
+
+wrong = [gold for gold, yours in zip(dev, parsed, strict=True) if gold.heads != yours.heads]
+step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 9)))
+
+# %% [markdown] id="ladder_text"
+# ## 4.7 Where the points come from ({{points:ablation}})
+#
+# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it.
+#
+# | change | what it means |
+# |---|---|
+# | a smaller network | 10 words rather than 18, shorter embeddings, and dropout of 0.1 rather than 0.5 |
+# | a learning-rate schedule | a higher rate that warms up and then falls to zero; smaller batches, and 4 epochs for 10 |
+# | word dropout | rare words are sometimes read as unknown, so the network learns to cope without them |
+# | weight decay | the W in AdamW |
+# | labelled arcs | the network predicts labels, and reads those that it has predicted |
+# | XPOS and FEATS | a tag also holds the treebank's finer part of speech and the morphology, such as tense |
+# | seven more tags | more of the stack and the buffer, and the words next to s1 and s2 |
+# | counts and distance | the fourth group of features |
+# | label smoothing | section 4.4 |
+# | skipping easy examples | after the first epoch, examples that are already right are mostly left out |
+
+# %% id="ladder" tags=["demo"]
+plots.ladder()
+
+# %% [markdown] id="ablation_text"
+# An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction in the answer cell first**. Then put its name in the next cell and run it.
+
+# %% id="ablation_run" tags=["demo"]
+from assignment2.recipe import without
+
+ablated, _ = train_parser(parser_code(), train, without("counts and distance", recipe))
+print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {scores.uas:.2f}")
+
+# %% [markdown] id="ablation_question"
+# Give your choice, your prediction with its reason, and the result. Another random seed moves UAS by about 0.2, so can you conclude anything? A wrong prediction costs nothing.
+
+# %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# I undid *counts and distance*. I predicted a loss of about its step in the chart, or a little less, because the tags next to s1 and s2 already hint at how far apart they are.
+#
+# The cell above gives the result. A difference of 0.2 or less is what a new seed could produce, and would need several seeds for each recipe before I believed it. A difference of 0.5 or more is unlikely to be chance.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 0.5: names one change and gives a prediction with a reason, right or wrong.
+# - 0.5: reports the measured figure, and compares the difference with the noise between seeds.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="own_text"
+# ## 4.8 Your own sentence
+#
+# Real text does not come with tags, so here we train a small tagger on the same treebank. Its mistakes become the parser's, and the second figure is the one to expect on new text.
+
+# %% id="tagger" tags=["demo"]
+from assignment2.tagger import Tagger
+
+tagger = Tagger(train)
+realistic = attachment_scores(dev, parser.parse(tagger.tag(dev)))
+print(f"dev UAS {scores.uas:.1f} with gold tags, and {realistic.uas:.1f} with predicted tags")
+
+# %% id="own_sentence" tags=["demo"]
+from assignment2.diagrams import draw_tree
+
+text = "My sister fixed the old boat with a borrowed hammer."  # in the treebank's language
+draw_tree(parser.parse([tagger.read(text)])[0])
+
+# %% [markdown] id="challenge"
+# ## 4.9 An open challenge
+#
+# This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 90 is within reach. Some ways in:
+#
+# - **Train differently.** `Recipe(hidden=512, epochs=8, dropout=0.3)` is a start, and `Recipe?` lists every setting.
+# - **Search.** A greedy parser cannot take a move back. A *beam* keeps the best few partial parses.
+# - **Get a second opinion.** A parser trained on reversed sentences makes different mistakes. Several can vote on each arc, and `assignment2.baseline.best_tree` finds the tree with the most votes.
+#
+# Work in new cells and under new names, so that your graded answers stay as they are. Grading does not run your experiments.
+#
+# Save this notebook, then open `5_errors`.

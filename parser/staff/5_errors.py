@@ -1,0 +1,311 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: bonus,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] id="title"
+# # 5. What parsers get wrong
+#
+# A score says how often a parser is wrong, and not why. Many of its errors are of a few kinds, each a real ambiguity that people resolve by knowing what the words mean. You first learn to name them, then look for them in your own parser's output. Nothing here needs a working parser.
+
+# %% id="colab" tags=["demo"]
+import os
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:  # anywhere else, this cell does nothing
+    from google.colab import drive
+
+    drive.mount("/content/drive")
+    os.chdir("/content/drive/MyDrive/assignment2")  # where you unzipped the handout
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+
+# %% id="course"
+TREEBANK = "ewt"  # "practice" is small and synthetic, and needs no download
+
+# %% id="imports"
+from assignment2.checks import errors as check
+from assignment2.diagrams import draw_tree
+from assignment2.treebank import sentence
+
+# %% [markdown] id="kinds_text"
+# ## 5.1 Four kinds of attachment error
+#
+# Our trees follow Universal Dependencies, in which **content words are the heads**. That has two results that may surprise you:
+#
+# - A preposition depends on its noun (`case`). So *on the roof* is attached to the sentence by *roof*.
+# - In *A and B*, B depends on A (`conj`), and *and* depends on B (`cc`).
+#
+# A word with a wrong head is classed by the arc that it *should* have had:
+#
+# | kind | what is attached in the wrong place | its right label |
+# |---|---|---|
+# | `"pp"` | a prepositional phrase | `obl` under a verb, or `nmod` under a noun, with a preposition of its own |
+# | `"vp"` | a verb phrase or a clause, by its verb | `advcl` (modifies a verb), `acl` (modifies a noun), `xcomp` or `ccomp` (completes a verb) |
+# | `"modifier"` | an adjective or an adverb | `amod` or `advmod` |
+# | `"coordination"` | the later part of an *and* or an *or* | `conj` |
+#
+# In each picture below, the right tree is above the words and a wrong one is under them. Read the wrong one literally: what would it mean?
+
+# %% id="examples" tags=["demo"]
+from IPython.display import display
+
+for kind, text, heads, labels, word, wrong_head, wrong_label in [
+    ("pp", "Ida ate soup with a spoon", [2, 0, 2, 6, 6, 2], "nsubj root obj case det obl", 6, 3, "nmod"),
+    ("vp", "Ida sold her piano to pay rent", [2, 0, 4, 2, 6, 2, 6], "nsubj root nmod obj mark advcl obj", 6, 4, "acl"),
+    ("modifier", "Ida told remarkably dull stories", [2, 0, 4, 5, 2], "nsubj root advmod amod obj", 3, 2, "advmod"),
+    ("coordination", "Ida drank tea with milk and sugar", [2, 0, 2, 5, 3, 7, 5], "nsubj root obj case nmod cc conj", 7, 3, "conj"),
+]:  # fmt: skip
+    right, wrong = sentence(text, heads, labels), sentence(text, heads.copy(), labels)
+    wrong.heads[word - 1], wrong.labels[word - 1] = wrong_head, wrong_label
+    display(draw_tree(right, wrong, names=("right", f"wrong: {kind}")))
+
+# %% [markdown] id="cases_text"
+# ## 5.2 Find the error
+#
+# In each parse below, exactly one word has a head that does not fit the sentence's everyday meaning. Return `kind, word, wrong_head, right_head`, using the numbers under the words. For the soup above, the answer would be
+#
+# ```python
+# return "pp", 6, 3, 2
+# ```
+#
+# The checks look only at the form of your answer. At grading, the kind, the wrong arc and the right head each earn credit.
+
+# %% [markdown] id="case_1_text"
+# ### Parse 1 ({{points:case_1}})
+
+# %% id="parse_1"
+parse_1 = sentence(
+    "The ranger counted the geese through binoculars",
+    [2, 3, 0, 5, 3, 7, 5],
+    "det nsubj root det obj case nmod",
+)
+draw_tree(parse_1)
+
+
+# %% nbgrader={"grade_id": "case_1", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_1() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "pp", 7, 5, 3  # the binoculars are for counting, and are not part of the geese
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_1_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_1, parse_1)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_1, parse_1, ("pp", 7, 5, 3))
+### END HIDDEN TESTS
+
+# %% [markdown] id="case_2_text"
+# ### Parse 2 ({{points:case_2}})
+
+# %% id="parse_2"
+parse_2 = sentence(
+    "She packed a jar of honey and two towels",
+    [2, 0, 4, 2, 6, 4, 9, 9, 6],
+    "nsubj root det obj case nmod cc nummod conj",
+)
+draw_tree(parse_2)
+
+
+# %% nbgrader={"grade_id": "case_2", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_2() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "coordination", 9, 6, 4  # the towels go with the jar, and not inside it
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_2_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_2, parse_2)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_2, parse_2, ("coordination", 9, 6, 4))
+### END HIDDEN TESTS
+
+# %% [markdown] id="case_3_text"
+# ### Parse 3 ({{points:case_3}})
+
+# %% id="parse_3"
+parse_3 = sentence(
+    "He sharpened the blunt kitchen knife", [2, 0, 6, 5, 6, 2], "nsubj root det amod compound obj"
+)
+draw_tree(parse_3)
+
+
+# %% nbgrader={"grade_id": "case_3", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_3() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "modifier", 4, 5, 6  # it is the knife that is blunt
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_3_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_3, parse_3)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_3, parse_3, ("modifier", 4, 5, 6))
+### END HIDDEN TESTS
+
+# %% [markdown] id="case_4_text"
+# ### Parse 4 ({{points:case_4}})
+
+# %% id="parse_4"
+parse_4 = sentence(
+    "We photographed a whale nursing its calf",
+    [2, 0, 4, 2, 2, 7, 5],
+    "nsubj root det obj advcl nmod obj",
+)
+draw_tree(parse_4)
+
+
+# %% nbgrader={"grade_id": "case_4", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_4() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "vp", 5, 2, 4  # the whale was nursing, and we were not
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_4_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_4, parse_4)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_4, parse_4, ("vp", 5, 2, 4))
+### END HIDDEN TESTS
+
+# %% [markdown] id="case_5_text"
+# ### Parse 5 ({{points:case_5}})
+
+# %% id="parse_5"
+parse_5 = sentence(
+    "Thieves stole the key to the safe from a drawer",
+    [2, 0, 4, 2, 7, 7, 2, 10, 10, 2],
+    "nsubj root det obj case det obl case det obl",
+)
+draw_tree(parse_5)
+
+
+# %% nbgrader={"grade_id": "case_5", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_5() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "pp", 7, 2, 4  # "to the safe" says which key
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_5_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_5, parse_5)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_5, parse_5, ("pp", 7, 2, 4))
+### END HIDDEN TESTS
+
+# %% [markdown] id="case_6_text"
+# ### Parse 6 ({{points:case_6}})
+
+# %% id="parse_6"
+parse_6 = sentence(
+    "The guest who snores loudly whispered an apology",
+    [2, 6, 4, 2, 6, 0, 8, 6],
+    "det nsubj nsubj acl advmod root det obj",
+)
+draw_tree(parse_6)
+
+
+# %% nbgrader={"grade_id": "case_6", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def case_6() -> tuple[str, int, int, int]:
+    """kind, word, wrong_head, right_head"""
+    ### BEGIN SOLUTION
+    return "modifier", 5, 6, 4  # the snoring is loud, and the whisper is not
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "case_6_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+check.wrong_parse(case_6, parse_6)
+### BEGIN HIDDEN TESTS
+check.wrong_parse(case_6, parse_6, ("modifier", 5, 6, 4))
+### END HIDDEN TESTS
+
+# %% [markdown] id="own_text"
+# ## 5.3 Your parser's errors
+#
+# The gate cell in notebook 4 saved your parser's trees for the development set of {{treebank}}. If it has not run, the next cell uses a weak parser that only counts pairs of tags, and you can earn the same points with that.
+
+# %% id="profile" tags=["demo"]
+from assignment2 import attachment_scores, load_treebank, locate, plots, read_treebank
+from assignment2.baseline import baseline_parse
+from assignment2.datasets import title
+
+dev, saved = load_treebank(TREEBANK, "dev"), locate("dev.predicted.conllu")
+whose, parsed = "Your parser", read_treebank(saved) if saved.exists() else []
+if [s.words for s in parsed] != [s.words for s in dev]:
+    whose, parsed = "The weak parser", baseline_parse(load_treebank(TREEBANK, "train"), dev)
+uas = attachment_scores(dev, parsed).uas
+plots.error_profile(dev, parsed, f"{whose} on {title(TREEBANK)}: dev UAS {uas:.1f}, with gold tags")
+
+# %% [markdown] id="browse_text"
+# Now look at the errors themselves. This cell shows short sentences with one kind of error. Change `KIND` and `FIRST` to see others.
+
+# %% id="browse" tags=["demo"]
+from assignment2.errors import find_errors
+
+KIND, FIRST = "pp", 0
+
+errors = [error for error in find_errors(dev, parsed) if error.kind == KIND]
+errors.sort(key=lambda error: abs(len(dev[error.sentence - 1]) - 10))
+for error in errors[FIRST : FIRST + 3]:
+    gold = dev[error.sentence - 1]
+    print(f"sentence {error.sentence}, word {error.word}: {gold.words[error.word - 1]}")
+    display(draw_tree(gold, parsed[error.sentence - 1]))
+
+# %% [markdown] id="step_text"
+# With a trained parser you can also watch the first of those going wrong.
+
+# %% id="step" tags=["demo"]
+if whose == "Your parser" and errors:
+    from assignment2 import load_answers
+    from assignment2.parsing import Parser
+    from assignment2.viewer import step_through
+
+    parser = Parser.load(locate("parser.pt"), load_answers(locate("4_parser.ipynb")).parser_code())
+    display(step_through(parser, dev[errors[FIRST].sentence - 1]))
+
+# %% [markdown] id="analysis_text"
+# ### Your analysis ({{points:analysis}})
+#
+# Say which parser you studied, and answer in a few sentences each. Your marker sees your text and not your plots, so quote the numbers and the sentence.
+#
+# 1. Of the four named kinds, which has the most errors, and which has the highest error *rate*? Why might that one be hard?
+# 2. How does accuracy change with the length of the arc? Give a reason that comes from how the parser works.
+# 3. Quote one sentence with an error. Name the word, its wrong and right heads, and the kind. What would the parser need to know to get it right?
+# 4. Propose one change aimed at that kind of error, and say how you would measure whether it helped.
+
+# %% [markdown] nbgrader={"grade_id": "analysis", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4}
+# An answer for the trained parser on English; the figures are in the charts above.
+#
+# 1. Prepositional phrases give the most errors, partly because there are so many of them. Coordination has the highest rate. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.
+# 2. Arcs between neighbours are nearly always right, and accuracy falls steadily with length. A long arc can be made only after everything between its ends has been attached, so one earlier greedy mistake can remove the right head from the stack. The network also sees only three words of the buffer when it decides to wait.
+# 3. A typical case is *She packed a jar of honey and two towels*, with *towels* attached to *honey* instead of *jar*: coordination. Both trees are grammatical. The parser would need to know that towels do not come in jars.
+# 4. Start the word embeddings from vectors trained on far more text, so that similar nouns look similar. I would compare the error rate for coordination on dev, before and after, over several seeds, and check that overall UAS does not fall.
+#
+# === BEGIN MARK SCHEME ===
+#
+# Either parser's output earns full marks. Figures differ between students.
+#
+# - 1: tells count from rate, with figures (0.5), and gives a plausible reason (0.5).
+# - 1: accuracy falls with length (0.5), with a mechanism such as greedy errors adding up, a narrow window, or few long arcs to learn from (0.5).
+# - 1: a sentence from the output with the word, both heads and the right kind (0.5), and the missing knowledge (0.5).
+# - 1: a change that fits the error (0.5), and a measurement on dev of that kind of error (0.5).
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="end"
+# That completes the {{total}} points. Save every notebook, and run `assignment2 submit` in a terminal. Or go on to the bonus, `6_probe`, first.

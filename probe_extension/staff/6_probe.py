@@ -1,0 +1,532 @@
+# ---
+# jupyter:
+#   bonus: true
+#   jupytext:
+#     notebook_metadata_filter: bonus,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] id="title"
+# # 6. Bonus: is there a tree in the hidden layer?
+#
+# Your network was only ever asked for the next move. Has it come to represent whole trees along the way? A **structural probe** (Hewitt and Manning, 2019) asks whether one linear map of the word vectors makes their distances match distances in the tree. You will find that it does, and then learn how little that proves.
+#
+# Every point here is extra credit. Each exercise is graded alone, and only section 6.5 needs your parser.
+
+# %% id="colab" tags=["demo"]
+import os
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:  # anywhere else, this cell does nothing
+    from google.colab import drive
+
+    drive.mount("/content/drive")
+    os.chdir("/content/drive/MyDrive/assignment2")  # where you unzipped the handout
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+
+# %% id="course"
+TREEBANK = "ewt"  # the one that your parser was trained on
+
+# %% id="imports"
+import numpy as np
+import torch
+
+from assignment2 import Sentence, load_answers, load_treebank, locate
+from assignment2.checks import metrics as check
+from assignment2.checks import probes as check_probe
+from assignment2.parsing import Parser
+from assignment2.probing import Probe, linear_baseline, sample, spearman
+from assignment2.states import parser_vectors
+
+
+# %% [markdown] id="shape_text"
+# ## 6.1 A tree as numbers
+#
+# The **distance** between two words is the number of edges on the path between them, ignoring direction. A word's **depth** is its distance from the root word, the one whose head is 0. ROOT itself takes no part. For *Owls hunt small mice*, with `heads = [2, 0, 4, 2]`:
+#
+# | distance | Owls | hunt | small | mice | depth |
+# |---|---|---|---|---|---|
+# | **Owls** | 0 | 1 | 3 | 2 | 1 |
+# | **hunt** | 1 | 0 | 2 | 1 | 0 |
+# | **small** | 3 | 2 | 0 | 1 | 2 |
+# | **mice** | 2 | 1 | 1 | 0 | 1 |
+#
+# These numbers determine the tree. The pairs at distance 1 are its edges, and in each edge the shallower word is the head.
+#
+# In this notebook, rows count from 0: row `i` is word `i + 1`, and its head is in row `heads[i] - 1`.
+#
+# ### Distances ({{points:tree_distances}})
+#
+# Any method will do, NumPy's or SciPy's included. It will run on thousands of sentences of up to about 100 words.
+
+
+# %% nbgrader={"grade_id": "tree_distances", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def tree_distances(heads: list[int]) -> np.ndarray:
+    """The (n, n) array of path lengths between words."""
+    ### BEGIN SOLUTION
+    # above[i, a] is 1 if a is on the way from i up to the root word, i included.
+    above = np.zeros((len(heads), len(heads)), int)
+    for i in range(len(heads)):
+        word = i + 1
+        while word != 0:
+            above[i, word - 1] = 1
+            word = heads[word - 1]
+    steps = above.sum(axis=1)
+    return steps[:, None] + steps - 2 * above @ above.T
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "tree_distances_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.tree_distances(tree_distances)
+### BEGIN HIDDEN TESTS
+check.tree_distances(tree_distances, seed=601)
+### END HIDDEN TESTS
+
+# %% [markdown] id="depths_text"
+# ### Depths ({{points:tree_depths}})
+
+
+# %% nbgrader={"grade_id": "tree_depths", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def tree_depths(heads: list[int]) -> np.ndarray:
+    """The (n,) array of depths. The root word's is 0."""
+    ### BEGIN SOLUTION
+    return tree_distances(heads)[heads.index(0)]
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "tree_depths_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.tree_depths(tree_depths)
+### BEGIN HIDDEN TESTS
+check.tree_depths(tree_depths, seed=602)
+### END HIDDEN TESTS
+
+# %% [markdown] id="probes_text"
+# ## 6.2 The probes
+#
+# Word $i$ has a vector $h_i$ of length $m$. A probe is one matrix $B$ of shape $(k, m)$, where $k$ is called its rank. One probe predicts distances, and another, with its own $B$, predicts depths:
+#
+# $$\hat d_{ij} = \lVert B(h_i - h_j) \rVert^2 \qquad\qquad \hat d_i = \lVert B h_i \rVert^2$$
+#
+# **Why squared?** Take a head with three dependents. Each is 1 from the head and 2 from the others. Ordinary distance cannot do that: two points 1 from the head and 2 apart lie on opposite sides of it, and there is no third opposite side. Now put the head at the origin and the dependents at $(1,0,0)$, $(0,1,0)$ and $(0,0,1)$. The *squared* distances are exactly 1 and 2. Any tree can be laid out like this, with a new axis for each edge.
+#
+# ### The distance probe ({{points:distance_probe}})
+#
+# `H` is a batch of $b$ sentences, each padded to $n$ words. Treat padding like any word for now. With $B = (1 \;\; 2)$, $h_1 = (1, 1)$ and $h_2 = (0, 0)$, you should get $\hat d_{12} = 9$.
+#
+# Stay in torch, so that gradients reach $B$, and use broadcasting rather than loops. Never take a square root: it has no gradient at 0, which is every word's distance from itself.
+
+
+# %% nbgrader={"grade_id": "distance_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def distance_probe(B: torch.Tensor, H: torch.Tensor) -> torch.Tensor:
+    """For B of shape (k, m) and H of shape (b, n, m), the (b, n, n) predicted distances."""
+    ### BEGIN SOLUTION
+    Z = H @ B.T
+    # ‖a − b‖² = ‖a‖² + ‖b‖² − 2 a·b, which needs no (b, n, n, k) tensor of differences.
+    norms = Z.square().sum(dim=2)
+    return norms[:, :, None] + norms[:, None, :] - 2 * Z @ Z.mT
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "distance_probe_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check_probe.distance_probe(distance_probe)
+### BEGIN HIDDEN TESTS
+check_probe.distance_probe(distance_probe, seed=603)
+### END HIDDEN TESTS
+
+# %% [markdown] id="depth_probe_text"
+# ### The depth probe ({{points:depth_probe}})
+
+
+# %% nbgrader={"grade_id": "depth_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def depth_probe(B: torch.Tensor, H: torch.Tensor) -> torch.Tensor:
+    """For B of shape (k, m) and H of shape (b, n, m), the (b, n) predicted depths."""
+    ### BEGIN SOLUTION
+    return (H @ B.T).square().sum(dim=2)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "depth_probe_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check_probe.depth_probe(depth_probe)
+### BEGIN HIDDEN TESTS
+check_probe.depth_probe(depth_probe, seed=604)
+### END HIDDEN TESTS
+
+# %% [markdown] id="distance_loss_text"
+# ### The distance loss ({{points:distance_loss}})
+#
+# A sentence's loss is its mean absolute error, and a batch's loss is the mean over its sentences. With $n_s$ the true length of sentence $s$:
+#
+# $$L_\text{distance} = \frac1b \sum_s \frac{1}{n_s^2} \sum_{i, j < n_s} \lvert \hat d_{sij} - d_{sij} \rvert \qquad\qquad L_\text{depth} = \frac1b \sum_s \frac{1}{n_s} \sum_{i < n_s} \lvert \hat d_{si} - d_{si} \rvert$$
+#
+# Positions from $n_s$ on are padding. They may hold any finite number, and must not count. A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.
+
+
+# %% nbgrader={"grade_id": "distance_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def distance_loss(
+    predicted: torch.Tensor, gold: torch.Tensor, lengths: torch.Tensor
+) -> torch.Tensor:
+    """For predicted and gold of shape (b, n, n) and lengths of shape (b,), a scalar tensor."""
+    ### BEGIN SOLUTION
+    real = torch.arange(gold.shape[1]) < lengths[:, None]
+    errors = (predicted - gold).abs() * (real[:, :, None] & real[:, None, :])
+    return (errors.sum(dim=(1, 2)) / lengths**2).mean()
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "distance_loss_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check_probe.distance_loss(distance_loss)
+### BEGIN HIDDEN TESTS
+check_probe.distance_loss(distance_loss, seed=605)
+### END HIDDEN TESTS
+
+# %% [markdown] id="depth_loss_text"
+# ### The depth loss ({{points:depth_loss}})
+
+
+# %% nbgrader={"grade_id": "depth_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def depth_loss(predicted: torch.Tensor, gold: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """For predicted and gold of shape (b, n) and lengths of shape (b,), a scalar tensor."""
+    ### BEGIN SOLUTION
+    real = torch.arange(gold.shape[1]) < lengths[:, None]
+    errors = (predicted - gold).abs() * real
+    return (errors.sum(dim=1) / lengths).mean()
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "depth_loss_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check_probe.depth_loss(depth_loss)
+### BEGIN HIDDEN TESTS
+check_probe.depth_loss(depth_loss, seed=606)
+### END HIDDEN TESTS
+
+# %% [markdown] id="tree_text"
+# ## 6.3 From distances back to a tree ({{points:spanning_tree}})
+#
+# Predicted distances are never exactly 1, so we take the **minimum spanning tree**: the $n - 1$ edges that connect all the words with the least total distance. Kruskal's algorithm finds it. Go through the pairs $i < j$ from nearest to farthest, and keep each pair whose words are not yet connected by the edges kept so far.
+#
+# Among equal distances, take pairs in row-major order: $(0,1), (0,2), \dots, (1,2), \dots$ So three words that are all 1 apart give `{(0, 1), (0, 2)}`. A distance of 0 is an edge like any other, and fewer than two words give no edges. Python's `sorted` keeps ties in order.
+
+
+# %% nbgrader={"grade_id": "spanning_tree", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def spanning_tree(distances: np.ndarray) -> set[tuple[int, int]]:
+    """For a symmetric (n, n) array, the edges as pairs of row numbers (i, j) with i < j."""
+    ### BEGIN SOLUTION
+    n = len(distances)
+    pairs = [(i, j) for i in range(n) for j in range(i + 1, n)]
+    part, edges = list(range(n)), set()  # words with the same `part` are connected
+    for i, j in sorted(pairs, key=distances.item):
+        if part[i] != part[j]:
+            edges.add((i, j))
+            part = [part[i] if p == part[j] else p for p in part]
+    return edges
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "spanning_tree_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.spanning_tree(spanning_tree)
+### BEGIN HIDDEN TESTS
+check.spanning_tree(spanning_tree, seed=607)
+### END HIDDEN TESTS
+
+# %% [markdown] id="uuas_text"
+# ## 6.4 Four metrics
+#
+# Each takes one NumPy array of predictions for each sentence, without padding, and the sentences. A sentence `s` has `s.heads`, `s.upos` and `len(s)`. **Punctuation** is a word whose `upos` is `"PUNCT"`. Call your functions from above where you need them.
+#
+# ### UUAS ({{points:uuas}})
+#
+# The *undirected* UAS. For each sentence, remove the rows and columns of punctuation from the predicted and from the gold distances, and take the spanning tree of each. UUAS is the number of shared edges over the number of gold edges, **both summed over the corpus**. Sentences with 1 of 1 and 1 of 3 edges right give $2/4$. `np.ix_` picks rows and columns together.
+
+
+# %% nbgrader={"grade_id": "uuas", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def uuas(distances: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A fraction from 0 to 1."""
+    ### BEGIN SOLUTION
+    shared = total = 0
+    for predicted, s in zip(distances, sentences, strict=True):
+        words = np.array(s.upos) != "PUNCT"
+        kept = np.ix_(words, words)
+        gold = spanning_tree(tree_distances(s.heads)[kept])
+        shared += len(gold & spanning_tree(predicted[kept]))
+        total += len(gold)
+    return shared / total if total else 0.0
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "uuas_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.uuas(uuas)
+### BEGIN HIDDEN TESTS
+check.uuas(uuas, seed=608)
+### END HIDDEN TESTS
+
+# %% [markdown] id="dspr_text"
+# ### DSpr ({{points:dspr}})
+#
+# UUAS sees only the shortest distances. DSpr asks whether all of them are in the right *order*. For each word, take Spearman's correlation between its row of gold and its row of predicted distances, diagonal and punctuation included. Average over all the rows from sentences of one length. Then average those means over the lengths from 5 to 50, inclusive, that occur.
+#
+# So if rows from 5-word sentences average 0.9, and rows from 6-word sentences 0.5, DSpr is 0.7, however many there are of each.
+#
+# The provided `spearman(a, b)` works along the last axis, so two $(n, n)$ arrays give $n$ correlations. A constant row has none and gives `nan`. Leave such rows out, and also any length that has no rows left.
+
+
+# %% nbgrader={"grade_id": "dspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def dspr(distances: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A correlation from -1 to 1."""
+    ### BEGIN SOLUTION
+    by_length: dict[int, list[float]] = {}
+    for predicted, s in zip(distances, sentences, strict=True):
+        if 5 <= len(s) <= 50:
+            rows = spearman(tree_distances(s.heads), predicted)
+            by_length.setdefault(len(s), []).extend(rows[~np.isnan(rows)])
+    return float(np.mean([np.mean(rows) for rows in by_length.values() if rows]))
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "dspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.dspr(dspr)
+### BEGIN HIDDEN TESTS
+check.dspr(dspr, seed=609)
+### END HIDDEN TESTS
+
+# %% [markdown] id="nspr_text"
+# ### NSpr ({{points:nspr}})
+#
+# The same for depths, with one correlation for each sentence.
+
+
+# %% nbgrader={"grade_id": "nspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def nspr(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A correlation from -1 to 1."""
+    ### BEGIN SOLUTION
+    by_length: dict[int, list[float]] = {}
+    for predicted, s in zip(depths, sentences, strict=True):
+        correlation = float(spearman(tree_depths(s.heads), predicted))
+        if 5 <= len(s) <= 50 and not np.isnan(correlation):
+            by_length.setdefault(len(s), []).append(correlation)
+    return float(np.mean([np.mean(values) for values in by_length.values()]))
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "nspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.nspr(nspr)
+### BEGIN HIDDEN TESTS
+check.nspr(nspr, seed=610)
+### END HIDDEN TESTS
+
+# %% [markdown] id="root_text"
+# ### Root accuracy ({{points:root_accuracy}})
+#
+# The share of sentences, of any length, whose shallowest predicted word is the root word. Punctuation is never chosen, and the first word wins a tie. A sentence that is all punctuation has no word to choose, and counts as wrong.
+
+
+# %% nbgrader={"grade_id": "root_accuracy", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def root_accuracy(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A fraction from 0 to 1."""
+    ### BEGIN SOLUTION
+    right = 0
+    for predicted, s in zip(depths, sentences, strict=True):
+        words = np.flatnonzero(np.array(s.upos) != "PUNCT")
+        if len(words) > 0:
+            right += s.heads[words[predicted[words].argmin()]] == 0
+    return right / len(sentences)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "root_accuracy_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+check.root_accuracy(root_accuracy)
+### BEGIN HIDDEN TESTS
+check.root_accuracy(root_accuracy, seed=611)
+### END HIDDEN TESTS
+
+# %% [markdown] id="run_text"
+# ## 6.5 Probe your parser ({{points:probe_run}})
+#
+# Your parser has a hidden state for each *configuration*, and the probe wants one for each *word*. A first choice is `"top"`: the mean of the hidden states while the word is on top of the stack. The states come from the parser's own moves. Following the oracle would hand the probe the gold tree.
+#
+# This cell loads the parser that the gate cell saved, and fits a small distance probe with your code. It must beat LINEAR, which joins each word to the next, by 10 points of UUAS.
+
+# %% nbgrader={"grade_id": "probe_run_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["slow"]
+distance = Probe(tree_distances, distance_probe, distance_loss)
+distance.try_out()
+parser = Parser.load(locate("parser.pt"), load_answers(locate("4_parser.ipynb")).parser_code())
+train = sample(load_treebank(TREEBANK, "train"), 800)
+dev = sample(load_treebank(TREEBANK, "dev"), 500)
+predicted = distance.fit_and_predict(train, parser_vectors(parser, train + dev)["top"], rank=64)
+probed, chain = uuas(predicted, dev), uuas(linear_baseline(dev)[0], dev)
+print(f"UUAS {100 * probed:.1f} on a sample of dev, against {100 * chain:.1f} for LINEAR")
+assert probed >= chain + 0.1, f"UUAS is {100 * probed:.1f}, and LINEAR gets {100 * chain:.1f}"
+
+# %% [markdown] id="controls_text"
+# ## 6.6 Compared with what?
+#
+# A probe is trained on gold trees, so some of its score is its own work. **Controls** show how much. The rest of the notebook takes two or three minutes, and has no more code to write.
+#
+# | vectors | what they know |
+# |---|---|
+# | LINEAR | word order alone; no vectors and no probe |
+# | embeddings | the parser's word and tag embeddings: no context and no position |
+# | DECAY0 | those averaged over the sentence, with weights that halve at each step away |
+# | PROJ0 | those passed through a bidirectional LSTM with random weights |
+# | untrained | the hidden states of a network with **random weights**, made to follow the trained parser's moves |
+# | parser | the trained network's hidden states |
+#
+# The last two put three vectors side by side for each word: the state when it is shifted, the state when it is attached, and `"top"`. The final row scores the parser's own trees, which is about as well as a probe of its states could hope to do.
+
+# %% id="table" tags=["demo"]
+from IPython.display import Markdown
+
+from assignment2 import plots
+from assignment2.datasets import title
+from assignment2.states import decay0, embeddings, proj0, side_by_side
+
+train, dev = sample(load_treebank(TREEBANK, "train"), 3000), load_treebank(TREEBANK, "dev")
+depth = Probe(tree_depths, depth_probe, depth_loss)
+trained = parser_vectors(parser, train + dev)
+untrained = parser_vectors(parser, train + dev, trained=False)
+plain = embeddings(parser, train + dev)
+
+predictions = {"LINEAR": linear_baseline(dev)}
+for name, vectors in {
+    "embeddings": plain,
+    "DECAY0": decay0(plain),
+    "PROJ0": proj0(plain),
+    "untrained": side_by_side(untrained),
+    "parser": side_by_side(trained),
+}.items():
+    predictions[name] = (
+        distance.fit_and_predict(train, vectors),
+        depth.fit_and_predict(train, vectors),
+    )
+trees = [s.heads for s in parser.parse(dev)]
+predictions["the parser's own trees"] = [*map(tree_distances, trees)], [*map(tree_depths, trees)]
+
+rows = [
+    f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
+    f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
+    for name, (distances, depths) in predictions.items()
+]
+header = (
+    f"| {title(TREEBANK)} dev, gold tags | UUAS | DSpr | root % | NSpr |\n|---|--:|--:|--:|--:|"
+)
+Markdown("\n".join([header, *rows]))
+
+# %% [markdown] id="ways_text"
+# ### Which state stands for a word?
+#
+# The choice was ours, and it matters more than training does.
+
+# %% id="ways" tags=["demo"]
+rows = ["| UUAS from the state… | trained | untrained |", "|---|--:|--:|"]
+for way, meaning in [
+    ("shifted", "when shifted"),
+    ("attached", "when attached"),
+    ("top", "while on top"),
+]:
+    pair = [uuas(distance.fit_and_predict(train, v[way]), dev) for v in (trained, untrained)]
+    rows.append(f"| {meaning} | {100 * pair[0]:.1f} | {100 * pair[1]:.1f} |")
+Markdown("\n".join(rows))
+
+# %% [markdown] id="rank_text"
+# ### How many dimensions does a tree need?
+
+# %% id="ranks" tags=["demo"]
+states = side_by_side(trained)
+by_rank = {2**i: uuas(distance.fit_and_predict(train, states, rank=2**i), dev) for i in range(9)}
+plots.curve(by_rank, "rank of the probe", f"Your parser's states, on {title(TREEBANK)}", log=True)
+
+# %% [markdown] id="pictures_text"
+# ### One sentence
+#
+# Set `CHOSEN` to any index into `dev`. The recovered tree is the spanning tree of the predicted distances, punctuation included, hung from the word that is predicted to be shallowest.
+
+# %% id="pictures" tags=["demo"]
+from dataclasses import replace
+
+from IPython.display import display
+
+from assignment2.diagrams import draw_tree
+from assignment2.trees import hang
+
+CHOSEN = min(range(len(dev)), key=lambda i: abs(len(dev[i]) - 12))
+
+gold = replace(dev[CHOSEN], labels=[""] * len(dev[CHOSEN]))
+its_distances, its_depths = (values[CHOSEN] for values in predictions["parser"])
+plots.distance_matrices(gold.words, tree_distances(gold.heads), its_distances)
+heads = hang(spanning_tree(its_distances), int(its_depths.argmin()))
+display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered")))
+plots.depths(gold.words, tree_depths(gold.heads), its_depths)
+
+# %% [markdown] id="shows_text"
+# ## 6.7 What have you shown?
+#
+# ### The claim ({{points:probe_claim}})
+#
+# In a sentence each: what does a high UUAS show about the hidden states, and what does it not show about how the parser chooses its moves?
+
+# %% [markdown] nbgrader={"grade_id": "probe_claim", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# It shows that tree distances can be read off the states by a linear map, on sentences that the probe was not trained on. It does not show that the parser *uses* those distances: the probe finds a correlation, and to show use we would have to remove that information and watch the moves change.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 0.5: the tree is linearly recoverable from the states.
+# - 0.5: recoverable does not mean used, or causal.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="control_text"
+# ### The untrained control ({{points:probe_control}})
+#
+# A network that has learned nothing scores far above the other controls. Where does its knowledge of the tree come from? How much of the parser's score can you then credit to its hidden layer?
+
+# %% [markdown] nbgrader={"grade_id": "probe_control", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 0.5: the trained parser's moves, and so the features, already carry the tree.
+# - 0.5: only the difference from the untrained row is due to learning.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="stronger_text"
+# ### A stronger probe ({{points:probe_strength}})
+#
+# Replace $B$ with a deep network that reads the whole sentence, and every probe's score would rise. Why would that tell us less about the parser?
+
+# %% [markdown] nbgrader={"grade_id": "probe_strength", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# A strong probe can learn to parse by itself, from any vectors that identify the words. The controls would then catch up with the parser's states, and the score would measure the probe and its training data. A weak probe can succeed only if the work has already been done in the vectors.
+#
+# === BEGIN MARK SCHEME ===
+#
+# - 0.5: a strong probe can do the parsing itself.
+# - 0.5: so the gap over the controls, which is the evidence, shrinks.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="encoder_text"
+# ## 6.8 Optional: a model that never saw a tree
+#
+# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about ten minutes without a GPU. For another language, name another model.
+
+# %% id="encoder" tags=["demo"]
+from assignment2.encoder import encoder_layers
+
+RUN_ENCODER, MODEL = False, "google-bert/bert-base-cased"
+
+if RUN_ENCODER:
+    by_layer = {}
+    for layer, vectors in enumerate(encoder_layers(train + dev, MODEL)):
+        by_layer[layer] = uuas(distance.fit_and_predict(train, vectors), dev)
+        print(f"layer {layer}: UUAS {100 * by_layer[layer]:.1f}")
+    plots.curve(by_layer, "layer (0 is the embeddings)", f"{MODEL} on {title(TREEBANK)}")
+
+# %% [markdown] id="end"
+# Save every notebook, and run `assignment2 submit` in a terminal.
