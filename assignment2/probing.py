@@ -84,7 +84,7 @@ class Probe:
         B = (torch.randn(rank, len(mean)) / (rank * len(mean)) ** 0.5).requires_grad_()
         optimizer = torch.optim.Adam([B], fused=True)
         order = torch.cat([torch.randperm(len(examples)) for _ in range(epochs)]).tolist()
-        peak = 0.6 / (len(mean) ** 0.5 * (rank + 16) ** 0.5)
+        peak = 0.25 / (len(mean) ** 0.5 * (rank + 16) ** 0.5)
         for step, i in enumerate(order):
             H, gold, lengths = examples[i]
             optimizer.param_groups[0]["lr"] = peak * (1 - step / len(order))

@@ -19,7 +19,7 @@ Vectors = list[torch.Tensor]
 def parser_vectors(
     parser: Parser, sentences: Sequence[Sentence], trained: bool = True
 ) -> dict[str, Vectors]:
-    """Hidden states along the parser's own moves, as (n, m) for each sentence, in three ways.
+    """Hidden states along the parser's own moves, as (n, m) for each sentence, in four ways.
 
     With trained=False the moves are still the trained parser's, but a network with fresh random
     weights gives the states.
@@ -30,8 +30,8 @@ def parser_vectors(
     lengths = [len(s) for s in sentences]
     before = (np.cumsum(lengths) - lengths).tolist()
     # Row 0 collects what belongs to ROOT or to no word.
-    shifted, attached, top = torch.zeros(3, sum(lengths) + 1, parser.recipe.hidden)
-    visits = torch.zeros(sum(lengths) + 1, 1)
+    shifted, attached, top, top_two = torch.zeros(4, sum(lengths) + 1, parser.recipe.hidden)
+    as_s1, as_s2 = torch.zeros(2, sum(lengths) + 1, 1)
 
     def observe(batch: list[Configuration], ids: list[torch.Tensor], scores: Any) -> None:
         h = reader.network.hidden_state(ids)
@@ -43,11 +43,14 @@ def parser_vectors(
         # A word is last b1 as it is shifted, and last s1 or s2 as it is attached.
         shifted[b1] = attached[s2] = attached[s1] = h
         top[s1] += h
-        visits[s1] += 1
+        top_two[s2] += h
+        as_s1[s1] += 1
+        as_s2[s2] += 1
 
     parser.parse(sentences, observe)
-    top /= visits.clamp(min=1)
-    ways = {"shifted": shifted, "attached": attached, "top": top}
+    top_two = (top_two + top) / (as_s1 + as_s2).clamp(min=1)
+    top /= as_s1.clamp(min=1)
+    ways = {"shifted": shifted, "attached": attached, "top": top, "top two": top_two}
     return {way: list(states[1:].split(lengths)) for way, states in ways.items()}
 
 

@@ -1,4 +1,4 @@
-"""The `grader` command, for staff. Each command imports what it needs, so that all start quickly."""
+"""The `grader` command, for staff. Commands import what they need, so that all start quickly."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -24,7 +24,7 @@ def library_files() -> dict[str, bytes]:
 
 def handout_files(course: Course) -> dict[str, bytes]:
     name, files = course.settings.treebank, library_files()
-    data = f"Get its files from the course staff, then run `assignment2 data --treebank {name} --from FOLDER`."
+    data = f"Ask the staff for it, then run `assignment2 data --treebank {name} --from FOLDER`."
     if name == "ewt":
         data = "Run `assignment2 data` to download it."
     if course.settings.share_treebank:

@@ -9,7 +9,7 @@ from grader.results import Result
 
 # The gradebook gives a bonus cell a maximum of 0, so Formgrader's "Full credit" would award 0.
 # A bonus test's extra credit belongs to the autograder, and a regrade would overwrite an edit.
-_BONUS_HELP = """**This notebook is extra credit.** Type each written mark in its *extra credit* box.
+_BONUS_HELP = """**This notebook is extra credit.** Type a written mark in its *extra credit* box.
 To change a test's points, use `grader override`.
 
 <style>
@@ -19,7 +19,7 @@ To change a test's points, use `grader override`.
 
 
 def as_text(markdown: str) -> str:
-    """Formgrader renders Markdown unfiltered. Formulas and pasted pictures are all that may work."""
+    """Formgrader renders Markdown unfiltered. Here HTML and links are made inert."""
     markdown = re.sub(r"<(?=[^\s=\d])", "< ", markdown)
     markdown = re.sub(r"\](?=:|\((?!attachment:[\w.% -]+\)))", "] ", markdown)
     return re.sub(

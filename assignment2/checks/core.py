@@ -183,6 +183,8 @@ def require(condition: object, kind: str, headline: str, hint: str = "", *detail
 
 def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     """Insist that a function returned these several things."""
+    if getattr(result, "ndim", 0) == 1:
+        result = result.tolist()
     require(
         isinstance(result, tuple | list) and len(result) == len(names),
         "missing-result",

@@ -117,7 +117,9 @@ def dropout(function: Function, seed: int = 0) -> None:
                 )
                 zero, again = dropped(p) == 0, dropped(p) == 0
                 seen = f"{zero.float().mean():.1%} of the entries were dropped"
-                if not near(zero, p):
+                if not near(zero, p) and not (
+                    (zero == zero[0]).all() and zero[0].float().std() > 0
+                ):
                     swapped = "p is the chance of dropping an entry, not of keeping it."
                     headline = "drops the wrong share of the entries."
                     require(not near(zero, 1 - p), "keep-drop", headline, swapped, seen)

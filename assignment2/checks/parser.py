@@ -51,8 +51,8 @@ def core_positions(function: Function, seed: int = 0) -> None:
                         right[f"{top}.{'l1' if word < head else 'r1'}"] = word
             with case(config=config):
                 result = function(record.config(step))
-                result = result.tolist() if hasattr(result, "tolist") else result
-                yours = dict(zip(CORE, unpack(result, *CORE), strict=True))
+                result = list(unpack(result, *CORE))
+                yours = dict(zip(CORE, result, strict=True))
                 absent = "Use the constant NONE, not None or 0, for a word that is not there."
                 numbers = all(isinstance(word, Integral) for word in result)
                 require(numbers, "absent-word", "must return word numbers.", absent, show(result))

@@ -378,7 +378,7 @@ assert probed >= chain + 0.1, f"UUAS is {100 * probed:.1f}, and LINEAR gets {100
 # | untrained | the hidden states of a network with **random weights**, made to follow the trained parser's moves |
 # | parser | the trained network's hidden states |
 #
-# The last two put three vectors side by side for each word: the state when it is shifted, the state when it is attached, and `"top"`. The final row scores the parser's own trees, which is about as well as a probe of its states could hope to do.
+# The last two put four vectors side by side for each word: the state when it is shifted, the state when it is attached, and the mean state while it is s1, and while it is s1 or s2. The final row scores the parser's own trees, which is about as well as a probe of its states could hope to do.
 
 # %% id="table" tags=["demo"]
 from IPython.display import Markdown
@@ -428,7 +428,8 @@ rows = ["| UUAS from the state… | trained | untrained |", "|---|--:|--:|"]
 for way, meaning in [
     ("shifted", "when shifted"),
     ("attached", "when attached"),
-    ("top", "while on top"),
+    ("top", "while s1"),
+    ("top two", "while s1 or s2"),
 ]:
     pair = [uuas(distance.fit_and_predict(train, v[way]), dev) for v in (trained, untrained)]
     rows.append(f"| {meaning} | {100 * pair[0]:.1f} | {100 * pair[1]:.1f} |")

@@ -1,0 +1,37 @@
+"""The model answers, loaded from their masters, and a clock."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import chdir
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from assignment2 import load_answers
+from grader.files import write_folder
+from grader.masters import as_files, read_masters, solved, staff_folders
+
+if TYPE_CHECKING:
+    from assignment2.parsing import ParserCode
+
+
+def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
+    masters = read_masters(staff_folders())
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        write_folder(Path(), as_files({n: solved(m, answers) for n, m in masters.items()}))
+        return load()
+
+
+def model_answers(notebook: str) -> ModuleType:
+    return _from_masters(lambda: load_answers(f"{notebook}.ipynb"))
+
+
+def model_parser(answers: dict[str, str] | None = None) -> "ParserCode":
+    """The model answers' parser, with any `answers` in their place."""
+    return _from_masters(lambda: load_answers("4_parser.ipynb").parser_code(), answers)
+
+
+def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - started

@@ -1,0 +1,35 @@
+"""Measure each rung from the textbook recipe to ours, and write data/ladder.json."""
+
+import json
+from dataclasses import replace
+from statistics import mean
+
+import torch
+
+from assignment2 import attachment_scores, load_treebank
+from assignment2.datasets import DATA, title
+from assignment2.recipe import ladder
+from assignment2.training import train_parser
+from benchmarks.common import model_parser
+
+SEEDS = 2
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
+    rungs = []
+    for name, recipe in ladder().items():
+        runs = [
+            train_parser(code, train, replace(recipe, seed=s), progress=False) for s in range(SEEDS)
+        ]
+        uas = mean(attachment_scores(dev, parser.parse(dev)).uas for parser, _ in runs)
+        seconds = mean(history.training_seconds for _, history in runs)
+        rungs.append({"name": name, "uas": round(uas, 2), "seconds": round(seconds)})
+        print(rungs[-1], flush=True)
+    measured = {"format": 1, "treebank": title("ewt"), "seeds": SEEDS, "rungs": rungs}
+    (DATA / "ladder.json").write_text(json.dumps(measured, indent=1) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
