@@ -1,4 +1,4 @@
-"""Probe each layer of an encoder with the model answers, as notebook 6 does. Give a model's name."""
+"""Probe each layer of an encoder with the model answers. The argument is a model's name."""
 
 import sys
 

@@ -65,7 +65,7 @@ def _roster_time(course: Course, roster: Roster | None, student: str) -> datetim
     try:
         defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
         readings = {
-            dates.parse(text, default, dayfirst=day_first and not re.match(r"\d{4}", text))
+            dates.parse(text, default=default, dayfirst=day_first and not re.match(r"\d{4}", text))
             for default, day_first in zip(defaults, (False, True), strict=True)
         }
     except (ValueError, OverflowError):

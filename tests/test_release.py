@@ -66,7 +66,7 @@ def test_a_release_that_misses_its_own_gate_is_refused(tmp_path):
     course = fixture_course(tmp_path / "course", gate=90)
     assert "grader calibrate" in run("grader", "release", course.root, code=1)
     assert not list(course.root.glob("release/*")) and not list(course.root.glob("*.zip"))
-    assert "gate = 3" in run("grader", "calibrate", course.root, "--seeds", 2, "--write")
+    assert "gate = 41.0" in run("grader", "calibrate", course.root, "--seeds", 2, "--write")
     run("grader", "release", course.root)
 
 

@@ -56,9 +56,10 @@ def test_no_process_outlives_its_submission(tmp_path, sandbox):
     course, seconds = fixture_course(tmp_path / "course", sandbox=sandbox), f"61.{id(tmp_path)}"
     daemon = f"subprocess.run('setsid sleep {seconds} &', shell=True, check=True)"
     assert tried(course, daemon).share == 1
-    running = lambda: [
-        p for p in psutil.process_iter(["cmdline"]) if seconds in (p.info["cmdline"] or ())
-    ]
+
+    def running():
+        return [p for p in psutil.process_iter(["cmdline"]) if seconds in (p.info["cmdline"] or ())]
+
     wait_until(lambda: not running(), 10)
 
 

@@ -1,0 +1,29 @@
+# For staff. After creating and activating it: pip install --no-deps .
+name: assignment2-staff
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - conllu>=6
+  - filelock>=3.13
+  - ipykernel>=6.29
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - jupytext>=1.16
+  - matplotlib-base>=3.8
+  - nbformat>=5.10
+  - nbgrader>=0.9.5,<0.10
+  - numpy>=1.26
+  - pooch>=1.8
+  - psutil>=6
+  - pydantic>=2.7
+  - python-dateutil>=2.9
+  - pytorch-cpu>=2.7
+  - rapidfuzz>=3
+  - rich>=13
+  - scipy>=1.11
+  - tomlkit>=0.13
+  - tqdm>=4.66
+  - typer>=0.15
+  - pip
