@@ -7,7 +7,7 @@ from itertools import accumulate
 from unicodedata import east_asian_width
 
 from assignment2.transitions import NONE
-from assignment2.treebank import Sentence
+from assignment2.treebank import Sentence, base_label
 
 INK, FAINT, BLUE, RED = "#222222", "#8a8a8a", "#0b62a4", "#c8401e"
 _LEVEL = 21
@@ -51,7 +51,9 @@ def _arcs(tree: Sentence, xs: list[int], y: int, up: int, colours: list[str]) ->
             f'<path d="M{end} {y}l-3.5 {-7 * up}h7z" fill="{colour}"/>'
         )
         if label.strip("_"):
-            yield _text((start + end) / 2, top + (-3 if up > 0 else 11), label, 11, colour)
+            yield _text(
+                (start + end) / 2, top + (-3 if up > 0 else 11), base_label(label), 11, colour
+            )
 
 
 def draw_tree(

@@ -23,6 +23,8 @@ from assignment2.running import Run, Timing, needs
 
 #: Longer than the limits at grading, because laptops vary more than servers do.
 _AT_HOME = Timing(test=60, slow=900)
+#: Exercise, result, points that pass (None if a check cannot tell), and points.
+_Row = tuple[str, str, float | None, float]
 
 
 def find_notebooks(folder: Path) -> list[Path]:
@@ -42,9 +44,10 @@ def _with_earlier(path: Path) -> dict[str, Notebook]:
     return notebooks
 
 
-def _rows(path: Path, notebooks: dict[str, Notebook]) -> list[tuple[str, str, float | None, float]]:
-    """(exercise, result, points that pass, points) for each graded cell, printing each failure."""
-    notebook, rows = notebooks[path.stem], []
+def _rows(path: Path, notebooks: dict[str, Notebook]) -> list[_Row]:
+    """A row for each graded cell, printing each failure."""
+    notebook = notebooks[path.stem]
+    rows: list[_Row] = []
     conflicts = definitions(notebook).conflicts
     with Kernel(path.parent) as kernel:
         run = Run(kernel, notebooks, _AT_HOME)

@@ -47,7 +47,7 @@ def word_map(vectors: WordVectors, title: str) -> None:
         if not words:
             continue
         own = points[[chosen.index(word) for word in words]]
-        colour = ax.scatter(*own.T, s=14, label=tag).get_facecolor()[0]
+        colour = ax.scatter(own[:, 0], own[:, 1], s=14, label=tag).get_facecolor()[0]
         for word, (a, b) in zip(words, own, strict=True):
             free = next(
                 y
@@ -82,7 +82,7 @@ def learning_curve(history: "History", gate: float, title: str) -> None:
     right.axhline(gate, color=RED, linestyle="--", label=f"the gate, {gate:g}")
     right.set(xlabel="epochs", ylabel="UAS on a sample of dev")
     right.locator_params(axis="x", integer=True)
-    right.legend(frameon=False, loc="lower right")
+    right.legend(frameon=False)
     plt.show()
 
 
@@ -94,13 +94,18 @@ def ladder() -> None:
     title = f"{measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
     left, right = _panels(2, 10, 4.2, title)
     uas = [rung["uas"] for rung in rungs]
-    left.plot(uas, names, "o-", color=BLUE)
+    left.plot(uas, names, "o", color=BLUE)
+    left.hlines(names[1:], uas[:-1], uas[1:], color=BLUE, alpha=0.35, linewidth=6)
     for i, value in enumerate(uas):
         gain = f" ({value - uas[i - 1]:+.1f})" * (i > 0)
-        left.text(value + 0.25, i - 0.1, f"{value:.1f}{gain}", va="center", size=9)
+        left.text(
+            max(uas[max(i - 1, 0) : i + 1]) + 0.2, i, f"{value:.1f}{gain}", va="center", size=9
+        )
     left.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 2), ylim=(len(uas) - 0.5, -0.6))
-    right.bar_label(right.barh(names, [rung["seconds"] for rung in rungs], color=FAINT), fmt="%.0f")
-    right.set(xlabel="seconds of training on one core", yticks=[], ylim=left.get_ylim())
+    right.bar_label(
+        right.barh(names, [rung["seconds"] for rung in rungs], color=FAINT), fmt=" %.0f"
+    )
+    right.set(xlabel="seconds to prepare and train, on one core", yticks=[], ylim=left.get_ylim())
     plt.show()
 
 

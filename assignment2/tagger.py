@@ -10,7 +10,7 @@ from torch import nn
 
 from assignment2.treebank import Sentence, sentence
 
-_EPOCHS, _BATCH, _SIZE = 2, 256, 64
+_EPOCHS, _BATCH, _SIZE = 3, 256, 64
 
 
 def _clues(sentences: Sequence[Sentence]) -> Iterator[list[str]]:

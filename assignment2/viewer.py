@@ -54,7 +54,9 @@ def _frame(sentence: Sentence, steps: Sequence[Step], i: int, departure: int | N
         name: " ".join(box.format(escape(words[word])) for word in held) or "empty"
         for name, held in (("stack", step.config.stack), ("buffer", step.config.buffer))
     }
-    if len(step.probabilities):
+    if len(step.probabilities) and len(step.config.stack) < 3:
+        rows["network"] = "has no say: only one move is legal"
+    elif len(step.probabilities):
         rows["network"] = " &emsp; ".join(
             f'{move} <meter value="{p:.3f}"></meter> {p:.0%}'
             for move, p in zip(MOVES, step.probabilities, strict=True)

@@ -1,6 +1,7 @@
 """Measure each rung from the textbook recipe to ours, and write data/ladder.json."""
 
 import json
+import time
 from dataclasses import replace
 from statistics import mean
 
@@ -20,11 +21,11 @@ def main() -> None:
     code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
     rungs = []
     for name, recipe in ladder().items():
-        runs = [
-            train_parser(code, train, replace(recipe, seed=s), progress=False) for s in range(SEEDS)
-        ]
-        uas = mean(attachment_scores(dev, parser.parse(dev)).uas for parser, _ in runs)
-        seconds = mean(history.training_seconds for _, history in runs)
+        started = time.process_time()
+        recipes = [replace(recipe, seed=seed) for seed in range(SEEDS)]
+        parsers = [train_parser(code, train, each, progress=False)[0] for each in recipes]
+        seconds = (time.process_time() - started) / SEEDS
+        uas = mean(attachment_scores(dev, parser.parse(dev)).uas for parser in parsers)
         rungs.append({"name": name, "uas": round(uas, 2), "seconds": round(seconds)})
         print(rungs[-1], flush=True)
     measured = {"format": 1, "treebank": title("ewt"), "seeds": SEEDS, "rungs": rungs}

@@ -24,7 +24,7 @@ def build(course: Course, path: Path) -> None:
     sources = course.folder("source").glob("[0-9]*")
     for own in (course.root / "course.toml", *sources, *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
-    for name in ("setup.sh", "run_autograder", "environment.yml"):
+    for name in ("setup.sh", "run_autograder"):
         files[name] = (TEMPLATES / f"gradescope-{name}").read_bytes()
     write_zip(path, files)
 

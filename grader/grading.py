@@ -154,7 +154,8 @@ def grade_class(
             for student in students or course.students()
             if force or not _is_current(course, student, student in known)
         ]
-        moved, waiting = {}, iter(todo)
+        waiting = iter(todo)
+        moved: dict[str, tuple[float | None, float | None]] = {}
         running: dict[Future, tuple[str, str]] = {}
         with (
             _executor(jobs or default_jobs(course), scheduler) as (executor, width),

@@ -40,7 +40,7 @@ class _Step(NotebookExporter):
     def output(self, notebook: str, student: str) -> str:
         raise NotImplementedError
 
-    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[str, Any]:
+    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
         about = resources["nbgrader"]
         if about["assignment"] != NAME:
             raise NbGraderException(f"this course folder is for {NAME} alone")

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz, process
@@ -70,11 +70,12 @@ def _written(
 ) -> dict[str, Cell]:
     """Everything that a student wrote between a question and the next of the master's cells."""
     model = {cell["id"]: cell for cell in master["cells"]}
-    question_of = {}
+    question_of: dict[str, str] = {}
     for before, cell in zip(master["cells"], master["cells"][1:], strict=False):
         if role(cell) == "written":
             question_of |= {before["id"]: cell["id"], cell["id"]: cell["id"]}
-    parts, fallback = defaultdict(list), defaultdict(list)
+    parts: dict[str, list[Cell]] = defaultdict(list)
+    fallback: dict[str, list[Cell]] = defaultdict(list)
     current, stray = "", False
     for cell, name in zip(cells, names, strict=True):
         current = question_of.get(name, "") if name else current
@@ -91,7 +92,7 @@ def _written(
             ]
             fallback[current].append(cell | {"source": "\n".join(extra)})
 
-    answers = {}
+    answers: dict[str, Cell] = {}
     for name in sorted(set(question_of.values())):
         found = parts[name] or fallback[name]
         texts = list(dict.fromkeys(cell["source"] for cell in found))
@@ -99,7 +100,7 @@ def _written(
             out.notes.append(f"gathered the answer to {name} from the cells around it")
         if not found and stray and name not in names:
             out.review.append(f"the answer cell of {name} is gone, and some text has no question")
-        pictures = {key: value for cell in found for key, value in cell["attachments"].items()}
+        pictures = dict(ChainMap(*(cell["attachments"] for cell in found)))
         answers[name] = {"source": "\n\n".join(texts), "attachments": pictures}
     return answers
 

@@ -37,17 +37,17 @@ class Limits(_Table):
 
 class Late(_Table):
     percent_per_day: NonNegativeFloat = 10
-    max_percent: float = Field(100, ge=0, le=100)
+    max_percent: float = Field(default=100, ge=0, le=100)
     grace_minutes: NonNegativeFloat = 0
 
 
 class Settings(_Table):
     format: Literal[1] = 1
-    treebank: str = Field("ewt", pattern=r"^[\w-]+$")
+    treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
     share_treebank: bool = False
-    gate: float = Field(88, ge=0, le=100)
+    gate: float = Field(default=88, ge=0, le=100)
     epochs: PositiveInt = 4
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     bonus: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
     due: AwareDatetime | None = None

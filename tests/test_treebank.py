@@ -101,9 +101,8 @@ def test_the_practice_treebank_is_its_grammars(tmp_path):
 
 def test_download_from_loopback(tmp_path, monkeypatch):
     served = save(tmp_path, REAL, "en_ewt-ud-dev.conllu")
-    monkeypatch.setattr(
-        datasets, "manifest", lambda m={served.name: datasets.sha256(served)}: {"sha256": m}
-    )
+    manifest = {"sha256": {served.name: datasets.sha256(served)}}
+    monkeypatch.setattr(datasets, "manifest", lambda: manifest)
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -27,7 +27,7 @@ def test_the_demo(tmp_path):
 
 
 def test_gradescope_results(course, tmp_path):
-    """setup.sh builds a conda environment; this one stands in for it."""
+    """setup.sh builds an environment; this one stands in for it."""
     run("grader", "gradescope", course.root)
     zipfile.ZipFile(course.root / "gradescope.zip").extractall(tmp_path / "source")
     (tmp_path / "submission").mkdir()

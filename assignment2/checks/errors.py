@@ -21,7 +21,7 @@ def wrong_parse(
         kind, word, wrong_head, right_head = yours = given()
         seen = f"yours  {show(yours)}"
         require(kind in KINDS[:4], "form", f"the kind must be one of {KINDS[:4]}.", "", seen)
-        numbers = all(isinstance(n, Integral) and 0 <= n <= len(parse) for n in yours[1:])
+        numbers = all(isinstance(n, Integral) and 0 <= int(n) <= len(parse) for n in yours[1:])
         hint = "Use the numbers under the words in the picture."
         require(numbers and word, "form", "words and heads must be word numbers.", hint, seen)
         hint = "Arrows point from the head to the word."

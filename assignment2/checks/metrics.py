@@ -136,7 +136,7 @@ def _metric(
 
     def test(cases: list[Corpus]) -> None:
         for corpus in cases:
-            predicted, sentences = ([pair[i] for pair in corpus] for i in (0, 1))
+            predicted, sentences = [values for values, _ in corpus], [s for _, s in corpus]
             marks = [[i for i, t in enumerate(s.upos, 1) if t == "PUNCT"] for s in sentences]
             with case(heads=[s.heads for s in sentences], punctuation=marks, predicted=predicted):
                 yours, expected = call(function, predicted, sentences), reference(corpus)

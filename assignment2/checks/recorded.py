@@ -50,7 +50,8 @@ def _grow(length: int, rng: np.random.Generator) -> Record:
             yield first, (first := int(rng.integers(first + 1, min(end, first + 4) + 1)))
 
     def subtree(first: int, end: int, below: list[int]) -> int:
-        head, waiting = int(rng.integers(first, end)), []
+        head = int(rng.integers(first, end))
+        waiting: list[int] = []
         for span in spans(first, head):
             waiting.append(subtree(*span, below + waiting))
         log(SHIFT, [*below, *waiting, head])

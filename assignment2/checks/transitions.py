@@ -43,7 +43,7 @@ def count_moves(function: Function, answers: dict[int, int] | None = None) -> No
     """Without `answers`, only the form is checked."""
 
     def test() -> None:
-        for n, answer in (answers or {3: None}).items():
+        for n, answer in answers.items() if answers else [(3, None)]:
             with case(n=n):
                 count = function(n)
                 number = isinstance(count, Real) and not isinstance(count, bool)

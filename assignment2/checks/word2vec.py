@@ -11,7 +11,6 @@ from assignment2.checks.arrays import (
     Suspect,
     call,
     central_difference,
-    close,
     compare,
     leaves_alone,
     to_array,
@@ -72,6 +71,10 @@ def softmax(function: Function, seed: int = 0) -> None:
     )
 
 
+def _gradient(loss: Callable[..., float], inputs: Inputs, name: str) -> np.ndarray:
+    return central_difference(lambda x: loss(**inputs | {name: x}), inputs[name])
+
+
 class _Loss:
     """Tests the three results of a loss function separately, against a reference loss."""
 
@@ -89,20 +92,17 @@ class _Loss:
     def expected(self, inputs: Inputs, part: str) -> Any:
         if part == "loss":
             return self.reference(**inputs)
-        name = "v_c" if part == "grad_v" else "U"
-        return central_difference(lambda x: self.reference(**inputs | {name: x}), inputs[name])
+        return _gradient(self.reference, inputs, "v_c" if part == "grad_v" else "U")
 
     def test(self, part: str, cases: list[Inputs], hint: str = "") -> None:
         for inputs in cases:
             with case(**inputs):
                 results = unpack(call(self.function, *inputs.values()), *_PARTS)
                 yours, expected = results[_PARTS.index(part)], self.expected(inputs, part)
-                if hint and not close(to_array(part, yours), expected, 1e-4):
-                    suspects: list[Suspect] = [("clipped", to_array(part, yours), hint)]
-                else:
-                    suspects = list(self.suspects(inputs, (yours, expected), part))
-                if suspects and hint and not np.isfinite(suspects[0][1]).all():
-                    suspects = []
+                suspects = list(self.suspects(inputs, (yours, expected), part))
+                if hint:  # right on ordinary scores, and finite but wrong on large ones
+                    finite = np.isfinite(values := to_array(part, yours)).all()
+                    suspects = [("clipped", values if finite else None, hint)]
                 source = "expected" if part == "loss" else "numerical"
                 compare(
                     part, yours, expected, suspects, source, 1e-4, hint or "Is a log of 0 taken?"
@@ -247,7 +247,7 @@ def skip_gram(function: Function, seed: int = 0) -> None:
     def expected(inputs: Inputs, part: str) -> Any:
         if part == "loss":
             return total(**inputs)
-        return central_difference(lambda x: total(**inputs | {part[-1]: x}), inputs[part[-1]])
+        return _gradient(total, inputs, part[-1])
 
     calls: list[int] = []
     cases = [draw(2, 3, [1, 2]), draw(3, 5, [1, 2, 1, 0]), draw(4, 2, [1]), draw(2, 3, [])]

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# The image's own python3 is too old and must stay as it is, so Python comes from conda-forge.
+# The image's python3 is too old and must stay as it is, so uv finds or fetches a newer one.
 set -euo pipefail
 cd "$(dirname "$0")"
 
-if ! command -v curl >/dev/null || ! command -v bzip2 >/dev/null; then
-    apt-get update && apt-get install -y curl bzip2
+if ! command -v bwrap >/dev/null || ! python3 -m pip --version >/dev/null; then
+    apt-get update && apt-get install -y bubblewrap python3-pip
 fi
-curl -fsSL https://conda.anaconda.org/conda-forge/linux-64/micromamba-2.3.3-0.tar.bz2 | tar -xj bin/micromamba
-bin/micromamba create --yes --quiet --root-prefix "$PWD/mamba" --prefix "$PWD/env" --file environment.yml
-rm -rf mamba
+python3 -m pip install --quiet --target tools uv
+UV_PYTHON_INSTALL_DIR="$PWD/python" tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.14' env
+env/bin/pip install --quiet --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0
+env/bin/pip install --quiet conllu filelock ipykernel jupytext pooch psutil pydantic rapidfuzz scipy tomlkit tqdm
 
 # Students' code runs as `nobody`, which may read Python and the library but not the course.
 chmod -R a+rX .

@@ -284,7 +284,7 @@ print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with g
 # %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
 check.assigned_model(ParserNetwork)
 train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
-parser, history = train_parser(parser_code(), train, recipe, watch=dev[::10])
+parser, history = train_parser(parser_code(), train, recipe, watch=dev[::3])
 parser.save("parser.pt")
 parsed = parser.parse(dev)
 write_treebank(parsed, "dev.predicted.conllu")
@@ -306,15 +306,16 @@ plots.learning_curve(history, GATE, title(TREEBANK))
 # Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
 
 # %% id="viewer" tags=["demo"]
+from assignment2.errors import find_errors
 from assignment2.viewer import step_through
 
-wrong = [gold for gold, yours in zip(dev, parsed, strict=True) if gold.heads != yours.heads]
+wrong = [dev[e.sentence - 1] for e in reversed(find_errors(dev, parsed)) if e.kind == "pp"]
 step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 9)))
 
 # %% [markdown] id="ladder_text"
 # ## 4.7 Where the points come from ({{points:ablation}})
 #
-# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it.
+# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. A step of 0.2 or less may be chance.
 #
 # | change | what it means |
 # |---|---|
@@ -338,16 +339,16 @@ plots.ladder()
 # %% id="ablation_run" tags=["demo"]
 from assignment2.recipe import without
 
-ablated, _ = train_parser(parser_code(), train, without("counts and distance", recipe))
+ablated, _ = train_parser(parser_code(), train, without("XPOS and FEATS", recipe))
 print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {scores.uas:.2f}")
 
 # %% [markdown] id="ablation_question"
 # Give your choice, your prediction with its reason, and the result. Another random seed moves UAS by about 0.2, so can you conclude anything? A wrong prediction costs nothing.
 
 # %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
-# I undid *counts and distance*. I predicted a loss of about its step in the chart, or a little less, because the tags next to s1 and s2 already hint at how far apart they are.
+# I undid *XPOS and FEATS*. I predicted a loss of about a point, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
 #
-# The cell above gives the result. A difference of 0.2 or less is what a new seed could produce, and would need several seeds for each recipe before I believed it. A difference of 0.5 or more is unlikely to be chance.
+# On English, dev UAS fell from about 89.1 to about 88. That is several times the difference between seeds, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
 #
 # === BEGIN MARK SCHEME ===
 #

@@ -23,14 +23,21 @@ RECIPE = Recipe(hidden=256, epochs=5)
 def mirror(s: Sentence) -> Sentence:
     """The same tree with its words in reverse order."""
     heads = [head and len(s) + 1 - head for head in s.heads]
-    columns = (s.words, heads, s.labels, s.upos, s.xpos, s.feats)
-    return Sentence(*(column[::-1] for column in columns))
+    words, labels, upos, xpos, feats = (
+        c[::-1] for c in (s.words, s.labels, s.upos, s.xpos, s.feats)
+    )
+    return Sentence(words, heads[::-1], labels, upos, xpos, feats)
 
 
-def train_voters(code: ParserCode, train: Sequence[Sentence]) -> list[Parser]:
+def train_voters(
+    code: ParserCode, train: Sequence[Sentence], progress: bool = True
+) -> list[Parser]:
     """The odd ones read from right to left, and so make different mistakes."""
     both = [train, [mirror(s) for s in train]]
-    return [train_parser(code, both[i % 2], replace(RECIPE, seed=i))[0] for i in range(VOTERS)]
+    return [
+        train_parser(code, both[i % 2], replace(RECIPE, seed=i), progress=progress)[0]
+        for i in range(VOTERS)
+    ]
 
 
 def vote(voters: Sequence[Parser], sentences: Sequence[Sentence]) -> list[Sentence]:

@@ -456,7 +456,7 @@ from IPython.display import display
 from assignment2.diagrams import draw_tree
 from assignment2.trees import hang
 
-CHOSEN = min(range(len(dev)), key=lambda i: abs(len(dev[i]) - 12))
+CHOSEN = min(reversed(range(len(dev))), key=lambda i: abs(len(dev[i]) - 12))
 
 gold = replace(dev[CHOSEN], labels=[""] * len(dev[CHOSEN]))
 its_distances, its_depths = (values[CHOSEN] for values in predictions["parser"])

@@ -1,0 +1,172 @@
+"""Our parser beside UDPipe 1 and the textbook recipe, on one core. The unit is a UDPipe pass.
+
+Give the names of some parts to run only those, and UDPipe.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from assignment2 import Sentence, attachment_scores, load_treebank, read_treebank
+from assignment2.datasets import treebank_file
+from assignment2.recipe import TEXTBOOK, Recipe
+from benchmarks.common import model_parser, timed
+
+#: Seconds to compare with the unit, and everything else that was measured.
+Measured = tuple[float, dict[str, Any]]
+
+
+def _scores(parse: Callable[[str], list[Sentence]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for split in ("dev", "test"):
+        parsed, found[f"parse {split} s"] = timed(parse, split)
+        scores = attachment_scores(load_treebank("ewt", split), parsed)
+        found |= {f"{split} UAS": scores.uas, f"{split} LAS": scores.las}
+    return found | {"peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
+
+
+def udpipe() -> Measured:
+    from benchmarks import udpipe
+
+    model, reading, training = udpipe.train(treebank_file("ewt", "train"))
+    with tempfile.TemporaryDirectory() as folder:
+
+        def parse(split: str) -> list[Sentence]:
+            text = udpipe.parse(model, treebank_file("ewt", split))
+            (path := Path(folder, split)).write_text(text, encoding="utf-8")
+            return read_treebank(path)
+
+        return training, {"prepare s": reading, "train s": training} | _scores(parse)
+
+
+def _bare_products(sizes: list[int], batch: int, examples: int) -> float:
+    """Seconds for each layer's three matrix products, and nothing else, over this many examples."""
+    import torch
+
+    layers = [
+        (torch.rand(batch, m), torch.rand(m, n), torch.rand(batch, n))
+        for m, n in zip(sizes, sizes[1:], strict=False)
+    ]
+    _, seconds = timed(
+        lambda: all(len((x @ W, x.T @ g, g @ W.T)) for x, W, g in layers * (examples // batch))
+    )
+    return seconds
+
+
+def _train(recipe: Recipe) -> Measured:
+    from assignment2.training import train_parser
+
+    code = model_parser()
+    train, reading = timed(load_treebank, "ewt", "train")
+    (parser, history), fitting = timed(train_parser, code, train, recipe, progress=False)
+    found = {"prepare s": reading + history.preparing_seconds, "train s": history.training_seconds}
+    found |= _scores(lambda split: parser.parse(load_treebank("ewt", split)))
+    width = sum(group.features * group.size for group in parser.vocabulary.groups(recipe))
+    sizes = [width, recipe.hidden, parser.vocabulary.classes]
+    bare = _bare_products(sizes, recipe.batch_size, history.examples)
+    found["train / bare products"] = history.training_seconds / bare
+    return reading + fitting + found["parse dev s"], found
+
+
+def ours() -> Measured:
+    """From the files to the dev score. Importing torch is timed apart."""
+    _, importing = timed(model_parser)
+    seconds, found = _train(Recipe())
+    return seconds, found | {"imports and loading the answers s": importing}
+
+
+def textbook() -> Measured:
+    return _train(TEXTBOOK)
+
+
+def grading() -> Measured:
+    from grader.course import init_course
+    from grader.files import write_folder
+    from grader.grades import standings
+    from grader.release import model_submission
+
+    with tempfile.TemporaryDirectory() as folder:
+        course = init_course(Path(folder))
+        write_folder(course.folder("submitted", "a"), model_submission(course.masters).notebooks)
+        command = [sys.executable, "-m", "grader", "grade", folder]
+        _, seconds = timed(subprocess.run, command, check=True, capture_output=True)
+        (s,) = standings(course)
+    return seconds, {"auto": s.auto, "bonus": s.bonus, "dev UAS": s.dev_uas}
+
+
+def challenge() -> Measured:
+    from parser.staff.challenge import train_voters, vote
+
+    code, started = model_parser(), time.perf_counter()
+    voters = train_voters(code, load_treebank("ewt", "train"), progress=False)
+    trained = time.perf_counter() - started
+    found = _scores(lambda split: vote(voters, load_treebank("ewt", split)))
+    return trained + found["parse dev s"], found
+
+
+def growth() -> Measured:
+    from assignment2.features import Vocabulary
+    from assignment2.parsing import Parser
+    from assignment2.training import prepare
+
+    dev, started, found = load_treebank("ewt", "dev"), time.perf_counter(), {}
+    parser = Parser.untrained(model_parser(), Recipe(), Vocabulary.of(dev, Recipe()))
+    steps: dict[str, Callable] = {"prepare": lambda s: prepare(parser, s), "parse": parser.parse}
+    for name, step in steps.items():
+        found[f"{name}, 10x / 1x"] = timed(step, dev * 10)[1] / timed(step, dev)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        once, path, seconds = treebank_file("ewt", "train").read_bytes(), Path(folder, "t"), []
+        for copies in (1, 10):
+            path.write_bytes(once * copies)
+            seconds.append(timed(read_treebank, path)[1])
+            tracemalloc.start()
+            read_treebank(path)
+            found[f"read {copies}x MB"] = tracemalloc.get_traced_memory()[1] // 2**20
+            tracemalloc.stop()
+    return time.perf_counter() - started, found | {"read, 10x / 1x": seconds[1] / seconds[0]}
+
+
+def seeds() -> Measured:
+    from assignment2.tagger import Tagger
+    from assignment2.training import train_parser
+
+    code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
+    started, scores = time.perf_counter(), []
+    for seed in reversed(range(20)):
+        parser, _ = train_parser(code, train, replace(Recipe(), seed=seed), progress=False)
+        scores.append(attachment_scores(dev, parser.parse(dev)).uas)
+    found = {"worst": min(scores), "mean": mean(scores), "best": max(scores)}
+    tagger, found["tagger s"] = timed(Tagger, train)
+    found["predicted tags UAS"] = attachment_scores(dev, parser.parse(tagger.tag(dev))).uas
+    return time.perf_counter() - started, found
+
+
+def main(*names: str) -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    unit = 0.0
+    for part in (udpipe, ours, grading, challenge, textbook, growth, seeds):
+        if part is udpipe or not names or part.__name__ in names:
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # for its own peak memory
+                seconds, found = fresh.submit(part).result()
+            unit = unit or seconds
+            figures = ", ".join(f"{name} {value:.4g}" for name, value in found.items())
+            print(
+                f"{part.__name__}: {seconds:.1f} s = 1/{unit / seconds:.1f} pass; {figures}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,28 @@
+"""Does every right answer in the catalogue that can affect training also pass the gate on EWT?"""
+
+import torch
+
+from assignment2 import attachment_scores, load_treebank
+from assignment2.recipe import Recipe
+from assignment2.training import train_parser
+from benchmarks.common import model_parser
+from grader.audit import read_catalogue
+from grader.masters import read_masters, staff_folders
+
+_TRAINING = ("dropout", "ParserNetwork", "make_optimizer", "train_step", "predict")
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    train, dev = load_treebank("ewt", "train"), load_treebank("ewt", "dev")
+    for folder in staff_folders():
+        for attempt in read_catalogue(folder / "catalogue.toml", read_masters(staff_folders())):
+            if attempt.exercise in _TRAINING and not attempt.mistake:
+                code = model_parser({attempt.exercise: attempt.source})
+                parser, _ = train_parser(code, train, Recipe(), progress=False)
+                uas = attachment_scores(dev, parser.parse(dev)).uas
+                print(f"{attempt.exercise}.{attempt.name}: dev UAS {uas:.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
