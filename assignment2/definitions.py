@@ -10,6 +10,7 @@ import symtable
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -42,6 +43,7 @@ class Definitions:
     conflicts: list[str]
 
 
+@lru_cache(maxsize=512)
 def to_python(source: str) -> str:
     """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
     try:
@@ -54,6 +56,7 @@ def to_python(source: str) -> str:
     return source
 
 
+@lru_cache(maxsize=512)
 def parse(source: str) -> list[ast.stmt]:
     """The statements of a cell; none if it does not compile."""
     try:
@@ -78,6 +81,7 @@ def binds(node: ast.AST) -> set[str]:
     return {name for child in ast.iter_child_nodes(node) for name in binds(child)}
 
 
+@lru_cache(maxsize=512)
 def _reads(node: ast.stmt) -> set[str]:
     def names(table: symtable.SymbolTable) -> Iterator[str]:
         yield from (
@@ -92,6 +96,7 @@ def _reads(node: ast.stmt) -> set[str]:
         return set()
 
 
+@lru_cache(maxsize=512)
 def is_stub(node: ast.stmt) -> bool:
     """Whether a function or class is still as it was handed out: it raises and never returns."""
     inside = list(ast.walk(node))
@@ -124,7 +129,7 @@ def _statements(
         name = f"cell {number}" if kind == "added" else cell_name(cell)
         try:
             source = to_python(cell["source"])
-            body = ast.parse(source).body
+            body = parse(source) or ast.parse(source).body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             broken[name] = f"{type(error).__name__}: {error}".replace("<unknown>, ", "")
             continue

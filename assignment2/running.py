@@ -35,8 +35,8 @@ class Outcome:
 
 def needs(notebook: Notebook) -> list[str]:
     """The notebooks whose answers this one loads."""
-    sources = [s.source for s in definitions(notebook).statements]
-    sources += [cell["source"] for cell in notebook["cells"] if role(cell) == "test"]
+    run = ("setup", "answer", "added", "test")
+    sources = [cell["source"] for cell in notebook["cells"] if role(cell) in run]
     return sorted(
         set(re.findall(r"""load_answers\([^"'\n]*["'](\w+)\.ipynb""", "\n".join(sources)))
     )

@@ -79,7 +79,10 @@ def init(
     masters: Annotated[Path | None, typer.Option(help="A folder of your own masters.")] = None,
 ) -> None:
     """Make a course folder."""
-    made = init_course(course, treebank, masters)
+    from grader.gradebook import open_gradebook, sync
+
+    with open_gradebook(made := init_course(course, treebank, masters)) as book:
+        sync(book, made)
     step = "release" if treebank in ("ewt", "practice") else "calibrate"
     print(f"Made {course}, on {title(made.settings.treebank)}.")
     print(f"Look through {course / 'course.toml'}, then run `grader {step} {course}`.")

@@ -4,6 +4,8 @@ A bonus cell has a max_score of 0 there and earns extra credit, so the denominat
 """
 
 import json
+import os
+import sysconfig
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -29,7 +31,10 @@ class Mark:
 
 @contextmanager
 def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
-    with api.Gradebook(f"sqlite:///{course.root / 'gradebook.db'}") as book:
+    path = course.root / "gradebook.db"
+    if not path.exists():  # nbgrader runs `alembic` to make one, and our venv may not be active
+        os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    with api.Gradebook(f"sqlite:///{path}") as book:
         yield book
 
 
@@ -122,7 +127,8 @@ def save_scores(
 ) -> list[str]:
     """Store a run, keeping a TA's marks on unchanged answers. Return the marks that lapsed."""
     book.update_or_create_student(student)
-    book.update_or_create_submission(NAME, student)
+    with book.db.no_autoflush:
+        book.update_or_create_submission(NAME, student)
     grades = {(notebook, cell): row for _, notebook, cell, row in _rows(book, api.Grade, student)}
     lapsed, tests = [], result.tests
     for e in course.exercises:

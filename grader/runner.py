@@ -11,7 +11,7 @@ from pathlib import Path
 
 import assignment2
 from assignment2.datasets import file_name
-from assignment2.definitions import definitions
+from assignment2.definitions import definitions, parse
 from assignment2.kernel import CannotRun
 from assignment2.notebooks import Cell, Notebook, exercise_of, has_tag, role
 from assignment2.running import Outcome, Run, Timing, with_needs
@@ -143,7 +143,7 @@ def _doubts(submission: Submission, result: Result) -> Iterator[str]:
         yield "it ran out of time before every test was run"
     for name, notebook in submission.notebooks.items():
         for statement in definitions(notebook).statements:
-            code = ast.unparse(ast.parse(statement.source).body[statement.index])
+            code = ast.unparse(parse(statement.source)[statement.index])
             if not statement.provided and (found := _TAMPERING.search(code)):
                 yield f"{name}, {statement.cell}: uses `{found[0]}`, which can reach the tests"
         for slow in (exercise_of(c) for c in tests_in(notebook) if has_tag(c, "slow")):

@@ -1,7 +1,6 @@
 """The solutions for students: executed, without markers, hidden tests or marking schemes."""
 
 import os
-import re
 import tempfile
 from pathlib import Path
 
@@ -41,10 +40,13 @@ def write_solutions(course: Course) -> Path:
             try:
                 execute(node, Path(temporary), course.treebank_file("dev").parent, seconds)
             except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
-                cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-                raise Refused(
-                    f"no solutions were written, because {name} failed:\n{cause}"
-                ) from None
+                last = ["the start", *(c.id for c in node.cells if c.get("execution_count"))][-1]
+                cause = (
+                    f"{error.ename}: {error.evalue}"
+                    if isinstance(error, CellExecutionError)
+                    else error
+                )
+                raise Refused(f"no solutions, because {name} failed at {last}: {cause}") from None
             files[f"{name}.ipynb"] = nbformat.writes(node).encode()
     for script in (path for folder in staff_folders() for path in folder.glob("challenge.py")):
         if any(path.stem in notebooks for path in script.parent.glob("[0-9]*.py")):

@@ -1,11 +1,12 @@
 import os
 
 import pytest
-from helpers import SHARED, fixture_course
+from helpers import BIN, SHARED, fixture_course
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+os.environ["PATH"] += f"{os.pathsep}{BIN}"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if (SHARED / "ud-english-ewt").is_dir():
     os.environ.setdefault("ASSIGNMENT2_DATA", str(SHARED / "ud-english-ewt"))

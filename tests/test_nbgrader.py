@@ -27,7 +27,8 @@ def test_autograde_gives_the_graders_scores(course):
     assert "grader grade" in plain.pop("nested_folder")["notes"]
     assert not list(course.root.glob("autograded/**/*.py"))
     grade_class(course, force=True)
-    assert plain.items() < grades(course).items() and plain["correct"]["auto"] == "17"
+    assert plain == {name: row for name, row in grades(course).items() if name != "nested_folder"}
+    assert plain["correct"]["auto"] == "17"
 
 
 @pytest.mark.parametrize("last", ["np.float64(0)", "False", "-1", "float('nan')"])
@@ -65,6 +66,7 @@ def test_generate_solution_is_refused(course):
     assert not list(course.root.glob("solution/**/*.ipynb"))
 
 
+@pytest.mark.slow
 def test_feedback_reaches_a_student_through_the_exchange(course, tmp_path):
     release(course)
     for name in ("exchange", "home"):
