@@ -120,9 +120,12 @@ def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title
     first, *others = _panels(3, 11.5, 3.4, title)
     wrong, every = Counter(kinds[~right]), Counter(kinds)
     bars = first.barh(KINDS, [wrong[kind] for kind in KINDS], color=RED)
-    rates = [f" {wrong[kind] / max(every[kind], 1):.0%} of {every[kind]:,}" for kind in KINDS]
+    rates = [
+        f" {wrong[kind]:,}: {wrong[kind] / max(every[kind], 1):.0%} of {every[kind]:,}"
+        for kind in KINDS
+    ]
     first.bar_label(bars, rates, size=9)
-    first.set(xlabel="wrong heads", xlim=(0, 1.6 * max(wrong.values(), default=1)))
+    first.set(xlabel="wrong heads", xlim=(0, 1.9 * max(wrong.values(), default=1)))
     first.invert_yaxis()
     for ax, values, starts, name in (
         (others[0], arcs, [1, 2, 3, 5, 8, 15], "length of the gold arc"),
@@ -132,8 +135,11 @@ def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title
         spans = zip(starts, starts[1:], strict=False)
         labels = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in spans] + [f"{starts[-1]}+"]
         used = sorted(set(bins) - {-1})
-        ax.plot([labels[i] for i in used], [100 * right[bins == i].mean() for i in used], "o-")
-        ax.set(xlabel=name, ylabel="UAS", ylim=(0, 102))
+        uas = [100 * right[bins == i].mean() for i in used]
+        ax.plot([labels[i] for i in used], uas, "o-", color=BLUE)
+        for x, y in enumerate(uas):
+            ax.text(x, y + 3, f"{y:.0f}", ha="center", size=9)
+        ax.set(xlabel=name, ylabel="UAS", ylim=(0, 108))
     plt.show()
 
 

@@ -15,6 +15,8 @@ from pathlib import Path
 
 from assignment2.datasets import SPLITS, treebank_file
 from grader.course import Course, change_settings, init_course
+from grader.export import export_csv
+from grader.grades import standings
 from grader.masters import as_files, solved
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -99,7 +101,8 @@ def read_csv(path, **options):
 
 
 def grades(course):
-    run("grader", "export", course.root)
+    course = Course.open(course.root)
+    export_csv(course, standings(course), course.root / "grades.csv")
     return {row["student_id"]: row for row in read_csv(course.root / "grades.csv")}
 
 

@@ -108,17 +108,9 @@ def test_overrides_are_recorded_and_survive(course):
     files = notebooks(course, mean="def mean(v): return 2", shout="", opinion="")
     hand_in(course, "ada", files | {"broken.ipynb": b"{"})
     grade_class(course)
-    for what, points in [("mean", 4), ("why", 3), ("shout", 1), ("review", None)]:
-        run(
-            "grader",
-            "override",
-            course.root,
-            "ada",
-            what,
-            *[points][: bool(points)],
-            "--reason",
-            "seen",
-        )
+    run("grader", "override", course.root, "ada", "mean", 4, "--reason", "seen")
+    for what, points in [("why", 3), ("shout", 1), ("review", None)]:
+        override(course, "ada", what, points, "seen")
     grade_class(course, force=True)
     row = grades(course)["ada"]
     assert [row[c] for c in ("status", "auto", "bonus", "score")] == ["graded", "16", "1", "20"]

@@ -24,7 +24,7 @@ def wrong_parse(
         numbers = all(isinstance(n, Integral) and 0 <= int(n) <= len(parse) for n in yours[1:])
         hint = "Use the numbers under the words in the picture."
         require(numbers and word, "form", "words and heads must be word numbers.", hint, seen)
-        hint = "Arrows point from the head to the word."
+        hint = "Arrows point from the head to the word. A phrase is named by its noun or its verb."
         in_parse = parse.heads[word - 1] == wrong_head
         require(in_parse, "form", "the parse has no arc from wrong_head to word.", hint, seen)
         different = right_head not in (word, wrong_head)

@@ -183,7 +183,11 @@ def uuas(function: Function, seed: int = 0) -> None:
     }
     corpora = {
         "plain sentences": [draw(3), draw(2, 5), draw(6, 3, 4, 6), draw(2, 6, 6, 5)],
-        "punctuation": [draw((4, 3)), draw((6, 2), (6, 0, 5), (5, 1)), draw(*[(6, 1, 3)] * 5)],
+        "punctuation": [
+            *(draw((4, 3)) for _ in range(4)),
+            draw((6, 2), (6, 0, 5), (5, 1)),
+            draw(*[(6, 1, 3)] * 5),
+        ],
         "sentences with no edges": [draw(1, 4), draw((2, 0, 1), 5, (2, 1))],
     }
     _metric("uuas", function, reference, suspects, corpora)
@@ -246,11 +250,11 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
         "tie": ("Among equally shallow words, the first wins.", {"side": -1}),
         "deepest": ("The root is the shallowest word.", {"depth": -1}),
     }
-    shallow = [(np.where(np.equal(s.upos, "PUNCT"), -1, d), s) for d, s in draw(*[(5, 1)] * 12)]
+    shallow = [(np.where(np.equal(s.upos, "PUNCT"), -1, d), s) for d, s in draw(*[(4, 1)] * 12)]
     level = [(d * 0, s) for d, s in draw(*[2] * 7)]
     corpora = {
         "plain sentences": [draw(3, noise=0.5), draw(*[4] * 5), draw(*[6] * 11)],
-        "punctuation": [shallow, draw((2, 0, 1), 1, (1, 0))],
-        "ties": [level],
+        "punctuation": [*([pair] for pair in shallow), draw((2, 0, 1), 1, (1, 0))],
+        "ties": [[pair] for pair in level],
     }
     _metric("root_accuracy", function, reference, suspects, corpora)

@@ -45,9 +45,15 @@ def _build(cls: Function, groups: list[Group], hidden: int, classes: int) -> _Pa
                     if p.squeeze().shape == shape
                     else parameters.pop(i).T
                 )
-        raise Mistake(kind, f"no parameter can be {name}.", hint, f"it should be {shape}", seen)
+        raise Mistake(
+            kind,
+            f"found no parameter with the shape of {name}.",
+            hint,
+            f"it should be {shape}",
+            seen,
+        )
 
-    listed = "One table a group. torch does not see into a plain list: use nn.ParameterList."
+    listed = "torch does not see into a plain list: use nn.ParameterList or nn.ModuleList."
     joined = "x is all the embeddings side by side, so its width is the sum of features × size."
     sized = "Take the sizes from the arguments `hidden` and `classes`."
     biased = "Each layer has a bias."

@@ -79,10 +79,12 @@ def looks_only(function: Function, seed: int, *more: Callable[[Record], list[Any
 
 
 def legal_moves(function: Function, seed: int = 0) -> None:
-    def test() -> None:
+    def test(with_root: bool) -> None:
         for record in records(seed):
             for step in range(len(record.states)):
                 config = record.config(step)
+                if with_root != (len(config.stack) == 2):
+                    continue
                 with case(config=config):
                     yours = unpack(
                         function(record.config(step)), "can shift", "can left", "can right"
@@ -105,7 +107,12 @@ def legal_moves(function: Function, seed: int = 0) -> None:
                         rows = (f"yours     {show(yours)}", f"expected  {legal(config)}")
                         raise Mistake(kind, headline, hint, *rows)
 
-    run("legal_moves", Property("all three moves", 1.75, test), looks_only(function, seed))
+    run(
+        "legal_moves",
+        Property("the words that a move needs", 0.75, partial(test, False)),
+        Property("the rules for ROOT", 1, partial(test, True), extra=True),
+        looks_only(function, seed),
+    )
 
 
 def apply_move(function: Function, seed: int = 0) -> None:
@@ -141,9 +148,11 @@ def apply_move(function: Function, seed: int = 0) -> None:
 
 
 def oracle(function: Function, seed: int = 0) -> None:
-    def test(labelled: bool) -> None:
+    def test(labelled: bool, *depths: int) -> None:
         for record, step in steps(seed):
             config, (move, label) = record.config(step), record.moves[step]
+            if min(len(config.stack), 3) not in depths:
+                continue
             with case(config=config, heads=record.heads, labels=record.labels):
                 result = function(record.config(step), list(record.heads), list(record.labels))
                 yours, your_label = unpack(result, "move", "label")
@@ -170,8 +179,9 @@ def oracle(function: Function, seed: int = 0) -> None:
 
     run(
         "oracle",
-        Property("the moves", 2.75, partial(test, False)),
-        Property("the labels", 1, partial(test, True), extra=True),
+        Property("the moves between words", 2, partial(test, False, 3)),
+        Property("the moves at ROOT", 0.75, partial(test, False, 1, 2), extra=True),
+        Property("the labels", 1, partial(test, True, 2, 3), extra=True),
         looks_only(function, seed, lambda r: r.heads, lambda r: r.labels),
     )
 

@@ -82,7 +82,7 @@ check.adam_step(adam_step, seed=201)
 # %% [markdown] id="valley_text"
 # ## 2.2 What the two averages do
 #
-# Here is a valley that is gentle along $\theta_1$ and forty times as steep along $\theta_2$. The gradients are noisy, as they are on a small batch. Each optimizer takes 60 steps towards the star. The two on the right are your `adam_step`, without and with $m$.
+# Here is a valley that is gentle along $\theta_1$ and forty times as steep along $\theta_2$. The gradients are noisy, as they are on a small batch. Each optimizer takes 60 steps towards the star. All four use your `adam_step`: the first two take only its $m$, and the first and third set $\beta_1 = 0$, which makes $m$ the plain gradient.
 
 # %% id="valley" tags=["demo"]
 from assignment2 import plots

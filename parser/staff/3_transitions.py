@@ -239,7 +239,7 @@ draw_tree(parcel, replace(parcel, heads=lift(parcel.heads)), names=("gold", "lif
 # 2. In each of them, make the legal move with the highest score, with its label.
 # 3. Repeat until every parse is finished. Short sentences finish first. You may refill the batch or let it shrink, but never score a finished parse or an empty list.
 #
-# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")` and the buffer empty, the move is `LEFT` with `"det"`.
+# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.
 #
 # Use the `legal_moves` and `apply_move` that are passed in. The configurations change in place, but the list `configs` must keep its items and order. Ten times the sentences should take ten times the work, so do not look through all of them at every step.
 

@@ -19,7 +19,7 @@
 #
 # The score is **UAS**, the unlabelled attachment score: the percentage of words, punctuation included, that get the right head. **LAS** also asks for the right label. Your goal is **{{gate}} UAS** on the development set. If your exercises are right, the settings given will get you there.
 #
-# The parser reads each word's *gold* part of speech and morphology. Section 4.8 shows what that is worth.
+# The parser reads each word's *gold* tags, the ones that the treebank gives it. For *sold* they might be UPOS `VERB` (a part of speech), XPOS `VBD` (a finer one) and FEATS `Tense=Past` (its morphology). Section 4.8 shows what that is worth.
 
 # %% id="colab" tags=["demo"]
 import os
@@ -67,7 +67,7 @@ recipe = Recipe(epochs=EPOCHS, seed=SEED)
 # |---|---|---|
 # | the top three of the stack | the first three of the buffer | the leftmost and the rightmost dependent so far of s1, then of s2 |
 #
-# `l1` is the *farthest* dependent on a word's left, and `r1` the farthest on its right. ROOT counts as a word on the stack. For a word that is not there, use `NONE`. It is safe as an index: `config.left[NONE]` and `config.right[NONE]` are empty.
+# `l1` is the *farthest* dependent on a word's left, and `r1` the farthest on its right. ROOT counts as a word on the stack. For a word that is not there, use the constant `NONE`, which is −1. It is safe as an index: `config.left[NONE]` and `config.right[NONE]` are empty.
 #
 # Suppose that the stack is `[0, 3, 4]`, the buffer is `[5]`, and word 3 has taken words 2 and 1, so that `config.left[3]` is `(2, 1)`. The answer is `[4, 3, 0, 5, NONE, NONE, NONE, NONE, 1, NONE]`.
 #
@@ -110,13 +110,28 @@ check.core_positions(core_positions, seed=401)
 #
 # $$h = \operatorname{ReLU}(xW + b_1) \qquad\qquad \text{logits} = \operatorname{dropout}(h)\, U + b_2$$
 #
-# For a batch of $B$ configurations, $x$ is $(B, D)$, $W$ is $(D, \text{hidden})$ and $U$ is $(\text{hidden}, \text{classes})$. There is a class for `SHIFT`, and one for `LEFT` and for `RIGHT` with each label.
+# ReLU replaces each negative entry with 0, and *logits* are scores that have not been through softmax. For a batch of $B$ configurations, $x$ is $(B, D)$, $W$ is $(D, \text{hidden})$ and $U$ is $(\text{hidden}, \text{classes})$. There is a class for `SHIFT`, and one for `LEFT` and for `RIGHT` with each label.
+#
+# In torch, a network is a subclass of `nn.Module`. It makes its parameters in `__init__` and uses them in `forward`, and calling the object runs `forward`. Here is a smaller one, which gives each symbol two scores:
+#
+# ```python
+# class Tiny(nn.Module):
+#     def __init__(self):
+#         super().__init__()
+#         self.table = nn.Parameter(torch.randn(100, 8))  # 100 symbols, drawn from N(0, 1)
+#         self.layer = nn.Linear(8, 2)                    # holds a weight and a bias
+#
+#     def forward(self, ids):                             # ids has shape (B,)
+#         return self.layer(self.table[ids])              # (B, 8), then (B, 2)
+# ```
+#
+# You will also want `torch.cat(tensors, dim=1)` and `torch.relu`.
 #
 # - **Sizes** come from the arguments. Each `Group` has `.features`, `.symbols` and `.size`, and its table has shape `(symbols, size)`. `ids[g]` holds group `g`'s symbol numbers, with shape `(B, features)`.
 # - **Initialisation** is prescribed. Embeddings are normal, with mean 0 and standard deviation 0.1. Each layer's weights and bias are uniform within $\pm 1/\sqrt{\text{its inputs}}$, which is what `nn.Linear(inputs, outputs)` gives you.
 # - **Parameters** are found by torch only if they are attributes of the module, or are inside an `nn.ParameterList` or `nn.ModuleList` that is.
 # - **Dropout** is the function passed in. Call it as `dropout(h, p_drop, self.training)`, in `forward` only: notebook 6 studies `hidden_state`.
-# - **Speed**: do not loop over the batch. `nn.Embedding` and `table[ids]` both work; `table.index_select(0, flat_ids)` trains fastest.
+# - **Speed**: do not loop over the batch. `table[ids[g]].flatten(1)` gives one group's part of $x$, and `table.index_select(0, ids[g].flatten()).view(B, -1)` gives the same and trains faster. `nn.Embedding` with `nn.init.normal_` works too.
 
 
 # %% nbgrader={"grade_id": "ParserNetwork", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -334,21 +349,14 @@ step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 
 plots.ladder()
 
 # %% [markdown] id="ablation_text"
-# An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction in the answer cell first**. Then put its name in the next cell and run it.
-
-# %% id="ablation_run" tags=["demo"]
-from assignment2.recipe import without
-
-ablated, _ = train_parser(parser_code(), train, without("XPOS and FEATS", recipe))
-print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {scores.uas:.2f}")
-
-# %% [markdown] id="ablation_question"
-# Give your choice, your prediction with its reason, and the result. Another random seed moves UAS by about 0.2, so can you conclude anything? A wrong prediction costs nothing.
+# An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction first**. Then put its name in the code cell below, run it, and come back.
+#
+# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 88.7 to 89.4 depending on the random seed, so can you conclude anything? A wrong prediction costs nothing.
 
 # %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
 # I undid *XPOS and FEATS*. I predicted a loss of about a point, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
 #
-# On English, dev UAS fell from about 89.1 to about 88. That is several times the difference between seeds, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
+# On English, dev UAS fell from about 89.1 to about 88. That is more than seeds differ by, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
 #
 # === BEGIN MARK SCHEME ===
 #
@@ -356,6 +364,12 @@ print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {s
 # - 0.5: reports the measured figure, and compares the difference with the noise between seeds.
 #
 # === END MARK SCHEME ===
+
+# %% id="ablation_run" tags=["demo"]
+from assignment2.recipe import without
+
+ablated, _ = train_parser(parser_code(), train, without("XPOS and FEATS", recipe))
+print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {scores.uas:.2f}")
 
 # %% [markdown] id="own_text"
 # ## 4.8 Your own sentence

@@ -237,7 +237,7 @@ check.wrong_parse(case_6, parse_6, ("modifier", 5, 6, 4))
 # %% [markdown] id="own_text"
 # ## 5.3 Your parser's errors
 #
-# The gate cell in notebook 4 saved your parser's trees for the development set of {{treebank}}. If it has not run, the next cell uses a weak parser that only counts pairs of tags, and you can earn the same points with that.
+# The gate cell in notebook 4 saved your parser's trees for the development set of {{treebank}}. If it has not run, the next cell uses a weak parser that only counts pairs of tags, and you can earn the same points with that. `other` is every word that is none of the four kinds, such as a subject or punctuation.
 
 # %% id="profile" tags=["demo"]
 from assignment2 import attachment_scores, load_treebank, locate, plots, read_treebank

@@ -18,7 +18,7 @@
 #
 # Your network was only ever asked for the next move. Has it come to represent whole trees along the way? A **structural probe** (Hewitt and Manning, 2019) asks whether one linear map of the word vectors makes their distances match distances in the tree. You will find that it does, and then learn how little that proves.
 #
-# Every point here is extra credit. Each exercise is graded alone, and only section 6.5 needs your parser.
+# Every point here is extra credit. Each exercise is graded alone, and you need your parser only from section 6.5 on.
 
 # %% id="colab" tags=["demo"]
 import os
@@ -367,7 +367,7 @@ assert probed >= chain + 0.1, f"UUAS is {100 * probed:.1f}, and LINEAR gets {100
 # %% [markdown] id="controls_text"
 # ## 6.6 Compared with what?
 #
-# A probe is trained on gold trees, so some of its score is its own work. **Controls** show how much. The rest of the notebook takes two or three minutes, and has no more code to write.
+# A probe is trained on gold trees, so some of its score is its own work. **Controls** show how much. The rest of the notebook takes a few minutes, and has no more code to write.
 #
 # | vectors | what they know |
 # |---|---|
@@ -485,10 +485,10 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 # %% [markdown] id="control_text"
 # ### The untrained control ({{points:probe_control}})
 #
-# A network that has learned nothing scores far above the other controls. Where does its knowledge of the tree come from? How much of the parser's score can you then credit to its hidden layer?
+# A network that has learned nothing scores far above the other controls. Where does its knowledge of the tree come from? How much of the parser's UUAS can you then credit to its hidden layer?
 
 # %% [markdown] nbgrader={"grade_id": "probe_control", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
-# It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls.
+# It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls. On DSpr there is hardly any gap at all.
 #
 # === BEGIN MARK SCHEME ===
 #

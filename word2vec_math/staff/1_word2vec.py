@@ -171,6 +171,8 @@ check.softmax(softmax, seed=101)
 # Now code $J$ and its two gradients. To try by hand, take $d = 1$, $v_c = (1)$, $U = (0 \;\; \ln 3)$ and $o = 0$. Then $\hat y = (0.25, 0.75)$ and $J = \ln 4$, while $\hat y - y = (-0.75, 0.75)$ gives the gradients $(0.75 \ln 3)$ and $(-0.75 \;\; 0.75)$.
 #
 # When the model is very wrong, $\hat y_o$ rounds to 0 and its logarithm is `-inf`, although $J$ is an ordinary number such as 2000. Compute $J$ from the scores, so that it is exact there too. Clipping $\hat y_o$ or adding a small number to it gives the wrong loss.
+#
+# The check compares your gradients with *numerical* ones: it nudges each entry by a tiny $h$ either way, and takes $(J(x + h) - J(x - h)) / 2h$.
 
 
 # %% nbgrader={"grade_id": "naive_softmax", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -299,4 +301,4 @@ plots.word_map(vectors, title(TREEBANK))
 # %% [markdown] id="end"
 # The colours are parts of speech, which training never saw. With so narrow a window, two words are close when one could stand in the other's place, so the vectors pick up grammar more than topic. Try `vectors.neighbours("...")` on words of your own.
 #
-# The parser in Part 2 starts from the same idea: it reads words and tags as learned vectors. Save this notebook and open `2_adam_dropout`.
+# The parser in notebook 4 starts from the same idea: it reads words and tags as learned vectors. Save this notebook and open `2_adam_dropout`.
