@@ -59,6 +59,8 @@ def _rows(path: Path, notebooks: dict[str, Notebook]) -> list[_Row]:
                 if has_tag(cell, "slow"):
                     print(f"{exercise}: training…", flush=True)
                 outcome = run.test(path.stem, cell)
+                if has_tag(cell, "slow") and outcome.share == 1:
+                    print(kernel.call(_AT_HOME.test, "last_printed"))
                 result = "passes" if outcome.share == 1 else "fails"
                 if NOT_STARTED in outcome.kinds:
                     result = "not started"

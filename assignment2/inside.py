@@ -31,8 +31,15 @@ def _restore_modules() -> None:
 
 
 class _Discard(io.StringIO):
+    last = ""
+
     def write(self, text: str) -> int:
+        _Discard.last = text[-200:].strip() or _Discard.last
         return len(text)
+
+
+def last_printed() -> str:
+    return _Discard.last
 
 
 def dispatch(function: str, arguments: str, _dumps: Any = json.dumps) -> str:

@@ -18,19 +18,20 @@ from grader.grading import grade_class
 from grader.release import release
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture
-def page():
+def page(tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 900})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         page.route(
             lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda r: r.abort()
         )
         yield page
+        page.screenshot(path=tmp_path / "last.png")
         browser.close()
 
 
@@ -41,7 +42,7 @@ def lab(folder, home):
     settings.mkdir(parents=True)
     (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}', "utf-8")
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
-    options += ["--IdentityProvider.token=test", "--LabApp.news_url=", "--expose-app-in-browser"]
+    options += ["--IdentityProvider.token=test", "--LabApp.news_url="]
     env = os.environ | {"HOME": str(home), "JUPYTERLAB_SETTINGS_DIR": str(home / "settings")}
 
     def listening():
@@ -87,9 +88,10 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
         for _ in range(2):
             viewer.get_by_role("button", name="next").click()
         expect(viewer.locator(".parse-step:visible")).to_contain_text("move 3 of 10LEFT")
-        page.keyboard.press("Control+s")
+        page.get_by_role("menuitem", name="File").click()
+        page.get_by_role("menuitem", name="Save Notebook Ctrl+S").click()
         path = tmp_path / NAME / "3_transitions.ipynb"
-        wait_until(lambda: b"parse-viewer" in path.read_bytes())
+        wait_until(lambda: page.wait_for_timeout(100) or b"parse-viewer" in path.read_bytes(), 30)
 
     run("jupyter-nbconvert", "--to", "html", path)
     page.goto(path.with_suffix(".html").as_uri())
@@ -114,8 +116,14 @@ def test_a_ta_marks_written_answers(page, course, tmp_path):
         assert text in json.dumps(saved.value.json())
 
     with lab(course.root, tmp_path / "home") as url:
-        page.goto(f"{url}/formgrader/submissions/{ids[0]}/?token=test")
-        expect(page.get_by_text("names distributivity")).to_be_visible()
+        page.goto(f"{url}/lab?token=test")
+        page.get_by_role("menuitem", name="Nbgrader").click()
+        page.get_by_role("menuitem", name="Formgrader").click()
+        formgrader = page.frame_locator("iframe")
+        for link in ("Manual Grading", NAME, "1_sums", "Submission #1"):
+            formgrader.get_by_role("link", name=link, exact=True).click()
+        expect(formgrader.get_by_text("names distributivity")).to_be_visible()
+        page.goto(f"{url}/formgrader/submissions/{ids[0]}/")
         expect(page.get_by_text("onerror")).to_be_visible()
         type_in("#why", "2.5")
         type_in("#why-comment", "Say which law.")
