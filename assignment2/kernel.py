@@ -61,10 +61,12 @@ class Kernel:
         arguments += ["--InteractiveShellApp.ignore_cwd=True"]
         fixed = {"PYTHONHASHSEED": "0", "MPLBACKEND": "agg", "IPYTHONDIR": str(self.private)}
         fixed |= {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+        if os.name != "nt":  # the kernel ends when we do; Windows would read this as a handle
+            fixed["JPY_PARENT_PID"] = str(os.getpid())
         self.process = subprocess.Popen(
             self.command(arguments),
             cwd=self.folder,
-            env=self.environment() | fixed | {"JPY_PARENT_PID": str(os.getpid())},
+            env=self.environment() | fixed,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -92,20 +92,14 @@ def ladder() -> None:
     rungs = measured["rungs"]
     names = [f"{'+ ' * (i > 0)}{rung['name']}" for i, rung in enumerate(rungs)]
     title = f"{measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
-    left, right = _panels(2, 10, 4.2, title)
+    (ax,) = _panels(1, 8, 4.2, title)
     uas = [rung["uas"] for rung in rungs]
-    left.plot(uas, names, "o", color=BLUE)
-    left.hlines(names[1:], uas[:-1], uas[1:], color=BLUE, alpha=0.35, linewidth=6)
+    ax.plot(uas, names, "o", color=BLUE)
+    ax.hlines(names[1:], uas[:-1], uas[1:], color=BLUE, alpha=0.35, linewidth=6)
     for i, value in enumerate(uas):
         gain = f" ({value - uas[i - 1]:+.1f})" * (i > 0)
-        left.text(
-            max(uas[max(i - 1, 0) : i + 1]) + 0.2, i, f"{value:.1f}{gain}", va="center", size=9
-        )
-    left.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 2), ylim=(len(uas) - 0.5, -0.6))
-    right.bar_label(
-        right.barh(names, [rung["seconds"] for rung in rungs], color=FAINT), fmt=" %.0f"
-    )
-    right.set(xlabel="seconds to prepare and train, on one core", yticks=[], ylim=left.get_ylim())
+        ax.text(max(uas[max(i - 1, 0) : i + 1]) + 0.2, i, f"{value:.1f}{gain}", va="center", size=9)
+    ax.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 1.5), ylim=(len(uas) - 0.5, -0.6))
     plt.show()
 
 

@@ -1,7 +1,6 @@
 """Measure each rung from the textbook recipe to ours, and write data/ladder.json."""
 
 import json
-import time
 from dataclasses import replace
 from statistics import mean
 
@@ -21,12 +20,10 @@ def main() -> None:
     code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
     rungs = []
     for name, recipe in ladder().items():
-        started = time.process_time()
         recipes = [replace(recipe, seed=seed) for seed in range(SEEDS)]
         parsers = [train_parser(code, train, each, progress=False)[0] for each in recipes]
-        seconds = (time.process_time() - started) / SEEDS
         uas = mean(attachment_scores(dev, parser.parse(dev)).uas for parser in parsers)
-        rungs.append({"name": name, "uas": round(uas, 2), "seconds": round(seconds)})
+        rungs.append({"name": name, "uas": round(uas, 2)})
         print(rungs[-1], flush=True)
     measured = {"format": 1, "treebank": title("ewt"), "seeds": SEEDS, "rungs": rungs}
     (DATA / "ladder.json").write_text(json.dumps(measured, indent=1) + "\n", encoding="utf-8")

@@ -112,8 +112,8 @@ def _executor(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor, int]
     except (OSError, ValueError) as error:
         raise BadInput(f"no Dask scheduler at {scheduler}: {error}") from None
     with client:
-        client.wait_for_workers(1)
-        yield client.get_executor(pure=False), max(jobs, 2 * sum(client.nthreads().values()))
+        # At least 64, so that a cluster which is still growing has work for its new workers.
+        yield client.get_executor(pure=False), max(jobs, 64, 2 * sum(client.nthreads().values()))
 
 
 def _is_current(course: Course, student: str, in_gradebook: bool) -> bool:
@@ -174,7 +174,11 @@ def grade_class(
                         failure = Result(failure=f"the grader failed: {error!r}"[:500])
                         store(course, book, student, inputs, (failure, Submission()))
                     else:
-                        store(course, book, student, inputs, future.result())
+                        store(course, book, student, inputs, run := future.result())
+                        if scheduler and not run[0].failure and not run[0].sandboxed:
+                            bar.write(
+                                f"WARNING: {student} was graded WITHOUT A SANDBOX", sys.stderr
+                            )
                     moved[student] = before, points(student)
                     bar.update()
     return moved

@@ -15,6 +15,7 @@ import psutil
 import assignment2
 from assignment2.datasets import DATA
 from assignment2.kernel import Kernel, Stopped
+from grader.masters import staff_folders
 from grader.settings import Limits
 
 _MB = 2**20
@@ -34,7 +35,7 @@ def _bubblewrap(private: Sequence[Path]) -> list[str]:
     arguments += ["--proc", "/proc", "--dev", "/dev"]
     for path in shown:
         arguments += ["--ro-bind-try", path, path]
-    secrets = [Path(__file__).parent, DATA, *private]
+    secrets = [Path(__file__).parent, DATA, *staff_folders(), *private]
     secrets += [Path(folder, "grader") for folder in python]
     secrets += map(Path, filter(None, [os.environ.get("ASSIGNMENT2_DATA")]))
     hidden = {
@@ -80,6 +81,7 @@ class LimitedKernel(Kernel):
         super().__init__(folder)
         self.data, self.limits, self.sandboxed = data, limits, sandboxed
         self.hidden, self.user = private, user
+        self._kept: frozenset[Path] = frozenset()
 
     def command(self, arguments: list[str]) -> list[str]:
         if self.user:
@@ -153,8 +155,6 @@ class LimitedKernel(Kernel):
                         path
                     ) if path.is_dir() and not path.is_symlink() else path.unlink()
             raise Stopped("disk", f"it wrote over {limits.disk_mb} MB or {_MOST_FILES} files")
-
-    _kept: frozenset[Path] = frozenset()
 
     def keep_files(self) -> None:
         """Spare what is in the folder now, such as the gate's checkpoint, from later clean-ups."""

@@ -334,7 +334,7 @@ step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 
 #
 # | change | what it means |
 # |---|---|
-# | a smaller network | 10 words rather than 18, shorter embeddings, and dropout of 0.1 rather than 0.5 |
+# | a smaller network | for speed: 10 words rather than 18, shorter embeddings, and dropout of 0.1 rather than 0.5 |
 # | a learning-rate schedule | a higher rate that warms up and then falls to zero; smaller batches, and 4 epochs for 10 |
 # | word dropout | rare words are sometimes read as unknown, so the network learns to cope without them |
 # | weight decay | the W in AdamW |
@@ -343,7 +343,7 @@ step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 
 # | seven more tags | more of the stack and the buffer, and the words next to s1 and s2 |
 # | counts and distance | the fourth group of features |
 # | label smoothing | section 4.4 |
-# | skipping easy examples | after the first epoch, examples that are already right are mostly left out |
+# | skipping easy examples | for speed: after the first epoch, examples that are already right are mostly left out |
 
 # %% id="ladder" tags=["demo"]
 plots.ladder()
