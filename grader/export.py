@@ -10,10 +10,9 @@ from assignment2.problems import BadInput
 from grader.course import Course
 from grader.files import write_file
 from grader.grades import Standing
-from grader.roster import Roster, fold, saved_roster
+from grader.roster import Roster, fold, is_assignment, saved_roster
 
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
-_CANVAS_COLUMN = re.compile(r".* \(\d+\)")
 
 
 def _as_text(cell: str) -> str:
@@ -49,7 +48,7 @@ def export_csv(course: Course, standings: Iterable[Standing], path: Path) -> Non
 
 
 def _canvas_column(roster: Roster, wanted: str | None) -> int:
-    columns = [name for name in roster.header if _CANVAS_COLUMN.fullmatch(name)]
+    columns = list(filter(is_assignment, roster.header))
     pattern = rf"{re.escape(fold(wanted))}( \(\d+\))?$" if wanted else r"(assignment|a) ?2\b"
     named = [name for name in columns if re.match(pattern, fold(name))]
     if not named and not wanted and len(columns) == 1:  # safe only while it has no grades
@@ -73,7 +72,7 @@ def export_lms(
     if lms == "canvas":
         # Canvas counts a blank or a stale value in another assignment's column as a change.
         target = _canvas_column(roster, column)
-        kept = [*range(header.index("Section") + 1), target]
+        kept = [*range([*map(is_assignment, header)].index(True)), target]
         possible = [row[target] for row in preamble if fold(row[0]) == "points possible"]
         preamble = [
             ["    Points Possible", *row[1:]]

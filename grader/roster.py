@@ -28,6 +28,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def is_assignment(column: str) -> bool:
+    """Whether a Canvas column holds an assignment's grades."""
+    return bool(re.fullmatch(r".* \(\d+\)", column))
+
+
 def is_safe_id(student: str) -> bool:
     """Whether it can name a folder that nbgrader will find."""
     return bool(re.fullmatch(r"(?!\.)[^/\\*?\[\]\x00-\x1f]{1,100}", student))
@@ -64,7 +69,7 @@ def _lms(header: list[str]) -> str:
     names = set(map(fold, header))
     if {"identifier", "grade"} <= names:
         return "moodle"
-    if {"student", "id", "section"} <= names:
+    if {"student", "id"} <= names and ("section" in names or any(map(is_assignment, names))):
         return "canvas"
     return "plain" if names & set(_IDS) else ""
 
@@ -109,7 +114,7 @@ def read_roster(path: Path) -> Roster:
             roster.preamble.append(row)
             continue
         if roster.lms != "plain":
-            if not (number := re.fullmatch(r"\D*(\d+)", student)):
+            if not (number := re.fullmatch(r"\D*(\d+)(\.0)?", student)):
                 raise BadInput(f"{path}, line {line}: {student!r} is not a {roster.lms} id")
             student = number[1]
         if not is_safe_id(student):
