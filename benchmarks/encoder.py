@@ -1,4 +1,4 @@
-"""Probe each layer of an encoder with the model answers. The argument is a model's name."""
+"""Probe an encoder with the model answers. Arguments: its name, then any chosen layers."""
 
 import sys
 
@@ -8,12 +8,14 @@ from assignment2.probing import Probe, sample
 from benchmarks.common import model_answers
 
 
-def main(model: str = DEFAULT_MODEL) -> None:
+def main(model: str = DEFAULT_MODEL, *only: str) -> None:
     a = model_answers("6_probe")
     train, dev = sample(load_treebank("ewt", "train"), 3000), load_treebank("ewt", "dev")
     distance = Probe(a.tree_distances, a.distance_probe, a.distance_loss)
     depth = Probe(a.tree_depths, a.depth_probe, a.depth_loss)
     for layer, vectors in enumerate(encoder_layers(train + dev, model)):
+        if only and str(layer) not in only:
+            continue
         distances, depths = (probe.fit_and_predict(train, vectors) for probe in (distance, depth))
         print(
             f"hidden_states[{layer}]: UUAS {100 * a.uuas(distances, dev):.1f}, "

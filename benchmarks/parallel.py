@@ -10,15 +10,17 @@ from distributed import LocalCluster
 from benchmarks.common import timed
 from grader.course import init_course
 from grader.files import write_folder
+from grader.gradebook import open_gradebook, sync
 from grader.grades import standings
-from grader.release import model_submission, release
+from grader.release import model_submission
 
 STUDENTS = 4
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        release(course := init_course(Path(folder)))
+        with open_gradebook(course := init_course(Path(folder))) as book:
+            sync(book, course)
         for i in range(STUDENTS):
             wrong = {"softmax": "def softmax(x): return x"} if i % 2 else {}
             files = model_submission(course.masters, wrong).notebooks

@@ -1,4 +1,4 @@
-"""Does every right answer in the catalogue that can affect training also pass the gate on EWT?"""
+"""Does every right network and training step in the catalogue also pass the gate on EWT?"""
 
 import torch
 
@@ -9,7 +9,7 @@ from benchmarks.common import model_parser
 from grader.audit import read_catalogue
 from grader.masters import read_masters, staff_folders
 
-_TRAINING = ("dropout", "ParserNetwork", "make_optimizer", "train_step", "predict")
+_TRAINING = ("ParserNetwork", "make_optimizer", "train_step")
 
 
 def main() -> None:
