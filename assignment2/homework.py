@@ -57,7 +57,7 @@ def _rows(path: Path, notebooks: dict[str, Notebook]) -> list[_Row]:
                 rows.append((exercise, "blank" if is_blank(cell) else "written", None, points))
             elif role(cell) == "test":
                 if has_tag(cell, "slow"):
-                    print(f"{exercise}: training…", flush=True)
+                    print(f"{exercise}: this can take a minute…", flush=True)
                 outcome = run.test(path.stem, cell)
                 if has_tag(cell, "slow") and outcome.share == 1:
                     print(kernel.call(_AT_HOME.test, "last_printed"))

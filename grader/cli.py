@@ -157,11 +157,12 @@ def grade(
     from grader.grading import grade_class
 
     moved = grade_class(opened := Course.open(course), student or (), jobs, scheduler, force)
+    everyone = [s for s in standings(opened) if not student or s.student in student]
+    by_hand, kept = {s.student for s in everyone if s.total_by_hand}, "; the total stays as set"
     for who, (before, after) in sorted(moved.items()):
         if before is not None and before != after:
             change = "no score" if after is None else f"{after:g} ({after - before:+.4g})"
-            print(f"changed: {who}: {before:g} -> {change}")
-    everyone = [s for s in standings(opened) if not student or s.student in student]
+            print(f"changed: {who}: {before:g} -> {change}{kept * (who in by_hand)}")
     for s in (s for s in everyone if s.status in ("review", "failed")):
         print(f"{s.status}: {s.student}: {'; '.join(s.review or s.notes)}")
     print(f"Ran {len(moved)}. In all: {_tally(everyone)}.")

@@ -22,6 +22,7 @@ class Standing:
     late_penalty: float | None = None
     bonus: float | None = None
     score: float | None = None
+    total_by_hand: bool = False
     dev_uas: float | None = None
     test_uas: float | None = None
     #: For the student as well as the staff.
@@ -90,7 +91,7 @@ def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bo
         if whole and latest[what].inputs != inputs:
             s.review.append(f"{what} was set by hand for an earlier submission")
     if "total" in overrides:
-        s.score, s.status = overrides["total"], "graded"
+        s.score, s.status, s.total_by_hand = overrides["total"], "graded", True
     for decision in (d for d in record.decisions if d.cleared and d.inputs == inputs):
         s.review = [cause for cause in s.review if cause not in decision.cleared]
         s.staff_notes.append(f"review cleared by {decision.by}: {decision.reason}")

@@ -33,8 +33,8 @@ def _bubblewrap(private: Sequence[Path]) -> list[str]:
     arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
     arguments += ["--new-session", "--cap-drop", "ALL", "--unsetenv", "JPY_PARENT_PID"]
     arguments += ["--proc", "/proc", "--dev", "/dev"]
-    for path in shown:
-        arguments += ["--ro-bind-try", path, path]
+    for path in filter(os.path.exists, shown):
+        arguments += ["--ro-bind", path, path]
     secrets = [Path(__file__).parent, DATA, *staff_folders(), *private]
     secrets += [Path(folder, "grader") for folder in python]
     secrets += map(Path, filter(None, [os.environ.get("ASSIGNMENT2_DATA")]))

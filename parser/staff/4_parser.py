@@ -130,7 +130,7 @@ check.core_positions(core_positions, seed=401)
 # - **Sizes** come from the arguments. Each `Group` has `.features`, `.symbols` and `.size`, and its table has shape `(symbols, size)`. `ids[g]` holds group `g`'s symbol numbers, with shape `(B, features)`.
 # - **Initialisation** is prescribed. Embeddings are normal, with mean 0 and standard deviation 0.1. Each layer's weights and bias are uniform within $\pm 1/\sqrt{\text{its inputs}}$, which is what `nn.Linear(inputs, outputs)` gives you.
 # - **Parameters** are found by torch only if they are attributes of the module, or are inside an `nn.ParameterList` or `nn.ModuleList` that is.
-# - **Dropout** is the function passed in. Call it as `dropout(h, p_drop, self.training)`, in `forward` only: notebook 6 studies `hidden_state`.
+# - **Dropout** is the function passed in. Call it as `dropout(h, p_drop, self.training)`, in `forward` only, so that `hidden_state` can be studied without noise.
 # - **Speed**: do not loop over the batch. `table[ids[g]].flatten(1)` gives one group's part of $x$, and `table.index_select(0, ids[g].flatten()).view(B, -1)` gives the same and trains faster. `nn.Embedding` with `nn.init.normal_` works too.
 
 
@@ -294,7 +294,7 @@ quick, _ = train_parser(parser_code(), tenth, Recipe(epochs=EPOCHS, batch_size=6
 print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with gold tags")
 
 # %% [markdown] id="gate_text"
-# **The gate.** This cell trains on everything, and saves your parser for notebooks 5 and 6. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
+# **The gate.** This cell trains on everything, and saves your parser for the later notebooks. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
 
 # %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
 check.assigned_model(ParserNetwork)

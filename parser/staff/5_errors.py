@@ -308,4 +308,4 @@ if whose == "Your parser" and errors:
 # === END MARK SCHEME ===
 
 # %% [markdown] id="end"
-# That completes the {{total}} points. Save every notebook, and run `assignment2 submit` in a terminal. Or go on to the bonus, `6_probe`, first.
+# That completes the {{total}} points. Save every notebook, and run `assignment2 submit` in a terminal. If your handout has the bonus, `6_probe`, you may do that first.

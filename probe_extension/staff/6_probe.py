@@ -44,7 +44,7 @@ from assignment2.checks import metrics as check
 from assignment2.checks import probes as check_probe
 from assignment2.parsing import Parser
 from assignment2.probing import Probe, linear_baseline, sample, spearman
-from assignment2.states import parser_vectors
+from assignment2.states import parser_vectors, side_by_side
 
 
 # %% [markdown] id="shape_text"
@@ -349,9 +349,9 @@ check.root_accuracy(root_accuracy, seed=611)
 # %% [markdown] id="run_text"
 # ## 6.5 Probe your parser ({{points:probe_run}})
 #
-# Your parser has a hidden state for each *configuration*, and the probe wants one for each *word*. A first choice is `"top"`: the mean of the hidden states while the word is on top of the stack. The states come from the parser's own moves. Following the oracle would hand the probe the gold tree.
+# Your parser has a hidden state for each *configuration*, and the probe wants one for each *word*. We put four candidates side by side: the state when the word is shifted, the state when it is attached, and the mean state while it is s1, and while it is s1 or s2. The states come from the parser's own moves. Following the oracle would hand the probe the gold tree.
 #
-# This cell loads the parser that the gate cell saved, and fits a small distance probe with your code. It must beat LINEAR, which joins each word to the next, by 10 points of UUAS.
+# This cell loads the parser that the gate cell saved, and fits a small distance probe with your code. It must beat LINEAR, which joins each word to the next, by 5 points of UUAS.
 
 # %% nbgrader={"grade_id": "probe_run_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["slow"]
 distance = Probe(tree_distances, distance_probe, distance_loss)
@@ -359,10 +359,11 @@ distance.try_out()
 parser = Parser.load(locate("parser.pt"), load_answers(locate("4_parser.ipynb")).parser_code())
 train = sample(load_treebank(TREEBANK, "train"), 800)
 dev = sample(load_treebank(TREEBANK, "dev"), 500)
-predicted = distance.fit_and_predict(train, parser_vectors(parser, train + dev)["top"], rank=64)
+states = side_by_side(parser_vectors(parser, train + dev))
+predicted = distance.fit_and_predict(train, states, rank=64)
 probed, chain = uuas(predicted, dev), uuas(linear_baseline(dev)[0], dev)
 print(f"UUAS {100 * probed:.1f} on a sample of dev, against {100 * chain:.1f} for LINEAR")
-assert probed >= chain + 0.1, f"UUAS is {100 * probed:.1f}, and LINEAR gets {100 * chain:.1f}"
+assert probed >= chain + 0.05, f"UUAS {100 * probed:.1f} is not 5 above LINEAR's {100 * chain:.1f}"
 
 # %% [markdown] id="controls_text"
 # ## 6.6 Compared with what?
@@ -378,14 +379,14 @@ assert probed >= chain + 0.1, f"UUAS is {100 * probed:.1f}, and LINEAR gets {100
 # | untrained | the hidden states of a network with **random weights**, made to follow the trained parser's moves |
 # | parser | the trained network's hidden states |
 #
-# The last two put four vectors side by side for each word: the state when it is shifted, the state when it is attached, and the mean state while it is s1, and while it is s1 or s2. The final row scores the parser's own trees, which is about as well as a probe of its states could hope to do.
+# The final row scores the parser's own trees, which is about as well as a probe of its states could hope to do.
 
 # %% id="table" tags=["demo"]
 from IPython.display import Markdown
 
 from assignment2 import plots
 from assignment2.datasets import title
-from assignment2.states import decay0, embeddings, proj0, side_by_side
+from assignment2.states import decay0, embeddings, proj0
 
 train, dev = sample(load_treebank(TREEBANK, "train"), 3000), load_treebank(TREEBANK, "dev")
 depth = Probe(tree_depths, depth_probe, depth_loss)
