@@ -10,6 +10,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
+from assignment2.notebooks import role
 from assignment2.problems import Refused
 from grader.course import Course
 from grader.files import write_folder
@@ -31,6 +32,9 @@ def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: 
 
 def write_solutions(course: Course) -> Path:
     notebooks = {name: solved(master) for name, master in course.masters.items()}
+    for cell in (c for notebook in notebooks.values() for c in notebook["cells"]):
+        if role(cell) == "written":
+            cell["source"] = f"**Model answer**\n\n{cell['source']}"
     files = {}
     with tempfile.TemporaryDirectory() as temporary:
         write_folder(Path(temporary), as_files(notebooks))

@@ -66,7 +66,7 @@ class CheckFailed(Plain, AssertionError):
         if more := [verdict.name for verdict in others if verdict.headline != first.headline]:
             lines.append(f"  Also failing: {'; '.join(more)}.")
         if passing := [v.name for v in verdicts if not v.kind and not v.extra]:
-            lines.append(f"  Passing: {'; '.join(passing)}.")
+            lines.append(f"  This tests: {first.name}. Otherwise passing: {'; '.join(passing)}.")
         super().__init__("\n".join(lines))
         self.verdicts = verdicts
 

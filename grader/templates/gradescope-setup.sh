@@ -7,7 +7,9 @@ if ! command -v bwrap >/dev/null || ! python3 -m pip --version >/dev/null; then
     apt-get update && apt-get install -y bubblewrap python3-pip
 fi
 python3 -m pip install --quiet --target tools uv
-UV_PYTHON_INSTALL_DIR="$PWD/python" tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.14' env
+# Not a Python under /root, which `nobody` could not read.
+PATH=/usr/bin:/bin UV_PYTHON_INSTALL_DIR="$PWD/python" \
+    tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.14' env
 env/bin/pip install --quiet --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0
 env/bin/pip install --quiet conllu filelock ipykernel jupytext pooch psutil pydantic rapidfuzz scipy tomlkit tqdm
 

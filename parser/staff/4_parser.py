@@ -118,7 +118,7 @@ check.core_positions(core_positions, seed=401)
 # class Tiny(nn.Module):
 #     def __init__(self):
 #         super().__init__()
-#         self.table = nn.Parameter(torch.randn(100, 8))  # 100 symbols, drawn from N(0, 1)
+#         self.table = nn.Parameter(torch.randn(100, 8))  # 100 rows, N(0, 1)
 #         self.layer = nn.Linear(8, 2)                    # holds a weight and a bias
 #
 #     def forward(self, ids):                             # ids has shape (B,)

@@ -263,8 +263,8 @@ errors = [error for error in find_errors(dev, parsed) if error.kind == KIND]
 errors.sort(key=lambda error: abs(len(dev[error.sentence - 1]) - 10))
 for error in errors[FIRST : FIRST + 3]:
     gold = dev[error.sentence - 1]
-    print(f"sentence {error.sentence}, word {error.word}: {gold.words[error.word - 1]}")
-    display(draw_tree(gold, parsed[error.sentence - 1]))
+    names = f"gold, sentence {error.sentence}", f"predicted: see word {error.word}"
+    display(draw_tree(gold, parsed[error.sentence - 1], names))
 
 # %% [markdown] id="step_text"
 # With a trained parser you can also watch the first of those going wrong.
