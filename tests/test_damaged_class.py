@@ -23,8 +23,9 @@ def graded(tmp_path_factory, request):
     else:
         fixture_course(root, limits={"test_seconds": 5, "memory_mb": 500})
     course = Course.open(root)
-    for name, (damage, *_) in CASES.items():
-        damage(work := Work(course))
+    chosen = "".join(item.name for item in request.session.items)  # -k grades only some
+    for name in (name for name in CASES if f"test_a_fair_grade[{name}]" in chosen):
+        CASES[name][0](work := Work(course))
         hand_in(course, name, work.files)
     before = snapshot(course)
     run("grader", "grade", root)

@@ -10,6 +10,8 @@ from assignment2 import load_answers
 from assignment2.checks import word2vec
 from assignment2.checks.core import CheckFailed, Verdict
 from assignment2.running import judge
+from grader.audit import model_answers
+from grader.masters import read_masters, staff_folders
 
 #: A machine whose default encoding is ASCII.
 STRICT = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -73,3 +75,13 @@ def test_credit_follows_properties_that_hold_everywhere():
     assert judge("f", [report(False, "b"), report(True, "a")]).share == 0
     assert "42" in judge("f", [report(False, "a")]).diagnosis
     assert "42" not in judge("f", [report(True, "a")]).diagnosis
+
+
+@pytest.mark.parametrize(
+    "softmax", ["def softmax(x): raise SystemExit", "def softmax(x): return ("]
+)
+def test_a_broken_helper_costs_its_points_once(tmp_path, notebook, softmax, capsys):
+    right = model_answers(read_masters(staff_folders()))["naive_softmax"]
+    cell(notebook, "softmax")["source"], cell(notebook, "naive_softmax")["source"] = softmax, right
+    word2vec.naive_softmax(load_answers(save(tmp_path, notebook)).naive_softmax)
+    assert "✓ naive_softmax" in capsys.readouterr().out

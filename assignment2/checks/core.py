@@ -145,10 +145,12 @@ def holds(test: Callable[[], None]) -> bool:
 @contextmanager
 def _swapped(namespace: dict[str, Any], names: Mapping[str, Any]) -> Iterator[None]:
     before = {name: namespace[name] for name in names if name in namespace}
-    namespace.update({name: names[name] for name in before})
+    namespace.update(names)
     try:
         yield
     finally:
+        for name in names:
+            del namespace[name]
         namespace.update(before)
 
 
@@ -160,15 +162,15 @@ def run(
 ) -> None:
     """Test each property; print a tick or raise CheckFailed.
 
-    If `function` calls earlier exercises by name, a failure is tried again with `stand_ins` in
-    their place, so that one bug costs its points once.
+    `function` may call earlier exercises by name. `stand_ins` take their place, so that a bug or a
+    hang in one costs its points once. If that fails, the student's own get a try.
     """
     verdicts = []
     for p in properties:
-        mistake = _failure(p.test)
-        if mistake and stand_ins:
-            with _swapped(getattr(function, "__globals__", {}), stand_ins):
-                mistake = _failure(p.test)
+        with _swapped(getattr(function, "__globals__", {}), stand_ins or {}):
+            mistake = _failure(p.test)
+        if mistake and stand_ins and holds(p.test):
+            mistake = None
         said = (mistake.kind, mistake.headline, mistake.hint, mistake.details) if mistake else ()
         verdicts.append(Verdict(p.name, p.weight, p.extra, *said))
     if any(verdict.kind for verdict in verdicts):

@@ -1,7 +1,7 @@
 """Checks for notebook 1. Losses come from SciPy, and gradients from central differences."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,6 @@ class _Loss:
     ) -> None:
         self.function, self.reference, self.suspects = function, reference, suspects
         self.ordinary = ordinary
-        self.right_so_far = cache(lambda part: holds(partial(self.test, part, ordinary)))
 
     def expected(self, inputs: Inputs, part: str) -> Any:
         if part == "loss":
@@ -110,8 +109,9 @@ class _Loss:
 
     def again(self, cases: list[Inputs], hint: str = "") -> None:
         """Try harder cases on the results that are right in ordinary ones."""
-        for part in filter(self.right_so_far, _PARTS):
-            self.test(part, cases, hint)
+        for part in _PARTS:
+            if holds(partial(self.test, part, self.ordinary)):
+                self.test(part, cases, hint)
 
     def properties(self, weights: tuple[float, ...]) -> list[Property]:
         def unchanged() -> None:

@@ -516,7 +516,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 # %% [markdown] id="encoder_text"
 # ## 6.8 Optional: a model that never saw a tree
 #
-# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about ten minutes without a GPU. For another language, name another model.
+# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. For another language, name another model.
 
 # %% id="encoder" tags=["demo"]
 from assignment2.encoder import encoder_layers
