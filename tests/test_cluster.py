@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 
 import psutil
+import pytest
 from helpers import background, free_port, grades, hand_in, notebooks, wait_until
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed_mid_submission(course, tmp_path):
     slow = "import time\ntime.sleep(1)\ndef double(x): return 2 * x"
     for i in range(3):

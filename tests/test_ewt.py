@@ -16,7 +16,8 @@ from assignment2 import read_treebank
 from assignment2.probing import linear_baseline
 from benchmarks.common import model_answers
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ewt")]
+pytestmark = pytest.mark.slow
+one_course = pytest.mark.xdist_group("ewt")
 
 
 def install(folder, what):
@@ -61,6 +62,7 @@ def staff(tmp_path_factory, repository):
     return command, course
 
 
+@one_course
 def test_solutions_earn_everything_and_the_release_nothing(staff):
     command, course = staff
     for student, step in [("solutions", "solution"), ("untouched", "release")]:
@@ -78,6 +80,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     assert (blank["status"], blank["score"]) == ("graded", "0")
 
 
+@one_course
 def test_solutions_show_their_results(staff):
     solutions = {p.stem: p.read_text("utf-8") for p in (staff[1] / "solution").rglob("*.ipynb")}
     assert len(solutions) == 6
@@ -89,6 +92,7 @@ def test_solutions_show_their_results(staff):
     assert ours >= 80 and ours > max(uuas.values())
 
 
+@one_course
 def test_the_handout_works_alone_and_agrees_with_udeval(staff, tmp_path):
     _, course = staff
     zipfile.ZipFile(course / "assignment2.zip").extractall(tmp_path)

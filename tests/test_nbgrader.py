@@ -16,6 +16,7 @@ PITFALLS = (
 )
 
 
+@pytest.mark.slow
 def test_autograde_gives_the_graders_scores(course):
     release(course)
     for name in PITFALLS:
