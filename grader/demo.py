@@ -1,6 +1,7 @@
 """The whole cycle, on a class of three."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from assignment2.datasets import title
@@ -43,6 +44,15 @@ def run_demo(root: Path, treebank: str) -> Course:
     course = init_course(root, treebank)
     (root / _MARK).touch()
     print(f"Made a course in {root}, on {title(course.settings.treebank)}.")
+    with ThreadPoolExecutor(1) as beside:
+        solutions = beside.submit(write_solutions, course)
+        _release_and_grade(course)
+        solutions.result()
+    return course
+
+
+def _release_and_grade(course: Course) -> None:
+    root = course.root
     print(f"Released {release(course).name}.")
     for student, files in _sample_class(course).items():
         write_zip(root / "download" / f"{student}.zip", files)
@@ -52,5 +62,3 @@ def run_demo(root: Path, treebank: str) -> Course:
     export_csv(course, everyone, root / "grades.csv")
     write_feedback(course, everyone)
     write_report(course, everyone, root / "report.html")
-    write_solutions(course)
-    return course

@@ -242,11 +242,11 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
         for predicted, s in corpus:
             rows = enumerate(zip(predicted, s.upos, s.heads, strict=True))
             ranked = sorted((depth * d, side * i, h) for i, (d, tag, h) in rows if tag != dropped)
-            right += [head for *_, head in ranked[:1]] == [0]
+            right += (ranked[0][-1] if ranked else s.heads[0]) == 0
         return right / len(corpus)
 
     suspects: dict[str, tuple[str, dict[str, Any]]] = {
-        "punctuation": ("Punctuation is never the predicted root.", {"dropped": ""}),
+        "punctuation": ("Treat punctuation as infinitely deep.", {"dropped": ""}),
         "tie": ("Among equally shallow words, the first wins.", {"side": -1}),
         "deepest": ("The root is the shallowest word.", {"depth": -1}),
     }
@@ -254,7 +254,7 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
     level = [(d * 0, s) for d, s in draw(*[2] * 7)]
     corpora = {
         "plain sentences": [draw(3, noise=0.5), draw(*[4] * 5), draw(*[6] * 11)],
-        "punctuation": [*([pair] for pair in shallow), draw((2, 0, 1), 1, (1, 0))],
+        "punctuation": [*([pair] for pair in shallow), draw((1, 0)), draw(*[(2, 0, 1)] * 5)],
         "ties": [[pair] for pair in level],
     }
     _metric("root_accuracy", function, reference, suspects, corpora)

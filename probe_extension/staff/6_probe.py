@@ -324,7 +324,7 @@ check.nspr(nspr, seed=610)
 # %% [markdown] id="root_text"
 # ### Root accuracy ({{points:root_accuracy}})
 #
-# The share of sentences, of any length, whose shallowest predicted word is the root word. Punctuation is never chosen, and the first word wins a tie. A sentence that is all punctuation has no word to choose, and counts as wrong.
+# The share of sentences, of any length, whose shallowest predicted word is the root word. Treat punctuation as infinitely deep, and let the first word win a tie. So in a sentence that is all punctuation, the first word is chosen.
 
 
 # %% nbgrader={"grade_id": "root_accuracy", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -333,9 +333,8 @@ def root_accuracy(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
     ### BEGIN SOLUTION
     right = 0
     for predicted, s in zip(depths, sentences, strict=True):
-        words = np.flatnonzero(np.array(s.upos) != "PUNCT")
-        if len(words) > 0:
-            right += s.heads[words[predicted[words].argmin()]] == 0
+        chosen = np.where(np.array(s.upos) != "PUNCT", predicted, np.inf).argmin()
+        right += s.heads[chosen] == 0
     return right / len(sentences)
     ### END SOLUTION
 
