@@ -6,6 +6,7 @@ import shutil
 import site
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -82,6 +83,8 @@ class LimitedKernel(Kernel):
         self.data, self.limits, self.sandboxed = data, limits, sandboxed
         self.hidden, self.user = private, user
         self._kept: frozenset[Path] = frozenset()
+        self._census: list[psutil.Process] = []
+        self._next_census = 0.0
 
     def command(self, arguments: list[str]) -> list[str]:
         if self.user:
@@ -116,7 +119,9 @@ class LimitedKernel(Kernel):
         return []
 
     def start(self) -> None:
+        self._census = []
         super().start()
+        self._next_census = 0
         if sys.platform != "linux":
             return
         # Backstops, for what can happen between two calls of `watch`.
@@ -133,7 +138,9 @@ class LimitedKernel(Kernel):
                     process.rlimit(resource, (limit, limit))
 
     def watch(self) -> None:
-        limits, family, memory = self.limits, self._family(), 0
+        if time.monotonic() > self._next_census:  # it reads all of /proc, which is costly
+            self._census, self._next_census = self._family(), time.monotonic() + 1
+        limits, family, memory = self.limits, self._census, 0
         if len(family) - 2 * self.sandboxed > limits.processes:
             raise Stopped("processes", f"it started over {limits.processes} processes")
         for process in family:
