@@ -1,11 +1,12 @@
 """What the notebooks import: treebanks, pictures and public checks. It holds no answers."""
 
 from assignment2.datasets import load_treebank
-from assignment2.definitions import load_answers, locate
+from assignment2.old_names import keep_old_names
+from assignment2.runtime.answers import load_answers, locate
 from assignment2.scoring import attachment_scores
 from assignment2.treebank import Sentence, read_treebank, write_treebank
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "Sentence",
     "attachment_scores",
@@ -15,3 +16,4 @@ __all__ = [
     "read_treebank",
     "write_treebank",
 ]
+keep_old_names(__name__)

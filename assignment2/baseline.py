@@ -55,15 +55,18 @@ def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> 
     seen, joined = np.zeros((2, np.prod(shape)))
     labels: Counter[tuple[int, str]] = Counter()
     for s in train:
-        np.add.at(seen, kinds := pairs(s), 1)
-        np.add.at(joined, arcs := kinds[s.heads, range(1, len(s) + 1)], 1)
+        kinds = pairs(s)
+        arcs = kinds[s.heads, range(1, len(s) + 1)]
+        np.add.at(seen, kinds, 1)
+        np.add.at(joined, arcs, 1)
         labels.update(zip(arcs.tolist(), map(base_label, s.labels), strict=True))
     score = np.log((joined + 0.01) / (seen + 1))
     commonest = {kind: label for (kind, label), _ in reversed(labels.most_common())}
 
     parsed = []
     for s in sentences:
-        heads = best_tree(score[kinds := pairs(s)])
+        kinds = pairs(s)
+        heads = best_tree(score[kinds])
         names = [commonest.get(kinds[head, word], "dep") for word, head in enumerate(heads, 1)]
         parsed.append(replace(s, heads=heads, labels=names))
     return parsed

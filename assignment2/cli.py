@@ -9,16 +9,12 @@ from typing import Annotated
 import typer
 
 from assignment2 import datasets
-from assignment2.errors import KINDS, find_errors
-from assignment2.problems import run_command
+from assignment2.attachment_errors import KINDS, find_errors
+from assignment2.exceptions import TYPER_OPTIONS, run_command
+from assignment2.runtime.check import check_notebooks, find_notebooks
 from assignment2.scoring import attachment_scores, read_aligned
 
-app = typer.Typer(
-    help="Get the data, check your answers, and hand them in.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(help="Get the data, check your answers, and hand them in.", **TYPER_OPTIONS)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -44,8 +40,6 @@ def data(
 @app.command()
 def check(notebooks: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
     """Run the public checks on the saved notebooks, from a clean kernel."""
-    from assignment2.homework import check_notebooks, find_notebooks
-
     raise typer.Exit(0 if check_notebooks(notebooks or find_notebooks(Path())) else 1)
 
 
@@ -54,8 +48,6 @@ def submit(
     out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip"),
 ) -> None:
     """Check, then write the zip to hand in. Unfinished work is zipped too, with exit code 1."""
-    from assignment2.homework import check_notebooks, find_notebooks
-
     notebooks = find_notebooks(Path())
     passed = check_notebooks(notebooks)
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from assignment2.problems import BadInput, read_text
+from assignment2.exceptions import BadInput, read_text
 from assignment2.treebank import Sentence, read_treebank
 
 SPLITS = ("train", "dev", "test")
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 #: Inside the package when installed, beside it in a checkout or an unzipped handout.
-DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
 
 
 def manifest() -> dict[str, Any]:
@@ -97,7 +97,8 @@ def copy_treebank(name: str, files: dict[str, Path], destination: Path) -> None:
         verify(name, split, path)
     destination.mkdir(parents=True, exist_ok=True)
     for split, path in files.items():
-        if path.resolve() != (target := destination / file_name(name, split)).resolve():
+        target = destination / file_name(name, split)
+        if path.resolve() != target.resolve():
             shutil.copyfile(path, target)
 
 
@@ -120,7 +121,7 @@ def complete_folder(name: str) -> Path | None:
     """The folder in which all three splits were found intact, if they were."""
     try:
         for split in SPLITS:
-            verify(name, split, path := treebank_file(name, split))
+            verify(name, split, treebank_file(name, split))
     except BadInput:
         return None
-    return path.parent
+    return treebank_file(name, "test").parent

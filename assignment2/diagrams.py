@@ -51,9 +51,8 @@ def _arcs(tree: Sentence, xs: list[int], y: int, up: int, colours: list[str]) ->
             f'<path d="M{end} {y}l-3.5 {-7 * up}h7z" fill="{colour}"/>'
         )
         if label.strip("_"):
-            yield _text(
-                (start + end) / 2, top + (-3 if up > 0 else 11), base_label(label), 11, colour
-            )
+            baseline = top + (-3 if up > 0 else 11)
+            yield _text((start + end) / 2, baseline, base_label(label), 11, colour)
 
 
 def draw_tree(

@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from assignment2.datasets import cache_folder
-from assignment2.problems import BadInput
+from assignment2.exceptions import BadInput
 from assignment2.treebank import Sentence
 
 DEFAULT_MODEL = "google-bert/bert-base-cased"

@@ -60,12 +60,15 @@ class Vocabulary:
         )
 
     def groups(self, recipe: Recipe) -> list[Group]:
-        return [
+        groups = [
             Group(len(recipe.word_slots), len(self.words) + UNKNOWN + 1, recipe.word_size),
             Group(len(recipe.tag_slots), len(self.tags) + UNKNOWN + 1, recipe.tag_size),
-            *[Group(len(CHILDREN), len(self.labels) + 1, 4)] * recipe.labelled,
-            *[Group(_COUNTS, _COUNTS * (len(_EDGES) + 1), 4)] * recipe.counts,
         ]
+        if recipe.labelled:
+            groups.append(Group(len(CHILDREN), len(self.labels) + 1, 4))
+        if recipe.counts:
+            groups.append(Group(_COUNTS, _COUNTS * (len(_EDGES) + 1), 4))
+        return groups
 
     @property
     def classes(self) -> int:

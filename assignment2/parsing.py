@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
-from assignment2.problems import BadInput
 from assignment2.recipe import Recipe
 from assignment2.transitions import MOVES, Configuration
 from assignment2.treebank import Sentence
@@ -48,13 +48,8 @@ class Parser:
     @classmethod
     def untrained(cls, code: ParserCode, recipe: Recipe, vocabulary: Vocabulary) -> "Parser":
         torch.manual_seed(recipe.seed)
-        network = code.network(
-            vocabulary.groups(recipe),
-            recipe.hidden,
-            vocabulary.classes,
-            recipe.dropout,
-            code.dropout,
-        )
+        groups, classes = vocabulary.groups(recipe), vocabulary.classes
+        network = code.network(groups, recipe.hidden, classes, recipe.dropout, code.dropout)
         return cls(code, recipe, vocabulary, network)
 
     def embedding_tables(self) -> list[torch.nn.Parameter]:
@@ -96,9 +91,8 @@ class Parser:
         parsed = []
         for sentence, config in zip(blind, configs, strict=True):
             if fault := tree_fault(config.heads):
-                raise ValueError(
-                    f"the parser's output is not a tree ({fault[1]}); see notebook 3's checks"
-                )
+                cause = f"the parser's output is not a tree ({fault[1]})"
+                raise ValueError(f"{cause}; see notebook 3's checks")
             parsed.append(replace(sentence, heads=config.heads, labels=config.labels[1:-1]))
         return parsed
 
@@ -118,9 +112,8 @@ class Parser:
             state = torch.load(path, weights_only=True)
             if state["format"] != CHECKPOINT_FORMAT:
                 raise BadInput(f"{path} is in format {state['format']}; update assignment2.")
-            parser = cls.untrained(
-                code, Recipe(**state["recipe"]), Vocabulary(**state["vocabulary"])
-            )
+            recipe, vocabulary = Recipe(**state["recipe"]), Vocabulary(**state["vocabulary"])
+            parser = cls.untrained(code, recipe, vocabulary)
             parser.network.load_state_dict(state["weights"])
         except FileNotFoundError:
             raise BadInput(f"{path} does not exist. {again}") from None

@@ -9,10 +9,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from assignment2.attachment_errors import KINDS, arc_kind
 from assignment2.datasets import DATA
 from assignment2.diagrams import BLUE, FAINT, RED
-from assignment2.errors import KINDS, arc_kind
-from assignment2.problems import read_text
+from assignment2.exceptions import read_text
 from assignment2.treebank import Sentence
 from assignment2.vectors import WordVectors
 
@@ -33,9 +33,8 @@ def _panels(count: int, width: float, height: float, title: str = "") -> list[Ax
 
 def word_map(vectors: WordVectors, title: str) -> None:
     """Common words of six kinds, on the two directions along which they spread most."""
-    groups = {
-        tag: vectors.examples(tag, 9) for tag in ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
-    }
+    tags = ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
+    groups = {tag: vectors.examples(tag, 9) for tag in tags}
     chosen = [word for words in groups.values() for word in words]
     x = vectors.vectors[[vectors.words.index(word) for word in chosen]]
     x = x - x.mean(axis=0)
@@ -90,14 +89,14 @@ def ladder() -> None:
     """The benchmark's measurements, from the textbook recipe to the assigned one."""
     measured = json.loads(read_text(DATA / "ladder.json"))
     rungs = measured["rungs"]
-    names = [f"{'+ ' * (i > 0)}{rung['name']}" for i, rung in enumerate(rungs)]
+    names = [rungs[0]["name"], *(f"+ {rung['name']}" for rung in rungs[1:])]
     title = f"{measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
     (ax,) = _panels(1, 8, 4.2, title)
     uas = [rung["uas"] for rung in rungs]
     ax.plot(uas, names, "o", color=BLUE)
     ax.hlines(names[1:], uas[:-1], uas[1:], color=BLUE, alpha=0.35, linewidth=6)
     for i, value in enumerate(uas):
-        gain = f" ({value - uas[i - 1]:+.1f})" * (i > 0)
+        gain = f" ({value - uas[i - 1]:+.1f})" if i else ""
         ax.text(max(uas[max(i - 1, 0) : i + 1]) + 0.2, i, f"{value:.1f}{gain}", va="center", size=9)
     ax.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 1.5), ylim=(len(uas) - 0.5, -0.6))
     plt.show()
@@ -106,7 +105,7 @@ def ladder() -> None:
 def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title: str) -> None:
     """Errors by kind, and accuracy by the length of the gold arc and of the sentence."""
     words = [
-        (arc_kind(g, word), abs(word - head) * (head > 0), len(g), head == guess)
+        (arc_kind(g, word), abs(word - head) if head else 0, len(g), head == guess)
         for g, p in zip(gold, predicted, strict=True)
         for word, (head, guess) in enumerate(zip(g.heads, p.heads, strict=True), 1)
     ]
@@ -114,10 +113,7 @@ def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title
     first, *others = _panels(3, 11.5, 3.4, title)
     wrong, every = Counter(kinds[~right]), Counter(kinds)
     bars = first.barh(KINDS, [wrong[kind] for kind in KINDS], color=RED)
-    rates = [
-        f" {wrong[kind]:,}: {wrong[kind] / max(every[kind], 1):.0%} of {every[kind]:,}"
-        for kind in KINDS
-    ]
+    rates = [f" {wrong[k]:,}: {wrong[k] / max(every[k], 1):.0%} of {every[k]:,}" for k in KINDS]
     first.bar_label(bars, rates, size=9)
     first.set(xlabel="wrong heads", xlim=(0, 1.9 * max(wrong.values(), default=1)))
     first.invert_yaxis()

@@ -84,7 +84,7 @@ def _settings(recipe: Recipe, rung: str) -> dict[str, Any]:
 
 def ladder() -> dict[str, Recipe]:
     """The textbook recipe, then each change on top of all those before it."""
-    recipes = {"the textbook recipe": (recipe := TEXTBOOK)}
+    recipe, recipes = TEXTBOOK, {"the textbook recipe": TEXTBOOK}
     for rung in RUNGS:
         recipes[rung] = recipe = replace(recipe, **_settings(_OURS, rung))
     return recipes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from assignment2.problems import BadInput
+from assignment2.exceptions import BadInput
 from assignment2.treebank import Sentence, base_label, read_treebank
 
 
@@ -22,9 +22,8 @@ def attachment_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -
     words = heads = labels = 0
     for g, p in zip(gold, predicted, strict=True):
         words += len(g)
-        for gold_head, head, gold_label, label in zip(
-            g.heads, p.heads, g.labels, p.labels, strict=True
-        ):
+        arcs = zip(g.heads, p.heads, g.labels, p.labels, strict=True)
+        for gold_head, head, gold_label, label in arcs:
             heads += head == gold_head
             labels += head == gold_head and base_label(label) == base_label(gold_label)
     return Scores(100 * heads / words, 100 * labels / words, words)
@@ -38,19 +37,14 @@ def read_aligned(gold_path: Path, predicted_path: Path) -> tuple[list[Sentence],
             continue
         differing = [i for i, (a, b) in enumerate(zip(g.words, p.words, strict=False)) if a != b]
         i = differing[0] if differing else 0
-        cause = (
-            f"the word is {p.words[i]!r}, not {g.words[i]!r}"
-            if differing
-            else f"sentence {number} has {len(p)} words, not {len(g)}"
-        )
-        raise BadInput(
-            f"{predicted_path}, line {p.lines[i]}: {cause} as in {gold_path}, line {g.lines[i]}"
-        )
+        cause = f"sentence {number} has {len(p)} words, not {len(g)}"
+        if differing:
+            cause = f"the word is {p.words[i]!r}, not {g.words[i]!r}"
+        in_gold = f"{gold_path}, line {g.lines[i]}"
+        raise BadInput(f"{predicted_path}, line {p.lines[i]}: {cause} as in {in_gold}")
     if len(gold) != len(predicted):
-        path, longer = (
-            (gold_path, gold) if len(gold) > len(predicted) else (predicted_path, predicted)
-        )
-        line = longer[min(len(gold), len(predicted))].lines[0]
+        path = gold_path if len(gold) > len(predicted) else predicted_path
+        line = max(gold, predicted, key=len)[min(len(gold), len(predicted))].lines[0]
         raise BadInput(
             f"{path}, line {line}: this sentence has no partner: {gold_path} has {len(gold)} "
             f"sentences and {predicted_path} has {len(predicted)}"

@@ -35,9 +35,8 @@ def parser_vectors(
 
     def observe(batch: list[Configuration], ids: list[torch.Tensor], scores: Any) -> None:
         h = reader.network.hidden_state(ids)
-        words = torch.tensor(
-            [[c.buffer[0] if c.buffer else 0, *[0, *c.stack[-2:]][-2:]] for c in batch]
-        )
+        places = [[c.buffer[0] if c.buffer else 0, *[0, *c.stack[-2:]][-2:]] for c in batch]
+        words = torch.tensor(places)
         offsets = torch.tensor([[before[c.sentence]] for c in batch])
         b1, s2, s1 = ((words + offsets) * (words > 0)).T
         # A word is last b1 as it is shifted, and last s1 or s2 as it is attached.
@@ -64,10 +63,8 @@ def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
     features = Features(sentences, parser.vocabulary, parser.recipe, parser.code.core_positions)
     words, tags = (table.detach() for table in parser.embedding_tables()[:2])
     rows = torch.cat([words[features.words], tags[features.tags]], dim=1)
-    return [
-        rows[root + 1 : root + 1 + len(s)]
-        for root, s in zip(features.roots, sentences, strict=True)
-    ]
+    starts = features.roots + 1
+    return [rows[start : start + len(s)] for start, s in zip(starts, sentences, strict=True)]
 
 
 def decay0(vectors: Vectors) -> Vectors:

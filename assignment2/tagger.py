@@ -41,7 +41,8 @@ class Tagger:
 
         table = nn.EmbeddingBag(len(self._numbers) + 1, _SIZE, mode="sum", sparse=True)
         nn.init.normal_(table.weight, std=0.02)
-        self._network = nn.Sequential(table, nn.ReLU(), output := nn.Linear(_SIZE, len(classes)))
+        output = nn.Linear(_SIZE, len(classes))
+        self._network = nn.Sequential(table, nn.ReLU(), output)
         optimizers = [torch.optim.SGD(table.parameters()), torch.optim.Adam(output.parameters())]
         epochs = max(_EPOCHS, min(10, 200_000 // len(x)))
         batches = [rows for _ in range(epochs) for rows in torch.randperm(len(x)).split(_BATCH)]

@@ -53,10 +53,8 @@ def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndar
                 gold.append(0 if move == SHIFT else number[move, label])
             apply_move(config, move, label)
         if config.heads != heads:
-            raise ValueError(
-                f"oracle and apply_move do not rebuild training sentence {i + 1}; "
-                "see notebook 3's checks"
-            )
+            cause = f"oracle and apply_move do not rebuild training sentence {i + 1}"
+            raise ValueError(f"{cause}; see notebook 3's checks")
     return features.take(), np.array(gold)
 
 
@@ -82,9 +80,8 @@ def train_parser(
     torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow subnormals
     parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
     ids, gold = prepare(parser, sentences)
-    counts = np.bincount(
-        Features(sentences, parser.vocabulary, recipe, code.core_positions).words
-    ).clip(1)
+    words = Features(sentences, parser.vocabulary, recipe, code.core_positions).words
+    counts = np.bincount(words).clip(1)
     forget = (recipe.word_dropout / (recipe.word_dropout + counts)).astype(np.float32)
     forget[:UNKNOWN] = 0
 
@@ -92,12 +89,8 @@ def train_parser(
     layers = [p for p in parser.network.parameters() if not any(p is table for table in tables)]
     groups = [{"params": layers}, {"params": tables}]
     optimizer = code.make_optimizer(groups, recipe.lr, recipe.weight_decay)
-    peaks = [
-        group["lr"] * factor
-        for group, factor in zip(
-            optimizer.param_groups, (1, recipe.embedding_lr_factor), strict=True
-        )
-    ]
+    factors = (1, recipe.embedding_lr_factor)
+    peaks = [g["lr"] * factor for g, factor in zip(optimizer.param_groups, factors, strict=True)]
     history.preparing_seconds = time.perf_counter() - started
 
     # Later epochs are shorter, so progress is counted in epochs rather than in steps.
@@ -120,14 +113,10 @@ def train_parser(
                 group["lr"] = peak * rate
             batch = [group.take(rows, axis=0).astype(np.int64) for group in ids]
             batch[0][rng.random(batch[0].shape, np.float32) < forget[batch[0]]] = UNKNOWN
-            loss, logits = code.train_step(
-                parser.network,
-                optimizer,
-                [torch.from_numpy(group) for group in batch],
-                torch.from_numpy(gold[rows]),
-                recipe.smoothing,
-            )
-            if not math.isfinite(loss := float(loss)):
+            x, y = [torch.from_numpy(group) for group in batch], torch.from_numpy(gold[rows])
+            loss, logits = code.train_step(parser.network, optimizer, x, y, recipe.smoothing)
+            loss = float(loss)
+            if not math.isfinite(loss):
                 raise ValueError(f"the loss became {loss}; see the checks in notebooks 2 and 4")
             if recipe.skip_easy and epoch + 1 < recipe.epochs:
                 p = _chance_of_gold_move(logits.detach(), gold[rows])

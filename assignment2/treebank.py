@@ -11,7 +11,7 @@ from conllu import Token, TokenList
 from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_id_value
 
-from assignment2.problems import BadInput, read_text
+from assignment2.exceptions import BadInput, read_text
 from assignment2.trees import tree_fault
 
 
@@ -40,10 +40,8 @@ class Sentence:
 
 def sentence(text: str, heads: list[int], labels: str = "", upos: str = "") -> Sentence:
     """Make a small example from words, labels and tags that are separated by spaces."""
-    blank = ["_"] * len(text.split())
-    return Sentence(
-        text.split(), heads, labels.split() or blank, upos.split() or blank, blank, blank
-    )
+    words, blank = text.split(), ["_"] * len(text.split())
+    return Sentence(words, heads, labels.split() or blank, upos.split() or blank, blank, blank)
 
 
 def base_label(label: str) -> str:

@@ -55,10 +55,8 @@ def train_vectors(
     number = {word: i for i, word in enumerate(words)}
     # Two more outside words stand for a rarer word and for the edge of a sentence.
     rare, edge = len(words), len(words) + 1
-    text = np.array(
-        [i for s in sentences for i in (edge, *(number.get(w.lower(), rare) for w in s.words))]
-        + [edge]
-    )
+    numbered = ([number.get(word.lower(), rare) for word in s.words] for s in sentences)
+    text = np.array([edge, *(i for row in numbered for i in (*row, edge))])
     share = np.bincount(text) / len(text)
     weight = np.where(text < rare, np.minimum(1, _COMMON / share[text]), 0)
     places = rng.choice(len(text), min(_WINDOWS, 2 * len(text)), p=weight / weight.sum())

@@ -11,10 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from grader.authoring.release import model_submission
 from grader.course import init_course
 from grader.files import write_zip
-from grader.records import Record, load_record, save_record
-from grader.release import model_submission
+from grader.scores.records import Record, load_record, save_record
 
 
 def _measure(*arguments: str | Path) -> str:

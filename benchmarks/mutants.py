@@ -5,9 +5,9 @@ import copy
 import sys
 from collections.abc import Iterator
 
-from grader.audit import Attempt, model_answers, try_answers
+from grader.assignment import Assignment
+from grader.authoring.audit import Attempt, model_answers, try_answers
 from grader.masters import fill, read_masters, staff_folders
-from grader.runner import Assignment
 from grader.settings import Limits, Settings
 
 _PAIRS = [

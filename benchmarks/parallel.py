@@ -8,11 +8,11 @@ from pathlib import Path
 from distributed import LocalCluster
 
 from benchmarks.common import timed
+from grader.authoring.release import model_submission
 from grader.course import init_course
 from grader.files import write_folder
-from grader.gradebook import open_gradebook, sync
-from grader.grades import standings
-from grader.release import model_submission
+from grader.scores.gradebook import open_gradebook, sync
+from grader.scores.standings import standings
 
 STUDENTS = 4
 

@@ -91,10 +91,10 @@ def textbook() -> Measured:
 
 
 def grading() -> Measured:
+    from grader.authoring.release import model_submission
     from grader.course import init_course
     from grader.files import write_folder
-    from grader.grades import standings
-    from grader.release import model_submission
+    from grader.scores.standings import standings
 
     with tempfile.TemporaryDirectory() as folder:
         course = init_course(Path(folder))

@@ -1,7 +1,5 @@
 """Releasing, grading and exporting the assignment. For staff only: it ships with the solutions."""
 
-import sys
+from assignment2.old_names import keep_old_names
 
-# If JupyterLab has installed it, jsonschema imports this to check web addresses, which costs every
-# command two seconds. jsonschema works without it, and nothing here has an address to check.
-sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+keep_old_names(__name__)

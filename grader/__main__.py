@@ -1,3 +1,9 @@
-from grader.cli import main
+import sys
 
-main()
+# If JupyterLab has installed it, jsonschema imports this to check web addresses, which costs every
+# command two seconds. jsonschema works without it, and nothing here has an address to check.
+sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+from grader.cli import main  # noqa: E402
+
+if __name__ == "__main__":
+    main()

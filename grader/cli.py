@@ -1,31 +1,40 @@
-"""The `grader` command, for staff. Commands import what they need, so that all start quickly."""
+"""The `grader` command, for staff."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.datasets import title
-from assignment2.problems import BadInput, read_text, run_command
+from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
+from grader.assignment import Assignment
+from grader.authoring.audit import Attempt, read_catalogue, try_answers
+from grader.authoring.audit import audit as audit_attempts
+from grader.authoring.calibrate import epochs_for, propose_gate, seed_scores
+from grader.authoring.release import checkout_notebooks
+from grader.authoring.release import release as release_course
+from grader.authoring.solutions import write_solutions
 from grader.course import Course, change_settings, init_course
+from grader.demo import run_demo
+from grader.execution.queue import default_jobs
+from grader.lms.collect import collect as collect_download
+from grader.lms.export import export_csv, export_lms
+from grader.lms.gradescope import build
 from grader.masters import fill, read_masters, staff_folders
-from grader.runner import Assignment
+from grader.pages.feedback import write_feedback
+from grader.pages.report import write_report
+from grader.scores.gradebook import open_gradebook, sync
+from grader.scores.override import override as record_override
+from grader.scores.standings import Standing, Status, standings, version_notes
+from grader.scores.update import grade_class
 from grader.settings import Settings
 
-if TYPE_CHECKING:
-    from grader.grades import Standing
-
-app = typer.Typer(
-    help="Release, grade and export the assignment.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(help="Release, grade and export the assignment.", **TYPER_OPTIONS)
 Folder = Annotated[Path, typer.Argument(metavar="COURSE", help="The course folder.")]
 Out = Annotated[Path | None, typer.Option(help="The file to write. By default it is in COURSE.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="By default, what cores and memory allow.")]
@@ -39,9 +48,15 @@ class Format(StrEnum):
     moodle = "moodle"
 
 
-def _tally(standings: Sequence["Standing"]) -> str:
-    counts = Counter(s.status for s in standings).most_common()
-    return ", ".join(f"{count} {status}" for status, count in counts) or "no students"
+def _tally(counted: Iterable[str]) -> str:
+    return ", ".join(f"{count} {what}" for what, count in Counter(counted).most_common()) or "none"
+
+
+def _standings(course: Course) -> list[Standing]:
+    everyone = list(standings(course))
+    for line in version_notes(course, everyone):
+        print(line)
+    return everyone
 
 
 def _assignment(course: Path | None) -> Assignment:
@@ -53,15 +68,11 @@ def _assignment(course: Path | None) -> Assignment:
 @app.command()
 def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> None:
     """Take a sample class through the whole cycle."""
-    from grader.demo import run_demo
-    from grader.grades import standings
-
     course = run_demo(out, treebank)
     numbers = ("auto", "written", "bonus", "score", "dev_uas")
-    table = Table(
-        "student", "status", *(Column(name, justify="right") for name in numbers), box=None
-    )
-    for s in standings(course):
+    columns = (Column(name, justify="right") for name in numbers)
+    table = Table("student", "status", *columns, box=None)
+    for s in _standings(course):
         values = (getattr(s, name) for name in numbers)
         table.add_row(s.student, s.status, *("" if v is None else f"{v:.4g}" for v in values))
     Console().print("", table, "")
@@ -79,9 +90,8 @@ def init(
     masters: Annotated[Path | None, typer.Option(help="A folder of your own masters.")] = None,
 ) -> None:
     """Make a course folder."""
-    from grader.gradebook import open_gradebook, sync
-
-    with open_gradebook(made := init_course(course, treebank, masters)) as book:
+    made = init_course(course, treebank, masters)
+    with open_gradebook(made) as book:
         sync(book, made)
     step = "release" if treebank in ("ewt", "practice") else "calibrate"
     print(f"Made {course}, on {title(made.settings.treebank)}.")
@@ -96,11 +106,9 @@ def calibrate(
     jobs: Jobs = None,
 ) -> None:
     """Train the model answers on several seeds, and propose epochs and a gate."""
-    from grader.calibrate import epochs_for, propose_gate, seed_scores
-    from grader.grading import default_jobs
-
     opened = Course.open(course)
-    print(f"Training for {(epochs := epochs_for(opened))} epochs, with gold tags…", flush=True)
+    epochs = epochs_for(opened)
+    print(f"Training for {epochs} epochs, with gold tags…", flush=True)
     gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
     print(f"gate = {gate}\nepochs = {epochs}")
     if write:
@@ -111,10 +119,8 @@ def calibrate(
 @app.command()
 def release(course: Folder) -> None:
     """Write the student notebooks and the handout, if the model answers earn full marks."""
-    from grader.release import release
-
     opened = Course.open(course)
-    print(f"Give students {release(opened)}. It is out of {opened.max_score:g} points.")
+    print(f"Give students {release_course(opened)}. It is out of {opened.max_score:g} points.")
     if not opened.settings.share_treebank:
         print("It does not hold the treebank: see share_treebank in course.toml.")
 
@@ -123,24 +129,18 @@ def release(course: Folder) -> None:
 def collect(
     course: Folder,
     source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
-    roster: Annotated[
-        Path | None, typer.Option(help="The LMS's own sheet, or a plain CSV.")
-    ] = None,
+    roster: Annotated[Path | None, typer.Option(help="The LMS's sheet, or a plain CSV.")] = None,
 ) -> None:
     """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
-    from grader.collect import collect
-
-    done = collect(opened := Course.open(course), source, roster)
-    counts = Counter(done.outcomes.values()).most_common()
-    print(f"Submissions: {', '.join(f'{n} {outcome}' for outcome, n in counts) or 'none'}.")
+    opened = Course.open(course)
+    done = collect_download(opened, source, roster)
+    print(f"Submissions: {_tally(done.outcomes.values())}.")
     for file, cause in done.unplaced:
         print(f"not placed: {file}: {cause}")
     for student in done.nothing:
         print(f"nothing from: {student}")
     if done.untimed and opened.settings.due:
-        print(
-            f"{done.untimed} have no time, and so no late penalty; those marked LATE go to review."
-        )
+        print(f"{done.untimed} have no time, and so no late penalty; any marked LATE go to review.")
     raise typer.Exit(0 if done.outcomes else 1)
 
 
@@ -153,19 +153,17 @@ def grade(
     force: Annotated[bool, typer.Option("--force", help="Rerun unchanged work too.")] = False,
 ) -> None:
     """Grade whatever is new or changed, and show whose points moved."""
-    from grader.grades import standings
-    from grader.grading import grade_class
-
-    moved = grade_class(opened := Course.open(course), student or (), jobs, scheduler, force)
-    everyone = [s for s in standings(opened) if not student or s.student in student]
-    by_hand, kept = {s.student for s in everyone if s.total_by_hand}, "; the total stays as set"
+    opened = Course.open(course)
+    moved = grade_class(opened, student or (), jobs, scheduler, force)
+    everyone = [s for s in _standings(opened) if not student or s.student in student]
+    kept = {s.student: "; the total stays as set" for s in everyone if s.total_by_hand}
     for who, (before, after) in sorted(moved.items()):
         if before is not None and before != after:
             change = "no score" if after is None else f"{after:g} ({after - before:+.4g})"
-            print(f"changed: {who}: {before:g} -> {change}{kept * (who in by_hand)}")
-    for s in (s for s in everyone if s.status in ("review", "failed")):
+            print(f"changed: {who}: {before:g} -> {change}{kept.get(who, '')}")
+    for s in (s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)):
         print(f"{s.status}: {s.student}: {'; '.join(s.review or s.notes)}")
-    print(f"Ran {len(moved)}. In all: {_tally(everyone)}.")
+    print(f"Ran {len(moved)}. In all: {_tally(s.status for s in everyone)}.")
 
 
 @app.command()
@@ -178,21 +176,17 @@ def override(
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
 ) -> None:
     """Set a score by hand, or clear a review."""
-    from grader.override import override
-
     if (points is None) != (undo or what == "review") or (undo and what == "review"):
         raise BadInput("give either POINTS or --undo; `review` takes neither")
-    s = override(Course.open(course), student, what, points, reason)
+    s = record_override(Course.open(course), student, what, points, reason)
     print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
 
 
 @app.command()
 def feedback(course: Folder) -> None:
     """Write each student's feedback page, and feedback.zip."""
-    from grader.grades import standings
-    from grader.pages import write_feedback
-
-    count = write_feedback(opened := Course.open(course), list(standings(opened)))
+    opened = Course.open(course)
+    count = write_feedback(opened, _standings(opened))
     print(f"Wrote {count} pages in {course / 'feedback'}, and {course / 'feedback.zip'}.")
 
 
@@ -204,16 +198,14 @@ def export(
     column: Annotated[str | None, typer.Option(help="The title of Canvas's column.")] = None,
 ) -> None:
     """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
-    from grader.export import export_csv, export_lms
-    from grader.grades import standings
-    from grader.pages import write_feedback
-
-    everyone = list(standings(opened := Course.open(course)))
+    opened = Course.open(course)
+    everyone = _standings(opened)
+    out = out or course / ("grades.csv" if kind == Format.csv else f"{kind}.csv")
     if kind == Format.csv:
-        export_csv(opened, everyone, out := out or course / "grades.csv")
-        print(f"Wrote {out}: {_tally(everyone)}.")
+        export_csv(opened, everyone, out)
+        print(f"Wrote {out}: {_tally(s.status for s in everyone)}.")
         return
-    count, said = export_lms(opened, everyone, kind, out := out or course / f"{kind}.csv", column)
+    count, said = export_lms(opened, everyone, kind, out, column)
     write_feedback(opened, everyone)
     print(*said, f"Wrote {out}, with {count} grades, and {course / 'feedback.zip'}.", sep="\n")
 
@@ -221,36 +213,28 @@ def export(
 @app.command()
 def report(course: Folder, out: Out = None) -> None:
     """Write one page about the whole class."""
-    from grader.grades import standings
-    from grader.pages import write_report
-
     opened, out = Course.open(course), out or course / "report.html"
-    write_report(opened, list(standings(opened)), out)
+    write_report(opened, _standings(opened), out)
     print(f"Wrote {out}.")
 
 
 @app.command()
 def solutions(course: Folder) -> None:
     """Run the model answers, and write them for students."""
-    from grader.solutions import write_solutions
-
     print(f"Wrote {write_solutions(Course.open(course))}.")
 
 
 @app.command()
 def gradescope(course: Folder, out: Out = None) -> None:
     """Build an autograder zip for Gradescope."""
-    from grader.gradescope import build
-
-    build(Course.open(course), out := out or course / "gradescope.zip")
+    out = out or course / "gradescope.zip"
+    build(Course.open(course), out)
     print(f"Wrote {out}. It holds the solutions: upload it as the autograder, and nowhere else.")
 
 
 @app.command("try")
 def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
     """Run one exercise's public and hidden tests on a .py file."""
-    from grader.audit import Attempt, try_answers
-
     ((_, outcome),) = try_answers(_assignment(course), [Attempt(exercise, "", read_text(file))])
     print(outcome.diagnosis or f"✓ {exercise}", f"{outcome.share:.0%} of the points.", sep="\n")
     raise typer.Exit(0 if outcome.share == 1 else 1)
@@ -262,20 +246,16 @@ def audit(
     course: OwnCourse = None,
 ) -> None:
     """Test the tests, on catalogues of wrong answers and of unusual right ones."""
-    from grader.audit import audit, read_catalogue
-
     assignment = _assignment(course)
     used = [f for f in staff_folders() if any(p.stem in assignment.masters for p in f.glob("*.py"))]
     paths = catalogues or [folder / "catalogue.toml" for folder in used]
     attempts = [attempt for path in paths for attempt in read_catalogue(path, assignment.masters)]
-    raise typer.Exit(0 if audit(assignment, attempts) else 1)
+    raise typer.Exit(0 if audit_attempts(assignment, attempts) else 1)
 
 
 @app.command(hidden=True)
 def notebooks() -> None:
     """In a checkout, write the student notebooks again from the masters."""
-    from grader.release import checkout_notebooks
-
     for path, content in checkout_notebooks().items():
         path.write_bytes(content)
 

@@ -13,14 +13,16 @@ import tomlkit
 from filelock import FileLock, Timeout
 
 from assignment2 import datasets
-from assignment2.problems import BadInput, read_text
-from grader.files import digest, write_file, write_folder
+from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.notebooks import Role
+from grader import version_1_0
+from grader.assignment import Assignment
+from grader.files import GRADER, digest, write_file, write_folder
 from grader.masters import Exercise, Masters, as_files, exercises, fill, read_masters, staff_folders
-from grader.runner import Assignment, library_digest
 from grader.settings import Settings, read_settings
 
 NAME = "assignment2"
-TEMPLATES = Path(__file__).resolve().parent / "templates"
+TEMPLATES = GRADER / "templates"
 #: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
 _PRACTICE_GATE = 96.0
 
@@ -43,9 +45,7 @@ class Course:
     def students(self) -> list[str]:
         """Everyone with something under submitted/."""
         folders = (self.root / "submitted").glob("[!.]*/")
-        return sorted(
-            folder.name for folder in folders if any(folder.glob("*/*")) or any(folder.glob("*.*"))
-        )
+        return sorted(f.name for f in folders if any(f.glob("*/*")) or any(f.glob("*.*")))
 
     @cached_property
     def masters(self) -> Masters:
@@ -72,35 +72,32 @@ class Course:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever a regrade could change a score."""
-        cells = [
-            (cell["id"], cell["metadata"], cell["source"] * (cell["cell_type"] == "code"))
-            for master in self.masters.values()
-            for cell in master["cells"]
-        ]
+        """Changes with the tests, the points or the settings, but not with a model answer."""
+        roles = set(Role) - {Role.ANSWER}
+        tests = {name: m | {"cells": m.having(*roles)} for name, m in self.masters.items()}
+        points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
+        return digest(self.assignment.digests(tests), points)
+
+    @cached_property
+    def fingerprint_in_1_0(self) -> str:
         treebank = [datasets.sha256(self.treebank_file(split)) for split in datasets.SPLITS]
-        libraries = [library_digest(master) for master in self.masters.values()]
-        return digest(cells, treebank, libraries, self.settings.gate, self.settings.limits)
+        return version_1_0.fingerprint(self.masters, self.settings, treebank)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Held by whichever one command is changing grades."""
-        lock = FileLock(self.root / ".lock", timeout=0)
         try:
-            lock.acquire()
+            lock = FileLock(self.root / ".lock").acquire(timeout=0)
         except Timeout:
             raise BadInput(f"{self.root}: another command is changing this course") from None
-        try:
+        with lock:
             yield
-        finally:
-            lock.release()
 
 
 def notices(folder: Path) -> list[Path]:
     """A treebank's licence and README, which travel with it."""
-    return [
-        p for p in folder.iterdir() if re.fullmatch(r"(?i)(licen[cs]e|readme)(\.md|\.txt)?", p.name)
-    ]
+    pattern = r"(?i)(licen[cs]e|readme)(\.md|\.txt)?"
+    return [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]
 
 
 def change_settings(root: Path, **changes: object) -> None:
@@ -121,7 +118,7 @@ def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) 
     else:
         folder = Path(treebank).resolve()
         name = re.sub(r"[^\w-]+", "-", folder.name)
-        name += "-own" * (name in ("ewt", "practice"))
+        name = f"{name}-own" if name in ("ewt", "practice") else name
         splits = datasets.splits_in(folder, datasets.SPLITS)
         credit = notices(folder)
     datasets.copy_treebank(name, splits, root / "treebank")

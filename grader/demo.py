@@ -5,18 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from assignment2.datasets import title
-from assignment2.problems import BadInput
-from grader.audit import read_catalogue
-from grader.collect import collect
+from assignment2.exceptions import BadInput
+from grader.authoring.audit import read_catalogue
+from grader.authoring.release import model_submission, release, student_files
+from grader.authoring.solutions import write_solutions
 from grader.course import Course, init_course
-from grader.export import export_csv
 from grader.files import write_zip
-from grader.grades import standings
-from grader.grading import grade_class
+from grader.lms.collect import collect
+from grader.lms.export import export_csv
 from grader.masters import staff_folders
-from grader.pages import write_feedback, write_report
-from grader.release import model_submission, release, student_files
-from grader.solutions import write_solutions
+from grader.pages.feedback import write_feedback
+from grader.pages.report import write_report
+from grader.scores.standings import standings
+from grader.scores.update import grade_class
 
 _MARK = ".demo"
 

@@ -7,6 +7,8 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
+GRADER = Path(__file__).resolve().parent
+
 
 def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,12 +28,18 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
     """A file that starts with #! is marked executable."""
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     write_file(path, buffer.getvalue())
+
+
+def package_files(package: Path, *patterns: str) -> dict[str, bytes]:
+    paths = sorted(path for pattern in patterns for path in package.glob(pattern) if path.is_file())
+    return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
 
 
 def digest(*parts: object) -> str:
@@ -40,6 +48,5 @@ def digest(*parts: object) -> str:
     def encode(value: object) -> str:
         return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else repr(value)
 
-    return hashlib.sha256(json.dumps(parts, default=encode, sort_keys=True).encode()).hexdigest()[
-        :24
-    ]
+    text = json.dumps(parts, default=encode, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

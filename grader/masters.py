@@ -11,25 +11,18 @@ from pathlib import Path
 import nbformat
 
 from assignment2.datasets import title
-from assignment2.notebooks import (
-    Cell,
-    Notebook,
-    cell_name,
-    exercise_of,
-    grading,
-    parse_notebook,
-    read_notebook,
-    role,
-)
-from assignment2.problems import BadInput, read_text
+from assignment2.exceptions import BadInput, read_text
+from assignment2.old_names import taking_dicts
+from assignment2.runtime.notebooks import Cell, Notebook, Role, parse_notebook, read_notebook
+from grader.files import GRADER
 from grader.settings import Settings
 
 Masters = dict[str, Notebook]
 #: The kinds of cell in which each marked region may stand.
 _REGIONS = {
-    "SOLUTION": ("answer", "written"),
-    "HIDDEN TESTS": ("test",),
-    "MARK SCHEME": ("written",),
+    "SOLUTION": (Role.ANSWER, Role.WRITTEN),
+    "HIDDEN TESTS": (Role.TEST,),
+    "MARK SCHEME": (Role.WRITTEN,),
 }
 _MARKER = re.compile(
     r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
@@ -48,21 +41,20 @@ class Exercise:
 
 def staff_folders() -> list[Path]:
     """Each part's staff/ folder: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).resolve().parent
-    root = package / "parts" if (package / "parts").is_dir() else package.parent
+    root = GRADER / "parts" if (GRADER / "parts").is_dir() else GRADER.parent
     return sorted(root.glob("*/staff"))
 
 
 def _fault(cell: Cell) -> str:
-    marks, kind = grading(cell), role(cell)
-    if marks.get("task") or (kind == "answer" and marks.get("grade")):
+    marks, kind = cell.nbgrader, cell.role
+    if marks.get("task") or (kind is Role.ANSWER and marks.get("grade")):
         return "task cells and hand-marked code are not supported; use a Markdown answer"
-    if kind in ("test", "written") and not isinstance(marks.get("points"), int | float):
+    if kind in (Role.TEST, Role.WRITTEN) and not isinstance(marks.get("points"), int | float):
         return "it has no points"
-    if not re.fullmatch(r"[\w-]{1,64}", cell["id"], re.ASCII):
+    if not re.fullmatch(r"[\w-]{1,64}", cell.id, re.ASCII):
         return "it needs an id of letters, digits and underscores"
     # A misspelt or misplaced marker would release what it was meant to hide.
-    found = _MARKER.findall(cell["source"])
+    found = _MARKER.findall(cell.source)
     for i in range(0, len(found), 2):
         region = found[i][1]
         if found[i : i + 2] != [("BEGIN", region), ("END", region)] or region not in _REGIONS:
@@ -83,13 +75,13 @@ def _read(path: Path) -> Notebook:
     else:
         master = read_notebook(path)
     seen = set()
-    for number, cell in enumerate(master["cells"], 1):
-        cell["id"] = cell_name(cell)
-        if role(cell) == "added":
-            cell["metadata"]["tags"].append("setup")
-        if fault := "its id is used twice" if cell["id"] in seen else _fault(cell):
-            raise BadInput(f"{path}, cell {number} ({cell['id']}): {fault}")
-        seen.add(cell["id"])
+    for number, cell in enumerate(master.cells, 1):
+        cell.id = cell.name
+        if cell.role is Role.ADDED:
+            cell.tags.append(Role.SETUP.value)
+        if fault := "its id is used twice" if cell.id in seen else _fault(cell):
+            raise BadInput(f"{path}, cell {number} ({cell.id}): {fault}")
+        seen.add(cell.id)
     return master
 
 
@@ -101,53 +93,44 @@ def read_masters(folders: Iterable[Path]) -> Masters:
     where = ", ".join(map(str, folders))
     if not masters:
         raise BadInput(f"{where}: no numbered notebooks here")
-    for name, count in Counter(
-        [p.stem for p in paths] + [e.name for e in exercises(masters)]
-    ).items():
+    names = [path.stem for path in paths] + [exercise.name for exercise in exercises(masters)]
+    for name, count in Counter(names).items():
         if count > 1:
             raise BadInput(f"{where}: there are two called {name}; keep one")
     return masters
 
 
+@taking_dicts
 def exercises(masters: Masters) -> list[Exercise]:
     return [
-        Exercise(
-            exercise_of(cell),
-            name,
-            cell_name(cell),
-            float(grading(cell)["points"]),
-            role(cell) == "written",
-            master["bonus"],
-        )
+        Exercise(c.exercise, name, c.name, float(c.nbgrader["points"]), not c.is_code, master.bonus)
         for name, master in masters.items()
-        for cell in master["cells"]
-        if role(cell) in ("test", "written")
+        for c in master.having(Role.TEST, Role.WRITTEN)
     ]
 
 
+@taking_dicts
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
     points = {exercise.name: exercise.points for exercise in exercises(masters)}
     if unknown := settings.points.keys() - points:
         raise BadInput(f"course.toml, [points]: no exercise is called {', '.join(sorted(unknown))}")
     points |= settings.points
-    text = {f"points:{name}": f"{p:g} point{'s' * (p != 1)}" for name, p in points.items()}
+    text = {f"points:{name}": f"{p:g} point{'' if p == 1 else 's'}" for name, p in points.items()}
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
     text["total"] = f"{sum(points[e.name] for e in exercises(masters) if not e.bonus):g}"
-    filled = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m["bonus"]}
-    for cell in (cell for master in filled.values() for cell in master["cells"]):
+    filled = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m.bonus}
+    for cell in (cell for master in filled.values() for cell in master.cells):
         if cell["cell_type"] == "markdown":
             for key, value in text.items():
-                cell["source"] = cell["source"].replace(f"{{{{{key}}}}}", value)
-        if role(cell) in ("test", "written"):
-            cell["metadata"]["nbgrader"]["points"] = points[exercise_of(cell)]
-        if cell["id"] == "course":
+                cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
+        if cell.role in (Role.TEST, Role.WRITTEN):
+            cell.nbgrader["points"] = points[cell.exercise]
+        if cell.id == "course":
             for key in ("treebank", "gate", "epochs", "seed"):
                 line = f"{key.upper()} = {json.dumps(getattr(settings, key))}"
                 pattern = rf"^{key.upper()} = \S+"
-                cell["source"] = re.sub(
-                    pattern, line.replace("\\", r"\\"), cell["source"], flags=re.M
-                )
+                cell.source = re.sub(pattern, line.replace("\\", r"\\"), cell.source, flags=re.M)
     return filled
 
 
@@ -157,36 +140,38 @@ def split_region(source: str, region: str) -> tuple[str, str]:
     return pattern.sub("", source).strip("\n"), "".join(pattern.findall(source)).strip("\n")
 
 
+@taking_dicts
 def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
     """The model answers as a student might hand them in, with any `answers` in their place."""
     notebook = copy.deepcopy(master)
-    for cell in notebook["cells"]:
-        source = split_region(split_region(cell["source"], "HIDDEN TESTS")[0], "MARK SCHEME")[0]
+    for cell in notebook.cells:
+        source = split_region(split_region(cell.source, "HIDDEN TESTS")[0], "MARK SCHEME")[0]
         source = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", source, flags=re.M).rstrip()
-        cell["source"] = (answers or {}).get(cell["id"], source)
+        cell.source = (answers or {}).get(cell.id, source)
     return notebook
 
 
+@taking_dicts
 def to_node(notebook: Notebook) -> nbformat.NotebookNode:
     """A valid nbformat notebook, with no outputs but those that a cell brings."""
     cells = []
-    for cell in notebook["cells"]:
+    for cell in notebook.cells:
         node = {key: cell[key] for key in ("id", "cell_type", "source")}
         node["metadata"] = {key: value for key, value in cell["metadata"].items() if value}
-        if cell["cell_type"] == "code":
+        if cell.is_code:
             node |= {"outputs": cell.get("outputs", []), "execution_count": None}
         elif cell.get("attachments"):
-            node["attachments"] = cell["attachments"]
+            node["attachments"] = cell.attachments
         cells.append(node)
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
-    metadata = {"kernelspec": kernel, "language_info": {"name": "python"}}
-    metadata |= {"bonus": True} if notebook["bonus"] else {}  # type: ignore[dict-item]
+    metadata: dict[str, object] = {"kernelspec": kernel, "language_info": {"name": "python"}}
+    if notebook.bonus:
+        metadata["bonus"] = True
     fields = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return nbformat.from_dict(fields)
 
 
+@taking_dicts
 def as_files(notebooks: Mapping[str, Notebook]) -> dict[str, bytes]:
-    return {
-        f"{name}.ipynb": (nbformat.writes(to_node(notebook)) + "\n").encode()
-        for name, notebook in notebooks.items()
-    }
+    texts = {name: nbformat.writes(to_node(notebook)) for name, notebook in notebooks.items()}
+    return {f"{name}.ipynb": f"{text}\n".encode() for name, text in texts.items()}

@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from assignment2.problems import BadInput, read_text
+from assignment2.exceptions import BadInput, read_text
 from grader.course import Course
 
 #: The LMSs' own spellings, which a header is matched to in any letter case.
@@ -120,9 +120,8 @@ def read_roster(path: Path) -> Roster:
         if not is_safe_id(student):
             raise BadInput(f"{path}, line {line}: {student!r} cannot be a student's id")
         if student in roster.students:
-            raise BadInput(
-                f"{path}, line {line}: {student} is also on line {roster.lines[student]}"
-            )
+            other = roster.lines[student]
+            raise BadInput(f"{path}, line {line}: {student} is also on line {other}")
         roster.students[student], roster.lines[student] = row, line
     if not roster.students:
         raise BadInput(f"{path}: there are no students under the header on line {first}")

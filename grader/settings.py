@@ -4,22 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import (
-    AwareDatetime,
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-)
+import pydantic
+from pydantic import AwareDatetime, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from assignment2.problems import BadInput, read_text
+from assignment2.exceptions import BadInput, read_text
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class _Table(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Limits(_Table):
@@ -57,7 +49,7 @@ class Settings(_Table):
     limits: Limits = Limits()
 
 
-def explain(path: Path, error: ValidationError) -> BadInput:
+def explain(path: Path, error: pydantic.ValidationError) -> BadInput:
     causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
     return BadInput(f"{path}: {'; '.join(causes)}".replace("Extra inputs are", "this setting is"))
 
@@ -67,5 +59,5 @@ def read_settings(path: Path) -> Settings:
         return Settings(**tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: {error}") from None
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         raise explain(path, error) from None

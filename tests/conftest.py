@@ -1,8 +1,14 @@
 import os
+import shutil
+import sys
 
 import pytest
 from helpers import BIN, SHARED, fixture_course
 from hypothesis import settings
+
+import grader.__main__  # noqa: F401  (it spares every later import two seconds)
+from assignment2.datasets import complete_folder
+from grader.execution.sandbox import why_no_sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -11,10 +17,34 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 if (SHARED / "ud-english-ewt").is_dir():
     os.environ.setdefault("ASSIGNMENT2_DATA", str(SHARED / "ud-english-ewt"))
 
+IS_HERE = {
+    "bubblewrap": lambda: not why_no_sandbox(),
+    "Chromium": lambda: shutil.which("chromium"),
+    "EWT": lambda: complete_folder("ewt"),
+    "git": lambda: shutil.which("git"),
+    "Linux": lambda: sys.platform == "linux",
+}
+
 
 def pytest_addoption(parser):
     text = "grade the damaged class on the real notebooks, not the fixture course"
     parser.addoption("--real-notebooks", action="store_true", help=text)
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for need in (need for mark in item.iter_markers("needs") for need in mark.args):
+        if not IS_HERE[need]():
+            pytest.skip(f"needs {need}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from helpers import add_cell, cell, duplicate, notebooks, zipped
 
-from grader.release import student_files
+from grader.authoring.release import student_files
 
 CASES = {}
 

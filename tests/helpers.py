@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import csv
+import importlib
 import io
 import json
 import os
@@ -13,11 +14,14 @@ import time
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from assignment2.datasets import SPLITS, treebank_file
+from assignment2.exceptions import run_command
 from grader.course import Course, change_settings, init_course
-from grader.export import export_csv
-from grader.grades import standings
+from grader.lms.export import export_csv
 from grader.masters import as_files, solved
+from grader.scores.standings import standings
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -25,6 +29,7 @@ SHARED = ROOT.parent / "shared"
 
 
 def run(*command, code=0, cwd=None, env=None):
+    """Any command, in a process of its own."""
     program = BIN / command[0] if (BIN / command[0]).exists() else command[0]
     done = subprocess.run(
         [program, *map(str, command[1:])],
@@ -39,8 +44,22 @@ def run(*command, code=0, cwd=None, env=None):
     return output
 
 
+def call(program, *arguments, code=0):
+    """A command of ours, in this process."""
+    app = importlib.import_module(f"{program}.cli").app
+    printed = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    with (
+        contextlib.redirect_stdout(printed),
+        contextlib.redirect_stderr(printed),
+        pytest.raises(SystemExit) as stop,
+    ):
+        run_command(lambda: app(list(map(str, arguments))))
+    output = printed.buffer.getvalue().decode()
+    assert stop.value.code == code, output
+    return output
+
+
 def ewt():
-    """Fails, rather than skips, if the treebank is missing."""
     return {split: treebank_file("ewt", split) for split in SPLITS}
 
 
@@ -111,6 +130,10 @@ def edit_master(course, name, old, new):
     text = path.read_text(encoding="utf-8")
     assert old in text
     path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def one(course, student="ada"):
+    return next(standings(Course.open(course.root), student))
 
 
 def free_port():

@@ -1,7 +1,7 @@
 """Comparing numbers, and telling from the difference what went wrong."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -63,17 +63,13 @@ def compare(
     if not yours.any():
         raise mistake("zero", "is zero throughout", "Does what you compute ever reach it?")
     if close(yours, -expected, tolerance):
-        raise mistake(
-            "sign", "has its sign flipped", "Check each minus, and what is taken from what."
-        )
+        hint = "Check each minus, and what is taken from what."
+        raise mistake("sign", "has its sign flipped", hint)
     if yours.size > 1 and expected.any():
         factor = np.sum(yours * expected) / np.sum(expected**2)
         if close(yours, factor * expected, tolerance):
-            error = mistake(
-                "factor",
-                "is off by a constant factor",
-                "Is there a mean where the formula has a sum, or a term used twice or left out?",
-            )
+            hint = "Is there a mean where the formula has a sum, or a term used twice or left out?"
+            error = mistake("factor", "is off by a constant factor", hint)
             error.details.append(f"yours is {factor:.4g} times as large")
             raise error
     if yours.ndim == 2 and min(yours.shape) > 1:
@@ -84,16 +80,6 @@ def compare(
             error.details.insert(0, f"column {wrong[0]}:")
             raise error
     raise mistake("value", differs, "Work this case by hand, and print each step of your code.")
-
-
-def central_difference(f: Callable[[np.ndarray], float], x: np.ndarray) -> np.ndarray:
-    """The numerical gradient of f at x."""
-    h, gradient = 1e-5, np.zeros(x.shape)
-    for index in np.ndindex(x.shape):
-        step = np.zeros(x.shape)
-        step[index] = h
-        gradient[index] = (f(x + step) - f(x - step)) / (2 * h)
-    return gradient
 
 
 def leaves_alone(function: Function, **arguments: Any) -> None:

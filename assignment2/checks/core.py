@@ -2,20 +2,39 @@
 
 import io
 import sys
-import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from enum import StrEnum
+from traceback import extract_tb, walk_tb
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from assignment2.problems import Plain
+from assignment2.exceptions import Explained
 
 Function = Callable[..., Any]
-NOT_STARTED = "not-started"
+
+
+class Kind(StrEnum):
+    """The kinds of mistake that any test can give. A check's own are labels for the catalogue."""
+
+    NOT_STARTED = "not-started"
+    ERROR = "error"
+    UNUSABLE = "unusable"
+    UNDEFINED = "undefined"
+    MISSING_FILE = "missing-file"
+    FAILED = "failed"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    OUT_OF_TIME = "out-of-time"
+    MEMORY = "memory"
+    DISK = "disk"
+    PROCESSES = "processes"
+    NOT_TREES = "not-trees"
+    BELOW_GATE = "below-gate"
 
 
 class Mistake(Exception):
@@ -53,13 +72,13 @@ class Verdict:
     details: Sequence[str] = ()
 
     def describe(self, exercise: str) -> str:
-        mark = "○" if self.kind == NOT_STARTED else "✗"
+        mark = "○" if self.kind == Kind.NOT_STARTED else "✗"
         lines = [f"    {line}" for detail in self.details for line in detail.splitlines()]
         hint = [f"  {self.hint}"] if self.hint else []
         return "\n".join([f"{mark} {exercise}: {self.headline}", *lines, *hint])
 
 
-class CheckFailed(Plain, AssertionError):
+class CheckFailed(Explained, AssertionError):
     def __init__(self, exercise: str, verdicts: list[Verdict]) -> None:
         first, *others = [verdict for verdict in verdicts if verdict.kind]
         lines = [first.describe(exercise)]
@@ -88,14 +107,12 @@ def as_mistake(error: BaseException) -> Mistake:
     if isinstance(error, Mistake):
         return error
     if isinstance(error, NotImplementedError) and not str(error).startswith(("Module [", '"')):
-        return Mistake(NOT_STARTED, "not started.", "Replace the `raise` line with your answer.")
+        hint = "Replace the `raise` line with your answer."
+        return Mistake(Kind.NOT_STARTED, "not started.", hint)
+    trace = error.__traceback__
     own = [
         summary
-        for (frame, _), summary in zip(
-            traceback.walk_tb(error.__traceback__),
-            traceback.extract_tb(error.__traceback__),
-            strict=False,
-        )
+        for (frame, _), summary in zip(walk_tb(trace), extract_tb(trace), strict=False)
         if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
         and frame.f_code.co_name != "<module>"
         and not frame.f_code.co_filename.endswith(": test>")  # it may be a hidden test's own line
@@ -103,14 +120,11 @@ def as_mistake(error: BaseException) -> Mistake:
     name = type(error).__name__
     message = f"{name}: {str(error)[:400]}"
     if not own:
-        return Mistake(
-            "unusable",
-            f"the check could not use your answer ({name}).",
-            "Compare your arguments and what you return with the docstring.",
-            message,
-        )
+        hint = "Compare your arguments and what you return with the docstring."
+        headline = f"the check could not use your answer ({name})."
+        return Mistake(Kind.UNUSABLE, headline, hint, message)
     place = f"line {own[-1].lineno} of its cell, `{(own[-1].line or '')[:120]}`"
-    return Mistake("error", f"{own[-1].name} raised {name} at {place}.", "", message)
+    return Mistake(Kind.ERROR, f"{own[-1].name} raised {name} at {place}.", "", message)
 
 
 @contextmanager
@@ -122,7 +136,7 @@ def case(**inputs: Any) -> Iterator[None]:
             yield
     except Exception as error:
         mistake = as_mistake(error)
-        if mistake.kind != NOT_STARTED:
+        if mistake.kind != Kind.NOT_STARTED:
             mistake.details[:0] = [f"{name} = {show(value)}" for name, value in inputs.items()]
             if text := printed.getvalue().strip():
                 mistake.details.append(f"your code printed: {text[:300]}")
@@ -187,13 +201,9 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     """Insist that a function returned these several things."""
     if getattr(result, "ndim", 0) == 1:
         result = result.tolist()
-    require(
-        isinstance(result, tuple | list) and len(result) == len(names),
-        "missing-result",
-        f"must return {len(names)} things: {', '.join(names)}.",
-        "Check your `return` line.",
-        f"yours  {show(result)}",
-    )
+    fits = isinstance(result, tuple | list) and len(result) == len(names)
+    wanted = f"must return {len(names)} things: {', '.join(names)}."
+    require(fits, "missing-result", wanted, "Check your `return` line.", f"yours  {show(result)}")
     return tuple(result)
 
 
@@ -217,9 +227,5 @@ def refuse_library(call: Callable[[], object], package: str, *names: str) -> Non
         call()
     finally:
         sys.setprofile(before)
-    require(
-        not used,
-        "library-call",
-        f"calls {package}'s ready-made version.",
-        "The exercise is to write it yourself, from array operations.",
-    )
+    hint = "The exercise is to write it yourself, from array operations."
+    require(not used, "library-call", f"calls {package}'s ready-made version.", hint)

@@ -3,8 +3,8 @@
 from numbers import Integral
 from typing import Any
 
+from assignment2.attachment_errors import KINDS
 from assignment2.checks.core import Function, Property, require, run, show, unpack
-from assignment2.errors import KINDS
 from assignment2.treebank import Sentence
 
 

@@ -14,24 +14,44 @@ from assignment2.treebank import Sentence, sentence
 from assignment2.trees import tree_fault
 
 Corpus = list[tuple[np.ndarray, Sentence]]
-#: The distances and depths of each tree that has been grown, by its heads.
-_GROWN: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+_DISTANCES, _DEPTHS = range(2)
 
 
-def _grow(n: int, rng: np.random.Generator, punctuation: Sequence[int] = ()) -> Sentence:
-    """Hang the words on a tree in a random order, noting how far each new leaf is from the rest."""
-    order, heads, far = rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
-    for count, word in enumerate(order[1:], 1):
-        parent = order[rng.integers(max(0, count - 3), count)]
-        heads[word], placed = parent + 1, order[:count]
-        far[word, placed] = far[placed, word] = far[parent, placed] + 1
-    _GROWN[tuple(heads)] = far, far[order[0]]
-    upos = " ".join("PUNCT" if i in punctuation else "X" for i in range(n))
-    return sentence("w " * n, heads, upos=upos)
+class _Forest:
+    """Random trees, with the distances and depths that were noted as each one grew."""
 
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        self._noted: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self.stand_ins: dict[str, Function] = {
+            "tree_distances": partial(self.recorded, _DISTANCES),
+            "tree_depths": partial(self.recorded, _DEPTHS),
+            "spanning_tree": _lightest,
+        }
 
-def _recorded(part: int, heads: Sequence[int]) -> np.ndarray:
-    return _GROWN[tuple(heads)][part].copy()
+    def grow(self, n: int, punctuation: Sequence[int] = ()) -> Sentence:
+        """Hang the words on a tree in a random order, noting how far each leaf is from the rest."""
+        order, heads, far = self.rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
+        for count, word in enumerate(order[1:], 1):
+            parent = order[self.rng.integers(max(0, count - 3), count)]
+            heads[word], placed = parent + 1, order[:count]
+            far[word, placed] = far[placed, word] = far[parent, placed] + 1
+        self._noted[tuple(heads)] = far, far[order[0]]
+        upos = " ".join("PUNCT" if i in punctuation else "X" for i in range(n))
+        return sentence("w " * n, heads, upos=upos)
+
+    def recorded(self, part: int, heads: Sequence[int]) -> np.ndarray:
+        return self._noted[tuple(heads)][part].copy()
+
+    def corpus(self, part: int, *sentences: int | tuple[int, ...], noise: float = 2.5) -> Corpus:
+        """Gold values plus noise. A sentence is its length, then the indices of its punctuation."""
+        corpus = []
+        for n, *punctuation in (np.atleast_1d(s).tolist() for s in sentences):
+            grown = self.grow(n, punctuation)
+            gold = self.recorded(part, grown.heads)
+            noisy = (gold + self.rng.uniform(0, noise, gold.shape)).round(2)
+            corpus.append((noisy if part == _DEPTHS else _symmetric(noisy), grown))
+        return corpus
 
 
 @cache
@@ -50,20 +70,13 @@ def _lightest(distances: np.ndarray) -> set[tuple[int, int]]:
     return {(min(word, head), max(word, head)) for word, head in enumerate(best.tolist(), 1)}
 
 
-_STAND_INS: dict[str, Function] = {
-    "tree_distances": partial(_recorded, 0),
-    "tree_depths": partial(_recorded, 1),
-    "spanning_tree": _lightest,
-}
-
-
 def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None:
-    rng = np.random.default_rng(seed)
+    forest = _Forest(seed)
 
     def test() -> None:
         for n in (2, 1, 3, 3, 4, 4, 5, 6, 8, 12, 12, 40):
-            heads = _grow(n, rng).heads
-            expected = _recorded(part, heads)
+            heads = forest.grow(n).heads
+            expected = forest.recorded(part, heads)
             with case(heads=heads):
                 yours = call(function, heads)
                 suspects: list[Suspect] = [
@@ -73,17 +86,14 @@ def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None
                 compare("the result", yours, expected, suspects)
                 require(isinstance(yours, np.ndarray), "type", "must return a NumPy array.")
 
-    unchanged = partial(leaves_alone, function, heads=_grow(5, rng).heads)
-    others = {key: value for key, value in _STAND_INS.items() if key != name}
-    properties = (
-        Property("the values", 3.5, test),
-        Property("heads unchanged", 0.5, unchanged, True),
-    )
-    run(name, *properties, function=function, stand_ins=others)
+    unchanged = partial(leaves_alone, function, heads=forest.grow(5).heads)
+    others = {key: value for key, value in forest.stand_ins.items() if key != name}
+    alone = Property("heads unchanged", 0.5, unchanged, extra=True)
+    run(name, Property("the values", 3.5, test), alone, function=function, stand_ins=others)
 
 
-tree_distances = partial(_tree_shape, "tree_distances", 0)
-tree_depths = partial(_tree_shape, "tree_depths", 1)
+tree_distances = partial(_tree_shape, "tree_distances", _DISTANCES)
+tree_depths = partial(_tree_shape, "tree_depths", _DEPTHS)
 
 
 def _symmetric(values: np.ndarray) -> np.ndarray:
@@ -128,6 +138,7 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
 def _metric(
     name: str,
     function: Function,
+    forest: _Forest,
     reference: Callable[..., float],
     suspects: dict[str, tuple[str, dict[str, Any]]],
     corpora: dict[str, list[Corpus]],
@@ -149,32 +160,21 @@ def _metric(
         Property(title, 1 if i else 2, partial(test, cases), extra=i > 0)
         for i, (title, cases) in enumerate(corpora.items())
     ]
-    run(name, *properties, function=function, stand_ins=_STAND_INS)
-
-
-def _corpus(
-    rng: np.random.Generator, part: int, *sentences: int | tuple[int, ...], noise: float = 2.5
-) -> Corpus:
-    """Gold values plus noise. A sentence is its length, then the indices of its punctuation."""
-    corpus = []
-    for n, *punctuation in (np.atleast_1d(s).tolist() for s in sentences):
-        gold = _recorded(part, (s := _grow(n, rng, punctuation)).heads)
-        noisy = (gold + rng.uniform(0, noise, gold.shape)).round(2)
-        corpus.append((noisy if part else _symmetric(noisy), s))
-    return corpus
+    run(name, *properties, function=function, stand_ins=forest.stand_ins)
 
 
 def uuas(function: Function, seed: int = 0) -> None:
-    draw = partial(_corpus, np.random.default_rng(seed), 0, noise=4)
+    forest = _Forest(seed)
+    draw = partial(forest.corpus, _DISTANCES, noise=4)
 
     def reference(corpus: Corpus, dropped: str = "PUNCT", by_sentence: bool = False) -> float:
         found: list[list[bool]] = []
         for predicted, s in corpus:
             words = np.not_equal(s.upos, dropped)
-            gold, guess = (
-                _lightest(d[words][:, words]) for d in (_recorded(0, s.heads), predicted)
-            )
-            found += [[edge in guess for edge in gold]] * bool(gold)
+            gold = _lightest(forest.recorded(_DISTANCES, s.heads)[words][:, words])
+            guess = _lightest(predicted[words][:, words])
+            if gold:
+                found.append([edge in guess for edge in gold])
         return float(np.mean([np.mean(f) for f in found] if by_sentence else sum(found, [])))
 
     suspects: dict[str, tuple[str, dict[str, Any]]] = {
@@ -190,11 +190,12 @@ def uuas(function: Function, seed: int = 0) -> None:
         ],
         "sentences with no edges": [draw(1, 4), draw((2, 0, 1), 5, (2, 1))],
     }
-    _metric("uuas", function, reference, suspects, corpora)
+    _metric("uuas", function, forest, reference, suspects, corpora)
 
 
 def _correlation(name: str, part: int, function: Function, seed: int = 0) -> None:
-    draw = partial(_corpus, np.random.default_rng(seed), part)
+    forest = _Forest(seed)
+    draw = partial(forest.corpus, part)
 
     @cache
     def rho(a: tuple[float, ...], b: tuple[float, ...]) -> float:
@@ -209,7 +210,7 @@ def _correlation(name: str, part: int, function: Function, seed: int = 0) -> Non
         table = [
             (len(s), rho(tuple(a), tuple(b)))
             for predicted, s in corpus
-            for a, b in zip(*np.atleast_2d(predicted, _recorded(part, s.heads)), strict=True)
+            for a, b in zip(*np.atleast_2d(predicted, forest.recorded(part, s.heads)), strict=True)
             if len(s) in lengths
         ]
         n, r = np.nan_to_num(table, nan=constant).T
@@ -227,15 +228,16 @@ def _correlation(name: str, part: int, function: Function, seed: int = 0) -> Non
         "which lengths count": [draw(4, 1, 5, 7), draw(6, 50, 51)],
         "constant rows": [draw(6, 8) + flat],
     }
-    _metric(name, function, reference, suspects, corpora)
+    _metric(name, function, forest, reference, suspects, corpora)
 
 
-dspr = partial(_correlation, "dspr", 0)
-nspr = partial(_correlation, "nspr", 1)
+dspr = partial(_correlation, "dspr", _DISTANCES)
+nspr = partial(_correlation, "nspr", _DEPTHS)
 
 
 def root_accuracy(function: Function, seed: int = 0) -> None:
-    draw = partial(_corpus, np.random.default_rng(seed), 1)
+    forest = _Forest(seed)
+    draw = partial(forest.corpus, _DEPTHS)
 
     def reference(corpus: Corpus, dropped: str = "PUNCT", side: int = 1, depth: int = 1) -> float:
         right = 0
@@ -257,4 +259,4 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
         "punctuation": [*([pair] for pair in shallow), draw((1, 0)), draw(*[(2, 0, 1)] * 5)],
         "ties": [[pair] for pair in level],
     }
-    _metric("root_accuracy", function, reference, suspects, corpora)
+    _metric("root_accuracy", function, forest, reference, suspects, corpora)

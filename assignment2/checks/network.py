@@ -40,18 +40,10 @@ def _build(cls: Function, groups: list[Group], hidden: int, classes: int) -> _Pa
     def take(name: str, shape: tuple[int, ...], kind: str, hint: str) -> torch.Tensor:
         for i, p in enumerate(parameters):
             if p.squeeze().shape in (shape, shape[::-1] if name in "WU" else shape):
-                return (
-                    parameters.pop(i).squeeze()
-                    if p.squeeze().shape == shape
-                    else parameters.pop(i).T
-                )
-        raise Mistake(
-            kind,
-            f"found no parameter with the shape of {name}.",
-            hint,
-            f"it should be {shape}",
-            seen,
-        )
+                del parameters[i]
+                return p.squeeze() if p.squeeze().shape == shape else p.T
+        headline = f"found no parameter with the shape of {name}."
+        raise Mistake(kind, headline, hint, f"it should be {shape}", seen)
 
     listed = "torch does not see into a plain list: use nn.ParameterList or nn.ModuleList."
     joined = "x is all the embeddings side by side, so its width is the sum of features × size."
@@ -96,12 +88,8 @@ def _formula(cls: Function, seed: int) -> None:
             same = close(network(ids).detach(), network(ids).detach()) and h.all()
             require(same, "active-at-evaluation", "drops units in evaluation mode.", hint)
             x = h[:, :width] - 4
-            looked_up = np.array(
-                [
-                    [v for t, i in zip(parts.tables, ids, strict=True) for k in i[r] for v in t[k]]
-                    for r in range(rows)
-                ]
-            )
+            embedded = [t.numpy()[i.numpy()] for t, i in zip(parts.tables, ids, strict=True)]
+            looked_up = [[v for group in embedded for v in group[r].flat] for r in range(rows)]
             if not close(np.sort(x), np.sort(looked_up), 1e-4):
                 raise Mistake(
                     "embedding" if close(h[:, -1], np.full(rows, 4)) else "activation",
@@ -129,13 +117,10 @@ def _gradients(cls: Function, seed: int) -> None:
     parts = _small(cls, seed)
     parts.b1.fill_(1)
     parts.network.train()(parts.ids(30)).square().sum().backward()
+    hint = "Is it used? .detach(), .data, .numpy() and torch.tensor(...) all cut the gradient."
     for name, parameter in parts.network.named_parameters():
-        require(
-            parameter.grad is not None and parameter.grad.any(),
-            "no-gradient",
-            f"no gradient reaches {name}.",
-            "Is it used? .detach(), .data, .numpy() and torch.tensor(...) all cut the gradient.",
-        )
+        reached = parameter.grad is not None and parameter.grad.any()
+        require(reached, "no-gradient", f"no gradient reaches {name}.", hint)
 
 
 def _dropout(cls: Function, seed: int) -> None:
@@ -153,9 +138,8 @@ def _dropout(cls: Function, seed: int) -> None:
             hint = "Call dropout on h, with self.training, and use what it returns."
             require(share > 0 or h.std() > 0, "no-dropout", "drops nothing in training mode.", hint)
             hint = "Apply dropout once, to h, with p_drop."
-            require(
-                abs(share - _DROP) < 0.02, "drop-rate", "does not drop p_drop of h.", hint, seen
-            )
+            is_near = abs(share - _DROP) < 0.02
+            require(is_near, "drop-rate", "does not drop p_drop of h.", hint, seen)
 
 
 def _initialisation(cls: Function, seed: int) -> None:

@@ -5,17 +5,9 @@ from functools import partial
 import numpy as np
 import torch
 
+from assignment2.checks import core
 from assignment2.checks.arrays import Suspect, call, close, compare, leaves_alone, to_array
-from assignment2.checks.core import (
-    Function,
-    Property,
-    case,
-    refuse_library,
-    require,
-    run,
-    show,
-    unpack,
-)
+from assignment2.checks.core import Function, Property, case, require, run, show
 
 
 def adam_step(function: Function, seed: int = 0) -> None:
@@ -46,7 +38,7 @@ def adam_step(function: Function, seed: int = 0) -> None:
     def moments() -> None:
         for inputs, history in cases:
             with case(**inputs):
-                _, m, v = unpack(call(function, *inputs.values()), "theta", "m", "v")
+                _, m, v = core.unpack(call(function, *inputs.values()), "theta", "m", "v")
                 for name, yours, values, beta in [
                     ("m", m, history, inputs["beta1"]),
                     ("v", v, history**2, inputs["beta2"]),
@@ -64,8 +56,8 @@ def adam_step(function: Function, seed: int = 0) -> None:
             with case(**inputs):
                 theta, _, _, _, t, lr, beta1, beta2, eps = inputs.values()
                 result = partial(call, function, *inputs.values())
-                refuse_library(result, "torch", "adam", "adamw")
-                yours = to_array("theta", unpack(result(), "theta", "m", "v")[0])
+                core.refuse_library(result, "torch", "adam", "adamw")
+                yours = to_array("theta", core.unpack(result(), "theta", "m", "v")[0])
                 mean, size = average(history, beta1), np.sqrt(average(history**2, beta2))
                 right = -lr * mean / (size + eps)
                 # Getting the correction wrong multiplies the step by a known factor.
@@ -112,14 +104,12 @@ def dropout(function: Function, seed: int = 0) -> None:
     def mask() -> None:
         for p in rates:
             with case(h="a 200 × 150 tensor with no zeros", p=p, training=True):
-                refuse_library(
-                    partial(dropped, p), "torch", "dropout", "dropout_", "native_dropout"
-                )
+                ready_made = "dropout", "dropout_", "native_dropout"
+                core.refuse_library(partial(dropped, p), "torch", *ready_made)
                 zero, again = dropped(p) == 0, dropped(p) == 0
                 seen = f"{zero.float().mean():.1%} of the entries were dropped"
-                if not near(zero, p) and not (
-                    (zero == zero[0]).all() and zero[0].float().std() > 0
-                ):
+                by_column = (zero == zero[0]).all() and zero[0].float().std() > 0
+                if not near(zero, p) and not by_column:
                     swapped = "p is the chance of dropping an entry, not of keeping it."
                     headline = "drops the wrong share of the entries."
                     require(not near(zero, 1 - p), "keep-drop", headline, swapped, seen)
@@ -158,20 +148,15 @@ def dropout(function: Function, seed: int = 0) -> None:
         for p in rates:
             with case(h=x, p=p, training=False):
                 out = to_array("the result", function(x.clone(), p, False))
-                require(
-                    close(out, x.numpy()),
-                    "active-at-evaluation",
-                    "changes h when training is False.",
-                    "At evaluation nothing is dropped and nothing is scaled.",
-                    f"yours  {show(out)}",
-                )
+                hint = "At evaluation nothing is dropped and nothing is scaled."
+                headline, seen = "changes h when training is False.", f"yours  {show(out)}"
+                require(close(out, x.numpy()), "active-at-evaluation", headline, hint, seen)
 
+    unchanged = partial(leaves_alone, function, h=h[0], p=0.5, training=True)
     run(
         "dropout",
         Property("what is dropped", 1, mask),
         Property("what survives", 1, scale),
         Property("evaluation", 0.75, evaluation, extra=True),
-        Property(
-            "h unchanged", 0.25, lambda: leaves_alone(function, h=h[0], p=0.5, training=True), True
-        ),
+        Property("h unchanged", 0.25, unchanged, extra=True),
     )

@@ -10,19 +10,9 @@ from typing import Any
 
 import torch
 
-from assignment2.checks import optimising, transitions
+from assignment2.checks import core, optimising, transitions
 from assignment2.checks.arrays import Suspect, compare
-from assignment2.checks.core import (
-    CheckFailed,
-    Function,
-    Mistake,
-    Property,
-    case,
-    require,
-    run,
-    show,
-    unpack,
-)
+from assignment2.checks.core import Function, Property, case, require, run, show, unpack
 from assignment2.checks.network import assigned_model, network
 from assignment2.checks.recorded import steps
 from assignment2.datasets import load_treebank
@@ -49,6 +39,7 @@ def core_positions(function: Function, seed: int = 0) -> None:
                 for top in ("s1", "s2"):
                     if right.get(top) == head:
                         right[f"{top}.{'l1' if word < head else 'r1'}"] = word
+            expected = [right.get(slot, NONE) for slot in CORE]
             with case(config=config):
                 result = function(record.config(step))
                 result = list(unpack(result, *CORE))
@@ -57,15 +48,11 @@ def core_positions(function: Function, seed: int = 0) -> None:
                 numbers = all(isinstance(word, Integral) for word in result)
                 require(numbers, "absent-word", "must return word numbers.", absent, show(result))
                 for slot in slots:
-                    rows = (
-                        f"yours     {result}",
-                        f"expected  {[right.get(s, NONE) for s in CORE]}",
-                    )
+                    rows = f"yours     {result}", f"expected  {expected}"
                     if slot not in right and yours[slot] == 0:
-                        raise Mistake("absent-word", f"{slot} is wrong.", absent, *rows)
-                    require(
-                        yours[slot] == right.get(slot, NONE), kind, f"{slot} is wrong.", hint, *rows
-                    )
+                        raise core.Mistake("absent-word", f"{slot} is wrong.", absent, *rows)
+                    is_right = yours[slot] == right.get(slot, NONE)
+                    require(is_right, kind, f"{slot} is wrong.", hint, *rows)
 
     stack = "s1 is the last item of the stack, and ROOT counts as a word on it."
     buffer = "b1 is the first item of the buffer."
@@ -85,9 +72,8 @@ def make_optimizer(function: Function, seed: int = 0) -> None:
             with case(groups="two groups of parameters", lr=lr, weight_decay=decay):
                 weights = [torch.nn.Parameter(torch.ones(2)) for _ in range(2)]
                 made = function([{"params": [weight]} for weight in weights], lr, decay)
-                adamw = (
-                    isinstance(made, torch.optim.Adam) and made.defaults["decoupled_weight_decay"]
-                )
+                is_adam = isinstance(made, torch.optim.Adam)
+                adamw = is_adam and made.defaults["decoupled_weight_decay"]
                 hint = "Plain Adam adds the decay to the gradient, which is a different method."
                 require(adamw, "optimizer", "must return a torch.optim.AdamW.", hint, show(made))
                 held = [[id(p) for p in group["params"]] for group in made.param_groups]
@@ -124,7 +110,7 @@ class _Lookup(torch.nn.Module):
             result = function(self, *arguments)
         except NameError as error:
             hint = "Is that name misspelt, or a variable from another cell? Use the arguments."
-            raise Mistake("ignored-argument", f"{error}.", hint) from None
+            raise core.Mistake("ignored-argument", f"{error}.", hint) from None
         require(self.calls, "ignored-argument", "never calls the network it is given.", hint)
         return result
 
@@ -176,17 +162,17 @@ def train_step(function: Function, seed: int = 0) -> None:
                     model.table.data.copy_(start.table)
                     continue
                 hint = "backward() adds to the gradients that are already there."
-                same = torch.allclose(change, first, atol=1e-5)
-                require(
-                    same, "no-zero-grad", "the same batch gives another step the second time.", hint
-                )
+                if not torch.allclose(change, first, atol=1e-5):
+                    headline = "the same batch gives another step the second time."
+                    raise core.Mistake("no-zero-grad", headline, hint)
                 if not first_right:
                     loss = step(copy.deepcopy(start), 0.2)[0]
                     if abs(float(loss) - loss_of(logits, 0.2).item()) < 1e-5:
                         compare("the change in the parameters", change, -gradient.numpy())
 
     def mode() -> None:
-        step(model := copy.deepcopy(start).eval(), 0.0)
+        model = copy.deepcopy(start).eval()
+        step(model, 0.0)
         hint = "`predict` leaves it in evaluation mode, where dropout is off."
         require(model.calls[0][0], "mode", "does not put the network in training mode.", hint)
 
@@ -215,7 +201,8 @@ def predict(function: Function, seed: int = 0) -> None:
                 compare("the result", yours, logits.softmax(1).numpy(), suspects)
 
     def mode() -> None:
-        (model := copy.deepcopy(start)).used(function, [torch.tensor([[0]])])
+        model = copy.deepcopy(start)
+        model.used(function, [torch.tensor([[0]])])
         training, recording = model.calls[0]
         hint = "Dropout is still on, so the same input can get different moves."
         require(not training, "mode", "does not put the network in evaluation mode.", hint)
@@ -248,20 +235,15 @@ def rehearsal(code: ParserCode) -> None:
         for notebook, check, answer in checks:
             try:
                 check(answer)
-            except CheckFailed as failure:
-                raise Mistake(
-                    "rehearsal",
-                    "training is likely to fail, because one of its parts does.",
-                    f"Fix it in notebook {notebook}"
-                    + ("." if notebook == "4" else ", save, and rerun this notebook from the top."),
-                    str(failure),
-                ) from None
+            except core.CheckFailed as failure:
+                then = "" if notebook == "4" else ", save, and rerun this notebook from the top"
+                headline = "training is likely to fail, because one of its parts does."
+                hint = f"Fix it in notebook {notebook}{then}."
+                raise core.Mistake("rehearsal", headline, hint, str(failure)) from None
 
     def learns() -> None:
-        train, dev = (
-            load_treebank("practice", "train")[:500],
-            load_treebank("practice", "dev")[:150],
-        )
+        train = load_treebank("practice", "train")[:500]
+        dev = load_treebank("practice", "dev")[:150]
         started = time.perf_counter()
         parser, _ = train_parser(code, train, replace(Recipe(), batch_size=64), progress=False)
         uas, seconds = attachment_scores(dev, parser.parse(dev)).uas, time.perf_counter() - started

@@ -6,19 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from assignment2.transitions import LEFT, RIGHT, ROOT, SHIFT, Configuration, configuration
+from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration, configuration
 
 Arc = tuple[int, int, str]
 _LABELS = ("nsubj", "obj", "det", "amod", "obl", "case", "advmod", "conj", "cc", "mark")
-#: Which of shift, left and right are legal, by (stack size up to 3, words are left to shift).
-LEGAL = {
-    (1, True): (True, False, False),
-    (2, True): (True, False, False),
-    (3, True): (True, True, True),
-    (1, False): (False, False, False),
-    (2, False): (False, False, True),
-    (3, False): (False, True, True),
-}
 
 
 @dataclass(frozen=True)
@@ -32,6 +23,10 @@ class Record:
 
     def config(self, step: int) -> Configuration:
         return configuration(len(self.heads), *self.states[step])
+
+    def options(self, step: int) -> tuple[bool, ...]:
+        """For each move, whether some recorded parse makes it at a point like this one."""
+        return tuple((_point(self, step), move) in _moves_made() for move in MOVES)
 
 
 def _grow(length: int, rng: np.random.Generator) -> Record:
@@ -47,7 +42,9 @@ def _grow(length: int, rng: np.random.Generator) -> Record:
 
     def spans(first: int, end: int) -> Iterator[tuple[int, int]]:
         while first < end:
-            yield first, (first := int(rng.integers(first + 1, min(end, first + 4) + 1)))
+            after = int(rng.integers(first + 1, min(end, first + 4) + 1))
+            yield first, after
+            first = after
 
     def subtree(first: int, end: int, below: list[int]) -> int:
         head = int(rng.integers(first, end))
@@ -79,5 +76,11 @@ def steps(seed: int) -> Iterator[tuple[Record, int]]:
     return ((record, step) for record in records(seed) for step in range(len(record.moves)))
 
 
-def legal(config: Configuration) -> tuple[bool, bool, bool]:
-    return LEGAL[min(len(config.stack), 3), bool(config.buffer)]
+def _point(record: Record, step: int) -> tuple[int, bool]:
+    stack, arcs = record.states[step]
+    return min(len(stack), 3), len(stack) + len(arcs) > len(record.heads)
+
+
+@cache
+def _moves_made() -> set[tuple[tuple[int, bool], str]]:
+    return {(_point(record, step), record.moves[step][0]) for record, step in steps(0)}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks.core import Function, Mistake, Property, case, require, run, show, unpack
-from assignment2.checks.recorded import Record, legal, records, steps
+from assignment2.checks.recorded import Record, records, steps
 from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
 
 
@@ -19,13 +19,9 @@ def moves_by_hand(function: Function, answer: Sequence[str] = ()) -> None:
 
     def test() -> None:
         moves = function()
-        require(
-            isinstance(moves, list | tuple) and moves and all(move in MOVES for move in moves),
-            "form",
-            "must return a list of moves, each SHIFT, LEFT or RIGHT.",
-            "",
-            f"yours  {show(moves)}",
-        )
+        is_list = isinstance(moves, list | tuple) and moves and all(m in MOVES for m in moves)
+        headline = "must return a list of moves, each SHIFT, LEFT or RIGHT."
+        require(is_list, "form", headline, "", f"yours  {show(moves)}")
         if answer:
             swapped = [{LEFT: RIGHT, RIGHT: LEFT}.get(move, move) for move in moves]
             wrong = "these moves do not build the tree."
@@ -86,12 +82,11 @@ def legal_moves(function: Function, seed: int = 0) -> None:
                 if with_root != (len(config.stack) == 2):
                     continue
                 with case(config=config):
-                    yours = unpack(
-                        function(record.config(step)), "can shift", "can left", "can right"
-                    )
+                    result = function(record.config(step))
+                    yours = unpack(result, "can shift", "can left", "can right")
                     hint = "Return True or False for each move, not the moves' names."
                     require(str not in map(type, yours), "type", "returned text.", hint)
-                    for move, said, allowed in zip(MOVES, yours, legal(config), strict=True):
+                    for move, said, allowed in zip(MOVES, yours, record.options(step), strict=True):
                         if bool(said) == allowed:
                             continue
                         kind, hint = "illegal-move", "Are the words that this move needs there?"
@@ -101,11 +96,9 @@ def legal_moves(function: Function, seed: int = 0) -> None:
                             kind, hint = "root-dependent", "Which word would become a dependent?"
                         elif len(config.stack) == 2 and move == RIGHT:
                             kind, hint = "two-roots", "ROOT takes one dependent, and takes it last."
-                        headline = (
-                            f"{'forbids' if allowed else 'allows'} {move} when it should not."
-                        )
-                        rows = (f"yours     {show(yours)}", f"expected  {legal(config)}")
-                        raise Mistake(kind, headline, hint, *rows)
+                        verb = "forbids" if allowed else "allows"
+                        rows = (f"yours     {show(yours)}", f"expected  {record.options(step)}")
+                        raise Mistake(kind, f"{verb} {move} when it should not.", hint, *rows)
 
     run(
         "legal_moves",
@@ -165,10 +158,8 @@ def oracle(function: Function, seed: int = 0) -> None:
                     stack = config.stack
                     gold_arc = len(stack) > 1 and record.heads[stack[-1] - 1] == stack[-2]
                     if yours == RIGHT and gold_arc:
-                        kind, hint = (
-                            "early-right",
-                            "s1 leaves the stack. Has it all its dependents?",
-                        )
+                        kind = "early-right"
+                        hint = "s1 leaves the stack. Has it all its dependents?"
                     elif yours == LEFT and len(stack) == 2:
                         kind, hint = "root-dependent", "ROOT has no head. What is heads[0 - 1]?"
                     elif {yours, move} == {LEFT, RIGHT}:
@@ -193,26 +184,27 @@ class _Replay:
         self.parses, self.tempting = parses, tempting
         self.configs = [Configuration(len(r.heads), i) for i, r in enumerate(parses)]
         self.done = [0] * len(parses)
+        self.allowed = [list(map(r.options, range(len(r.states)))) for r in parses]
         self.batches: list[int] = []
 
     def score(self, batch: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         self.batches.append(len(batch))
-        require(
-            len(batch), "empty-batch", "asked for the scores of an empty batch.", "Stop sooner."
-        )
-        stuck = (
-            len(self.batches)
-            > 5 * sum(len(r.moves) for r in self.parses[:60]) + len(self.parses) * 5
-        )
+        hint = "Stop sooner."
+        require(len(batch), "empty-batch", "asked for the scores of an empty batch.", hint)
+        enough = sum(len(r.moves) for r in self.parses[:60]) + len(self.parses)
+        stuck = len(self.batches) > 5 * enough
         require(not stuck, "no-progress", "keeps asking for scores.", "Is each move applied?")
         scores, labels = np.zeros((len(batch), 3)), []
         for row, config in zip(scores, batch, strict=True):
             move, label = self.next_move(config)
             if self.tempting:  # negative, so that multiplying by the mask does not work
-                row[:] = np.where(legal(config), -3, 5)
+                row[:] = np.where(self.options(config), -3, 5)
             row[MOVES.index(move)] += 1
             labels.append(tuple(label if m == move else "other" for m in MOVES))
         return scores, labels
+
+    def options(self, config: Configuration) -> tuple[bool, ...]:
+        return self.allowed[config.sentence][self.done[config.sentence]]
 
     def next_move(self, config: Configuration) -> tuple[str, str]:
         hint = (
@@ -227,9 +219,8 @@ class _Replay:
         require(not isinstance(move, Integral), "type", "applied a number as a move.", hint)
         seen = f"applied {move} to {config}"
         hint = "Rule out illegal moves before taking the best. Scores can be negative."
-        require(
-            legal(config)[MOVES.index(move)], "illegal-move", "made an illegal move.", hint, seen
-        )
+        allowed = self.options(config)[MOVES.index(move)]
+        require(allowed, "illegal-move", "made an illegal move.", hint, seen)
         hint = "Row i of the scores belongs to batch[i], and higher is better."
         require(move == best, "wrong-move", "did not make the best legal move.", hint, seen)
         hint = "labels[i] has one label for each move. Take the chosen move's."
@@ -241,7 +232,7 @@ class _Replay:
 
     def parse(self, function: Function, batch_size: int) -> None:
         given = list(self.configs)
-        result = function(given, self.score, batch_size, legal, self.apply)
+        result = function(given, self.score, batch_size, self.options, self.apply)
         hint = "Call the apply_move that you are given, on the configurations you are given."
         finished = all(config.finished for config in self.configs)
         require(finished, "unfinished", "left a parse unfinished.", hint)
@@ -260,11 +251,8 @@ def _lines_run(call: Callable[[], None]) -> int:
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal count
         count += 1
-        return (
-            trace
-            if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
-            else None
-        )
+        is_own = frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
+        return trace if is_own else None
 
     before = sys.gettrace()
     sys.settrace(trace)
@@ -288,7 +276,8 @@ def parse_batches(function: Function, seed: int = 0) -> None:
     def batches() -> None:
         for chosen, batch_size in [(pool[5:11], 3), (mixed, 4)]:
             with case(sentence_lengths=[len(r.heads) for r in chosen], batch_size=batch_size):
-                (replay := _Replay(chosen)).parse(function, batch_size)
+                replay = _Replay(chosen)
+                replay.parse(function, batch_size)
                 seen = f"your batches had sizes {show(replay.batches)}"
                 headline = "gave `score` more than batch_size parses at once."
                 require(max(replay.batches) <= batch_size, "batch-size", headline, "", seen)
@@ -296,10 +285,8 @@ def parse_batches(function: Function, seed: int = 0) -> None:
                 require(max(replay.batches) > 1, "unbatched", "scores one parse at a time.", hint)
 
     def linear() -> None:
-        few, many = (
-            _lines_run(partial(_Replay([pool[0]] * count).parse, function, 2))
-            for count in (40, 320)
-        )
+        replays = (_Replay([pool[0]] * count) for count in (40, 320))
+        few, many = (_lines_run(partial(replay.parse, function, 2)) for replay in replays)
         require(
             many < 8 * 1.5 * few,
             "quadratic",

@@ -7,24 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from assignment2.checks.arrays import (
-    Suspect,
-    call,
-    central_difference,
-    compare,
-    leaves_alone,
-    to_array,
-)
-from assignment2.checks.core import (
-    Function,
-    Property,
-    case,
-    holds,
-    refuse_library,
-    require,
-    run,
-    unpack,
-)
+from assignment2.checks import core
+from assignment2.checks.arrays import Suspect, call, compare, leaves_alone, to_array
+from assignment2.checks.core import Function, Property, case, require, run, unpack
 
 Inputs = dict[str, Any]
 _PARTS = ("loss", "grad_v", "grad_U")
@@ -36,11 +21,10 @@ def softmax(function: Function, seed: int = 0) -> None:
     def agrees(*arrays: np.ndarray, hint: str = "") -> None:
         for x in arrays:
             with case(x=x):
-                refuse_library(partial(call, function, x), "scipy", "softmax", "log_softmax")
+                core.refuse_library(partial(call, function, x), "scipy", "softmax", "log_softmax")
                 axis = "Each row must sum to 1 by itself: work along axis -1, with keepdims."
-                suspects = [
-                    ("axis", special.softmax(x, axis=a), axis) for a in (None, *range(x.ndim - 1))
-                ]
+                others = (None, *range(x.ndim - 1))
+                suspects = [("axis", special.softmax(x, axis=a), axis) for a in others]
                 suspects.append(("sign", special.softmax(-x, -1), "A higher score needs more."))
                 expected = special.softmax(x, axis=-1)
                 compare("the result", call(function, x), expected, suspects, non_finite=hint)
@@ -55,10 +39,10 @@ def softmax(function: Function, seed: int = 0) -> None:
         agrees(draw(2, 2), draw(2, 3), draw(4, 1), draw(2, 3, 4))
 
     def large() -> None:
-        if holds(vectors):
+        if core.holds(vectors):
             hint = "exp(710) overflows. What can you subtract from every score without harm?"
             agrees(draw(3) + 1000, draw(3) - 1000, np.array([-900, 900, 899]) + draw(3), hint=hint)
-        if holds(rows):
+        if core.holds(rows):
             hint = "These rows are far apart. Does each get its own shift?"
             agrees(draw(2, 3) + [[1000], [-1000]], hint=hint)
 
@@ -72,7 +56,14 @@ def softmax(function: Function, seed: int = 0) -> None:
 
 
 def _gradient(loss: Callable[..., float], inputs: Inputs, name: str) -> np.ndarray:
-    return central_difference(lambda x: loss(**inputs | {name: x}), inputs[name])
+    x, h = inputs[name], 1e-5
+    gradient = np.zeros(x.shape)
+    for index in np.ndindex(x.shape):
+        step = np.zeros(x.shape)
+        step[index] = h
+        above, below = (loss(**inputs | {name: moved}) for moved in (x + step, x - step))
+        gradient[index] = (above - below) / (2 * h)
+    return gradient
 
 
 class _Loss:
@@ -100,30 +91,23 @@ class _Loss:
                 yours, expected = results[_PARTS.index(part)], self.expected(inputs, part)
                 suspects = list(self.suspects(inputs, (yours, expected), part))
                 if hint:  # right on ordinary scores, and finite but wrong on large ones
-                    finite = np.isfinite(values := to_array(part, yours)).all()
-                    suspects = [("clipped", values if finite else None, hint)]
+                    values = to_array(part, yours)
+                    suspects = [("clipped", values if np.isfinite(values).all() else None, hint)]
                 source = "expected" if part == "loss" else "numerical"
-                compare(
-                    part, yours, expected, suspects, source, 1e-4, hint or "Is a log of 0 taken?"
-                )
+                non_finite = hint or "Is a log of 0 taken?"
+                compare(part, yours, expected, suspects, source, 1e-4, non_finite)
 
     def again(self, cases: list[Inputs], hint: str = "") -> None:
         """Try harder cases on the results that are right in ordinary ones."""
         for part in _PARTS:
-            if holds(partial(self.test, part, self.ordinary)):
+            if core.holds(partial(self.test, part, self.ordinary)):
                 self.test(part, cases, hint)
 
     def properties(self, weights: tuple[float, ...]) -> list[Property]:
-        def unchanged() -> None:
-            leaves_alone(self.function, **self.ordinary[0])
-
-        return [
-            *(
-                Property(part, weight, partial(self.test, part, self.ordinary))
-                for part, weight in zip(_PARTS, weights, strict=True)
-            ),
-            Property("arguments unchanged", 0.5, unchanged, extra=True),
-        ]
+        unchanged = partial(leaves_alone, self.function, **self.ordinary[0])
+        pairs = zip(_PARTS, weights, strict=True)
+        results = [Property(p, weight, partial(self.test, p, self.ordinary)) for p, weight in pairs]
+        return [*results, Property("arguments unchanged", 0.5, unchanged, extra=True)]
 
 
 def _vectors(rng: np.random.Generator, d: int, size: int, scale: float = 1) -> Inputs:
@@ -279,9 +263,7 @@ def skip_gram(function: Function, seed: int = 0) -> None:
                     suspects.append(("centre-spread", spread, hint))
                 compare(part, results[parts.index(part)], right, suspects, tolerance=1e-4)
 
-    def unchanged() -> None:
-        leaves_alone(function, **cases[1], pair_loss=pair_loss)
-
+    unchanged = partial(leaves_alone, function, **cases[1], pair_loss=pair_loss)
     run(
         "skip_gram",
         *(Property(part, 1.5, partial(test, part)) for part in parts),

@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-from grader.plugins import configure
+from grader.lms.nbgrader import configure
 
 configure(get_config(), Path(__file__).resolve().parent)  # type: ignore[name-defined]  # noqa: F821

@@ -321,7 +321,7 @@ plots.learning_curve(history, GATE, title(TREEBANK))
 # Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
 
 # %% id="viewer" tags=["demo"]
-from assignment2.errors import find_errors
+from assignment2.attachment_errors import find_errors
 from assignment2.viewer import step_through
 
 wrong = [dev[e.sentence - 1] for e in reversed(find_errors(dev, parsed)) if e.kind == "pp"]

@@ -255,7 +255,7 @@ plots.error_profile(dev, parsed, f"{whose} on {title(TREEBANK)}: dev UAS {uas:.1
 # Now look at the errors themselves. This cell shows short sentences with one kind of error. Change `KIND` and `FIRST` to see others.
 
 # %% id="browse" tags=["demo"]
-from assignment2.errors import find_errors
+from assignment2.attachment_errors import find_errors
 
 KIND, FIRST = "pp", 0
 

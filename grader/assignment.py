@@ -1,0 +1,60 @@
+"""What a grade rests on, and so the one rule for when it is out of date."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from assignment2 import __version__
+from assignment2.datasets import PACKAGE
+from assignment2.runtime.notebooks import Cell, Role, with_needed
+from grader.files import digest, package_files
+from grader.masters import Masters
+from grader.settings import Settings
+
+
+def library_digest() -> str:
+    return digest(package_files(PACKAGE, "**/*.py"))
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that grading needs, in a form that can be sent to another machine."""
+
+    masters: Masters
+    settings: Settings
+    #: Each split of the treebank, compressed with zlib.
+    treebank: Mapping[str, bytes]
+    #: Folders that the kernel must not see.
+    private: tuple[Path, ...] = ()
+    #: If set, the kernel runs as this user.
+    user: str = ""
+    library: str = field(default_factory=library_digest)
+
+    @cached_property
+    def version(self) -> str:
+        """Of this package. It is noted with a grade, and does not make one stale."""
+        return f"{__version__}+{self.library[:8]}"
+
+    def digests(self, notebooks: Masters) -> dict[str, str]:
+        """For each notebook, of all that decides its outcomes: the code run, and the settings.
+
+        It must not depend on this package's code, or an upgrade would make every grade stale.
+        """
+        treebank = digest({split: zlib.decompress(z) for split, z in self.treebank.items()})
+        limits = self.settings.limits.model_dump(exclude_defaults=True)
+
+        def is_run(cell: Cell, in_own_notebook: bool) -> bool:
+            if cell.role is Role.TEST:
+                return in_own_notebook or "gate" in cell.tags
+            return cell.is_code and cell.role is not Role.DEMO
+
+        digests = {}
+        for name in notebooks:
+            needed = with_needed(name, notebooks.get)
+            cells = [c for n in needed for c in needed[n].cells if is_run(c, n == name)]
+            gates = [self.settings.gate for cell in cells if "gate" in cell.tags]
+            code = [(cell.id, cell.tags, cell.source) for cell in cells]
+            digests[name] = digest(code, gates, treebank, limits)
+        return digests

@@ -1,0 +1,91 @@
+"""Testing the tests, by putting other answers in the model answers' place."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.notebooks import Role
+from assignment2.runtime.outcomes import Outcome, Run
+from grader.assignment import Assignment
+from grader.execution.runner import timing, workspace
+from grader.masters import Masters, solved
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An answer to one exercise. A wrong one names the kind of mistake that it should be given."""
+
+    exercise: str
+    name: str
+    source: str
+    mistake: str = ""
+    #: Whether the demo's buggy student makes this mistake.
+    demo: bool = False
+
+
+def model_answers(masters: Masters) -> dict[str, str]:
+    return {c.id: c.source for m in masters.values() for c in solved(m).having(Role.ANSWER)}
+
+
+def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
+    """Each entry is a list of edits to the model answer, or a whole answer as `code`."""
+    try:
+        tables = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: {error}") from None
+    models, attempts = model_answers(masters), []
+    for exercise, entries in tables.items():
+        if exercise not in models:
+            raise BadInput(f"{path}: no coded exercise is called {exercise}")
+        for name, entry in entries.items():
+            source = entry.get("code", models[exercise])
+            for old, new in entry.get("edits", []):
+                if old not in source:
+                    raise BadInput(f"{path}, {exercise}.{name}: the answer has no `{old}` to edit")
+                source = source.replace(old, new)
+            mistake, demo = entry.get("mistake", ""), entry.get("demo", False)
+            attempts.append(Attempt(exercise, name, source, mistake, demo))
+    return attempts
+
+
+def try_answers(
+    assignment: Assignment, attempts: Iterable[Attempt]
+) -> Iterator[tuple[Attempt, Outcome]]:
+    """Run each attempt's public and hidden tests. One kernel serves all, until one breaks it."""
+    masters = assignment.masters
+    tests = {c.exercise: (name, c) for name, m in masters.items() for c in m.having(Role.TEST)}
+    coded = model_answers(masters).keys() & tests
+    with workspace(assignment) as (kernel, _):
+        for attempt in attempts:
+            if attempt.exercise not in coded:
+                choices = ", ".join(name for name in tests if name in coded)
+                raise BadInput(f"{attempt.exercise} is not a coded exercise. Try one of: {choices}")
+            name, test = tests[attempt.exercise]
+            notebooks = masters | {name: solved(masters[name], {attempt.exercise: attempt.source})}
+            yield attempt, Run(kernel, notebooks, timing(assignment.settings)).test(name, test)
+
+
+def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
+    """Print what the tests get wrong, and a summary. Return whether they pass."""
+    wrong = [attempt for attempt in attempts if attempt.mistake]
+    caught = named = accepted = 0
+    for attempt, outcome in try_answers(assignment, attempts):
+        label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
+        caught += bool(attempt.mistake) and not full
+        named += attempt.mistake in outcome.kinds
+        accepted += not attempt.mistake and full
+        if attempt.mistake and full:
+            print(f"MISSED    {label} earns full marks")
+        elif not attempt.mistake and not full:
+            print(f"REJECTED  {label}\n{outcome.diagnosis}")
+        elif attempt.mistake and attempt.mistake not in outcome.kinds:
+            print(f"misnamed  {label}: {', '.join(outcome.kinds)}, not {attempt.mistake}")
+    uncovered = model_answers(assignment.masters).keys() - {attempt.exercise for attempt in wrong}
+    if uncovered:
+        print(f"No wrong answer is listed for {', '.join(sorted(uncovered))}")
+    right = len(attempts) - len(wrong)
+    print(f"Wrong answers: {caught} of {len(wrong)} caught, and {named} named.")
+    print(f"Right answers: {accepted} of {right} accepted.")
+    return caught == len(wrong) and named >= 0.9 * caught and accepted == right and not uncovered

@@ -1,0 +1,77 @@
+"""The students' notebooks, made from the masters by nbgrader's own preprocessors."""
+
+import json
+from pathlib import Path
+
+import nbformat
+from nbgrader import preprocessors
+from nbgrader.utils import is_solution
+
+from assignment2.checks.core import Kind
+from assignment2.exceptions import Refused
+from assignment2.runtime.notebooks import Notebook
+from grader.authoring.handout import handout_files
+from grader.course import NAME, Course
+from grader.execution.runner import grade_submission
+from grader.files import digest, write_file, write_folder, write_zip
+from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders, to_node
+from grader.scores.gradebook import open_gradebook, sync
+from grader.settings import Settings
+from grader.submission.archives import HandedIn
+
+
+def student_notebook(master: Notebook) -> str:
+    notebook, resources = to_node(master), {"language": "python"}
+    for i, cell in enumerate(notebook.cells):
+        task = json.dumps(cell.id) if is_solution(cell) else ""
+        stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
+        preprocessors.ClearMarkScheme(enforce_metadata=False).preprocess_cell(cell, resources, i)
+        preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
+    for step in ("LockCells", "ClearHiddenTests", "ComputeChecksums", "CheckCellMetadata"):
+        notebook, _ = getattr(preprocessors, step)().preprocess(notebook, resources)
+    return str(nbformat.writes(notebook)) + "\n"
+
+
+def student_files(masters: Masters) -> dict[str, bytes]:
+    return {f"{name}.ipynb": student_notebook(master).encode() for name, master in masters.items()}
+
+
+def checkout_notebooks() -> dict[Path, bytes]:
+    """The student notebooks that belong beside each part's staff/ folder."""
+    files = student_files(fill(read_masters(staff_folders()), Settings()))
+    masters = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
+    return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in masters}
+
+
+def model_submission(masters: Masters, answers: dict[str, str] | None = None) -> HandedIn:
+    return HandedIn(as_files({name: solved(master, answers) for name, master in masters.items()}))
+
+
+def prove(course: Course) -> None:
+    """Refuse a course whose own solutions do not earn every autograded point."""
+    proof = course.root / ".proved"
+    rests_on = digest(course.assignment.digests(course.masters), course.assignment.version).encode()
+    if proof.exists() and proof.read_bytes() == rests_on:
+        return
+    print("Grading the model answers first…", flush=True)
+    result, _ = grade_submission(course.assignment, model_submission(course.masters))
+    faults = [test.diagnosis for test in result.tests.values() if test.share < 1]
+    if result.failure or faults:
+        if any(Kind.BELOW_GATE in test.kinds for test in result.tests.values()):
+            faults.append("`grader calibrate` proposes a gate for this treebank.")
+        lines = "\n".join(faults or [result.failure])
+        raise Refused(f"not released, because the model answers do not earn full marks:\n{lines}")
+    write_file(proof, rests_on)
+
+
+def release(course: Course) -> Path:
+    """Write release/assignment2/ and the handout, and return the handout."""
+    notebooks = student_files(course.masters)
+    prove(course)
+    with course.writing(), open_gradebook(course) as book:
+        sync(book, course)
+    write_folder(course.folder("release"), notebooks)
+    files = notebooks | handout_files(course)
+    handout = course.root / f"{NAME}.zip"
+    write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
+    return handout

@@ -1,0 +1,1 @@
+"""Running submissions under limits. Others import `runner`, `queue` and `results`."""

@@ -1,0 +1,57 @@
+"""The gate, decided outside the student's kernel from the trees that the gate cell wrote."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from assignment2.checks.core import Kind
+from assignment2.exceptions import BadInput
+from assignment2.runtime.outcomes import Outcome
+from assignment2.scoring import attachment_scores, read_aligned
+from assignment2.treebank import read_treebank, write_treebank
+from grader.execution.results import NotebookResult
+
+_NEAR_MISS = 0.5
+#: Honest parsers score within about 1.5 of each other on dev and test; training on dev adds more.
+_SUSPICIOUS_GAP = 3.0
+
+
+def predictions(folder: Path, split: str) -> Path:
+    return folder / f"{split}.predicted.conllu"
+
+
+def write_without_trees(source: Path, target: Path) -> None:
+    """The same words and tags, with a left-to-right chain where each tree was."""
+    sentences = read_treebank(source)
+    chains = [replace(s, heads=list(range(len(s))), labels=["dep"] * len(s)) for s in sentences]
+    write_treebank(chains, target)
+
+
+def _uas(gold: Path, predicted: Path) -> float | None:
+    if predicted.is_symlink() or not predicted.is_file():
+        return None
+    try:
+        return attachment_scores(*read_aligned(gold, predicted)).uas
+    except BadInput:
+        return None
+
+
+def judge_gate(
+    outcome: Outcome, gold: dict[str, Path], folder: Path, gate: float, result: NotebookResult
+) -> Outcome:
+    """All or nothing. The scores, and anything for a TA, go into `result`."""
+    dev, test = (_uas(gold[split], predictions(folder, split)) for split in ("dev", "test"))
+    result.dev_uas, result.test_uas = dev, test
+    if dev is None or test is None:
+        if outcome.share == 1:
+            return Outcome(0, (Kind.NOT_TREES,), "✗ gate: the output is not one tree a sentence.")
+        return replace(outcome, share=0)
+    if dev - test > _SUSPICIOUS_GAP:
+        result.review.append(f"dev UAS {dev:.2f} is far above test UAS {test:.2f}: trained on dev?")
+    if dev >= gate:
+        return outcome if outcome.share == 1 else replace(outcome, share=0)
+    shown = min(dev, gate - 0.01)  # 87.998 must not read as 88.00
+    if gate - dev < _NEAR_MISS:
+        cause = f"dev UAS {shown:.2f} misses the gate of {gate:g} by under {_NEAR_MISS}"
+        result.review.append(cause)
+    said = f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
+    return Outcome(0, (Kind.BELOW_GATE,), said)

@@ -1,0 +1,40 @@
+"""What a run of one submission finds."""
+
+from pydantic import BaseModel
+
+from assignment2.runtime.outcomes import Outcome
+
+
+class NotebookResult(BaseModel):
+    #: Of everything that these outcomes depend on, so that a regrade can keep them.
+    digest: str
+    tests: dict[str, Outcome] = {}
+    notes: list[str] = []
+    review: list[str] = []
+    dev_uas: float | None = None
+    test_uas: float | None = None
+
+
+class Result(BaseModel):
+    #: Why there is no score. Empty if there is one.
+    failure: str = ""
+    notebooks: dict[str, NotebookResult] = {}
+    notes: list[str] = []
+    review: list[str] = []
+    sandboxed: bool = False
+    #: Of the package that found it. 1.0 recorded none.
+    version: str = ""
+
+    @property
+    def tests(self) -> dict[str, Outcome]:
+        return {name: test for n in self.notebooks.values() for name, test in n.tests.items()}
+
+    @property
+    def all_review(self) -> list[str]:
+        return self.review + [cause for n in self.notebooks.values() for cause in n.review]
+
+    @property
+    def uas(self) -> tuple[float | None, float | None]:
+        """On dev, and on test."""
+        scored = [(n.dev_uas, n.test_uas) for n in self.notebooks.values() if n.dev_uas is not None]
+        return scored[0] if scored else (None, None)

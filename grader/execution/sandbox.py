@@ -1,0 +1,179 @@
+"""A kernel that is held to a submission's limits and, under bubblewrap, sees almost nothing."""
+
+import contextlib
+import os
+import shutil
+import site
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from assignment2.checks.core import Kind
+from assignment2.datasets import DATA, PACKAGE
+from assignment2.runtime.kernel import Kernel, Stopped
+from grader.files import GRADER
+from grader.masters import staff_folders
+from grader.settings import Limits
+
+_MB = 2**20
+_MOST_FILES = 5000
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
+#: Every process of a run inherits this variable, so one that leaves the family can be found.
+_MARK = "ASSIGNMENT2_RUN"
+
+
+def _bubblewrap(private: Sequence[Path]) -> list[str]:
+    """The system, Python and `assignment2`, read-only; `private` folders among them are blanked."""
+    python = {sys.prefix, sys.base_prefix, *site.getsitepackages(), site.getusersitepackages()}
+    python |= {entry for entry in sys.path if entry.endswith("-packages")}
+    shown = [*_SYSTEM, *sorted(python), str(PACKAGE)]
+    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+    arguments += ["--new-session", "--cap-drop", "ALL", "--unsetenv", "JPY_PARENT_PID"]
+    arguments += ["--proc", "/proc", "--dev", "/dev"]
+    for path in filter(os.path.exists, shown):
+        arguments += ["--ro-bind", path, path]
+    secrets = [GRADER, DATA, *staff_folders(), *private]
+    secrets += [Path(folder, "grader") for folder in python]
+    secrets += map(Path, filter(None, [os.environ.get("ASSIGNMENT2_DATA")]))
+    hidden = {
+        Path(path) / secret.resolve().relative_to(Path(path).resolve())
+        for secret in secrets
+        for path in shown
+        if secret.is_dir() and Path(path).resolve() in secret.resolve().parents
+    }
+    for folder in sorted(f for f in hidden if not hidden & set(f.parents)):
+        arguments += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
+    return arguments
+
+
+def _as_user(user: str) -> list[str]:
+    if not user:
+        return []
+    group = subprocess.check_output(["id", "-g", user], text=True).strip()
+    return ["setpriv", "--reuid", user, "--regid", group, "--clear-groups", "--no-new-privs"]
+
+
+def why_no_sandbox(user: str = "") -> str:
+    """Empty if bubblewrap works on this machine."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap (bwrap) is not installed"
+    command = [*_as_user(user), *_bubblewrap([]), sys.executable, "-S", "-c", ""]
+    tried = subprocess.run(command, capture_output=True, text=True, cwd="/")
+    return f"bubblewrap does not work here: {tried.stderr.strip()}" if tried.returncode else ""
+
+
+class LimitedKernel(Kernel):
+    """Works in `folder`, and reads its treebank from `data`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        data: Path,
+        limits: Limits,
+        sandboxed: bool,
+        private: Sequence[Path] = (),
+        user: str = "",
+    ) -> None:
+        super().__init__(folder)
+        self.data, self.limits, self.sandboxed = data, limits, sandboxed
+        self.hidden, self.user = private, user
+        self._kept: frozenset[Path] = frozenset()
+        self._census: list[psutil.Process] = []
+        self._next_census = 0.0
+
+    def command(self, arguments: list[str]) -> list[str]:
+        if self.user:
+            for path in (self.folder, self.private, self.private / "kernel.json"):
+                shutil.chown(path, self.user)
+        if self.sandboxed:
+            mounts = ["--ro-bind", str(self.data), str(self.data)]
+            for folder in (str(self.folder), str(self.private)):
+                mounts += ["--bind", folder, folder]
+            mounts += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self.folder)]
+            arguments = [*_bubblewrap(self.hidden), *mounts, *arguments]
+        return [*_as_user(self.user), *arguments]
+
+    def environment(self) -> dict[str, str]:
+        """None of the TA's variables, which may hold tokens."""
+        return {
+            "PATH": os.defpath,
+            "HOME": str(self.private),
+            "TMPDIR": str(self.private),
+            "USER": "student",
+            "LANG": "C.UTF-8",
+            "PYTHONUSERBASE": site.getuserbase(),
+            "ASSIGNMENT2_DATA": str(self.data),
+            _MARK: str(self.private),
+        }
+
+    def _family(self) -> list[psutil.Process]:
+        with contextlib.suppress(psutil.Error):
+            if self.process:
+                first = psutil.Process(self.process.pid)
+                return [first, *first.children(recursive=True)]
+        return []
+
+    def start(self) -> None:
+        self._census = []
+        super().start()
+        self._next_census = 0
+        if sys.platform != "linux":
+            return
+        # Backstops, for what can happen between two calls of `watch`.
+        hard = {
+            psutil.RLIMIT_DATA: 2 * self.limits.memory_mb * _MB + 1024 * _MB,
+            psutil.RLIMIT_FSIZE: self.limits.disk_mb * _MB,
+            psutil.RLIMIT_CORE: 0,
+        }
+        if self.sandboxed:  # outside it, this would count all of the TA's processes
+            hard[psutil.RLIMIT_NPROC] = self.limits.processes + 64
+        for process in self._family():
+            for resource, limit in hard.items():
+                with contextlib.suppress(psutil.Error):
+                    process.rlimit(resource, (limit, limit))
+
+    def watch(self) -> None:
+        if time.monotonic() > self._next_census:  # it reads all of /proc, which is costly
+            self._census, self._next_census = self._family(), time.monotonic() + 1
+        limits, family, memory = self.limits, self._census, 0
+        if len(family) - (2 if self.sandboxed else 0) > limits.processes:
+            raise Stopped(Kind.PROCESSES, f"it started over {limits.processes} processes")
+        for process in family:
+            with contextlib.suppress(psutil.Error):
+                memory += process.memory_info().rss
+        if memory > limits.memory_mb * _MB:
+            raise Stopped(Kind.MEMORY, f"it used over {limits.memory_mb} MB of memory")
+        sizes = {}
+        for root in (self.folder, self.private):
+            for folder, folders, names in os.walk(root):
+                for path in (Path(folder, name) for name in folders + names):
+                    with contextlib.suppress(OSError):
+                        sizes[path] = path.lstat().st_size
+        if sum(sizes.values()) >= limits.disk_mb * _MB or len(sizes) > _MOST_FILES:
+            self.stop()
+            for path in sizes.keys() - self._kept:  # so that the next exercise has room
+                with contextlib.suppress(OSError):
+                    is_folder = path.is_dir() and not path.is_symlink()
+                    (shutil.rmtree if is_folder else os.unlink)(path)
+            raise Stopped(Kind.DISK, f"it wrote over {limits.disk_mb} MB or {_MOST_FILES} files")
+
+    def keep_files(self) -> None:
+        """Spare what is in the folder now, such as the gate's checkpoint, from later clean-ups."""
+        self._kept = frozenset(self.folder.iterdir())
+
+    def stop(self) -> None:
+        running, victims = bool(self.process), self._family()
+        while running:
+            if not self.sandboxed:
+                everyone = psutil.process_iter(["environ"])
+                mark = str(self.private)
+                victims += [p for p in everyone if (p.info["environ"] or {}).get(_MARK) == mark]
+            for process in victims:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            running, victims = bool(victims), []
+        super().stop()

@@ -1,0 +1,1 @@
+"""Other systems, in and out. Others import `collect`, `export`, `gradescope` and `nbgrader`."""

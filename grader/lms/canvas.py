@@ -1,0 +1,57 @@
+"""Canvas: the names in its download, and the part of its gradebook that we send back."""
+
+import re
+from collections.abc import Iterable
+
+from assignment2.exceptions import BadInput
+from grader.lms.common import Aliases, Placed, Upload
+from grader.roster import Roster, fold, is_assignment
+
+#: What Canvas adds to the name of a file that is uploaded again.
+AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.\w+$)")
+_ANONYMOUS = re.compile(r"((LATE_)?(anon_[A-Za-z0-9]+)_(\d+)_)(.+)")
+_IDS = re.compile(r"(?=_(\d+)_(\d+)_(.+))")
+
+
+def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed | None:
+    """Names hold digits and underscores too, so each pair of numbers is tried."""
+    if name.endswith(("_text.html", "_link.html")):
+        raise BadInput("it is typed text or a link, not a file")
+    if match := _ANONYMOUS.fullmatch(name):
+        return Placed(match[3], match[5], match[1], int(match[4]), bool(match[2]))
+    ours = tuple(notebook.lower() for notebook in notebooks)
+    pairs = [m for m in _IDS.finditer(name) if not f"{m[2]}_{m[3]}".lower().startswith(ours)]
+    if not pairs or fold(name.rpartition(".")[0]) in (aliases or ()):
+        return None
+    known = [m for m in pairs if aliases is None or aliases.get(m[1]) == {m[1]}]
+    if len(known) > 1 and aliases is not None:  # an attachment's id may equal a classmate's
+        known = [m for m in known if not re.search(r"_\d+$", name[: m.start()])] or known
+    if len(known) > 1:
+        raise BadInput(f"it could belong to {' or '.join(m[1] for m in known)}; give --roster")
+    if not known:
+        raise BadInput(f"{pairs[0][1]} is not on the roster")
+    (match,) = known
+    late = name[: match.start()].endswith("_LATE")
+    return Placed(match[1], match[3], name.removesuffix(match[3]), int(match[2]), late)
+
+
+def _column(roster: Roster, wanted: str | None) -> int:
+    columns = list(filter(is_assignment, roster.header))
+    pattern = rf"{re.escape(fold(wanted))}( \(\d+\))?$" if wanted else r"(assignment|a) ?2\b"
+    named = [name for name in columns if re.match(pattern, fold(name))]
+    is_alone = not named and not wanted and len(columns) == 1
+    if is_alone and not any(roster.value(s, fold(columns[0])) for s in roster.students):
+        named = columns  # safe only while it has no grades
+    if len(named) != 1:
+        raise BadInput(f"{roster.path}: which column? Give --column, one of: {', '.join(columns)}")
+    return roster.header.index(named[0])
+
+
+def upload(roster: Roster, column: str | None) -> Upload:
+    """Canvas counts a blank or a stale value in another assignment's column as a change."""
+    target = _column(roster, column)
+    possible = [row for row in roster.preamble if fold(row[0]) == "points possible"]
+    maximum = possible[0][target] if possible else ""
+    kept = [*range([*map(is_assignment, roster.header)].index(True)), target]
+    preamble = [["    Points Possible", *row[1:]] for row in possible]
+    return Upload(target, kept, maximum, preamble, separator=";" if "," in maximum else ",")

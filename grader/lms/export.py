@@ -1,0 +1,80 @@
+"""Grades as a plain CSV, or as the LMS's own sheet, ready to upload."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.files import write_file
+from grader.lms import canvas, moodle
+from grader.roster import saved_roster
+from grader.scores.standings import Standing, Status
+
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if formula else cell
+
+
+def _write(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(map(_as_text, row) for row in rows)
+    write_file(path, text.getvalue().encode())
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2):g}"
+
+
+def export_csv(course: Course, standings: Iterable[Standing], path: Path) -> None:
+    points = ("auto", "written", "late_penalty", "bonus", "score")
+    rows = []
+    for s in standings:
+        numbers = *(getattr(s, name) for name in points), course.max_score, s.dev_uas, s.test_uas
+        notes = "; ".join(s.review + s.notes + s.staff_notes)
+        rows.append([s.student, s.status, *map(_number, numbers), notes])
+    header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
+    _write(path, [header, *rows])
+
+
+def export_lms(
+    course: Course, standings: Iterable[Standing], lms: str, path: Path, column: str | None = None
+) -> tuple[int, list[str]]:
+    """Write only finished grades, so that an upload changes nothing else.
+
+    Return how many, and a line for each student who was left out or whose grade was adjusted.
+    """
+    roster = saved_roster(course)
+    if not roster or roster.lms != lms:
+        raise BadInput(f"this needs {lms}'s own sheet: run `grader collect` with it as --roster")
+    upload = canvas.upload(roster, column) if lms == "canvas" else moodle.upload(roster)
+    if upload.maximum and not re.fullmatch(r"\d+([.,]\d+)?", upload.maximum):
+        raise BadInput(f"{roster.path}: the maximum grade {upload.maximum!r} is not a number")
+    out_of = float(upload.maximum.replace(",", ".") or 0) or course.max_score
+    rows, target = [], upload.target
+    said = [] if out_of == course.max_score else [f"scaled to the sheet's maximum, {out_of:g}"]
+    for s in standings:
+        row = list(roster.students.get(s.student, []))
+        if not row:
+            said.append(f"left out {s.student}: not in the {lms} sheet")
+        elif row[target].upper() == "EX":
+            said.append(f"left out {s.student}: excused")
+        elif s.status is not Status.GRADED or s.score is None:
+            causes = s.review or (s.notes if s.score is None else ["written answers await a TA"])
+            said.append(f"left out {s.student} ({s.status}): {'; '.join(causes)}")
+        else:
+            grade = s.score * out_of / course.max_score
+            if upload.is_capped and grade > out_of:
+                said.append(f"capped {s.student} at {out_of:g}: Moodle would skip {grade:g}")
+                grade = out_of
+            row[target] = _number(grade).replace(".", "," if "," in upload.maximum else ".")
+            rows.append(row)
+    table = [[row[i] for i in upload.kept] for row in (roster.header, *upload.preamble, *rows)]
+    _write(path, table, upload.separator)
+    return len(rows), said

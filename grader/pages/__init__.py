@@ -1,0 +1,1 @@
+"""HTML for people to read. Others import `feedback` and `report`."""

@@ -1,0 +1,106 @@
+"""Masters, the release and the solutions: nothing leaks, and nothing is stale."""
+
+import json
+import re
+import zipfile
+
+import nbformat
+import pytest
+from helpers import ROOT, call, edit_master, fixture_course, grades, hand_in, notebooks
+
+from assignment2.exceptions import BadInput
+from grader.authoring.handout import handout_files
+from grader.authoring.release import checkout_notebooks, release, student_files
+from grader.course import Course, init_course
+from grader.masters import exercises, read_masters, split_region, staff_folders
+from grader.scores.update import grade_class
+
+
+def test_the_committed_notebooks_are_fresh():
+    for path, content in checkout_notebooks().items():
+        assert path.read_bytes() == content, "run `make notebooks`"
+        nbformat.validate(nbformat.reads(content.decode(), 4))
+        assert not re.search(rb"{{[a-z]", content)
+
+
+def test_the_points_add_up():
+    found = exercises(read_masters(staff_folders()))
+    assert sum(e.points for e in found if not e.bonus) == 100
+    assert sum(e.points for e in found if e.bonus) == 15
+
+
+def test_the_handout_holds_no_secret(tmp_path):
+    course = init_course(tmp_path / "course", "practice")
+    files = student_files(course.masters) | handout_files(course)
+    assert not [name for name in files if re.search("test|staff|grader", name)]
+    text = ""
+    for name, content in files.items():
+        cells = json.loads(content)["cells"] if name.endswith("ipynb") else []
+        text += "\n".join("".join(c["source"]) for c in cells) or content.decode()
+    secrets = []
+    for c in (c for master in course.masters.values() for c in master["cells"]):
+        public, scheme = split_region(c["source"], "MARK SCHEME")
+        regions = [split_region(c["source"], r)[1] for r in ("SOLUTION", "HIDDEN TESTS")]
+        lines = "\n".join([*regions, scheme, public * bool(scheme)]).split("\n")
+        secrets += [line.strip() for line in lines if len(line.strip()) > 45]
+    assert len(secrets) > 120
+    assert [secret for secret in secrets if secret in text] == []
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("BEGIN HIDDEN TESTS", "BEGIN HIDEN TESTS"),
+        ("HIDDEN TESTS", "hidden tests"),
+        ("HIDDEN TESTS", "SOLUTION"),
+        ("### END SOLUTION", ""),
+    ],
+)
+def test_a_broken_marker_is_refused(course, old, new):
+    edit_master(course, "1_sums", old, new)
+    with pytest.raises(BadInput, match=r"1_sums.ipynb, cell \d"):
+        _ = Course.open(course.root).masters
+
+
+def test_a_release_that_misses_its_own_gate_is_refused(tmp_path):
+    course = fixture_course(tmp_path / "course", gate=90)
+    assert "grader calibrate" in call("grader", "release", course.root, code=1)
+    assert not list(course.root.glob("release/*")) and not list(course.root.glob("*.zip"))
+    assert "gate = 41.0" in call("grader", "calibrate", course.root, "--seeds", 2, "--write")
+    call("grader", "release", course.root)
+
+
+def test_an_own_treebank_is_shared_only_on_request(tmp_path):
+    course = init_course(tmp_path / "course", str(ROOT / "data" / "practice"))
+    assert not [name for name in handout_files(course) if "practice-own" in name]
+    shared = Course(course.root, course.settings.model_copy(update={"share_treebank": True}))
+    assert len([name for name in handout_files(shared) if "practice-own" in name]) == 2
+
+
+def test_solutions_are_run_and_refused_if_a_cell_fails(course):
+    edit_master(course, "1_sums", "double(4))", "double(4) / 0)")
+    assert "1_sums failed" in call("grader", "solutions", course.root, code=1)
+    assert not list(course.root.glob("solution/*"))
+    edit_master(course, "1_sums", " / 0", "")
+    call("grader", "solutions", course.root)
+    text = (course.folder("solution") / "1_sums.ipynb").read_text("utf-8")
+    assert "a demonstration 8" in text and "x + x" in text and "distributes" in text
+    assert not re.search("BEGIN|62674|names distrib", text)
+
+
+def test_adding_an_exercise_by_the_manual(course):
+    manual = (ROOT / "docs" / "customising.md").read_text("utf-8")
+    (course.folder("source") / "7_extra.py").write_text(
+        re.search(r"```python\n(.*?)```", manual, re.S)[1], "utf-8"
+    )
+    release(course)
+    released = zipfile.ZipFile(course.root / "assignment2.zip").read("assignment2/7_extra.ipynb")
+    assert b"(2 points)" in released and b"HIDDEN" not in released
+    course = Course.open(course.root)
+    hand_in(course, "right", notebooks(course))
+    hand_in(course, "blank", notebooks(course) | {"7_extra.ipynb": released})
+    grade_class(course)
+    assert [(r["auto"], r["max_score"]) for r in grades(course).values()] == [
+        ("17", "22"),
+        ("19", "22"),
+    ]

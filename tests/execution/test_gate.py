@@ -1,0 +1,41 @@
+"""The gate, on the fixture course."""
+
+from helpers import (
+    fixture_course,
+)
+
+from grader.authoring.release import model_submission
+from grader.execution.runner import grade_submission
+
+
+def gate_result(tmp_path, gate, **answers):
+    course = fixture_course(tmp_path / f"course-{gate}", gate=gate)
+    result, _ = grade_submission(course.assignment, model_submission(course.masters, answers))
+    return result.tests["gate"].share, result.notebooks["2_chain"]
+
+
+def test_the_gate_is_unrounded_and_a_near_miss_goes_to_a_ta(tmp_path):
+    uas = gate_result(tmp_path, 0)[1].dev_uas
+    for gate, share, reviews in [(uas, 1, 0), (uas + 1e-6, 0, 1), (uas + 0.51, 0, 0)]:
+        earned, found = gate_result(tmp_path, gate)
+        assert (earned, len(found.review)) == (share, reviews)
+
+
+def test_memorising_dev_is_flagged(tmp_path):
+    attach = (
+        "known = {tuple(s.words): s.heads for n in ('dev', 'test') for s in load_treebank(TREEBANK, n)}\n"
+        "def attach(sentence): return known[tuple(sentence.words)]"
+    )
+    _, found = gate_result(tmp_path, 30, attach=attach)
+    assert found.dev_uas > 99 and found.test_uas < 10 and "trained on dev" in found.review[0]
+
+
+def test_the_gate_wants_trees(tmp_path):
+    assert gate_result(tmp_path, 1, attach="def attach(s): return [0] * len(s)")[0] == 0
+
+
+def test_a_slow_gate_goes_to_a_ta(tmp_path):
+    course = fixture_course(tmp_path / "course", limits={"training_seconds": 1})
+    slow = {"attach": "def attach(s): __import__('time').sleep(60)"}
+    result, _ = grade_submission(course.assignment, model_submission(course.masters, slow))
+    assert "right but slow" in result.review[0]

@@ -1,0 +1,152 @@
+"""The library around the model answers, on the practice treebank."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assignment2 import attachment_scores, load_treebank
+from assignment2.baseline import baseline_parse, best_tree
+from assignment2.checks.core import CheckFailed
+from assignment2.checks.parser import rehearsal
+from assignment2.diagrams import draw_tree
+from assignment2.parsing import Parser
+from assignment2.recipe import Recipe, ladder
+from assignment2.states import embeddings, parser_vectors
+from assignment2.tagger import Tagger
+from assignment2.training import train_parser
+from assignment2.transitions import Configuration
+from assignment2.treebank import sentence
+from assignment2.trees import hang, is_projective, lift, tree_fault
+from assignment2.viewer import step_through
+from benchmarks.common import model_answers, model_parser
+
+pytestmark = pytest.mark.xdist_group("torch")
+TRAIN, DEV = load_treebank("practice", "train"), load_treebank("practice", "dev")
+
+
+@st.composite
+def trees(draw):
+    order = draw(st.permutations(range(1, draw(st.integers(1, 12)) + 1)))
+    heads = {word: order[draw(st.integers(0, i - 1))] if i else 0 for i, word in enumerate(order)}
+    return [heads[word] for word in sorted(heads)]
+
+
+@pytest.fixture(scope="module")
+def parser(code):
+    return train_parser(code, TRAIN, Recipe(), progress=False)[0]
+
+
+@pytest.fixture(scope="module")
+def probe():
+    return model_answers("6_probe")
+
+
+@given(trees())
+def test_the_oracle_rebuilds_any_lifted_tree(code, heads):
+    lifted, config = lift(heads), Configuration(len(heads))
+    assert not tree_fault(lifted) and (lifted == heads) == is_projective(heads)
+    for _ in range(2 * len(heads)):
+        code.apply_move(config, *code.oracle(config, lifted, ["x"] * len(heads)))
+    assert config.finished and config.heads == lifted
+
+
+@given(trees())
+def test_distances_and_depths_determine_the_tree(probe, heads):
+    edges = probe.spanning_tree(probe.tree_distances(heads))
+    assert hang(edges, probe.tree_depths(heads).argmin()) == heads
+
+
+@given(st.integers(1, 4), st.integers(0, 10**6))
+def test_eisner_finds_the_best_projective_tree(n, seed):
+    scores = np.random.default_rng(seed).normal(size=(n + 1, n + 1))
+    every = [
+        list(h) for h in product(range(n + 1), repeat=n) if not tree_fault(h) and is_projective(h)
+    ]
+    assert best_tree(scores) == max(every, key=lambda heads: scores[heads, range(1, n + 1)].sum())
+
+
+def test_the_practice_gate_separates_a_parser_from_counting(parser):
+    parsed = parser.parse(DEV)
+    assert (
+        attachment_scores(DEV, baseline_parse(TRAIN, DEV)).uas
+        < 96
+        < attachment_scores(DEV, parsed).uas
+    )
+    assert {s.labels[s.heads.index(0)] for s in parsed} == {"root"}
+
+
+def test_a_checkpoint_gives_the_same_trees(parser, code, tmp_path):
+    parser.save(tmp_path / "p.pt")
+    assert Parser.load(tmp_path / "p.pt", code).parse(DEV) == parser.parse(DEV)
+
+
+def test_a_thousand_words(parser):
+    (parsed,) = parser.parse([sentence("the box " * 500, [])])
+    assert len(parsed.heads) == 1000 and not tree_fault(parsed.heads)
+
+
+def test_scrambling_the_gold_trees_leaves_the_vectors_identical(parser):
+    rng = np.random.default_rng(0)
+    scrambled = [
+        replace(s, heads=list(rng.permutation(s.heads)), labels=s.labels[::-1]) for s in DEV
+    ]
+
+    def vectors(sentences):
+        ways = [parser_vectors(parser, sentences, trained).values() for trained in (True, False)]
+        return [torch.cat(v) for v in (*ways[0], *ways[1], embeddings(parser, sentences))]
+
+    assert all(
+        torch.equal(a, b) and a.any() for a, b in zip(vectors(DEV), vectors(scrambled), strict=True)
+    )
+
+
+def test_the_ladder_ends_at_the_assigned_recipe():
+    assert [*ladder().values()][-1] == Recipe()
+
+
+def test_the_rehearsal_names_the_part_at_fault(code):
+    rehearsal(code)
+    with pytest.raises(CheckFailed, match="(?s)dropout.*notebook 2"):
+        rehearsal(model_parser({"dropout": "def dropout(h, p, training): return h"}))
+
+
+def test_a_typed_sentence_is_tagged():
+    typed = Tagger(TRAIN).read("The nurse washed a boat.")
+    assert typed.words[-2:] == ["boat", "."] and typed.upos[1:3] == ["NOUN", "VERB"]
+
+
+def test_the_viewer_marks_the_first_departure_and_keeps_words_as_text(parser):
+    pairs = list(zip(DEV, parser.parse(DEV), strict=True))
+    right, wrong = (
+        next(g for g, p in pairs if (g.heads == p.heads) == same) for same in (True, False)
+    )
+    assert "Every move is the oracle" in step_through(parser, right)
+    assert step_through(parser, wrong).count("off the oracle's path") == 1
+    odd = sentence('<script> "x', [0, 1])
+    assert "<script>" not in step_through(parser, odd) + draw_tree(odd)
+
+
+def test_the_encoder_averages_each_words_pieces(tmp_path, monkeypatch):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    from assignment2.encoder import encoder_layers
+
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "##b"]
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(tmp_path)
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+    }
+    (model := BertModel(BertConfig(vocab_size=8, **sizes)).eval()).save_pretrained(tmp_path)
+    monkeypatch.setattr("assignment2.encoder.cache_folder", lambda: tmp_path)
+    layers = list(encoder_layers([sentence("abb b", []), sentence("a", [])], str(tmp_path)))
+    states = model(torch.tensor([[2, 5, 7, 7, 6, 3]])).last_hidden_state[0]
+    assert len(layers) == 3
+    assert torch.allclose(layers[2][0], torch.stack([states[1:4].mean(0), states[4]]), atol=0.01)

@@ -1,0 +1,92 @@
+"""Plain nbgrader commands in a course folder."""
+
+import json
+
+import pytest
+from damage import CASES, Work
+from helpers import call, cell, grades, hand_in, notebooks, read_csv, run
+
+from grader.authoring.release import release
+from grader.scores.update import grade_class
+
+PITFALLS = (
+    *("correct", "untouched", "duplicated_cells", "stripped_metadata", "shadowing_files"),
+    *("deleted_test_and_imports", "warnings_and_20_mb_of_output", "wrong_with_the_test_disarmed"),
+    *("one_truncated_notebook", "all_truncated", "exits_at_once", "renamed_copy", "nested_folder"),
+)
+
+
+@pytest.mark.slow
+def test_autograde_gives_the_graders_scores(course):
+    release(course)
+    for name in PITFALLS:
+        CASES[name][0](work := Work(course))
+        hand_in(course, name, work.files)
+    run("nbgrader", "autograde", "assignment2", cwd=course.root, code=1)  # for all_truncated
+    run("nbgrader", "export", "--to", "plain.csv", cwd=course.root)
+    plain = {row["student_id"]: row for row in read_csv(course.root / "plain.csv")}
+    assert "grader grade" in plain.pop("nested_folder")["notes"]
+    assert not list(course.root.glob("autograded/**/*.py"))
+    grade_class(course, force=True)
+    assert plain == {name: row for name, row in grades(course).items() if name != "nested_folder"}
+    assert plain["correct"]["auto"] == "17"
+
+
+@pytest.mark.parametrize("last", ["np.float64(0)", "False", "-1", "float('nan')"])
+def test_a_tests_last_value_is_not_partial_credit(course, last):
+    path = course.folder("source") / "1_sums.ipynb"
+    master = json.loads(path.read_bytes())
+    cell(master, "mean_test")["source"].append(f"\n{last}")
+    path.write_text(json.dumps(master), encoding="utf-8")
+    hand_in(course, "right", notebooks(course))
+    hand_in(course, "wrong", notebooks(course, mean="def mean(v): return 2"))
+    assert grade_class(course) == {"right": (None, 19), "wrong": (None, 14)}
+
+
+def test_generate_assignment_after_grading_began(course):
+    (course.folder("source") / "helper.py").write_text("### BEGIN SOLUTION", encoding="utf-8")
+    hand_in(course, "ada", notebooks(course))
+    grade_class(course)
+    path = course.folder("source") / "1_sums.ipynb"
+    master = json.loads(path.read_bytes())
+    new = json.loads(json.dumps(cell(master, "mean_test")).replace("mean_test", "more_test"))
+    path.write_text(json.dumps(master | {"cells": [*master["cells"], new]}), encoding="utf-8")
+    run("nbgrader", "generate_assignment", "assignment2", "--force", cwd=course.root)
+    released = b"".join(path.read_bytes() for path in course.folder("release").iterdir())
+    assert b"more_test" in released
+    for secret in (b"SOLUTION", b"62674", b"x + x", b"istribut"):
+        assert secret not in released
+    assert "changed: ada: 19 -> 24" in call("grader", "grade", course.root)
+
+
+def test_generate_solution_is_refused(course):
+    release(course)
+    assert "grader solutions" in run(
+        "nbgrader", "generate_solution", "assignment2", cwd=course.root, code=1
+    )
+    assert not list(course.root.glob("solution/**/*.ipynb"))
+
+
+@pytest.mark.slow
+def test_feedback_reaches_a_student_through_the_exchange(course, tmp_path):
+    release(course)
+    for name in ("exchange", "home"):
+        (tmp_path / name).mkdir(0o777)
+    exchange = [f"--Exchange.root={tmp_path}/exchange", f"--Exchange.cache={tmp_path}/cache"]
+    as_student = {"cwd": tmp_path / "home"}
+    student = ["assignment2", "--course=default_course", *exchange]
+    run("nbgrader", "release_assignment", "assignment2", *exchange, cwd=course.root)
+    run("nbgrader", "fetch_assignment", *student, **as_student)
+    run("nbgrader", "submit", *student, **as_student)
+    run("nbgrader", "collect", "assignment2", *exchange, cwd=course.root)
+    hand_in(course, "from-the-lms", notebooks(course))
+    grade_class(course)
+    run("nbgrader", "generate_feedback", "assignment2", cwd=course.root)
+    assert "19 / 20" in (course.folder("feedback", "from-the-lms") / "2_chain.html").read_text(
+        "utf-8"
+    )
+    call("grader", "feedback", course.root)
+    run("nbgrader", "release_feedback", "assignment2", *exchange, cwd=course.root)
+    run("nbgrader", "fetch_feedback", *student, **as_student)
+    (page,) = (tmp_path / "home").rglob("*.html")
+    assert "0 / 20" in page.read_text("utf-8")
