@@ -1,7 +1,9 @@
 """The shape of the repository."""
 
 import ast
+import re
 import tomllib
+from importlib import import_module
 
 from helpers import ROOT, run
 
@@ -44,3 +46,13 @@ def test_the_version_is_the_same_everywhere():
 
     for file in (ROOT / "pyproject.toml", TEMPLATES / "handout-pyproject.toml"):
         assert tomllib.loads(file.read_text("utf-8"))["project"]["version"] == __version__
+
+
+def test_the_names_that_the_manual_promises_exist():
+    manual = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    section = manual.partition("## Names meant for use")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `([\w.]+)` \| (.*) \|$", section, re.M)
+    assert len(rows) > 10
+    for module, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(import_module(module), name), f"{module}.{name}"

@@ -1,6 +1,7 @@
 """The Gradescope zip, unpacked and run."""
 
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -9,8 +10,7 @@ import pytest
 from helpers import call, notebooks, zipped
 
 
-@pytest.mark.parametrize("module", ["grader.lms.gradescope", "grader.gradescope"])
-def test_gradescope_results(course, tmp_path, module):
+def test_gradescope_results(course, tmp_path):
     """setup.sh builds an environment; this one stands in for it."""
     call("grader", "gradescope", course.root)
     zipfile.ZipFile(course.root / "gradescope.zip").extractall(tmp_path / "source")
@@ -18,10 +18,10 @@ def test_gradescope_results(course, tmp_path, module):
     work = tmp_path / "submission" / "submission.zip"
     work.write_bytes(zipped(notebooks(course, double="def double(x): return 4")))
     # As root it would run the kernel as `nobody`, who cannot enter pytest's folders.
-    main = f"import os, runpy; os.geteuid = lambda: 1; runpy.run_module({module!r}, run_name='__main__')"
-    main = f"import grader; assert 'source' in grader.__file__; {main}"
+    main = "import grader, os, runpy, sys; assert 'source' in grader.__file__; os.geteuid = lambda: 1; "
+    main += "sys.modules['rfc3987_syntax'] = None; runpy.run_module(sys.argv.pop(), run_name='__main__')"
     command, code = [sys.executable, "-c", main, tmp_path], tmp_path / "source" / "code"
-    subprocess.run(command, cwd=code, check=True)
+    subprocess.run([*command, "grader.gradescope"], cwd=code, check=True)  # its name in 1.0
     results = json.loads((tmp_path / "results" / "results.json").read_bytes())
     assert [(t["score"], t["max_score"]) for t in results["tests"]] == [
         (0, 2),
@@ -31,5 +31,9 @@ def test_gradescope_results(course, tmp_path, module):
     ]
     assert results["leaderboard"][0]["value"] == 41.59 and "62674" not in json.dumps(results)
     work.write_bytes(b"not a zip")
-    assert subprocess.run(command, cwd=code).returncode == 1
+    module = re.search(
+        r"python -m (\S+)", (tmp_path / "source" / "run_autograder").read_text("utf-8")
+    )[1]
+    done = subprocess.run([*command, module], cwd=code, capture_output=True, text=True)
+    assert done.returncode == 1 and "no notebook to grade" in done.stderr
     assert not (tmp_path / "results" / "results.json").exists()
