@@ -6,7 +6,6 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
 from helpers import call, notebooks, zipped
 
 
