@@ -32,17 +32,19 @@ def test_autograde_gives_the_graders_scores(course):
     assert plain["correct"]["auto"] == "17"
 
 
-@pytest.mark.parametrize("last", ["np.float64(0)", "False", "-1", "float('nan')"])
-def test_a_tests_last_value_is_not_partial_credit(course, last):
+def test_a_tests_last_value_is_not_partial_credit(course):
     path = course.folder("source") / "1_sums.ipynb"
     master = json.loads(path.read_bytes())
-    cell(master, "mean_test")["source"].append(f"\n{last}")
+    for i, last in enumerate(["np.float64(0)", "False", "-1", "float('nan')"]):
+        test = json.loads(json.dumps(cell(master, "mean_test")).replace("mean_test", f"m{i}_test"))
+        master["cells"].append(test | {"source": [*test["source"], f"\n{last}"]})
     path.write_text(json.dumps(master), encoding="utf-8")
     hand_in(course, "right", notebooks(course))
     hand_in(course, "wrong", notebooks(course, mean="def mean(v): return 2"))
-    assert grade_class(course) == {"right": (None, 19), "wrong": (None, 14)}
+    assert grade_class(course) == {"right": (None, 39), "wrong": (None, 14)}
 
 
+@pytest.mark.slow
 def test_generate_assignment_after_grading_began(course):
     (course.folder("source") / "helper.py").write_text("### BEGIN SOLUTION", encoding="utf-8")
     hand_in(course, "ada", notebooks(course))
@@ -59,6 +61,7 @@ def test_generate_assignment_after_grading_began(course):
     assert "changed: ada: 19 -> 24" in call("grader", "grade", course.root)
 
 
+@pytest.mark.slow
 def test_generate_solution_is_refused(course):
     release(course)
     assert "grader solutions" in run(

@@ -75,9 +75,8 @@ def test_a_program_that_treats_notebooks_as_dicts(course):
     from assignment2.definitions import definitions
     from assignment2.notebooks import cell_name, role
     from assignment2.running import with_needs
-    from grader.rebuild import rebuild
-
     from grader.masters import as_files, solved
+    from grader.rebuild import rebuild
 
     master = json.loads(json.dumps(course.masters["1_sums"]))
     mine = {"id": "mine", "cell_type": "code", "source": "K = 2", "metadata": {}}

@@ -150,6 +150,7 @@ def test_bonus_is_extra_credit_in_the_gradebook(course):
     assert (one(course).auto, one(course).bonus, course.max_score) == (19, 0, 22)
 
 
+@pytest.mark.slow
 def test_killing_the_grader_loses_nothing(course):
     for i in range(5):
         hand_in(course, f"s{i}", notebooks(course))
