@@ -167,7 +167,7 @@ def test_started_notebooks_earn_what_they_did(tmp_path):
         thaw("started", tmp_path / "home"),
         Course.open(thaw("real-course", tmp_path / "old")),
     )
-    assert "Total: 59 of the 71" in run("assignment2", "check", cwd=home, code=1)
+    assert "Total: 59 of the 77" in run("assignment2", "check", cwd=home, code=1)
     call("grader", "init", tmp_path / "new", "--treebank", "practice")
     new = Course.open(tmp_path / "new")
     write_folder(
