@@ -1,7 +1,7 @@
 """The `assignment2` command, for students."""
 
 import json
-import zipfile
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,9 @@ import typer
 from assignment2 import datasets
 from assignment2.attachment_errors import KINDS, find_errors
 from assignment2.exceptions import TYPER_OPTIONS, run_command
-from assignment2.runtime.check import check_notebooks, find_notebooks
+from assignment2.runtime.check import check_notebooks
+from assignment2.runtime.kernel import INSIDE
+from assignment2.runtime.submit import submit as write_submission
 from assignment2.scoring import attachment_scores, read_aligned
 
 app = typer.Typer(help="Get the data, check your answers, and hand them in.", **TYPER_OPTIONS)
@@ -39,8 +41,8 @@ def data(
 
 @app.command()
 def check(notebooks: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
-    """Run the public checks on the saved notebooks, from a clean kernel."""
-    raise typer.Exit(0 if check_notebooks(notebooks or find_notebooks(Path())) else 1)
+    """Run the saved notebooks as grading will, with the public checks."""
+    raise typer.Exit(0 if INSIDE in os.environ or check_notebooks(notebooks or []) else 1)
 
 
 @app.command()
@@ -48,13 +50,7 @@ def submit(
     out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip"),
 ) -> None:
     """Check, then write the zip to hand in. Unfinished work is zipped too, with exit code 1."""
-    notebooks = find_notebooks(Path())
-    passed = check_notebooks(notebooks)
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in notebooks:
-            archive.write(path, path.name)
-    print(f"Wrote {out}, with {len(notebooks)} notebooks. Hand in that file.")
-    raise typer.Exit(0 if passed else 1)
+    raise typer.Exit(0 if INSIDE in os.environ or write_submission(out) else 1)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """A trained parser: the student's functions, a vocabulary and a network."""
 
+import io
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -103,7 +104,8 @@ class Parser:
             "vocabulary": asdict(self.vocabulary),
             "weights": self.network.state_dict(),
         }
-        torch.save(state, path)
+        torch.save(state, saved := io.BytesIO())  # to a file, it would not say that a disk is full
+        Path(path).write_bytes(saved.getvalue())
 
     @classmethod
     def load(cls, path: str | Path, code: ParserCode) -> "Parser":

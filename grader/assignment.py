@@ -8,8 +8,9 @@ from pathlib import Path
 
 from assignment2 import __version__
 from assignment2.datasets import PACKAGE
+from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Role, with_needed
-from grader.files import digest, package_files
+from grader.files import package_files
 from grader.masters import Masters
 from grader.settings import Settings
 

@@ -10,13 +10,13 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from assignment2.datasets import title
+from assignment2.datasets import DATA, title
 from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
 from grader.authoring.calibrate import epochs_for, propose_gate, seed_scores
-from grader.authoring.release import checkout_notebooks
+from grader.authoring.release import checkout_notebooks, default_course_file
 from grader.authoring.release import release as release_course
 from grader.authoring.solutions import write_solutions
 from grader.course import Course, change_settings, init_course
@@ -258,6 +258,7 @@ def notebooks() -> None:
     """In a checkout, write the student notebooks again from the masters."""
     for path, content in checkout_notebooks().items():
         path.write_bytes(content)
+    (DATA / "course.json").write_bytes(default_course_file())
 
 
 def main() -> None:

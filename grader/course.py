@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Role
 from grader import version_1_0
 from grader.assignment import Assignment
-from grader.files import GRADER, digest, write_file, write_folder
+from grader.files import GRADER, write_file, write_folder
 from grader.masters import Exercise, Masters, as_files, exercises, fill, read_masters, staff_folders
 from grader.settings import Settings, read_settings
 

@@ -1,8 +1,6 @@
 """Writing files so that a reader, or a run that is killed, never finds half of one."""
 
-import hashlib
 import io
-import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,13 +38,3 @@ def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
 def package_files(package: Path, *patterns: str) -> dict[str, bytes]:
     paths = sorted(path for pattern in patterns for path in package.glob(pattern) if path.is_file())
     return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
-
-
-def digest(*parts: object) -> str:
-    """A hash of JSON-like values, which may hold bytes."""
-
-    def encode(value: object) -> str:
-        return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else repr(value)
-
-    text = json.dumps(parts, default=encode, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]

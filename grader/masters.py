@@ -13,17 +13,25 @@ import nbformat
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.old_names import taking_dicts
-from assignment2.runtime.notebooks import Cell, Notebook, Role, parse_notebook, read_notebook
+from assignment2.runtime.notebooks import (
+    Cell,
+    Masters,
+    Notebook,
+    Role,
+    parse_notebook,
+    read_notebook,
+)
 from grader.files import GRADER
 from grader.settings import Settings
 
-Masters = dict[str, Notebook]
 #: The kinds of cell in which each marked region may stand.
 _REGIONS = {
     "SOLUTION": (Role.ANSWER, Role.WRITTEN),
     "HIDDEN TESTS": (Role.TEST,),
     "MARK SCHEME": (Role.WRITTEN,),
 }
+#: The settings that a `course` cell may hold, in capitals.
+_CONSTANTS = ("treebank", "gate", "epochs", "seed")
 _MARKER = re.compile(
     r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
 )
@@ -109,6 +117,15 @@ def exercises(masters: Masters) -> list[Exercise]:
     ]
 
 
+def _with_settings(source: str, settings: Settings) -> str:
+    """Fill in the constants of a `course` cell, and the list of them that the gate is given."""
+    values = {key.upper(): json.dumps(getattr(settings, key)) for key in _CONSTANTS}
+    source = re.sub(
+        rf"(?m)^({'|'.join(values)}) = \S+", lambda m: f"{m[1]} = {values[m[1]]}", source
+    )
+    return re.sub(r"course=\[.*\]", lambda _: f"course=[{', '.join(values.values())}]", source)
+
+
 @taking_dicts
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
@@ -120,17 +137,17 @@ def fill(masters: Masters, settings: Settings) -> Masters:
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
     text["total"] = f"{sum(points[e.name] for e in exercises(masters) if not e.bonus):g}"
     filled = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m.bonus}
-    for cell in (cell for master in filled.values() for cell in master.cells):
-        if cell["cell_type"] == "markdown":
-            for key, value in text.items():
-                cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
-        if cell.role in (Role.TEST, Role.WRITTEN):
-            cell.nbgrader["points"] = points[cell.exercise]
-        if cell.id == "course":
-            for key in ("treebank", "gate", "epochs", "seed"):
-                line = f"{key.upper()} = {json.dumps(getattr(settings, key))}"
-                pattern = rf"^{key.upper()} = \S+"
-                cell.source = re.sub(pattern, line.replace("\\", r"\\"), cell.source, flags=re.M)
+    for master in filled.values():
+        for cell in master.cells:
+            if cell["cell_type"] == "markdown":
+                for key, value in text.items():
+                    cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
+            if cell.role in (Role.TEST, Role.WRITTEN):
+                cell.nbgrader["points"] = points[cell.exercise]
+            if cell.id == "course" or "say_if_practice" in cell.source:
+                cell.source = _with_settings(cell.source, settings)
+            if cell.id == "course":
+                master["settings"] = cell.source
     return filled
 
 
@@ -167,6 +184,8 @@ def to_node(notebook: Notebook) -> nbformat.NotebookNode:
     metadata: dict[str, object] = {"kernelspec": kernel, "language_info": {"name": "python"}}
     if notebook.bonus:
         metadata["bonus"] = True
+    if notebook.settings:
+        metadata["settings"] = notebook.settings
     fields = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return nbformat.from_dict(fields)
 

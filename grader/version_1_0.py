@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from assignment2.runtime.files import digest
 from assignment2.transitions import Configuration
 from grader import assignment
-from grader.files import digest
 from grader.masters import Masters
 from grader.settings import Settings
 

@@ -29,6 +29,8 @@ IS_HERE = {
 def pytest_addoption(parser):
     text = "grade the damaged class on the real notebooks, not the fixture course"
     parser.addoption("--real-notebooks", action="store_true", help=text)
+    text = "how many random notebooks to run both in Jupyter and in the grader"
+    parser.addoption("--notebooks", type=int, default=24, help=text)
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 

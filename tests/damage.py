@@ -213,7 +213,7 @@ def no_bonus_notebook(w):
     w.files.popitem()
 
 
-@case("review", note="two different answers")
+@case(note="second try")
 def two_answers(w):
     duplicate(w.notebook, w.name, source=f"def {w.name}(x): return 0")
 

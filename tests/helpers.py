@@ -65,7 +65,7 @@ def ewt():
 
 def fixture_course(root, **settings):
     init_course(root, "practice", ROOT / "tests" / "fixture")
-    change_settings(root, **{"gate": 30.0, "limits": {"test_seconds": 5}} | settings)
+    change_settings(root, **{"gate": 30.0, "limits": {"test_seconds": 2}} | settings)
     return Course.open(root)
 
 

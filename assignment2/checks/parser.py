@@ -216,6 +216,18 @@ def predict(function: Function, seed: int = 0) -> None:
     )
 
 
+def say_if_practice(treebank: str, gate: float, recipe: Recipe, course: Sequence[Any]) -> None:
+    """`course` has the treebank, the gate, the epochs and the seed that grading uses."""
+    ours = {"TREEBANK": course[0], "GATE": course[1]} | vars(
+        Recipe(epochs=course[2], seed=course[3])
+    )
+    theirs = {"TREEBANK": treebank, "GATE": gate} | vars(recipe)
+    if differing := [
+        f"{name} = {value!r}" for name, value in ours.items() if theirs[name] != value
+    ]:
+        print(f"This run is practice. Grading and `assignment2 check` use {', '.join(differing)}.")
+
+
 def rehearsal(code: ParserCode) -> None:
     """Say in a few seconds whether the real training run is likely to fail, and why."""
     checks: list[tuple[str, Function, Function]] = [

@@ -1,1 +1,1 @@
-"""Reading a notebook and running its tests. `grader` may import all but `kernel_side`."""
+"""Recognising and running notebooks. `grader` may import all but `kernel_side` and `serve`."""

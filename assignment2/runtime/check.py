@@ -1,6 +1,9 @@
-"""`assignment2 check`: the public checks on a student's saved notebooks, with a table."""
+"""`assignment2 check`: the grader without its hidden tests, and a table of what it finds."""
 
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -9,22 +12,24 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.checks.core import Kind
-from assignment2.exceptions import BadInput
-from assignment2.runtime.answers import locate
-from assignment2.runtime.definitions import definitions
+from assignment2.runtime.copies import names_file
+from assignment2.runtime.home import Home, read_home
 from assignment2.runtime.kernel import Kernel
-from assignment2.runtime.notebooks import Cell, Notebook, Role, read_notebook, with_needed
-from assignment2.runtime.outcomes import Run, Timing
+from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.readings import Timing
+from assignment2.runtime.run import Findings, SubmissionRun
+from assignment2.runtime.uses import outside_the_environment, packages_used
 
-#: Longer than the limits at grading, because laptops vary more than servers do.
-_AT_HOME = Timing(test=60, slow=900)
+#: The limits at home are this many times the course's, because laptops vary more than servers.
+_SLOWER = 2
 
 
 class _State(StrEnum):
     PASSES = "passes"
     FAILS = "fails"
     NOT_STARTED = "not started"
-    TWO_ANSWERS = "two answers"
+    MISSING = "missing"
     ANSWERED = "answered"
     WRITTEN = "written"
     BLANK = "blank"
@@ -37,66 +42,98 @@ class _Row(NamedTuple):
     earned: float | None = None
 
 
-def find_notebooks(folder: Path) -> list[Path]:
-    """The numbered notebooks in a folder or, as in a checkout, one level down."""
-    found = list(folder.glob("[0-9]*.ipynb")) or list(folder.glob("[!.]*/[0-9]*.ipynb"))
+@dataclass(frozen=True)
+class Checked:
+    #: By notebook, and then by exercise.
+    outcomes: dict[str, dict[str, Outcome]]
+    #: Nothing fails, is missing or is in doubt. A bonus exercise need not be started.
+    is_ready: bool
+
+
+def _row(cell: Cell, found: Findings | None) -> _Row:
+    points = cell.nbgrader.get("points", 0)
     if not found:
-        raise BadInput(f"{folder.resolve()} has no notebooks. Run this where 1_word2vec.ipynb is.")
-    return sorted(found, key=lambda path: path.name)
-
-
-def _test(run: Run, name: str, cell: Cell) -> _Row:
-    """Run one test, printing its failure."""
-    points, is_slow = cell.nbgrader.get("points", 0), "slow" in cell.tags
-    if is_slow:
-        print(f"{cell.exercise}: this can take a minute…", flush=True)
-    outcome, state = run.test(name, cell), _State.PASSES
-    if Kind.NOT_STARTED in outcome.kinds:
-        state = _State.NOT_STARTED
-    elif outcome.share < 1:
-        state = _State.FAILS
-        print(outcome.diagnosis, end="\n\n")
-    elif "form" in cell.tags:
+        return _Row(_State.MISSING, points, 0 if cell.is_code else None)
+    if not cell.is_code:
+        return _Row(_State.BLANK if cell.is_blank else _State.WRITTEN, points)
+    outcome = found.tests[cell.exercise]
+    if outcome.share == 1 and "form" in cell.tags:
         return _Row(_State.ANSWERED, points)
-    elif is_slow:
-        print(run.kernel.call(_AT_HOME.test, "last_printed"))
-    if cell.exercise in definitions(run.notebooks[name]).conflicts:
-        print(f"✗ {cell.exercise} is defined twice, differently. Delete one.\n")
-        state = _State.TWO_ANSWERS
-    return _Row(state, points, round(outcome.share * points, 2))
+    state = _State.PASSES if outcome.share == 1 else _State.FAILS
+    is_started = Kind.NOT_STARTED not in outcome.kinds
+    return _Row(
+        state if is_started else _State.NOT_STARTED, points, round(outcome.share * points, 2)
+    )
 
 
-def _rows(path: Path, notebook: Notebook) -> dict[str, _Row]:
-    def find(name: str) -> Notebook | None:
-        other = locate(f"{name}.ipynb", path.parent)
-        return read_notebook(other) if name < path.stem else {path.stem: notebook}.get(name)
-
-    rows = {}
-    with Kernel(path.parent) as kernel:
-        run = Run(kernel, with_needed(path.stem, find), _AT_HOME)
-        for cell in notebook.having(Role.WRITTEN, Role.TEST):
-            state = _State.BLANK if cell.is_blank else _State.WRITTEN
-            written = _Row(state, cell.nbgrader.get("points", 0))
-            rows[cell.exercise] = _test(run, path.stem, cell) if cell.is_code else written
-    for cell_name, fault in run.faults.get(path.stem, {}).items():
-        print(f"note: {path.name}, {cell_name}: {fault}")
-    if not rows:
-        raise BadInput(f"{path} has no check cells. Copy your answers into a fresh copy of it.")
-    return rows
+def _to_run(home: Home) -> list[str]:
+    """A test that trains reads what the gate leaves behind, so the gate comes with it."""
+    notebooks, wanted = home.submission.notebooks, set(home.names)
+    for name in (name for name in home.names if notebooks[name].tagged("slow")):
+        wanted |= {
+            n for n, needed in with_needed(name, notebooks.get).items() if needed.tagged("gate")
+        }
+    return [name for name in home.submission.files if name in wanted]
 
 
-def check_notebooks(paths: Sequence[Path]) -> bool:
-    """Whether every public check passes. A bonus exercise that is not started does not count."""
+def _run(home: Home) -> dict[str, Findings]:
+    """In a folder that holds what the zip would, and no more."""
+    limits, findings = home.released.limits, {}
+    timing = Timing(_SLOWER * limits["test_seconds"], _SLOWER * limits["training_seconds"])
+
+    def announce(cell: Cell, run: Callable[[], Outcome]) -> Outcome:
+        if "slow" not in cell.tags:
+            return run()
+        print(f"{cell.exercise}: this can take a minute…", flush=True)
+        if (outcome := run()).share == 1:
+            print(kernel.call(timing.test, "last_printed"))
+        return outcome
+
+    with (
+        tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True) as folder,
+        Kernel(Path(folder)) as kernel,
+    ):
+        run = SubmissionRun(kernel, home.submission, timing, announce)
+        for name in _to_run(home):
+            findings[name] = run.notebook(name)
+            for outcome in findings[name].tests.values():
+                if outcome.share < 1 and Kind.NOT_STARTED not in outcome.kinds:
+                    print(outcome.diagnosis, end="\n\n", flush=True)
+            for gate in home.submission.notebooks[name].tagged(
+                "gate"
+            ):  # later notebooks read these
+                for path in (p for p in kernel.folder.iterdir() if names_file(gate.source, p.name)):
+                    shutil.copy(path, home.folders[name])
+    return findings
+
+
+def _warnings(home: Home, findings: dict[str, Findings]) -> Iterator[str]:
+    """All that the grader would note, but only about the notebooks that are being checked."""
+    submission = home.submission
+    others = tuple(submission.notebooks.keys() - set(home.names))
+    notes = submission.notes + [note for found in findings.values() for note in found.notes]
+    for note in (note for note in notes if not note.startswith(others)):
+        yield f"note: {note.replace('was not handed in', 'is missing')}"
+    for name in home.names:
+        packages = packages_used(submission.scripts[name].own, submission.own_files)
+        for package in outside_the_environment(packages):
+            said = f"{name} imports {package}, which the course's environment lacks"
+            yield f"warning: {said}. An answer that needs it may fail at grading."
+
+
+def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
+    """Return whether every exercise is started and passes."""
     numbers = (Column(title, justify="right") for title in ("passing", "of"))
     table = Table("notebook", "exercise", "result", *numbers, box=None)
     parts: dict[str, list[_Row]] = {"Total": [], "Bonus": []}
-    for path, notebook in [(path, read_notebook(path)) for path in paths]:
-        rows = _rows(path, notebook)
-        parts["Bonus" if notebook.bonus else "Total"] += rows.values()
-        for i, (exercise, row) in enumerate(rows.items()):
+    for name in home.names:
+        notebook = home.submission.notebooks[name]
+        for i, cell in enumerate(notebook.having(Role.WRITTEN, Role.TEST)):
+            row = _row(cell, findings.get(name))
+            parts["Bonus" if notebook.bonus else "Total"].append(row)
             earned = "?" if row.earned is None else f"{row.earned:g}"
-            label = path.stem if i == 0 else ""
-            table.add_row(label, exercise, row.state, earned, f"{row.points:g}")
+            label = name if i == 0 else ""
+            table.add_row(label, cell.exercise, row.state, earned, f"{row.points:g}")
     Console(markup=False, highlight=False).print(table)
     for title, part in parts.items():
         later = sum(row.points for row in part if row.earned is None)
@@ -105,6 +142,26 @@ def check_notebooks(paths: Sequence[Path]) -> bool:
             said = f"{title}: {sum(row.earned or 0 for row in part):g} of the {checked:g} points"
             print(f"{said} that can be checked here.", end=" ")
             print(f"{later:g} more (?) are marked after you hand in.")
-    states = {row.state for part in parts.values() for row in part}
-    is_started = all(row.state is not _State.NOT_STARTED for row in parts["Total"])
-    return is_started and not states & {_State.FAILS, _State.TWO_ANSWERS}
+    is_begun = {row.state for row in parts["Total"]}.isdisjoint(
+        [_State.NOT_STARTED, _State.MISSING]
+    )
+    return is_begun and all(row.state is not _State.FAILS for p in parts.values() for row in p)
+
+
+def check(home: Home) -> Checked:
+    findings = _run(home)
+    print(*_warnings(home, findings), sep="\n")
+    others = tuple(home.submission.notebooks.keys() - set(home.names))
+    doubts = home.submission.review + [
+        cause for found in findings.values() for cause in found.review
+    ]
+    doubts = [doubt for doubt in dict.fromkeys(doubts) if not doubt.startswith(others)]
+    for doubt in doubts:
+        print(f"✗ {doubt}. Put that right, or a TA will have to decide.")
+    passes = _print_points(home, findings)
+    return Checked({name: found.tests for name, found in findings.items()}, passes and not doubts)
+
+
+def check_notebooks(paths: Sequence[Path]) -> bool:
+    """Whether these notebooks are ready to hand in; with no paths, the whole assignment."""
+    return check(read_home(paths)).is_ready

@@ -1,29 +1,23 @@
-"""A notebook's definitions: the statements that later notebooks, `check` and grading run."""
+"""A notebook read as its definitions alone, which is the second try of a test that has failed."""
 
 import ast
 import builtins
-import re
-import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from assignment2.runtime.notebooks import Notebook, Role
-
-_DEFINITION = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_IMPORT = (ast.Import, ast.ImportFrom)
-_UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-
-
-@dataclass(frozen=True)
-class Statement:
-    """Top-level statement number `index` of a cell."""
-
-    cell: str
-    source: str
-    index: int
-    provided: bool = False
+from assignment2.runtime.statements import (
+    DEFINITION,
+    IMPORT,
+    Statement,
+    binds,
+    is_stub,
+    parse,
+    reads,
+    to_python,
+    why_unreadable,
+)
 
 
 @dataclass(frozen=True)
@@ -42,64 +36,6 @@ class _Found(NamedTuple):
     node: ast.stmt
 
 
-@lru_cache(maxsize=512)
-def to_python(source: str) -> str:
-    """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
-    try:
-        ast.parse(source)
-    except SyntaxError:
-        from IPython.core.inputtransformer2 import TransformerManager
-
-        body = re.sub(r"\A\s*%%(time|timeit|capture|prun)\b", "#", source)
-        return str(TransformerManager().transform_cell(body))
-    return source
-
-
-@lru_cache(maxsize=512)
-def parse(source: str) -> list[ast.stmt]:
-    """The statements of a cell; none if it does not compile."""
-    try:
-        return ast.parse(to_python(source)).body
-    except _UNREADABLE:
-        return []
-
-
-def binds(node: ast.AST) -> set[str]:
-    """The global names that a statement sets, or sets a part of."""
-    if isinstance(node, _DEFINITION):
-        return {node.name}
-    if isinstance(node, _IMPORT):
-        return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-    if isinstance(getattr(node, "ctx", None), ast.Store):
-        while isinstance(node, ast.Subscript | ast.Attribute):
-            node = node.value
-        if isinstance(node, ast.Name):
-            return {node.id}
-    if isinstance(node, ast.comprehension):
-        return set()
-    return {name for child in ast.iter_child_nodes(node) for name in binds(child)}
-
-
-def _reads(node: ast.stmt) -> set[str]:
-    def names(table: symtable.SymbolTable) -> Iterator[str]:
-        symbols = table.get_symbols()
-        yield from (s.get_name() for s in symbols if s.is_global() and s.is_referenced())
-        for child in table.get_children():
-            yield from names(child)
-
-    try:
-        return set(names(symtable.symtable(ast.unparse(node), "<cell>", "exec")))
-    except SyntaxError:  # it will fail when it is run, with a better message
-        return set()
-
-
-def is_stub(node: ast.stmt) -> bool:
-    """Whether a function or class is still as it was handed out: it raises and never returns."""
-    inside = list(ast.walk(node))
-    raises = any(isinstance(n, ast.Raise) and "NotImplementedError" in ast.dump(n) for n in inside)
-    return raises and not any(isinstance(n, ast.Return) for n in inside)
-
-
 def _is_literal(node: ast.stmt) -> bool:
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return False
@@ -111,7 +47,7 @@ def _is_literal(node: ast.stmt) -> bool:
 
 
 def _is_answer(node: ast.stmt, exercises: set[str]) -> bool:
-    return isinstance(node, _DEFINITION) and node.name in exercises
+    return isinstance(node, DEFINITION) and node.name in exercises
 
 
 def _statements(notebook: Notebook, out: Definitions) -> Iterator[_Found]:
@@ -119,18 +55,15 @@ def _statements(notebook: Notebook, out: Definitions) -> Iterator[_Found]:
         if not cell.is_code or cell.role is Role.TEST:
             continue
         name = f"cell {number}" if cell.role is Role.ADDED else cell.name
-        try:
-            source = to_python(cell.source)
-            body = parse(source) or ast.parse(source).body
-        except _UNREADABLE as error:
-            out.broken[name] = f"{type(error).__name__}: {error}".replace("<unknown>, ", "")
+        if fault := why_unreadable(cell.source):
+            out.broken[name] = fault
             continue
-        for index, node in enumerate(body):
-            if cell.role is Role.DEMO and not isinstance(node, _IMPORT):
+        source = to_python(cell.source)
+        for index, node in enumerate(parse(source)):
+            if cell.role is Role.DEMO and not isinstance(node, IMPORT):
                 continue
-            may_be_magic = "get_ipython()" in source and not isinstance(node, _DEFINITION)
+            may_be_magic = "get_ipython()" in source and not isinstance(node, DEFINITION)
             if may_be_magic and "get_ipython()" in ast.unparse(node):
-                out.notes.append("skipped a % or ! command")
                 continue
             yield _Found(cell.role, Statement(name, source, index, cell.role is Role.SETUP), node)
 
@@ -165,23 +98,23 @@ def definitions(notebook: Notebook) -> Definitions:
     kept, spare = set[_Found](), set[_Found]()
     for f in _without_rivals(found, exercises, out):
         is_ours = f.role in (Role.SETUP, Role.ANSWER) or _is_answer(f.node, exercises)
-        if is_ours or (f.role is Role.ADDED and isinstance(f.node, _IMPORT)):
+        if is_ours or (f.role is Role.ADDED and isinstance(f.node, IMPORT)):
             kept.add(f)
         elif binds(f.node) & owned:
             continue
-        elif isinstance(f.node, _DEFINITION):
+        elif isinstance(f.node, DEFINITION):
             kept.add(f)
         elif f.role is Role.DEMO or not binds(f.node) & set(dir(builtins)):
             (kept if _is_literal(f.node) else spare).add(f)
     # Only what the answers reach, so that a scratch function cannot pull in a scratch run.
     helpers = spare | {f for f in kept if f.role is Role.ADDED}
     while reached and spare:
-        names = _reads(reached.pop())
+        names = reads(ast.unparse(reached.pop()))
         wanted = {f for f in helpers if binds(f.node) & names}
         kept, helpers = kept | wanted, helpers - wanted
         reached += [f.node for f in wanted]
 
     # Added imports go first: there they serve every cell, and cannot replace anything.
-    first = [f for f in found if f.role in (Role.ADDED, Role.DEMO) and isinstance(f.node, _IMPORT)]
+    first = [f for f in found if f.role in (Role.ADDED, Role.DEMO) and isinstance(f.node, IMPORT)]
     statements = [f.statement for f in dict.fromkeys(first + found) if f in kept]
     return Definitions(statements, out.broken, list(dict.fromkeys(out.notes)), out.conflicts)

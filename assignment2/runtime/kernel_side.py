@@ -1,36 +1,55 @@
-"""The kernel's side of a run: it defines a notebook's names and runs its tests."""
+"""The kernel's side of a run: it runs a notebook's statements, and its tests."""
 
-import ast
+import importlib
+import importlib.util
 import io
 import json
+import pickle
 import random
 import re
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import asdict
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from IPython.core.interactiveshell import ExecutionInfo
 
 from assignment2.checks.core import CheckFailed, Kind, Mistake, Verdict, as_mistake
 from assignment2.exceptions import BadInput
-from assignment2.runtime.answers import execute, new_module
-from assignment2.runtime.definitions import Statement, binds
+from assignment2.runtime.names import Names, execute, new_module, why_failed
+from assignment2.runtime.script import Script
+from assignment2.runtime.shell import shell
+from assignment2.runtime.statements import Statement, binds, parse, statements_of, to_python
 
-#: The notebooks that have been defined here, which is where `load_answers` looks first.
+#: `load_answers` looks here first: the notebooks whose definitions have been run,
 DEFINED: dict[str, ModuleType] = {}
-#: What the set-up cells defined. Tests see these even if the student has reused a name.
+#: and then the submission's scripts.
+SCRIPTS: dict[str, Script] = {}
+#: What the set-up cells of those in DEFINED made. Tests see these even if a name was reused.
 _provided: dict[str, dict[str, Any]] = {}
-#: The modules that tests rely on, as they were before any of the student's code could change them.
-_pristine: dict[str, dict[str, Any]] = {}
-_GUARDED = re.compile(r"assignment2.*|builtins|math|numpy(\.testing)?|scipy\.special")
+#: The notebook that is being run as Jupyter would.
+_running: dict[str, Names] = {}
+#: What tests rely on, as it was before any of the student's code could change it.
+_pristine: dict[Any, dict[str, Any]] = {}
+_GUARDED = re.compile(r"assignment2.*|builtins|math|numpy(\.testing)?|scipy\.special|torch")
+#: Answers work on a Configuration, so its class is theirs to extend.
+_GUARDED_CLASSES = re.compile(r"assignment2\.(?!transitions|runtime).*")
 
 
 def _restore_modules() -> None:
     for name in filter(_GUARDED.fullmatch, sys.modules.keys() - {__name__}):
-        names = vars(sys.modules[name])
-        names.update(_pristine.setdefault(name, dict(names)))
+        if name not in _pristine:
+            _pristine[name] = dict(vars(sys.modules[name]))
+            values = _pristine[name].values() if _GUARDED_CLASSES.fullmatch(name) else ()
+            classes = [v for v in values if isinstance(v, type) and v.__module__ == name]
+            _pristine.update({cls: dict(vars(cls)) for cls in classes})
+        vars(sys.modules[name]).update(_pristine[name])
+    for cls in (key for key in _pristine if isinstance(key, type)):
+        for name, value in _pristine[cls].items():
+            if vars(cls).get(name) is not value:
+                setattr(cls, name, value)
 
 
 class _Discard(io.StringIO):
@@ -50,10 +69,22 @@ def dispatch(function: str, arguments: str, _dumps: Any = json.dumps) -> str:
         return str(_dumps(globals()[function](*json.loads(arguments))))
 
 
-def begin() -> None:
-    """A generator made without a seed draws one from `random`, so that reruns agree."""
+def prepare(imports: list[str]) -> None:
+    """Do what every start would otherwise repeat. An import that fails will fail again, aloud."""
+    shell()
+    for source in imports:
+        with suppress(Exception):
+            exec(source, {})
+    # A generator made without a seed draws one from `random`, so that reruns agree.
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
     _restore_modules()
+
+
+def begin() -> None:
+    """Put the folder where Jupyter has it, after Python's own modules and before the packages."""
+    packages = [i for i, entry in enumerate(sys.path) if entry.endswith("-packages")]
+    sys.path.insert(packages[0] if packages else len(sys.path), "")
+    sys.dont_write_bytecode = True
     _seed()
 
 
@@ -65,6 +96,49 @@ def _seed() -> None:
         torch.set_grad_enabled(True)
 
 
+def open_script(name: str, scripts: str) -> None:
+    SCRIPTS.update(pickle.loads(bytes.fromhex(scripts)))
+    _running[name] = Names(shell().user_module, SCRIPTS[name].answers)
+
+
+def step(name: str, fields: dict[str, Any], seconds: float) -> str:
+    """Run one statement of the script; return why it failed, or nothing."""
+    statement, ipython = Statement(**fields), shell()
+    if statement.provided:
+        _restore_modules()
+    elif statement.index == 0:  # the files may have changed, and %autoreload listens for this
+        importlib.invalidate_caches()
+        info = ExecutionInfo(statement.source, False, False, True, None)
+        ipython.events.trigger("pre_run_cell", info)
+
+    def run(statement: Statement) -> None:
+        value = _running[name].run(statement)
+        if statement.index == len(parse(statement.source)) - 1:
+            if value is not None:
+                ipython.displayhook.update_user_ns(value)  # `_`
+            ipython.events.trigger("post_execute")
+
+    try:
+        return why_failed(statement, run, seconds)
+    except BaseException as error:
+        return _describe(statement, error)
+
+
+def _describe(statement: Statement, error: BaseException) -> str:
+    return f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}"
+
+
+def lacking(modules: list[str]) -> list[str]:
+    """Those that cannot be imported here."""
+
+    def is_here(module: str) -> bool:
+        with suppress(Exception):
+            return module in sys.modules or bool(importlib.util.find_spec(module))
+        return False
+
+    return [module for module in modules if not is_here(module)]
+
+
 def open_notebook(name: str) -> None:
     DEFINED[name], _provided[name] = new_module(name), {}
     _seed()
@@ -73,16 +147,15 @@ def open_notebook(name: str) -> None:
 def define(name: str, fields: dict[str, Any]) -> str:
     """Run one statement of the definitions; return its error, or nothing."""
     statement, namespace = Statement(**fields), vars(DEFINED[name])
-    node = ast.parse(statement.source).body[statement.index]
     try:
         if statement.provided:
             namespace.update(_provided[name])
         execute(statement, namespace)
     except BaseException as error:
-        return f"line {node.lineno}: {type(error).__name__}: {str(error)[:300]}"
+        return _describe(statement, error)
     if statement.provided:
         _restore_modules()
-        _provided[name] |= {key: namespace[key] for key in binds(node) if key in namespace}
+        _provided[name] |= {k: namespace[k] for k in binds(statement.node) if k in namespace}
     return ""
 
 
@@ -105,17 +178,19 @@ def test(name: str, source: str, hidden_lines: list[int]) -> list[dict[str, Any]
     A failed check gives a verdict on each property, so the next statement still runs. Any other
     exception fails the whole cell.
     """
-    namespace = vars(DEFINED[name]) | _provided[name]
-    reports = []
+    names, reports = _running.get(name), []
+    namespace = names.course() if names else vars(DEFINED[name]) | _provided[name]
     _restore_modules()
     _seed()
-    for index, node in enumerate(ast.parse(source).body):
-        hidden = node.lineno in hidden_lines
+    for statement in statements_of("test", to_python(source)):
+        hidden = statement.node.lineno in hidden_lines
         try:
-            execute(Statement("test", source, index), namespace)
+            execute(statement, namespace)
         except CheckFailed as failure:
             reports.append({"hidden": hidden, "verdicts": [asdict(v) for v in failure.verdicts]})
         except BaseException as error:
-            verdict = _verdict(error, source.split("\n")[node.lineno - 1])
+            verdict = _verdict(error, source.split("\n")[statement.node.lineno - 1])
             return [*reports, {"hidden": hidden, "verdicts": [asdict(verdict)]}]
+        if names and not hidden:
+            names.share(statement)
     return reports

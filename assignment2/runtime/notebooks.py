@@ -31,6 +31,15 @@ def _field(key: str) -> Any:
     return property(itemgetter(key), lambda self, value: setitem(self, key, value))
 
 
+def hidden_lines(source: str) -> list[int]:
+    lines, inside = [], False
+    for number, line in enumerate(source.split("\n"), 1):
+        inside = "BEGIN HIDDEN TESTS" in line or (inside and "END HIDDEN TESTS" not in line)
+        if inside:
+            lines.append(number)
+    return lines
+
+
 class _Json(dict[str, Any]):
     def __or__(self, changes: dict[str, Any]) -> Self:  # type: ignore[override]
         return type(self)(self, **changes)
@@ -79,6 +88,17 @@ class Cell(_Json):
         return next((role for role in (Role.SETUP, Role.DEMO) if role in self.tags), Role.ADDED)
 
     @property
+    def public(self) -> str:
+        """The source without its hidden tests."""
+        hidden, lines = set(hidden_lines(self.source)), enumerate(self.source.split("\n"), 1)
+        return "\n".join(line for number, line in lines if number not in hidden)
+
+    @property
+    def ran_without_error(self) -> bool:
+        """Going by the output that was saved with it."""
+        return bool(self.get("ran_without_error"))
+
+    @property
     def is_blank(self) -> bool:
         """Whether a written answer has nothing in it but the stub."""
         return not self.source.replace(TEXT_STUB, "").strip()
@@ -88,6 +108,11 @@ class Notebook(_Json):
     cells: list[Cell] = _field("cells")
     #: Whether it is extra credit.
     bonus: bool = _field("bonus")
+
+    @property
+    def settings(self) -> str:
+        """Its `course` cell as it was released, whatever has been typed there since."""
+        return str(self.get("settings", ""))
 
     def having(self, *roles: Role) -> list[Cell]:
         return [cell for cell in self.cells if cell.role in roles]
@@ -100,6 +125,9 @@ class Notebook(_Json):
         """The notebooks whose answers this one loads."""
         run = self.having(Role.SETUP, Role.ANSWER, Role.ADDED, Role.TEST)
         return sorted({name for cell in run for name in _LOADS.findall(cell.source)})
+
+
+Masters = dict[str, Notebook]
 
 
 def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
@@ -121,17 +149,27 @@ def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _parse_cell(saved: dict[str, Any]) -> Cell:
+def _ran_without_error(saved: dict[str, Any], has_outputs: bool) -> bool:
+    """Some tools clear the outputs and keep the counts, and Colab may save no count."""
+    outputs = saved["outputs"] if isinstance(saved.get("outputs"), list) else []
+    if any(_mapping(output).get("output_type") == "error" for output in outputs):
+        return False
+    printed = (str(_mapping(output).get("text")) for output in outputs)
+    return has_outputs and (bool(saved.get("execution_count")) or any("✓" in t for t in printed))
+
+
+def _parse_cell(saved: dict[str, Any], has_outputs: bool) -> Cell:
     metadata = _mapping(saved.get("metadata"))
     tags = metadata["tags"] if isinstance(metadata.get("tags"), list) else []
     source = "".join(saved.get("source") or "").replace("\r\n", "\n")
-    return Cell(
+    cell = Cell(
         id=str(saved.get("id") or metadata.get("id") or ""),
         cell_type=saved["cell_type"],
         source=source.encode(errors="replace").decode(),
         attachments=_mapping(saved.get("attachments")),
         metadata={"nbgrader": _mapping(metadata.get("nbgrader")), "tags": tags},
     )
+    return cell | {"ran_without_error": True} if _ran_without_error(saved, has_outputs) else cell
 
 
 def parse_notebook(text: str, where: str) -> Notebook:
@@ -142,12 +180,15 @@ def parse_notebook(text: str, where: str) -> Notebook:
     """
     try:
         saved = json.loads(text)
-        cells = [_parse_cell(cell) for cell in saved["cells"]]
+        has_outputs = any(cell.get("outputs") for cell in saved["cells"])
+        cells = [_parse_cell(cell, has_outputs) for cell in saved["cells"]]
     except json.JSONDecodeError as error:
         raise BadInput(f"{where}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except (KeyError, TypeError, AttributeError, RecursionError, ValueError):
         raise BadInput(f"{where}: JSON, but not a Jupyter notebook") from None
-    return Notebook(cells=cells, bonus=_mapping(saved.get("metadata")).get("bonus") is True)
+    metadata = _mapping(saved.get("metadata"))
+    notebook = Notebook(cells=cells, bonus=metadata.get("bonus") is True)
+    return notebook | {"settings": metadata["settings"]} if "settings" in metadata else notebook
 
 
 def read_notebook(path: Path) -> Notebook:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.cells import rebuild
+from assignment2.runtime.copies import Submission
 from assignment2.runtime.notebooks import Role
-from assignment2.runtime.outcomes import Outcome, Run
+from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.run import SubmissionRun
 from grader.assignment import Assignment
 from grader.execution.runner import timing, workspace
 from grader.masters import Masters, solved
@@ -53,18 +56,24 @@ def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
 def try_answers(
     assignment: Assignment, attempts: Iterable[Attempt]
 ) -> Iterator[tuple[Attempt, Outcome]]:
-    """Run each attempt's public and hidden tests. One kernel serves all, until one breaks it."""
+    """Run each attempt's public and hidden tests."""
     masters = assignment.masters
-    tests = {c.exercise: (name, c) for name, m in masters.items() for c in m.having(Role.TEST)}
+    tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}
     coded = model_answers(masters).keys() & tests
+    models = {name: rebuild(master, solved(master)) for name, master in masters.items()}
     with workspace(assignment) as (kernel, _):
         for attempt in attempts:
             if attempt.exercise not in coded:
                 choices = ", ".join(name for name in tests if name in coded)
                 raise BadInput(f"{attempt.exercise} is not a coded exercise. Try one of: {choices}")
-            name, test = tests[attempt.exercise]
-            notebooks = masters | {name: solved(masters[name], {attempt.exercise: attempt.source})}
-            yield attempt, Run(kernel, notebooks, timing(assignment.settings)).test(name, test)
+            name, answer = tests[attempt.exercise], {attempt.exercise: attempt.source}
+            work = models | {name: rebuild(masters[name], solved(masters[name], answer))}
+            submission = Submission(
+                notebooks={each: rebuilt.notebook for each, rebuilt in work.items()},
+                scripts={each: rebuilt.script for each, rebuilt in work.items()},
+            )
+            run = SubmissionRun(kernel, submission, timing(assignment.settings))
+            yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]
 
 
 def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:

@@ -9,15 +9,16 @@ from nbgrader.utils import is_solution
 
 from assignment2.checks.core import Kind
 from assignment2.exceptions import Refused
+from assignment2.runtime.files import HandedIn, digest
 from assignment2.runtime.notebooks import Notebook
+from assignment2.runtime.released import FILE, course_file
 from grader.authoring.handout import handout_files
 from grader.course import NAME, Course
 from grader.execution.runner import grade_submission
-from grader.files import digest, write_file, write_folder, write_zip
+from grader.files import write_file, write_folder, write_zip
 from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders, to_node
 from grader.scores.gradebook import open_gradebook, sync
 from grader.settings import Settings
-from grader.submission.archives import HandedIn
 
 
 def student_notebook(master: Notebook) -> str:
@@ -41,6 +42,12 @@ def checkout_notebooks() -> dict[Path, bytes]:
     files = student_files(fill(read_masters(staff_folders()), Settings()))
     masters = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
     return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in masters}
+
+
+def default_course_file() -> bytes:
+    """What `assignment2 check` goes by in a checkout."""
+    files = student_files(fill(read_masters(staff_folders()), Settings()))
+    return course_file(files, Settings().limits.model_dump(), is_default=True)
 
 
 def model_submission(masters: Masters, answers: dict[str, str] | None = None) -> HandedIn:
@@ -72,6 +79,7 @@ def release(course: Course) -> Path:
         sync(book, course)
     write_folder(course.folder("release"), notebooks)
     files = notebooks | handout_files(course)
+    files[FILE] = course_file(notebooks, course.settings.limits.model_dump())
     handout = course.root / f"{NAME}.zip"
     write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
     return handout

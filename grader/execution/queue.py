@@ -12,11 +12,11 @@ import psutil
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.copies import Submission
+from assignment2.runtime.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission, why_not_sandboxed
-from grader.submission.archives import HandedIn
-from grader.submission.copies import Submission
 
 
 class Job(NamedTuple):

@@ -13,6 +13,8 @@ class NotebookResult(BaseModel):
     review: list[str] = []
     dev_uas: float | None = None
     test_uas: float | None = None
+    #: The student's code left files, which a later notebook may read.
+    left_files: bool = False
 
 
 class Result(BaseModel):
@@ -31,7 +33,8 @@ class Result(BaseModel):
 
     @property
     def all_review(self) -> list[str]:
-        return self.review + [cause for n in self.notebooks.values() for cause in n.review]
+        causes = [cause for n in self.notebooks.values() for cause in n.review]
+        return list(dict.fromkeys(self.review + causes))
 
     @property
     def uas(self) -> tuple[float | None, float | None]:

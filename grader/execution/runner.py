@@ -1,34 +1,32 @@
 """The one way to run a submission. It uses no database, and never changes directory."""
 
-import ast
-import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from assignment2.checks.core import Kind
 from assignment2.datasets import file_name
-from assignment2.runtime.definitions import definitions, parse
+from assignment2.runtime.copies import Submission, assemble, names_file
+from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.kernel import CannotRun
-from assignment2.runtime.notebooks import Role, with_needed
-from assignment2.runtime.outcomes import Outcome, Run, Timing
+from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.readings import Timing
+from assignment2.runtime.run import SubmissionRun
+from assignment2.runtime.statements import Statement
 from grader.assignment import Assignment, library_digest
-from grader.execution.gate import judge_gate, write_without_trees
+from grader.execution.doubts import doubts
+from grader.execution.gate import judge_gate, predictions, write_without_trees
 from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import LimitedKernel, why_no_sandbox
-from grader.files import digest
 from grader.settings import Settings
-from grader.submission.archives import HandedIn
-from grader.submission.copies import Submission, assemble
 
-#: No answer needs these, and code that has them could change its own test's verdict.
-_TAMPERING = re.compile(
-    r"assignment2\.inside|import inside|kernel_side|_getframe|currentframe|sys\.modules"
-)
+#: A submission is run this many times before a fault of the machine makes it `failed`.
+_ATTEMPTS = 3
 
 
 def why_not_sandboxed(assignment: Assignment) -> str:
@@ -66,52 +64,86 @@ def timing(settings: Settings) -> Timing:
     return Timing(limits.test_seconds, limits.training_seconds, limits.total_seconds)
 
 
-def _run_notebook(
-    run: Run, name: str, assignment: Assignment, gold: dict[str, Path], result: NotebookResult
-) -> None:
-    kernel, settings = run.kernel, assignment.settings
-    assert isinstance(kernel, LimitedKernel)
-    for cell in run.notebooks[name].having(Role.TEST):
-        if "gate" in cell.tags:
-            write_without_trees(gold["test"], kernel.data / gold["test"].name)
-        outcome = run.test(name, cell)
-        if "gate" in cell.tags:
-            outcome = judge_gate(outcome, gold, kernel.folder, settings.gate, result)
-            kernel.keep_files()
-        shortened = outcome.diagnosis[: settings.limits.output_characters]
-        result.tests[cell.exercise] = replace(outcome, diagnosis=shortened)
-    result.notes += [f"{name}, {cell}: {why}" for cell, why in run.faults.get(name, {}).items()]
+def _files_of_theirs(kernel: LimitedKernel, submission: Submission) -> dict[Path, int]:
+    tests = "".join(c.source for n in submission.notebooks.values() for c in n.having(Role.TEST))
+    paths = [path for path in kernel.folder.rglob("*") if path.suffix != ".conllu"]
+    return {path: path.lstat().st_mtime_ns for path in paths if not names_file(tests, path.name)}
 
 
-def _doubts(submission: Submission, result: Result) -> Iterator[str]:
-    """What a TA should look at, beyond what the files and the gate showed."""
-    tests = result.tests
-    if any(Kind.OUT_OF_TIME in test.kinds for test in tests.values()):
-        yield "it ran out of time before every test was run"
-    for name, notebook in submission.notebooks.items():
-        for statement in definitions(notebook).statements:
-            code = ast.unparse(parse(statement.source)[statement.index])
-            if not statement.provided and (found := _TAMPERING.search(code)):
-                yield f"{name}, {statement.cell}: uses `{found[0]}`, which can reach the tests"
+def _run_notebooks(
+    assignment: Assignment, submission: Submission, digests: dict[str, str]
+) -> Iterator[tuple[str, NotebookResult]]:
+    settings, gates = assignment.settings, list[tuple[Outcome, NotebookResult]]()
+
+    def score_the_gate(cell: Cell, test: Callable[[], Outcome]) -> Outcome:
+        if "gate" not in cell.tags:
+            return test()
+        write_without_trees(gold["test"], kernel.data / gold["test"].name)
+        for path in (predictions(kernel.folder, split) for split in gold):
+            if not path.is_dir():
+                path.unlink(missing_ok=True)
+        scores = NotebookResult(digest="")
+        gates.append((judge_gate(test(), gold, kernel.folder, settings.gate, scores), scores))
+        kernel.keep_files()
+        return gates[-1][0]
+
+    with workspace(assignment) as (kernel, gold):
+        run = SubmissionRun(kernel, submission, timing(settings), score_the_gate)
+        kernel.keep_files()
+        for name, rests_on in digests.items():
+            gates.clear()
+            before, found = _files_of_theirs(kernel, submission), run.notebook(name)
+            result = NotebookResult(digest=rests_on)
+            if gates:
+                result = max(gates, key=lambda pair: (pair[0].share, pair[1].dev_uas or 0))[1]
+            result.digest, result.notes = rests_on, found.notes
+            result.review += found.review
+            result.left_files = before != _files_of_theirs(kernel, submission)
+            for exercise, outcome in found.tests.items():
+                shortened = outcome.diagnosis[: settings.limits.output_characters]
+                result.tests[exercise] = replace(outcome, diagnosis=shortened)
+            yield name, result
+
+
+def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
+    """For each notebook, of the course's part, the student's code in its order, and their files."""
+    digests = {}
+    for name, course in assignment.digests(submission.notebooks).items():
         needed = with_needed(name, submission.notebooks.get)
-        outcomes = [pair for n in needed for pair in result.notebooks[n].tests.items()]
-        hung = [e for e, test in outcomes if {Kind.TIMEOUT, Kind.MEMORY} & set(test.kinds)]
-        for slow in notebook.tagged("slow"):
-            if hung == [slow.exercise]:
-                yield f"{slow.exercise} hit a limit though no part of it did: right but slow?"
+        steps = [step for each in needed for step in submission.scripts[each].steps]
+        code = [step.code if isinstance(step, Statement) else step.exercise for step in steps]
+        digests[name] = digest(course, name in submission.files, code, submission.own_files)
+    return digests
 
 
-def _reusable(submission: Submission, result: Result, previous: Result | None) -> set[str]:
+def _reusable(submission: Submission, digests: dict[str, str], previous: Result) -> set[str]:
     """The notebooks whose previous outcomes still hold."""
-    if not previous or (previous.version, previous.sandboxed) != (result.version, result.sandboxed):
+    if any(found.left_files for found in previous.notebooks.values()):
         return set()
-    digests = {name: found.digest for name, found in previous.notebooks.items()}
-    same = {name for name, found in result.notebooks.items() if digests.get(name) == found.digest}
+    same = {name for name, found in previous.notebooks.items() if digests.get(name) == found.digest}
     for name in submission.files.keys() - same:
         if submission.notebooks[name].tagged("slow"):  # it reads what the gate cell leaves behind
             needed = with_needed(name, submission.notebooks.get)
             same -= {other for other, notebook in needed.items() if notebook.tagged("gate")}
     return same
+
+
+def _results(
+    assignment: Assignment, submission: Submission, previous: Result
+) -> dict[str, NotebookResult]:
+    digests = _digests(assignment, submission)
+    kept = {name: previous.notebooks[name] for name in _reusable(submission, digests, previous)}
+    to_run = {name: digests[name] for name in submission.files if name not in kept}
+    found = kept | dict(_run_notebooks(assignment, submission, to_run))
+    if kept and any(result.left_files for result in found.values()):
+        return _results(assignment, submission, Result())
+    absent = Outcome(0, (Kind.NOT_STARTED,), "○ This notebook was not handed in.")
+    for name in digests.keys() - found.keys():
+        tests = submission.notebooks[name].having(Role.TEST)
+        found[name] = NotebookResult(
+            digest=digests[name], tests={c.exercise: absent for c in tests}
+        )
+    return {name: found[name] for name in digests}
 
 
 def grade_submission(
@@ -123,25 +155,18 @@ def grade_submission(
         causes = submission.review or [f"only {', '.join(handed.others[:5]) or 'other files'}"]
         return Result(failure=f"no notebook to grade: {'; '.join(causes)}"), submission
     result = Result(notes=submission.notes, review=submission.review, version=assignment.version)
-    for name, rests_on in assignment.digests(submission.notebooks).items():
-        result.notebooks[name] = NotebookResult(digest=digest(rests_on, name in submission.files))
-    try:
-        if assignment.library != library_digest():
-            raise CannotRun("this worker has another version of the assignment2 package")
-        result.sandboxed = not why_not_sandboxed(assignment)
-        reusable = _reusable(submission, result, previous)
-        with workspace(assignment) as (kernel, gold):
-            run = Run(kernel, submission.notebooks, timing(assignment.settings))
-            for name, fresh in result.notebooks.items():
-                if previous and name in reusable:
-                    result.notebooks[name] = previous.notebooks[name]
-                elif name in submission.files:
-                    _run_notebook(run, name, assignment, gold, fresh)
-                else:
-                    absent = Outcome(0, (Kind.NOT_STARTED,), "○ This notebook was not handed in.")
-                    tests = run.notebooks[name].having(Role.TEST)
-                    fresh.tests = {cell.exercise: absent for cell in tests}
-    except (CannotRun, OSError) as error:
-        return Result(failure=str(error)), submission
-    result.review += dict.fromkeys(_doubts(submission, result))
-    return result, submission
+    for _ in range(_ATTEMPTS):
+        try:
+            if assignment.library != library_digest():
+                raise CannotRun("this worker has another version of the assignment2 package")
+            result.sandboxed = not why_not_sandboxed(assignment)
+            made_by = result.version, result.sandboxed
+            if not previous or (previous.version, previous.sandboxed) != made_by:
+                previous = Result()
+            result.notebooks = _results(assignment, submission, previous)
+        except (CannotRun, OSError) as error:
+            failure = str(error)
+        else:
+            result.review += dict.fromkeys(doubts(submission, result, handed.files.get(RECEIPT)))
+            return result, submission
+    return Result(failure=failure), submission

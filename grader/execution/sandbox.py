@@ -6,7 +6,6 @@ import shutil
 import site
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import psutil
 
 from assignment2.checks.core import Kind
 from assignment2.datasets import DATA, PACKAGE
-from assignment2.runtime.kernel import Kernel, Stopped
+from assignment2.runtime.kernel import Kernel, Stopped, kill
 from grader.files import GRADER
 from grader.masters import staff_folders
 from grader.settings import Limits
@@ -82,13 +81,13 @@ class LimitedKernel(Kernel):
         self.data, self.limits, self.sandboxed = data, limits, sandboxed
         self.hidden, self.user = private, user
         self._kept: frozenset[Path] = frozenset()
-        self._census: list[psutil.Process] = []
-        self._next_census = 0.0
 
     def command(self, arguments: list[str]) -> list[str]:
         if self.user:
-            for path in (self.folder, self.private, self.private / "kernel.json"):
-                shutil.chown(path, self.user)
+            import pwd
+
+            for path in (self.folder, self.private, *self.folder.rglob("*")):
+                os.chown(path, pwd.getpwnam(self.user).pw_uid, -1, follow_symlinks=False)
         if self.sandboxed:
             mounts = ["--ro-bind", str(self.data), str(self.data)]
             for folder in (str(self.folder), str(self.private)):
@@ -100,7 +99,7 @@ class LimitedKernel(Kernel):
     def environment(self) -> dict[str, str]:
         """None of the TA's variables, which may hold tokens."""
         return {
-            "PATH": os.defpath,
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
             "HOME": str(self.private),
             "TMPDIR": str(self.private),
             "USER": "student",
@@ -110,17 +109,8 @@ class LimitedKernel(Kernel):
             _MARK: str(self.private),
         }
 
-    def _family(self) -> list[psutil.Process]:
-        with contextlib.suppress(psutil.Error):
-            if self.process:
-                first = psutil.Process(self.process.pid)
-                return [first, *first.children(recursive=True)]
-        return []
-
-    def start(self) -> None:
-        self._census = []
-        super().start()
-        self._next_census = 0
+    def start(self, imports: Sequence[str] = ()) -> None:
+        super().start(imports)
         if sys.platform != "linux":
             return
         # Backstops, for what can happen between two calls of `watch`.
@@ -131,18 +121,16 @@ class LimitedKernel(Kernel):
         }
         if self.sandboxed:  # outside it, this would count all of the TA's processes
             hard[psutil.RLIMIT_NPROC] = self.limits.processes + 64
-        for process in self._family():
+        for process in self.workers:
             for resource, limit in hard.items():
                 with contextlib.suppress(psutil.Error):
                     process.rlimit(resource, (limit, limit))
 
     def watch(self) -> None:
-        if time.monotonic() > self._next_census:  # it reads all of /proc, which is costly
-            self._census, self._next_census = self._family(), time.monotonic() + 1
-        limits, family, memory = self.limits, self._census, 0
-        if len(family) - (2 if self.sandboxed else 0) > limits.processes:
+        limits, memory = self.limits, 0
+        if len(self.workers) > limits.processes:
             raise Stopped(Kind.PROCESSES, f"it started over {limits.processes} processes")
-        for process in family:
+        for process in self.workers:
             with contextlib.suppress(psutil.Error):
                 memory += process.memory_info().rss
         if memory > limits.memory_mb * _MB:
@@ -163,17 +151,15 @@ class LimitedKernel(Kernel):
 
     def keep_files(self) -> None:
         """Spare what is in the folder now, such as the gate's checkpoint, from later clean-ups."""
-        self._kept = frozenset(self.folder.iterdir())
+        self._kept = frozenset(self.folder.rglob("*"))
 
     def stop(self) -> None:
-        running, victims = bool(self.process), self._family()
+        running, victims = bool(self.process), self.family()
         while running:
             if not self.sandboxed:
                 everyone = psutil.process_iter(["environ"])
                 mark = str(self.private)
                 victims += [p for p in everyone if (p.info["environ"] or {}).get(_MARK) == mark]
-            for process in victims:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            kill(victims)
             running, victims = bool(victims), []
         super().stop()

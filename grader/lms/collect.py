@@ -11,15 +11,16 @@ from pathlib import Path, PurePosixPath
 from dateutil import parser as dates
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.copies import evidence, read_notebook_bytes
+from assignment2.runtime.files import EXCHANGE_FILES, Entry, digest, read_small
 from grader.course import NAME, Course
-from grader.files import digest, write_file
+from grader.files import write_file
 from grader.lms import canvas, moodle
 from grader.lms.common import Aliases, Placed, student_called
 from grader.roster import Roster, fold, read_roster, saved_roster
 from grader.scores.lateness import submitted_at
 from grader.scores.records import Collected, load_record, save_record
-from grader.submission.archives import EXCHANGE_FILES, Entry, folder_entries, unpack, zip_entries
-from grader.submission.copies import evidence, read_notebook_bytes
+from grader.submission.archives import folder_entries, unpack, zip_entries
 
 LARGEST_DOWNLOAD_GB = 20
 
@@ -88,8 +89,20 @@ def _roster_time(course: Course, roster: Roster | None, student: str) -> datetim
     return when if when.tzinfo else when.replace(tzinfo=course.settings.due.tzinfo)
 
 
+def _own_files(own: list[tuple[Placed, Entry]], limit_mb: int) -> dict[str, bytes]:
+    """The small files beside the notebooks. Of two uploads of one, the later counts."""
+    found = []
+    for upload in sorted({placed.attachment for placed, _ in own}, reverse=True):
+        entries = [replace(e, name=p.file) for p, e in own if p.attachment == upload]
+        for name, content in unpack(entries, limit_mb).files.items():
+            is_renamed = upload and any(entry.name == name for entry in entries)
+            names = [name, canvas.AGAIN.sub("", name)] if is_renamed else [name]
+            found += [Entry(each, len(content), content.__bytes__) for each in names]
+    return read_small(found)
+
+
 def _gather(course: Course, own: list[tuple[Placed, Entry]]) -> tuple[dict[str, bytes], Collected]:
-    """A student's notebooks, under the assignment's names wherever those are beyond doubt."""
+    """A student's files, with the assignment's names for notebooks that are beyond doubt."""
     newest = max((placed for placed, _ in own), key=lambda placed: placed.attachment)
     about = Collected(prefix=newest.prefix, attachment=newest.attachment, late=newest.late)
     uploads = {(f"{p.attachment}:" if p.attachment else "") + p.file: (p, e) for p, e in own}
@@ -126,6 +139,8 @@ def _gather(course: Course, own: list[tuple[Placed, Entry]]) -> tuple[dict[str, 
         while target in files:
             target = f"another {target}"
         files[target] = content
+    if files:
+        files |= _own_files(own, course.settings.limits.submission_mb)
     # Only in a folder that nbgrader collected; inside a student's own zip, the time is a claim.
     for placed, entry in own:
         trusted = placed.prefix.endswith("/") and "_assignsubmission_" not in placed.prefix

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from secrets import token_hex
 
+from assignment2.runtime.files import EXCHANGE_FILES
 from grader.course import Course
 from grader.files import write_file, write_zip
 from grader.pages.html import render
 from grader.scores.standings import Standing, Status
-from grader.submission.archives import EXCHANGE_FILES
 
 
 def feedback_page(course: Course, s: Standing) -> str:

@@ -6,11 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from assignment2.runtime.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.files import write_file
 from grader.settings import explain
-from grader.submission.archives import HandedIn, folder_entries, unpack
+from grader.submission.archives import folder_entries, unpack
 
 
 class Collected(BaseModel):
@@ -82,11 +83,16 @@ def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
     return handed, handed.digest
 
 
+def is_same(stored: str, inputs: str) -> bool:
+    """Whether a stored digest is of these files. 1.0's left out all but the notebooks."""
+    return stored in (inputs, inputs.partition("+")[0])
+
+
 def why_no_score(course: Course, record: Record, inputs: str, is_stored: bool) -> str:
     """Empty if the stored result still holds for the files whose digest is `inputs`."""
     if not record.result or not is_stored:
         return "not graded yet: run `grader grade`, which also finds misnamed and nested files"
-    if record.inputs != inputs:
+    if not is_same(record.inputs, inputs):
         return "the submission has changed since it was graded: run `grader grade`"
     if record.result.failure:
         return record.result.failure

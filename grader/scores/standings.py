@@ -89,11 +89,13 @@ def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bo
         whole = what in ("total", "late_penalty")
         if whole or (what in marks and marks[what].by_hand and marks[what].points == points):
             s.notes.append(f"{what} set to {points:g} by {latest[what].by}: {latest[what].reason}")
-        if whole and latest[what].inputs != inputs:
+        if whole and not records.is_same(latest[what].inputs, inputs):
             s.review.append(f"{what} was set by hand for an earlier submission")
     if "total" in overrides:
         s.score, s.status, s.total_by_hand = overrides["total"], Status.GRADED, True
-    for decision in (d for d in record.decisions if d.cleared and d.inputs == inputs):
+    for decision in (
+        d for d in record.decisions if d.cleared and records.is_same(d.inputs, inputs)
+    ):
         s.review = [cause for cause in s.review if cause not in decision.cleared]
         s.staff_notes.append(f"review cleared by {decision.by}: {decision.reason}")
     if s.review and s.score is not None:

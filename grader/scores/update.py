@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from nbgrader.api import Gradebook
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.copies import Submission
+from assignment2.runtime.files import EXCHANGE_FILES, digest
 from assignment2.runtime.notebooks import with_needed
 from grader.course import Course
 from grader.execution.queue import Job, check_sandbox, run_class
 from grader.execution.results import Result
-from grader.files import digest, write_file, write_folder
+from grader.files import write_file, write_folder
 from grader.masters import as_files
 from grader.scores.formgrader import for_marking
 from grader.scores.gradebook import open_gradebook, read_marks, save_scores, sync
-from grader.scores.records import handed_in, load_record, save_record, why_no_score
-from grader.submission.archives import EXCHANGE_FILES
-from grader.submission.copies import Submission
+from grader.scores.records import handed_in, is_same, load_record, save_record, why_no_score
 
 
 def _answer_digests(course: Course, submission: Submission) -> dict[str, str]:
@@ -48,6 +48,9 @@ def store(
             if path.is_file() and not path.is_symlink():
                 write_file(folder / path.name, path.read_bytes())
     changed = [name for name, old in record.answers.items() if answers.get(name, old) != old]
+    if record.result and not record.result.failure and is_same(record.inputs, inputs):
+        # The same files hold the same code, even if this version finds it in other cells.
+        changed = [e.name for e in course.exercises if e.written and e.name in changed]
     record.lapsed += save_scores(book, course, student, result, submission.answers, changed)
     record.inputs, record.course = inputs, course.fingerprint
     record.result, record.answers = result, answers

@@ -1,1 +1,1 @@
-"""From a student's files to their notebooks. Others import `archives` and `copies`."""
+"""Opening what a student handed in. Others import `archives`."""

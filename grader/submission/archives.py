@@ -1,50 +1,31 @@
-"""The notebooks among a student's files, however deep in folders and zips they lie."""
+"""A student's files, however deep in folders and zips they lie."""
 
 import io
-import re
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from assignment2.exceptions import BadInput
-from grader.files import digest
+from assignment2.runtime.files import (
+    CLUTTER,
+    DAMAGED,
+    EXCHANGE_FILES,
+    NOTEBOOK,
+    Entry,
+    HandedIn,
+    beside,
+    read_small,
+)
 
-#: What nbgrader's exchange adds to a submission.
-EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
-_CLUTTER = re.compile(r"(^|/)(\.[^/]+|__MACOSX|__pycache__|site-packages|Thumbs\.db)(/|$)")
-_NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.I)
 _DEEPEST, _MOST_FILES = 3, 100_000
-_DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A file in a folder or a zip, not yet read. A link has no `read`."""
-
-    name: str
-    size: int
-    read: Callable[[], bytes] | None
-
-
-@dataclass
-class HandedIn:
-    notebooks: dict[str, bytes] = field(default_factory=dict)
-    others: list[str] = field(default_factory=list)
-    #: Files that may hold answers but could not be opened.
-    faults: list[str] = field(default_factory=list)
-
-    @property
-    def digest(self) -> str:
-        return digest(self.notebooks, self.faults)
 
 
 def folder_entries(folder: Path) -> Iterator[Entry]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
-        if not _CLUTTER.search(name) and (path.is_symlink() or not path.is_dir()):
+        if not CLUTTER.search(name) and (path.is_symlink() or not path.is_dir()):
             plain = path.is_file() and not path.is_symlink()
             yield Entry(name, path.lstat().st_size, path.read_bytes if plain else None)
 
@@ -52,7 +33,7 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
 def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(file)
-    except _DAMAGED as error:
+    except DAMAGED as error:
         raise BadInput(f"{name}: cannot be opened as a zip ({error})") from None
     if len(archive.infolist()) > _MOST_FILES:
         raise BadInput(f"{name}: refused, because it has over {_MOST_FILES:,} files")
@@ -66,21 +47,21 @@ def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
         path = PureWindowsPath(member.filename)
         if path.anchor or ".." in path.parts:
             raise BadInput(f"{name}: refused, because {member.filename} leads out of its folder")
-        if not member.is_dir() and not _CLUTTER.search(path.as_posix()):
+        if not member.is_dir() and not CLUTTER.search(path.as_posix()):
             entries.append(Entry(path.as_posix(), member.file_size, partial(read, member)))
     return entries
 
 
 def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
-    """Only notebooks and zips are read, and together they may not pass the limit."""
-    handed, room = HandedIn(), limit_mb * 2**20
+    """The notebooks and zips together may not pass the limit. Other files are read if small."""
+    handed, others, room = HandedIn(), [], limit_mb * 2**20
 
     def take(entry: Entry, within: str, depth: int) -> None:
         nonlocal room
         name, is_zip = within + entry.name, entry.name.lower().endswith(".zip")
-        if not is_zip and not _NOTEBOOK.search(name):
+        if not is_zip and not NOTEBOOK.search(name):
             if PurePosixPath(name).name not in EXCHANGE_FILES:
-                handed.others.append(name)
+                others.append(replace(entry, name=name))
             return
         try:
             if not entry.read:
@@ -97,9 +78,11 @@ def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
                     take(inner, f"{name}/", depth + 1)
         except BadInput as error:
             handed.faults.append(str(error))
-        except _DAMAGED as error:
+        except DAMAGED as error:
             handed.faults.append(f"{name}: cannot be read ({error})")
 
     for entry in entries:
         take(entry, "", 0)
+    handed.others = [entry.name for entry in others]
+    handed.files = read_small(beside(handed.notebooks, others))
     return handed

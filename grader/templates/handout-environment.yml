@@ -10,7 +10,9 @@ dependencies:
   - matplotlib-base>=3.8
   - numpy>=1.26
   - pooch>=1.8
+  - psutil>=5.9
   - pytorch-cpu>=2.7
+  - rapidfuzz>=3
   - rich>=13
   - scipy>=1.11
   - tqdm>=4.66

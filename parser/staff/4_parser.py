@@ -297,6 +297,7 @@ print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with g
 # **The gate.** This cell trains on everything, and saves your parser for the later notebooks. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
 
 # %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
+check.say_if_practice(TREEBANK, GATE, recipe, course=["ewt", 88.0, 4, 0])
 check.assigned_model(ParserNetwork)
 train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
 parser, history = train_parser(parser_code(), train, recipe, watch=dev[::3])

@@ -1,15 +1,19 @@
 """Deciding which of a student's files is which notebook, and rebuilding them all."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.cells import Rebuilt, defines, rebuild
 from assignment2.runtime.definitions import definitions
-from assignment2.runtime.notebooks import Notebook, Role, parse_notebook
-from grader.masters import Masters
-from grader.submission.archives import HandedIn
-from grader.submission.cells import Rebuilt, defines, rebuild
+from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
+from assignment2.runtime.notebooks import Masters, Notebook, Role, parse_notebook
+from assignment2.runtime.script import Script
+from assignment2.runtime.statements import is_stub, reached
+
+_ABSOLUTE_PATH = re.compile(r"'/[^']*'")
 
 
 @dataclass
@@ -20,6 +24,11 @@ class Submission:
     answers: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)
+    scripts: dict[str, Script] = field(default_factory=dict)
+    #: What stands beside the notebooks when they run.
+    own_files: dict[str, bytes] = field(default_factory=dict)
+    #: The notebook files that a TA is asked to look at.
+    doubted: list[str] = field(default_factory=list)
 
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
@@ -44,15 +53,56 @@ def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
     return +found
 
 
+def _work(copy: Rebuilt) -> dict[str, str]:
+    """The answers, each with the code in other cells that it rests on."""
+    work = dict(copy.answers)
+    for exercise in copy.script.answers:
+        own = [s for s in reached(copy.script.own, [exercise]) if not is_stub(s.node)]
+        if any(exercise in statement.sets for statement in own):
+            work[exercise] = "\n".join(statement.code for statement in own)
+    return work
+
+
 def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission) -> str:
     """The copy with the most answers. It is safe only if it has every answer of the others."""
-    best = max(copies, key=lambda file: (len(copies[file].answers), file == f"{name}.ipynb"))
+    work = {file: _work(copy) for file, copy in copies.items()}
+    best = max(copies, key=lambda file: (len(work[file]), file == f"{name}.ipynb"))
     for file in (file for file in copies if file != best):
-        if copies[file].answers.items() <= copies[best].answers.items():
+        if work[file].items() <= work[best].items():
             submission.notes.append(f"ignored {file}, which adds nothing to {best}")
         else:
             submission.review.append(f"{best} and {file} have different answers; graded the first")
+            submission.doubted.append(file)
     return best
+
+
+def names_file(test: str, name: str) -> bool:
+    """Whether a test's source names a file, which is then the test's to write."""
+    return f'"{name}"' in test or f"'{name}'" in test
+
+
+def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> dict[str, bytes]:
+    """Not one that a test names, such as its checkpoint; and notebooks only for code that asks."""
+    tests = "".join(cell.source for m in masters.values() for cell in m.having(Role.TEST))
+    files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
+    files.pop(RECEIPT, None)
+    code = "\n".join(s.code for script in submission.scripts.values() for s in script.own)
+    if "ipynb" in _ABSOLUTE_PATH.sub("", code):
+        names = {file: PurePosixPath(file).name for file in handed.notebooks}
+        files |= {names[file]: handed.notebooks[file] for file in names if is_portable(names[file])}
+        files |= {f"{name}.ipynb": handed.notebooks[f] for name, f in submission.files.items()}
+    return files
+
+
+def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) -> None:
+    defined = definitions(rebuilt.notebook)
+    fixed = [test.exercise for test in master.tagged("form")]
+    twice = [f"{e} has two different answers" for e in defined.conflicts if e in fixed]
+    submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
+    submission.answers |= rebuilt.answers
+    notes = dict.fromkeys(rebuilt.notes + defined.notes + rebuilt.script.notes)
+    submission.notes += [f"{name}: {note}" for note in notes]
+    submission.review += [f"{name}: {cause}" for cause in rebuilt.review + twice]
 
 
 def assemble(masters: Masters, handed: HandedIn) -> Submission:
@@ -62,6 +112,7 @@ def assemble(masters: Masters, handed: HandedIn) -> Submission:
             read[file] = read_notebook_bytes(file, content)
         except BadInput as error:
             submission.review.append(str(error))
+            submission.doubted.append(file)
     found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
     used = set()
     for name, master in masters.items():
@@ -70,23 +121,18 @@ def assemble(masters: Masters, handed: HandedIn) -> Submission:
         # A scratch notebook with a function or two is no rival to a real copy that is started.
         real = {f: rebuild(master, read[f]) for f in own if 2 * found[f][name] > strongest}
         copies = dict(real)
-        if not any(copy.answers for copy in real.values()):
+        if not any(map(_work, real.values())):
             pasted = {f: rebuild(master, read[f]) for f in read if found[f][name] and f not in real}
-            copies |= {file: copy for file, copy in pasted.items() if copy.answers}
+            copies |= {file: copy for file, copy in pasted.items() if _work(copy)}
         used |= set(copies)
-        rebuilt = rebuild(master, Notebook(cells=[]))
         if copies:
             file = submission.files[name] = _choose(name, copies, submission)
-            rebuilt = copies[file]
             if file != f"{name}.ipynb":
                 submission.notes.append(f"read {file} as {name}.ipynb")
         elif not master.bonus:
             submission.notes.append(f"{name}.ipynb was not handed in")
-        defined = definitions(rebuilt.notebook)
-        twice = [f"{exercise} has two different answers" for exercise in defined.conflicts]
-        submission.notebooks[name] = rebuilt.notebook
-        submission.answers |= rebuilt.answers
-        submission.notes += [f"{name}: {note}" for note in rebuilt.notes + defined.notes]
-        submission.review += [f"{name}: {cause}" for cause in rebuilt.review + twice]
+        rebuilt = copies[file] if copies else rebuild(master, Notebook(cells=[]))
+        _add(submission, name, master, rebuilt)
     submission.notes += [f"ignored {file}, a scratch notebook" for file in read if file not in used]
+    submission.own_files = _own_files(masters, handed, submission)
     return submission

@@ -6,10 +6,9 @@ from collections import ChainMap, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from rapidfuzz import fuzz, process
-
-from assignment2.runtime.definitions import is_stub, parse, to_python
 from assignment2.runtime.notebooks import Cell, Notebook, Role
+from assignment2.runtime.script import Script, write_script
+from assignment2.runtime.statements import is_stub, parse, to_python
 
 _ALIKE = 88
 
@@ -21,6 +20,8 @@ class Rebuilt:
     answers: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)
+    #: The same work in the student's own order.
+    script: Script = field(default_factory=lambda: Script([], []))
 
 
 def defines(source: str, name: str) -> bool:
@@ -55,7 +56,9 @@ def _recognise(master: Notebook, cells: list[Cell]) -> list[str]:
     names = [cell.name if cell.name in ids else "" for cell in cells]
     lost = {name: text for name, text in texts.items() if name not in names}
     for i, cell in enumerate(cells):
-        if not names[i] and cell["cell_type"] == "markdown":
+        if lost and not names[i] and cell["cell_type"] == "markdown":
+            from rapidfuzz import fuzz, process  # most notebooks have lost nothing
+
             alike = process.extractOne(cell.source, lost, scorer=fuzz.ratio, score_cutoff=_ALIKE)
             extended = (name for name, text in lost.items() if cell.source.startswith(text))
             names[i] = str(alike[2]) if alike else next(extended, "")
@@ -143,6 +146,8 @@ def rebuild(master: Notebook, student: Notebook) -> Rebuilt:
         elif cell.role is Role.WRITTEN and cell.source:
             out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
 
+    labels = [name or taken.get(i, "") for i, name in enumerate(names)]
+    out.script = write_script(master, cells, labels, out.notebook)
     graded = [cell.id for cell in master.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
     present = [name for name in names if name in graded]
     if cells and not present:

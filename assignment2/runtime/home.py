@@ -1,0 +1,145 @@
+"""A student's folder: which of its files make up their submission."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from assignment2.exceptions import BadInput
+from assignment2.runtime.answers import locate
+from assignment2.runtime.copies import Submission, assemble, evidence, read_notebook_bytes
+from assignment2.runtime.files import (
+    CLUTTER,
+    LARGEST_MB,
+    NOTEBOOK,
+    RECEIPT,
+    Entry,
+    HandedIn,
+    beside,
+    read_small,
+)
+from assignment2.runtime.notebooks import Notebook, Role
+from assignment2.runtime.released import Released, adapt, read_released
+from assignment2.runtime.uses import files_used
+
+_MOST_LOOKED_AT = 20_000
+
+
+@dataclass(frozen=True)
+class Home:
+    released: Released
+    #: What goes in the zip.
+    handed: HandedIn
+    #: What the grader will make of that. Its `files` and notes use the names on the disk.
+    submission: Submission
+    #: The notebooks to check, and for those that are here, the folder that each is in.
+    names: list[str]
+    folders: dict[str, Path]
+
+
+def find_notebooks(folder: Path) -> list[Path]:
+    """The notebooks in a folder and, if none is numbered, as in a checkout, one level down."""
+    found = [path for path in folder.glob("[!.]*") if NOTEBOOK.search(path.name)]
+    if not any(path.name[0].isdigit() for path in found):
+        found += folder.glob("[!.]*/[0-9]*.ipynb")
+    if not found:
+        raise BadInput(f"{folder.resolve()} has no notebooks. Run this where 1_word2vec.ipynb is.")
+    return sorted((path for path in found if path.is_file()), key=lambda path: path.name)
+
+
+def _entries(folder: Path) -> Iterator[Entry]:
+    for parent, folders, files in os.walk(folder):
+        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
+        folders[:] = [] if is_environment else sorted(f for f in folders if not CLUTTER.search(f))
+        for path in (Path(parent, file) for file in sorted(files)):
+            if path.is_file():
+                yield Entry(path.as_posix(), path.stat().st_size, path.read_bytes)
+
+
+def _read(paths: Sequence[Path]) -> dict[str, bytes]:
+    try:
+        return {path.as_posix(): path.read_bytes() for path in paths}
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}") from None
+
+
+def _readable(files: dict[str, bytes]) -> dict[str, Notebook]:
+    notebooks = {}
+    for file, content in files.items():
+        with suppress(BadInput):
+            notebooks[file] = read_notebook_bytes(file, content)
+    return notebooks
+
+
+def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
+    """The chosen notebooks, and those around them, which they may load."""
+    folders = [*(path.parent for path in chosen), locate("4_parser.ipynb", chosen[0].parent).parent]
+    around = [path for folder in folders for path in sorted(folder.glob("[!.]*.ipynb"))]
+    return _read(list({path.resolve(): path for path in [*around, *chosen]}.values()))
+
+
+def _to_hand_in(submission: Submission, notebooks: dict[str, bytes]) -> HandedIn:
+    """The notebooks under the course's names, those in doubt, and the files that they use."""
+    handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
+    for file in submission.doubted:
+        name = PurePosixPath(file).name
+        while name in handed.notebooks:
+            name = f"another {name}"
+        handed.notebooks[name] = notebooks[file]
+    folders = dict.fromkeys(Path(file).parent for file in submission.files.values())
+    entries = [entry for folder in folders for entry in islice(_entries(folder), _MOST_LOOKED_AT)]
+    own = [statement for script in submission.scripts.values() for statement in script.own]
+    prose = [c.source for n in submission.notebooks.values() for c in n.having(Role.WRITTEN)]
+    others = [entry for entry in beside(notebooks, entries) if entry.name != RECEIPT]
+    used = files_used(own, others, "\n".join(prose))
+    handed.files = read_small(used)
+    for name in sorted({entry.name for entry in used} - handed.files.keys()):
+        submission.notes.append(f"{name} is left out: files over {LARGEST_MB} MB are not graded")
+    spare = notebooks.keys() - {*submission.files.values(), *submission.doubted}
+    for entry in files_used(own, [Entry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]):
+        file = next(file for file in spare if PurePosixPath(file).name == entry.name)
+        handed.notebooks.setdefault(entry.name, notebooks[file])
+    return handed
+
+
+def read_home(chosen: Sequence[Path] = ()) -> Home:
+    """The `chosen` notebooks, or the whole assignment in this folder."""
+    files = _with_the_rest(chosen) if chosen else _read(find_notebooks(Path()))
+    notebooks = _readable(files)
+    released = read_released(Path(next(iter(files))).parent)
+    released = adapt(released, {PurePosixPath(file).stem: n for file, n in notebooks.items()})
+
+    def which(file: str) -> str:
+        found = evidence(released.masters, file, notebooks.get(file, Notebook(cells=[])))
+        return max(found, key=found.__getitem__, default="")
+
+    named = {path.as_posix(): which(path.as_posix()) for path in chosen}
+    for file, name in named.items():
+        read_notebook_bytes(file, files[file])
+        if not name:
+            raise BadInput(f"{file} is none of the notebooks {', '.join(released.masters)}")
+    files = {f: files[f] for f in files if f in named or which(f) not in named.values()}
+    submission = assemble(released.masters, HandedIn(files))
+    if not submission.files:
+        cause = "; ".join(submission.review) or "no notebook here is one of the assignment's"
+        raise BadInput(f"{Path().resolve()}: {cause}")
+    handed = _to_hand_in(submission, files)
+    submission.own_files = assemble(released.masters, handed).own_files
+    names = [name for name in released.masters if not chosen or name in named.values()]
+    folders = {name: Path(file).parent for name, file in submission.files.items()}
+    return Home(released, handed, submission, names, folders)
+
+
+def without_large_outputs(content: bytes, largest: int) -> bytes:
+    """A notebook without the outputs of any cell that has more bytes of them than this."""
+    try:
+        notebook = json.loads(content)
+        large = [c for c in notebook["cells"] if len(json.dumps(c.get("outputs", ""))) > largest]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return content
+    for cell in large:
+        cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1).encode() if large else content

@@ -1,0 +1,68 @@
+"""The receipt: what passed at home, and with which versions. It is a witness, and earns nothing."""
+
+import ast
+import json
+import platform
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from assignment2 import __version__
+from assignment2.datasets import PACKAGE
+from assignment2.runtime.files import digest
+from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.script import Script
+from assignment2.runtime.statements import reached
+
+_FORMAT = 1
+
+
+def versions() -> dict[str, str]:
+    found = {"system": platform.system(), "Python": platform.python_version()}
+    for package in ("numpy", "scipy", "torch"):
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found | {"assignment2": __version__}
+
+
+def describe(versions: Any) -> str:
+    pairs = versions.items() if isinstance(versions, dict) else ()
+    return ", ".join(f"{name} {version}" for name, version in pairs)[:200]
+
+
+def _checks() -> str:
+    return digest([path.read_bytes().split() for path in sorted(PACKAGE.glob("checks/*.py"))])
+
+
+def _inputs(script: Script, exercise: str) -> str:
+    """Of a public test, what it is given, and the student's code. Each Python gets the same."""
+    stand = script.stands(exercise)[0]
+    given = reached([s for s in script.before(stand) if s.provided], stand.reads)
+    texts = [ast.get_source_segment(s.source, s.node) for s in (*given, *stand.statements)]
+    return digest(texts, list(dict.fromkeys(statement.source for statement in script.own)))
+
+
+def write_receipt(
+    scripts: Mapping[str, Script], outcomes: Mapping[str, Mapping[str, Outcome]]
+) -> bytes:
+    """`outcomes` are by notebook, and then by exercise."""
+    tests = {
+        exercise: {"passed": outcome.share == 1, "inputs": _inputs(scripts[name], exercise)}
+        for name in outcomes
+        for exercise, outcome in outcomes[name].items()
+    }
+    fields = {"format": _FORMAT, "versions": versions(), "checks": _checks(), "tests": tests}
+    return json.dumps(fields, indent=1).encode()
+
+
+def witness(receipt: bytes | None, script: Script, exercise: str) -> str:
+    """What shows that today's public test passed at home. Empty if nothing does."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        fields = json.loads(receipt or "")
+        if fields["checks"] != _checks():
+            return ""
+        if fields["tests"][exercise] == {"passed": True, "inputs": _inputs(script, exercise)}:
+            return f"its receipt, with {describe(fields['versions'])}"
+    is_same_test = not script.settings_changed(script.stands(exercise)[0])
+    return "its saved output" if exercise in script.ticked and is_same_test else ""

@@ -1,0 +1,99 @@
+"""course.json: the notebooks and limits as the course released them, for use at home."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from assignment2.datasets import DATA
+from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
+from assignment2.runtime.statements import statements_of
+
+FILE = "data/course.json"
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Released:
+    masters: Masters
+    #: The [limits] of course.toml.
+    limits: Mapping[str, float]
+    #: It is the one in a checkout or a staff installation, which knows of no course.
+    is_default: bool
+
+
+def course_file(notebooks: Mapping[str, bytes], limits: Any, is_default: bool = False) -> bytes:
+    """`notebooks` are the students' files, and so hold no answer."""
+    saved = {Path(file).stem: json.loads(content) for file, content in notebooks.items()}
+    fields = {"format": _FORMAT, "is_default": is_default, "limits": limits, "notebooks": saved}
+    return json.dumps(fields, ensure_ascii=False).encode() + b"\n"
+
+
+def read_released(folder: Path) -> Released:
+    """The file in an unzipped handout, or else the installed one."""
+    path = folder / FILE if (folder / FILE).is_file() else DATA / Path(FILE).name
+    try:
+        fields = json.loads(read_text(path))
+        if fields["format"] != _FORMAT:
+            raise BadInput(f"{path} is from a later handout. Run `pip install .` in its folder.")
+        saved = fields["notebooks"].items()
+        masters = {name: parse_notebook(json.dumps(text), str(path)) for name, text in saved}
+        return Released(masters, fields["limits"], fields["is_default"])
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
+        raise BadInput(f"{path} is damaged. Take a fresh copy from the handout.") from None
+
+
+def _own_master(notebook: Notebook) -> Notebook:
+    """A notebook that no course released can only be taken at its word."""
+    cells = {"": Cell.new("", "markdown", "")}
+    for number, cell in enumerate(notebook.cells):
+        if cell.role is not Role.ADDED:
+            name = cell.name or f"cell-{number}"
+            cells.setdefault(name, cell | {"id": name})
+    return notebook | {"cells": list(cells.values())}
+
+
+def _codes(cells: list[Cell]) -> set[str]:
+    return {statement.code for cell in cells for statement in statements_of("", cell.source)}
+
+
+def master_of(path: Path, notebook: Notebook) -> Notebook:
+    """For loading one notebook."""
+    released = read_released(path.parent)
+    if not (master := released.masters.get(path.stem)):
+        return _own_master(notebook)
+    is_whole = _codes(master.having(Role.SETUP, Role.TEST)) <= _codes(notebook.cells)
+    is_known = is_whole or not released.is_default or not notebook.having(Role.ANSWER)
+    return master if is_known else _own_master(notebook)
+
+
+def _exercises(notebooks: Collection[Notebook]) -> set[str]:
+    return {cell.name for n in notebooks for cell in n.having(Role.ANSWER, Role.TEST)}
+
+
+def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
+    """With no course's file to go by, take its settings and points from the notebooks themselves.
+
+    `notebooks` are by the stem of their file's name.
+    """
+    if not released.is_default:
+        return released
+    known = _exercises(released.masters.values())
+    numbered = {name: n for name, n in sorted(notebooks.items()) if name[0].isdigit()}
+    names = [_exercises([notebook]) for notebook in numbered.values()]
+    if any(len(own - known) >= len(own & known) for own in names if own):
+        masters = {name: _own_master(n) for name, n in numbered.items() if _exercises([n])}
+        return replace(released, masters=masters)
+    for master in released.masters.values():
+        ours = {cell.id: cell for cell in master.cells}
+        for notebook in (n for n in notebooks.values() if _exercises([n]) & _exercises([master])):
+            for cell in (cell for cell in notebook.cells if cell.name in ours):
+                if cell.name == "course":
+                    ours["course"].source = cell.source
+                elif isinstance(cell.nbgrader.get("points"), int | float):
+                    ours[cell.name].nbgrader["points"] = cell.nbgrader["points"]
+            if "course" in ours and notebook.settings:
+                ours["course"].source = notebook.settings
+    return released

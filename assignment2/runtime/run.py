@@ -1,0 +1,157 @@
+"""Running a submission's tests. `check`, grading, `try` and the audit all do it with this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from assignment2.checks.core import Kind
+from assignment2.runtime.copies import Submission
+from assignment2.runtime.kernel import Kernel, Stopped
+from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.readings import Budget, Run, ScriptRun, Timing
+from assignment2.runtime.statements import parse, reached
+from assignment2.runtime.uses import packages_used
+
+#: Given a test and a way to run it, returns its outcome. The gate is scored in this way.
+Around = Callable[[Cell, Callable[[], Outcome]], Outcome]
+_LIMITS = {Kind.TIMEOUT, Kind.MEMORY, Kind.DISK, Kind.PROCESSES, Kind.CRASH}
+_UNANSWERED = {Kind.NOT_STARTED, Kind.UNDEFINED}
+_NOT_IMPORTED = re.compile(r"\b(ModuleNotFound|Import)Error: .*")
+
+
+@dataclass
+class Findings:
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    review: list[str] = field(default_factory=list)
+
+
+class _Try(NamedTuple):
+    outcome: Outcome
+    #: Whether it was the notebook as written, with the test where it stands.
+    is_as_written: bool
+
+
+def _best(tries: Sequence[_Try]) -> _Try:
+    """The highest. Among equals, the first that has most to say about the answer."""
+
+    def rank(each: _Try) -> tuple[float, bool, bool]:
+        outcome = each.outcome
+        return outcome.share, outcome.passes_in_public, not _UNANSWERED & set(outcome.kinds)
+
+    return max(tries, key=rank)
+
+
+class SubmissionRun:
+    """Puts the student's own files in the kernel's folder, and runs a notebook at a time."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        submission: Submission,
+        timing: Timing,
+        around: Around = lambda cell, run: run(),
+    ) -> None:
+        self.kernel, self.submission, self.timing, self.around = kernel, submission, timing, around
+        # Experiments have a budget of their own, so that they cannot starve the tests.
+        self._budgets = Budget(kernel, timing.total), Budget(kernel, timing.total)
+        renamed = {
+            PurePosixPath(f).stem: submission.scripts[n] for n, f in submission.files.items()
+        }
+        self._scripts = renamed | submission.scripts
+        for name, content in submission.own_files.items():
+            (kernel.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (kernel.folder / name).write_bytes(content)
+
+    def _script_run(self, name: str, ends_cells: bool = False) -> ScriptRun:
+        needed = with_needed(name, self.submission.notebooks.get)
+        imports = [code for each in needed for code in self._scripts[each].imports]
+        return ScriptRun(self._scripts, name, imports, self.timing, *self._budgets, ends_cells)
+
+    def _is_worth_a_second_try(self, run: ScriptRun, cell: Cell, first: Outcome) -> bool:
+        """A quick test always is. A costly one is not, if it would only run the same code."""
+        if "slow" not in cell.tags and not _LIMITS & set(first.kinds):
+            return True
+        stand = run.script.stands(cell.exercise)[0]
+        needed = with_needed(run.name, self.submission.notebooks.get) if "slow" in cell.tags else {}
+        others = [self._scripts[name] for name in needed if name != run.name]
+        is_plain = all(script.is_plain(None, set(script.answers)) for script in others)
+        return bool(run.faults) or not is_plain or not run.script.is_plain(stand, stand.reads)
+
+    def _tries(self, first: ScriptRun, cells: dict[str, Cell]) -> dict[str, list[_Try]]:
+        tries: dict[str, list[_Try]] = defaultdict(list)
+
+        def is_open(exercise: str) -> bool:
+            return exercise in cells and all(t.outcome.share < 1 for t in tries[exercise])
+
+        def go_through(run: ScriptRun) -> None:
+            for stand in run.script.stands():
+                if is_open(stand.exercise):
+                    cell = cells[stand.exercise]
+                    outcome = self.around(cell, partial(run.test, stand, cell))
+                    tries[stand.exercise].append(_Try(outcome, not stand.is_late))
+
+        go_through(first)
+        self._write_late_files(first)
+        if any(statement.index + 1 < len(parse(statement.source)) for statement in first.faults):
+            go_through(self._script_run(first.name, ends_cells=True))
+        second = Run(self.kernel, self.submission.notebooks, self.timing, self._budgets[0])
+        for exercise in filter(is_open, cells):
+            cell = cells[exercise]
+            if self._is_worth_a_second_try(first, cell, tries[exercise][0].outcome):
+                outcome = self.around(cell, partial(second.test, first.name, cell))
+                tries[exercise].append(_Try(outcome, False))
+        return tries
+
+    def _write_late_files(self, run: ScriptRun) -> None:
+        """What follows the last test is not run, unless it writes a module for later notebooks."""
+        writing = [s for s in run.script.own if "run_cell_magic('writefile'" in s.code]
+        if writing and not run.has_tried(writing[-1]):
+            with suppress(Stopped):
+                run.finish(writing[-1])
+
+    def _doubts(self, run: ScriptRun, exercise: str, outcome: Outcome) -> Iterator[str]:
+        """Why a test may have failed here, and yet passed on the student's own machine."""
+        behind = reached(run.script.own, run.script.stands(exercise)[0].reads)
+        if packages := packages_used(behind, self.submission.own_files):
+            self.kernel.start()
+            packages = self.kernel.call(180, "lacking", packages)
+        faults = "\n".join([outcome.diagnosis, *(run.faults.get(s, "") for s in behind)])
+        if packages:
+            yield f"{exercise} fails, and imports {', '.join(packages)}, not installed here"
+        elif found := _NOT_IMPORTED.search(faults):
+            yield f"{exercise} fails, and so did an import: {found[0][:200]}"
+        for statement in filter(run.is_left_out, behind):
+            yield f"{exercise} fails, and in {statement.cell} {run.faults[statement]}"
+
+    def notebook(self, name: str, only: str | None = None) -> Findings:
+        """Run a notebook's tests, or `only` one exercise's."""
+        tests = self.submission.notebooks[name].having(Role.TEST)
+        cells = {cell.exercise: cell for cell in tests if only in (None, cell.exercise)}
+        first, found = self._script_run(name), Findings()
+        all_tries = self._tries(first, cells)
+        for exercise, cell in cells.items():
+            tries = all_tries[exercise]
+            counted = best = _best(tries)
+            if "form" in cell.tags:  # a fixed answer: the first that is given counts
+                counted = next((t for t in tries if t.outcome.passes_in_public), best)
+                if counted.outcome.share < best.outcome.share:
+                    found.review.append(f"{name}: {exercise} has two different answers")
+            found.tests[exercise] = outcome = counted.outcome
+            if outcome.share < 1 and Kind.NOT_STARTED not in outcome.kinds:
+                found.review += self._doubts(first, exercise, outcome)
+            if not counted.is_as_written and outcome.share > tries[0].outcome.share:
+                said = f"{exercise} fails where its check stands, and earns its points"
+                found.notes.append(f"{name}: {said} on a second try")
+            for theirs, ours in first.script.settings_changed(first.script.stands(exercise)[0]):
+                mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
+                said = f"has `{mine}`, which is practice: the tests use the course's `{course}`"
+                found.notes.append(f"{name} {said}")
+        found.notes += [f"{name}, {cell}: {why}" for cell, why in first.cell_faults().items()]
+        return Findings(found.tests, [*dict.fromkeys(found.notes)], found.review)

@@ -1,0 +1,168 @@
+"""The top-level statements of a cell, and the names that each one reads and sets."""
+
+import ast
+import re
+import symtable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+DEFINITION = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+IMPORT = (ast.Import, ast.ImportFrom)
+UNREADABLE = (SyntaxError, ValueError, RuntimeError, MemoryError)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Top-level statement number `index` of a cell."""
+
+    cell: str
+    source: str
+    index: int
+    #: It is the course's own set-up.
+    provided: bool = False
+    #: It is the student's copy of a statement that was handed out.
+    copied: bool = False
+
+    @property
+    def node(self) -> ast.stmt:
+        return parse(self.source)[self.index]
+
+    @property
+    def is_own(self) -> bool:
+        return not self.provided and not self.copied
+
+    @cached_property
+    def code(self) -> str:
+        """Without its comments and its layout."""
+        return ast.unparse(self.node)
+
+    @cached_property
+    def sets(self) -> set[str]:
+        return binds(self.node) | self._words_of_magics
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return reads(self.code) | self._words_of_magics
+
+    @cached_property
+    def receivers(self) -> set[str]:
+        """The names whose methods it calls for their effect, as in `AXES.append(-1)`."""
+        nodes = [] if isinstance(self.node, DEFINITION) else ast.walk(self.node)
+        calls = [n.value for n in nodes if isinstance(n, ast.Expr)]
+        methods = [call.func for call in calls if isinstance(call, ast.Call)]
+        return {name for m in methods if isinstance(m, ast.Attribute) for name in _root(m)}
+
+    @property
+    def _words_of_magics(self) -> set[str]:
+        """A magic's code is a string, in which any word may be a name."""
+        is_magic = "get_ipython()" in self.code and not isinstance(self.node, DEFINITION)
+        return set(re.findall(r"\w+", self.code.replace("\\n", " "))) if is_magic else set()
+
+
+@lru_cache(maxsize=512)
+def to_python(source: str) -> str:
+    """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return transform(re.sub(r"\A\s*%%(time|timeit|capture|prun)\b", "#", source))
+    return source
+
+
+def transform(source: str) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    return str(TransformerManager().transform_cell(source))
+
+
+def _parse(source: str) -> list[ast.stmt]:
+    tree = ast.parse(to_python(source))
+    ast.unparse(tree)  # one that is nested too deep to walk is refused here, and not later
+    return tree.body
+
+
+@lru_cache(maxsize=512)
+def parse(source: str) -> list[ast.stmt]:
+    """The statements of a cell; none if it does not compile."""
+    try:
+        return _parse(source)
+    except UNREADABLE:
+        return []
+
+
+def why_unreadable(source: str) -> str:
+    try:
+        parse(source) or _parse(source)
+    except UNREADABLE as error:
+        return f"{type(error).__name__}: {error}".replace("<unknown>, ", "")
+    return ""
+
+
+def statements_of(cell: str, source: str, provided: bool = False) -> list[Statement]:
+    return [Statement(cell, source, index, provided) for index in range(len(parse(source)))]
+
+
+def _root(node: ast.AST) -> set[str]:
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return {node.id} if isinstance(node, ast.Name) else set()
+
+
+def binds(node: ast.AST) -> set[str]:
+    """The global names that a statement sets, or sets a part of."""
+    if isinstance(node, DEFINITION):
+        return {node.name}
+    if isinstance(node, IMPORT):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
+    if isinstance(getattr(node, "ctx", None), ast.Store) and (root := _root(node)):
+        return root
+    if isinstance(node, ast.comprehension):
+        return set()
+    return {name for child in ast.iter_child_nodes(node) for name in binds(child)}
+
+
+def reads(code: str) -> set[str]:
+    """The global names that some code uses."""
+
+    def names(table: symtable.SymbolTable) -> Iterator[str]:
+        symbols = table.get_symbols()
+        yield from (s.get_name() for s in symbols if s.is_global() and s.is_referenced())
+        for child in table.get_children():
+            yield from names(child)
+
+    try:
+        return set(names(symtable.symtable(code, "<cell>", "exec")))
+    except SyntaxError:  # it will fail when it is run, with a better message
+        return set()
+
+
+def imported(nodes: Iterable[ast.AST]) -> set[str]:
+    """The modules that are imported anywhere in these statements."""
+    modules = set()
+    for node in (inner for outer in nodes for inner in ast.walk(outer)):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.add(node.module)
+    return modules
+
+
+def reached(statements: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
+    """The statements that these names seem to rest on. Only running the code can make sure."""
+    modules = {name for s in statements if isinstance(s.node, IMPORT) for name in s.sets}
+    waiting = {s: s.sets | (s.receivers - modules) for s in statements}
+    wanted = {*names, "*"}
+    while found := [s for s, changed in waiting.items() if changed & wanted]:
+        for statement in found:
+            wanted |= statement.reads
+            del waiting[statement]
+    return [s for s in statements if s not in waiting]
+
+
+def is_stub(node: ast.stmt) -> bool:
+    """Whether a function or class is still as it was handed out: it raises whatever happens."""
+    inside = list(ast.walk(node))
+    always = [node, *(line for n in inside if isinstance(n, DEFINITION) for line in n.body)]
+    raises = any(isinstance(n, ast.Raise) and "NotImplementedError" in ast.dump(n) for n in always)
+    return raises and not any(isinstance(n, ast.Return) for n in inside)

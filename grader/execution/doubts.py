@@ -1,0 +1,58 @@
+"""What a TA should look at in a run, beyond what the files and each notebook showed."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from assignment2.checks.core import Kind
+from assignment2.runtime.copies import Submission
+from assignment2.runtime.notebooks import with_needed
+from assignment2.runtime.receipt import describe, versions, witness
+from assignment2.runtime.uses import modules_used
+from grader.execution.results import Result
+
+#: No answer needs these, and code that has them could change its own test's verdict. Asking
+#: whether a module is loaded, or reloading one's own, is harmless.
+_TAMPERING = re.compile(
+    r"assignment2\.(inside|runtime)|import inside|kernel_side|_getframe|currentframe"
+    r"|(?<! in )sys\.modules(?!(\[|\.pop\(|\.get\()(__name__|'(?!assignment2)\w+'[],)]))"
+)
+
+
+def _tampering(submission: Submission) -> Iterator[str]:
+    for name, script in submission.scripts.items():
+        places = [(f"{name}, {statement.cell}", statement.code) for statement in script.own]
+        for file, nodes in modules_used(script.own, submission.own_files).items():
+            places += [(file, ast.unparse(node)) for node in nodes]
+        for place, code in places:
+            if found := _TAMPERING.search(code):
+                yield f"{place}: uses `{found[0]}`, which can reach the tests"
+
+
+def _right_but_slow(submission: Submission, result: Result) -> Iterator[str]:
+    for name, notebook in submission.notebooks.items():
+        needed = with_needed(name, submission.notebooks.get)
+        outcomes = [pair for n in needed for pair in result.notebooks[n].tests.items()]
+        hung = [e for e, test in outcomes if {Kind.TIMEOUT, Kind.MEMORY} & set(test.kinds)]
+        for slow in notebook.tagged("slow"):
+            if hung == [slow.exercise]:
+                yield f"{slow.exercise} hit a limit though no part of it did: right but slow?"
+
+
+def _passed_at_home(submission: Submission, result: Result, receipt: bytes | None) -> Iterator[str]:
+    for name in submission.files:
+        for exercise, outcome in result.notebooks[name].tests.items():
+            if outcome.passes_in_public:
+                continue
+            if shown_by := witness(receipt, submission.scripts[name], exercise):
+                here = f"fails here, with {describe(versions())}"
+                why = outcome.diagnosis.partition("\n")[0].partition(": ")[2].rstrip(".")
+                yield f"{exercise} passed at home (by {shown_by}) and {here}: {why}"
+
+
+def doubts(submission: Submission, result: Result, receipt: bytes | None) -> Iterator[str]:
+    if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
+        yield "it ran out of time before every test was run"
+    yield from _tampering(submission)
+    yield from _right_but_slow(submission, result)
+    yield from _passed_at_home(submission, result, receipt)
