@@ -53,6 +53,31 @@ CONSTANTS = [
     (["import sys", "sys.path.append('lib')", "import far_{v}"], "far_{v}.BY"),
     (["%run own_{v}.py", "{k} = BY"], "{k}"),
     (["¶%%writefile made_{k}.py\nBY = {v}¶", "import made_{k}"], "made_{k}.BY"),
+    (["¶%%bash\necho {v} > {k}.out¶", "{k} = np.loadtxt('{k}.out')"], "{k}"),
+    (
+        [
+            "¶%%writefile again_{k}.py\nBY = 100¶",
+            "import importlib, again_{k}",
+            "¶%%writefile -a again_{k}.py\n\nBY = {v}¶",
+            "importlib.reload(again_{k})",
+        ],
+        "again_{k}.BY",
+    ),
+    (
+        ["import pickle", "class Box:\n    by = {v}", "{k} = pickle.loads(pickle.dumps(Box()))"],
+        "{k}.by",
+    ),
+    (
+        [
+            "from concurrent.futures import *",
+            "{k} = ThreadPoolExecutor().submit(int, {v}).result()",
+        ],
+        "{k}",
+    ),
+    (["import builtins", "builtins.{k}_by = {v}"], "{k}_by"),
+    (["word = {v}", "{k} = !echo $word"], "int({k}[0])"),
+    (["took = %timeit -o -q -n1 -r{v} pass"], "took.repeat"),
+    (["{k} = %time {v}"], "{k}"),
     (["%cd lib", "from far_{v} import BY as {k}", "%cd .."], "{k}"),
 ]
 FILES = {
@@ -98,6 +123,8 @@ NOISE = [
     *("{k} = 0", "del {k}", "for {k} in (0.1, 10):\n    pass", "{f} = None", "del {f}"),
     *("def {f}(x):\n    return -1", "1 / 0\n{k} = 0", "undefined\ndef {f}(x):\n    return -1"),
     *("sum = 0", "np = None", "import numpy as np", "from numpy import *", "from cmath import *"),
+    *("¶from __future__ import annotations", "%config Completer.use_jedi = False", "%precision 2"),
+    *("¶%%html\n<b>{k} = 0</b>¶", "¶%%capture\n1 / 0\n{k} = 0¶", "¶%%time\n1 / 0\n{k} = 0¶"),
     *("np.seterr(all='raise')", "%load_ext autoreload\n%autoreload 2", "%matplotlib inline"),
     *("import warnings\nwarnings.simplefilter('error')", "%reset -f", "%xmode Plain"),
     *("¶%%script false --no-raise-error\n{k} = 0¶", "¶%%timeit -n1 -r1\n{k} = 0¶", "display(1)"),

@@ -16,8 +16,11 @@ from pathlib import Path
 
 import pytest
 
+import grader.__main__  # noqa: F401  (it spares every later import two seconds)
 from assignment2.datasets import SPLITS, treebank_file
 from assignment2.exceptions import run_command
+from assignment2.runtime.released import FILE, course_file
+from grader.authoring.release import student_files
 from grader.course import Course, change_settings, init_course
 from grader.lms.export import export_csv
 from grader.masters import as_files, solved
@@ -112,6 +115,15 @@ def hand_in(course, student, files):
         path = course.folder("submitted", student) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(to_bytes(content))
+
+
+def unzipped_handout(course, parent, files):
+    """A student's folder, with the course's data and these files."""
+    released = course_file(student_files(course.masters), course.settings.limits.model_dump())
+    for name, content in ({FILE: released} | files).items():
+        (path := parent / "home" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(to_bytes(content))
+    return parent / "home"
 
 
 def read_csv(path, **options):

@@ -115,9 +115,14 @@ class _Loader:
 
     def _names(self, exercise: str, statements: list[Statement], ends_cells: bool) -> Names:
         names, ended = Names(new_module(f"{self.path.stem}_{exercise}"), self.script.answers), set()
+
+        def run(statement: Statement) -> None:
+            if (value := names.run(statement)) is not None and statement.ends_its_cell:
+                names.own["_"] = value
+
         for s in statements:
             is_run = s.provided or s.cell not in ended
-            if is_run and self._run(names.run, names.module, s) and ends_cells:
+            if is_run and self._run(run, names.module, s) and ends_cells:
                 ended.add(s.cell)
         return names
 

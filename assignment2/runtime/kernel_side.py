@@ -21,7 +21,7 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.names import Names, execute, new_module, why_failed
 from assignment2.runtime.script import Script
 from assignment2.runtime.shell import shell
-from assignment2.runtime.statements import Statement, binds, parse, statements_of, to_python
+from assignment2.runtime.statements import Statement, binds, statements_of, to_python
 
 #: `load_answers` looks here first: the notebooks whose definitions have been run,
 DEFINED: dict[str, ModuleType] = {}
@@ -113,7 +113,7 @@ def step(name: str, fields: dict[str, Any], seconds: float) -> str:
 
     def run(statement: Statement) -> None:
         value = _running[name].run(statement)
-        if statement.index == len(parse(statement.source)) - 1:
+        if statement.ends_its_cell:
             if value is not None:
                 ipython.displayhook.update_user_ns(value)  # `_`
             ipython.events.trigger("post_execute")

@@ -15,7 +15,7 @@ from assignment2.runtime.kernel import Kernel, Stopped
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Budget, Run, ScriptRun, Timing
-from assignment2.runtime.statements import parse, reached
+from assignment2.runtime.statements import reached
 from assignment2.runtime.uses import packages_used
 
 #: Given a test and a way to run it, returns its outcome. The gate is scored in this way.
@@ -99,7 +99,7 @@ class SubmissionRun:
 
         go_through(first)
         self._write_late_files(first)
-        if any(statement.index + 1 < len(parse(statement.source)) for statement in first.faults):
+        if not all(statement.ends_its_cell for statement in first.faults):
             go_through(self._script_run(first.name, ends_cells=True))
         second = Run(self.kernel, self.submission.notebooks, self.timing, self._budgets[0])
         for exercise in filter(is_open, cells):

@@ -32,6 +32,10 @@ class Statement:
     def is_own(self) -> bool:
         return not self.provided and not self.copied
 
+    @property
+    def ends_its_cell(self) -> bool:
+        return self.index == len(parse(self.source)) - 1
+
     @cached_property
     def code(self) -> str:
         """Without its comments and its layout."""

@@ -399,6 +399,6 @@ draw_tree(parser.parse([tagger.read(text)])[0])
 # - **Search.** A greedy parser cannot take a move back. A *beam* keeps the best few partial parses.
 # - **Get a second opinion.** A parser trained on reversed sentences makes different mistakes. Several can vote on each arc, and `assignment2.baseline.best_tree` finds the tree with the most votes.
 #
-# Work in new cells and under new names, so that your graded answers stay as they are. Grading does not run your experiments.
+# Work in new cells and under new names, so that your graded answers stay as they are. Grading cuts a long experiment short, and that costs you nothing.
 #
 # Save this notebook, then open `5_errors`.

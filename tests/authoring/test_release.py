@@ -10,7 +10,7 @@ from helpers import ROOT, call, edit_master, fixture_course, grades, hand_in, no
 
 from assignment2.exceptions import BadInput
 from grader.authoring.handout import handout_files
-from grader.authoring.release import checkout_notebooks, release, student_files
+from grader.authoring.release import checkout_notebooks, default_course_file, release, student_files
 from grader.course import Course, init_course
 from grader.masters import exercises, read_masters, split_region, staff_folders
 from grader.scores.update import grade_class
@@ -21,6 +21,10 @@ def test_the_committed_notebooks_are_fresh():
         assert path.read_bytes() == content, "run `make notebooks`"
         nbformat.validate(nbformat.reads(content.decode(), 4))
         assert not re.search(rb"{{[a-z]", content)
+
+
+def test_the_committed_course_file_is_fresh():
+    assert (ROOT / "data" / "course.json").read_bytes() == default_course_file(), "`make notebooks`"
 
 
 def test_the_points_add_up():
