@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
+  - beautifulsoup4>=4.12
   - conllu>=6
   - filelock>=3.13
   - ipykernel>=6.29
@@ -15,6 +16,7 @@ dependencies:
   - nbformat>=5.10
   - nbgrader>=0.9.5,<0.10
   - numpy>=1.26
+  - pillow>=10.3
   - pooch>=1.8
   - psutil>=6
   - pydantic>=2.7
@@ -23,6 +25,7 @@ dependencies:
   - rapidfuzz>=3
   - rich>=13
   - scipy>=1.11
+  - sqlalchemy>=2
   - tomlkit>=0.13
   - tqdm>=4.66
   - typer>=0.15

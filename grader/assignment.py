@@ -11,6 +11,7 @@ from assignment2.datasets import PACKAGE
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from grader.files import package_files
+from grader.given import Given
 from grader.masters import Masters
 from grader.settings import Settings
 
@@ -32,6 +33,8 @@ class Assignment:
     #: If set, the kernel runs as this user.
     user: str = ""
     library: str = field(default_factory=library_digest)
+    #: What earlier handouts held.
+    given: Given = field(default_factory=Given)
 
     @cached_property
     def version(self) -> str:

@@ -28,7 +28,7 @@ from grader.lms.gradescope import build
 from grader.masters import fill, read_masters, staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
-from grader.scores.gradebook import open_gradebook, sync
+from grader.scores.ledger import open_ledger
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_class
@@ -91,8 +91,8 @@ def init(
 ) -> None:
     """Make a course folder."""
     made = init_course(course, treebank, masters)
-    with open_gradebook(made) as book:
-        sync(book, made)
+    with open_ledger(made):
+        pass
     step = "release" if treebank in ("ewt", "practice") else "calibrate"
     print(f"Made {course}, on {title(made.settings.treebank)}.")
     print(f"Look through {course / 'course.toml'}, then run `grader {step} {course}`.")
@@ -139,6 +139,8 @@ def collect(
         print(f"not placed: {file}: {cause}")
     for student in done.nothing:
         print(f"nothing from: {student}")
+    for note in done.notes:
+        print(note)
     if done.untimed and opened.settings.due:
         print(f"{done.untimed} have no time, and so no late penalty; any marked LATE go to review.")
     raise typer.Exit(0 if done.outcomes else 1)
@@ -155,7 +157,7 @@ def grade(
     """Grade whatever is new or changed, and show whose points moved."""
     opened = Course.open(course)
     moved = grade_class(opened, student or (), jobs, scheduler, force)
-    everyone = [s for s in _standings(opened) if not student or s.student in student]
+    everyone = [s for s in _standings(Course.open(course)) if not student or s.student in student]
     kept = {s.student: "; the total stays as set" for s in everyone if s.total_by_hand}
     for who, (before, after) in sorted(moved.items()):
         if before is not None and before != after:

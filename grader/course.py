@@ -19,6 +19,7 @@ from assignment2.runtime.notebooks import Role
 from grader import version_1_0
 from grader.assignment import Assignment
 from grader.files import GRADER, write_file, write_folder
+from grader.given import Given, from_masters, read_given, with_files, write_given
 from grader.masters import Exercise, Masters, as_files, exercises, fill, read_masters, staff_folders
 from grader.settings import Settings, read_settings
 
@@ -46,7 +47,10 @@ class Course:
     def students(self) -> list[str]:
         """Everyone with something under submitted/."""
         folders = (self.root / "submitted").glob("[!.]*/")
-        return sorted(f.name for f in folders if any(f.glob("*/*")) or any(f.glob("*.*")))
+        names = sorted(f.name for f in folders if any(f.glob("*/*")) or any(f.glob("*.*")))
+        for name in (name for name in names if not name.isprintable()):
+            raise BadInput(f"{self.root / 'submitted'}: rename {name!r}, which is not UTF-8 text")
+        return names
 
     @cached_property
     def masters(self) -> Masters:
@@ -69,7 +73,21 @@ class Course:
     @cached_property
     def assignment(self) -> Assignment:
         splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
-        return Assignment(self.masters, self.settings, splits, private=(self.root,))
+        return Assignment(self.masters, self.settings, splits, (self.root,), given=self.given)
+
+    @cached_property
+    def given(self) -> Given:
+        """What any handout has held, this one included."""
+        return with_files(read_given(self.root) | from_masters(self.masters), self.root, NAME)
+
+    def remember_handout(self) -> None:
+        """Students keep what they were given, whatever becomes of the masters."""
+        write_given(self.root, self.given)
+
+    @cached_property
+    def look(self) -> str:
+        """Changes with anything in the masters, which Formgrader's pages show."""
+        return digest(self.masters)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -84,9 +102,17 @@ class Course:
         treebank = [datasets.sha256(self.treebank_file(split)) for split in datasets.SPLITS]
         return version_1_0.fingerprint(self.masters, self.settings, treebank)
 
+    def set_aside(self, path: Path) -> Path:
+        """Keep a copy of a damaged file."""
+        content = path.read_bytes()
+        copy = self.root / "backups" / "damaged" / f"{digest(content)[:8]}-{path.name}"
+        if not copy.exists():
+            write_file(copy, content)
+        return copy
+
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Held by whichever one command is changing grades."""
+        """Held while a class is collected or graded. Marks have a shorter lock of their own."""
         try:
             lock = FileLock(self.root / ".lock").acquire(timeout=0)
         except Timeout:
@@ -102,9 +128,13 @@ def notices(folder: Path) -> list[Path]:
 
 
 def change_settings(root: Path, **changes: object) -> None:
-    """Edit course.toml, keeping its comments."""
+    """Edit course.toml, keeping its comments. None removes a setting."""
     document = tomlkit.parse(read_text(root / "course.toml"))
-    document.update(changes)
+    for key, value in changes.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
     write_file(root / "course.toml", tomlkit.dumps(document).encode())
 
 
@@ -132,4 +162,6 @@ def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) 
         shutil.copyfile(TEMPLATES / template, root / template)
     gate = _PRACTICE_GATE if name == "practice" else Settings().gate
     change_settings(root, treebank=name, share_treebank=shipped, gate=gate)
-    return Course.open(root)
+    course = Course.open(root)
+    course.remember_handout()
+    return course

@@ -1,6 +1,9 @@
-"""Writing files so that a reader, or a run that is killed, never finds half of one."""
+"""Our own files, written so that a reader, or a run that is killed, never finds half of one."""
 
 import io
+import os
+import re
+import sys
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +11,17 @@ from pathlib import Path
 GRADER = Path(__file__).resolve().parent
 
 
+def warn(message: str) -> None:
+    print(f"note: {message}", file=sys.stderr)
+
+
+def is_later_format(content: bytes) -> bool:
+    return bool(re.search(rb'"format": *([2-9]|\d\d+)\b', content))
+
+
 def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     partial.write_bytes(content)
     partial.replace(path)
 
@@ -24,7 +35,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             path.unlink()
 
 
-def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
+def zip_bytes(files: Mapping[str, bytes]) -> bytes:
     """A file that starts with #! is marked executable."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -32,7 +43,11 @@ def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    write_file(path, buffer.getvalue())
+    return buffer.getvalue()
+
+
+def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
+    write_file(path, zip_bytes(files))
 
 
 def package_files(package: Path, *patterns: str) -> dict[str, bytes]:

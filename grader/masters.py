@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 
@@ -151,6 +153,16 @@ def fill(masters: Masters, settings: Settings) -> Masters:
     return filled
 
 
+def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
+    """The attachments that a text uses. Jupyter keeps the others, which may show an answer."""
+    text = unquote(source)
+    return {
+        n: b
+        for n, b in attachments.items()
+        if re.search(rf"attachment:{re.escape(n)}(?![\w.])", text)
+    }
+
+
 def split_region(source: str, region: str) -> tuple[str, str]:
     """The lines outside a marked region, and those inside it; the markers are in neither."""
     pattern = re.compile(rf"^.*BEGIN {region}.*\n((?s:.*?))^.*END {region}.*\n?", re.M)
@@ -165,6 +177,7 @@ def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebo
         source = split_region(split_region(cell.source, "HIDDEN TESTS")[0], "MARK SCHEME")[0]
         source = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", source, flags=re.M).rstrip()
         cell.source = (answers or {}).get(cell.id, source)
+        cell.attachments = shown_in(cell.source, cell.get("attachments", {}))
     return notebook
 
 

@@ -5,7 +5,10 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+
+from dateutil import parser as dates
 
 from assignment2.exceptions import BadInput, read_text
 from grader.course import Course
@@ -13,6 +16,7 @@ from grader.course import Course
 #: The LMSs' own spellings, which a header is matched to in any letter case.
 _KNOWN = (
     *("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Identifier", "Full name"),
+    *("LastName", "FirstName", "Integration ID", "Root Account"),
     *("Email address", "Status", "Grade", "Maximum Grade", "Grade can be changed"),
     *("Last modified (submission)", "Last modified (grade)", "Feedback comments"),
 )
@@ -56,11 +60,48 @@ class Roster:
     def time(self, student: str) -> str:
         return self.value(student, *_TIMES).strip("-")
 
+    def _date(self, student: str, text: str, due: datetime) -> datetime:
+        """A time with no zone is taken to be in the due date's."""
+        where, cure = f"{self.path}, line {self.lines[student]}", "write it as 2027-03-01 23:59"
+        try:
+            defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
+            readings = {
+                dates.parse(
+                    text, default=default, dayfirst=day_first and not re.match(r"\d{4}", text)
+                )
+                for default, day_first in zip(defaults, (False, True), strict=True)
+            }
+        except (ValueError, OverflowError):
+            raise BadInput(f"{where}: {text!r} is not a date; {cure}") from None
+        if len(readings) > 1:
+            raise BadInput(f"{where}: {text!r} is ambiguous or partial; {cure}")
+        (when,) = readings
+        return when if when.tzinfo else when.replace(tzinfo=due.tzinfo)
+
+    def submitted_at(self, student: str, due: datetime) -> datetime | None:
+        return self._date(student, text, due) if (text := self.time(student)) else None
+
+    def _status(self, student: str) -> str:
+        is_known = self.lms == "moodle" and student in self.students
+        return self.value(student, "status") if is_known else ""
+
+    def is_draft(self, student: str) -> bool:
+        return "draft" in fold(self._status(student))
+
+    def extension(self, student: str, due: datetime) -> datetime | None:
+        """Moodle joins the parts of a status with " - "."""
+        found = re.search(
+            r"(?i)extension granted(?: until)?:? *(.*?)( - |$)", self._status(student)
+        )
+        return self._date(student, found[1], due) if found else None
+
     def aliases(self) -> dict[str, set[str]]:
         """The students that each id, login, address and name could mean."""
         meanings: dict[str, set[str]] = {}
         for student in self.students:
-            for alias in filter(None, (self.value(student, column) for column in _ALIASES)):
+            first, last = self.value(student, "firstname"), self.value(student, "lastname")
+            names = [f"{last}, {first}", f"{first} {last}"] if first and last else []
+            for alias in filter(None, [*(self.value(student, c) for c in _ALIASES), *names]):
                 meanings.setdefault(fold(alias), set()).add(student)
         return meanings | {student: {student} for student in self.students}
 
@@ -69,7 +110,8 @@ def _lms(header: list[str]) -> str:
     names = set(map(fold, header))
     if {"identifier", "grade"} <= names:
         return "moodle"
-    if {"student", "id"} <= names and ("section" in names or any(map(is_assignment, names))):
+    is_named = "student" in names or {"lastname", "firstname"} <= names
+    if is_named and "id" in names and ("section" in names or any(map(is_assignment, names))):
         return "canvas"
     return "plain" if names & set(_IDS) else ""
 

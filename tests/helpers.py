@@ -1,8 +1,10 @@
 """Running the commands as a user does, and making submissions."""
 
+import base64
 import contextlib
 import copy
 import csv
+import functools
 import importlib
 import io
 import json
@@ -15,15 +17,18 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
+from PIL import Image
 
 import grader.__main__  # noqa: F401  (it spares every later import two seconds)
 from assignment2.datasets import SPLITS, treebank_file
 from assignment2.exceptions import run_command
 from assignment2.runtime.released import FILE, course_file
 from grader.authoring.release import student_files
-from grader.course import Course, change_settings, init_course
+from grader.course import NAME, Course, change_settings, init_course
 from grader.lms.export import export_csv
 from grader.masters import as_files, solved
+from grader.scores.gradebook import open_gradebook
 from grader.scores.standings import standings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -146,6 +151,52 @@ def edit_master(course, name, old, new):
 
 def one(course, student="ada"):
     return next(standings(Course.open(course.root), student))
+
+
+def type_in(course, student, exercise, points=None, comment=None):
+    """Save a box as Formgrader's own handlers do. With neither value, empty the points."""
+    (e,) = (e for e in Course.open(course.root).exercises if e.name == exercise)
+    with open_gradebook(course) as book:
+        if comment is not None:
+            book.find_comment(e.name, e.notebook, NAME, student).manual_comment = comment
+        if comment is None or points is not None:
+            grade = book.find_grade(e.cell, e.notebook, NAME, student)
+            grade.manual_score, grade.extra_credit = (None, points) if e.bonus else (points, None)
+            grade.needs_manual_grade = grade.manual_score is None and grade.auto_score is None
+        book.db.commit()
+
+
+@functools.cache
+def _formgraders_exporter():
+    from nbconvert import HTMLExporter
+    from nbgrader.server_extensions.formgrader import handlers
+
+    prefix = Path(sys.prefix, "share", "jupyter")
+    paths = [handlers.template_path, str(prefix), str(prefix / "nbconvert" / "templates")]
+    return HTMLExporter(
+        extra_template_basedirs=[handlers.template_path],
+        extra_template_paths=paths,
+        template_name="formgrade",
+    )
+
+
+def as_formgrader_shows(content):
+    """A page of autograded/, through Formgrader's own template."""
+    resources = {"index": 0, "total": 1}
+    html, _ = _formgraders_exporter().from_file(io.StringIO(content.decode()), resources)
+    return BeautifulSoup(html, "html.parser").find(id="notebook")
+
+
+def picture(colour, size=(8, 8), kind="PNG"):
+    Image.new("RGB", size, colour).save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+def pictures_in(page):
+    """None of them may come from anywhere but the page."""
+    addresses = [tag["src"] for tag in page.select("[src]")]
+    assert all(address.startswith("data:image/") for address in addresses), addresses
+    return [Image.open(io.BytesIO(base64.b64decode(a.partition(",")[2]))) for a in addresses]
 
 
 def free_port():

@@ -3,14 +3,23 @@
 import ast
 import re
 from collections import ChainMap, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from assignment2.runtime.notebooks import Cell, Notebook, Role
 from assignment2.runtime.script import Script, write_script
 from assignment2.runtime.statements import is_stub, parse, to_python
 
 _ALIKE = 88
+
+
+class Part(NamedTuple):
+    """One of the cells that make up a written answer."""
+
+    cell: Cell
+    #: It is the answer's own cell. Any other was gathered from nearby, and may be about anything.
+    is_in_place: bool
 
 
 @dataclass
@@ -22,6 +31,7 @@ class Rebuilt:
     review: list[str] = field(default_factory=list)
     #: The same work in the student's own order.
     script: Script = field(default_factory=lambda: Script([], []))
+    parts: dict[str, list[Part]] = field(default_factory=dict)
 
 
 def defines(source: str, name: str) -> bool:
@@ -49,10 +59,11 @@ def _own_code(source: str, provided: set[str]) -> str:
     return "\n".join(kept).rstrip()
 
 
-def _recognise(master: Notebook, cells: list[Cell]) -> list[str]:
+def _recognise(master: Notebook, cells: list[Cell], retired: Mapping[str, str]) -> list[str]:
     """For each of the student's cells, the master cell that it is a copy of, or nothing."""
-    ids = {cell.id for cell in master.cells}
+    ids = {cell.id for cell in master.cells} | retired.keys()
     texts = {cell.id: cell.source for cell in master.having(Role.TEXT)}
+    texts |= {name: text for name, text in retired.items() if text.strip()}
     names = [cell.name if cell.name in ids else "" for cell in cells]
     lost = {name: text for name, text in texts.items() if name not in names}
     for i, cell in enumerate(cells):
@@ -74,15 +85,20 @@ def _written(
     for before, cell in zip(master.cells, master.cells[1:], strict=False):
         if cell.role is Role.WRITTEN:
             question_of |= {before.id: cell.id, cell.id: cell.id}
-    parts: dict[str, list[Cell]] = defaultdict(list)
+    parts: dict[str, list[Part]] = defaultdict(list)
     fallback: dict[str, list[Cell]] = defaultdict(list)
-    current, stray = "", False
+    current, stray, previous = "", False, ""
     for cell, name in zip(cells, names, strict=True):
-        current = question_of.get(name, "") if name else current
+        is_under_another = question_of.get(name) == name and current not in ("", name)
+        if is_under_another and names.count(name) > 1:  # it was pasted, metadata and all
+            name = ""
+        is_next = question_of.get(previous) == current != previous and current not in names
+        is_in_place = not is_under_another if name else is_next
+        current, previous = question_of.get(name, "") if name else current, name
         if cell.is_blank:
             continue
         if name == current != "" or (not name and not cell.is_code):
-            parts[current].append(cell)
+            parts[current].append(Part(cell, is_in_place))
             stray |= not current
         elif current and not name and not parse(cell.source):  # prose typed into a code cell
             fallback[current].append(cell | {"source": f"```\n{cell.source}\n```"})
@@ -93,7 +109,8 @@ def _written(
 
     answers = {}
     for name in sorted(set(question_of.values())):
-        found = parts[name] or fallback[name]
+        out.parts[name] = parts[name] or [Part(cell, False) for cell in fallback[name]]
+        found = [part.cell for part in out.parts[name]]
         texts = list(dict.fromkeys(cell.source for cell in found))
         if found and (len(texts) > 1 or found[0].name != name) and name in names:
             out.notes.append(f"gathered the answer to {name} from the cells around it")
@@ -116,10 +133,14 @@ def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[
     return chosen[0] if chosen and chosen[0] not in taken else None
 
 
-def rebuild(master: Notebook, student: Notebook) -> Rebuilt:
+def rebuild(
+    master: Notebook, student: Notebook, retired: Mapping[str, str] | None = None
+) -> Rebuilt:
+    """`retired` has the text of each cell that an earlier handout had and the master has not."""
     cells, out = student.cells, Rebuilt(Notebook(cells=[], bonus=master.bonus))
-    names = _recognise(master, cells)
+    names = _recognise(master, cells, retired or {})
     answers = _written(master, cells, names, out)
+    names = ["" if name in (retired or {}) else name for name in names]
     given = master.having(Role.SETUP, Role.DEMO, Role.TEST)
     provided = {ast.dump(node) for cell in given for node in parse(cell.source)}
     code = [_own_code(cell.source, provided) if cell.is_code else "" for cell in cells]

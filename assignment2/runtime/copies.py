@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.cells import Rebuilt, defines, rebuild
+from assignment2.runtime.cells import Part, Rebuilt, defines, rebuild
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
 from assignment2.runtime.notebooks import Masters, Notebook, Role, parse_notebook
@@ -29,6 +30,8 @@ class Submission:
     own_files: dict[str, bytes] = field(default_factory=dict)
     #: The notebook files that a TA is asked to look at.
     doubted: list[str] = field(default_factory=list)
+    #: The cells of each written answer.
+    parts: dict[str, list[Part]] = field(default_factory=dict)
 
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
@@ -100,12 +103,16 @@ def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) 
     twice = [f"{e} has two different answers" for e in defined.conflicts if e in fixed]
     submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
     submission.answers |= rebuilt.answers
+    submission.parts |= rebuilt.parts
     notes = dict.fromkeys(rebuilt.notes + defined.notes + rebuilt.script.notes)
     submission.notes += [f"{name}: {note}" for note in notes]
     submission.review += [f"{name}: {cause}" for cause in rebuilt.review + twice]
 
 
-def assemble(masters: Masters, handed: HandedIn) -> Submission:
+def assemble(
+    masters: Masters, handed: HandedIn, retired: Mapping[str, Mapping[str, str]] | None = None
+) -> Submission:
+    """`retired` is by notebook, as `rebuild` takes it."""
     submission, read = Submission(review=list(handed.faults)), {}
     for file, content in handed.notebooks.items():
         try:
@@ -116,13 +123,16 @@ def assemble(masters: Masters, handed: HandedIn) -> Submission:
     found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
     used = set()
     for name, master in masters.items():
+        gone = (retired or {}).get(name)
         own = [file for file in read if found[file][name] == max(found[file].values(), default=-1)]
         strongest = max((found[file][name] for file in own), default=0)
         # A scratch notebook with a function or two is no rival to a real copy that is started.
-        real = {f: rebuild(master, read[f]) for f in own if 2 * found[f][name] > strongest}
+        real = {f: rebuild(master, read[f], gone) for f in own if 2 * found[f][name] > strongest}
         copies = dict(real)
         if not any(map(_work, real.values())):
-            pasted = {f: rebuild(master, read[f]) for f in read if found[f][name] and f not in real}
+            pasted = {
+                f: rebuild(master, read[f], gone) for f in read if found[f][name] and f not in real
+            }
             copies |= {file: copy for file, copy in pasted.items() if _work(copy)}
         used |= set(copies)
         if copies:

@@ -52,11 +52,16 @@ class HandedIn:
     faults: list[str] = field(default_factory=list)
     #: The small ones among the others, by their path from the notebooks.
     files: dict[str, bytes] = field(default_factory=dict)
+    #: All of the others, by their own paths.
+    rest: dict[str, bytes] = field(default_factory=dict)
+    #: Why each of the remaining ones was not read.
+    unread: list[str] = field(default_factory=list)
 
     @property
     def digest(self) -> str:
         """1.0's is the part before the +."""
-        return f"{digest(self.notebooks, self.faults)}+{digest(self.files)}"
+        others = self.files, self.rest, self.unread
+        return digest(self.notebooks, self.faults) + (f"+{digest(others)}" if any(others) else "")
 
 
 def is_portable(path: str) -> bool:
@@ -66,13 +71,18 @@ def is_portable(path: str) -> bool:
     return is_plain and len(parts) < 10 and all(len(part.encode()) < 200 for part in parts)
 
 
+def from_the_notebooks(notebooks: Collection[str], name: str) -> str:
+    """A file's path from the nearest notebook above it."""
+    folders = [notebook[: notebook.rfind("/") + 1] for notebook in notebooks]
+    folder = max((folder for folder in folders if name.startswith(folder)), key=len, default="")
+    return re.sub(r"(?i).*\.zip/", "", name.removeprefix(folder))
+
+
 def beside(notebooks: Collection[str], others: Iterable[Entry]) -> list[Entry]:
     """The files that may be the student's own, each named by its path from the nearest notebook."""
-    folders = sorted({name[: name.rfind("/") + 1] for name in notebooks}, key=len, reverse=True)
     found = []
     for entry in others:
-        folder = next((folder for folder in folders if entry.name.startswith(folder)), "")
-        name = re.sub(r"(?i).*\.zip/", "", entry.name.removeprefix(folder))
+        name = from_the_notebooks(notebooks, entry.name)
         top = name.partition("/")[0]
         is_reserved = top.lower() in EXCHANGE_FILES or NOTEBOOK.search(top)
         if is_portable(name) and not is_reserved and not _NOT_THEIRS.fullmatch(name):

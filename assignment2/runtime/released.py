@@ -9,7 +9,7 @@ from typing import Any
 from assignment2.datasets import DATA
 from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
-from assignment2.runtime.statements import statements_of
+from assignment2.runtime.statements import codes_in
 
 FILE = "data/course.json"
 _FORMAT = 1
@@ -56,7 +56,7 @@ def _own_master(notebook: Notebook) -> Notebook:
 
 
 def _codes(cells: list[Cell]) -> set[str]:
-    return {statement.code for cell in cells for statement in statements_of("", cell.source)}
+    return {code for cell in cells for code in codes_in(cell.source)}
 
 
 def master_of(path: Path, notebook: Notebook) -> Notebook:

@@ -3,7 +3,6 @@
 The set-up and the tests are the master's. A script holds no hidden test, so a kernel may see it.
 """
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from assignment2.runtime.statements import (
     IMPORT,
     Statement,
     binds,
-    parse,
+    codes_in,
     reached,
     statements_of,
     to_python,
@@ -109,7 +108,7 @@ def _as_run(source: str) -> str:
 
 
 def _codes(cells: Sequence[Cell]) -> set[str]:
-    return {ast.unparse(node) for cell in cells for node in parse(cell.public)}
+    return {code for cell in cells for code in codes_in(cell.public)}
 
 
 def _tests_in(

@@ -39,7 +39,7 @@ class Statement:
     @cached_property
     def code(self) -> str:
         """Without its comments and its layout."""
-        return ast.unparse(self.node)
+        return codes_in(self.source)[self.index]
 
     @cached_property
     def sets(self) -> set[str]:
@@ -93,6 +93,11 @@ def parse(source: str) -> list[ast.stmt]:
         return _parse(source)
     except UNREADABLE:
         return []
+
+
+@lru_cache(maxsize=512)
+def codes_in(source: str) -> list[str]:
+    return [ast.unparse(node) for node in parse(source)]
 
 
 def why_unreadable(source: str) -> str:

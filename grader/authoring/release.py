@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 from nbgrader import preprocessors
@@ -16,8 +17,18 @@ from grader.authoring.handout import handout_files
 from grader.course import NAME, Course
 from grader.execution.runner import grade_submission
 from grader.files import write_file, write_folder, write_zip
-from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders, to_node
-from grader.scores.gradebook import open_gradebook, sync
+from grader.given import from_masters
+from grader.masters import (
+    Masters,
+    as_files,
+    fill,
+    read_masters,
+    shown_in,
+    solved,
+    staff_folders,
+    to_node,
+)
+from grader.scores.ledger import open_ledger
 from grader.settings import Settings
 
 
@@ -26,8 +37,13 @@ def student_notebook(master: Notebook) -> str:
     for i, cell in enumerate(notebook.cells):
         task = json.dumps(cell.id) if is_solution(cell) else ""
         stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
+        attachments = cell.pop("attachments", {})
         preprocessors.ClearMarkScheme(enforce_metadata=False).preprocess_cell(cell, resources, i)
         preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
+        if shown := shown_in(cell.source, attachments):
+            cell.attachments = shown
+        if task:
+            cell.metadata.pop("tags", None)
     for step in ("LockCells", "ClearHiddenTests", "ComputeChecksums", "CheckCellMetadata"):
         notebook, _ = getattr(preprocessors, step)().preprocess(notebook, resources)
     return str(nbformat.writes(notebook)) + "\n"
@@ -71,15 +87,26 @@ def prove(course: Course) -> None:
     write_file(proof, rests_on)
 
 
+def remove_secrets(course: Course) -> None:
+    """nbgrader copies every file that is beside the masters, a model answer's picture too."""
+    public = unquote("\n".join(from_masters(course.masters).texts))
+    private = unquote("\n".join(c.source for m in course.masters.values() for c in m.cells))
+    for path in [path for path in course.folder("release").rglob("*") if path.is_file()]:
+        if path.suffix != ".ipynb" and path.name in private and path.name not in public:
+            path.unlink()
+
+
 def release(course: Course) -> Path:
     """Write release/assignment2/ and the handout, and return the handout."""
     notebooks = student_files(course.masters)
     prove(course)
-    with course.writing(), open_gradebook(course) as book:
-        sync(book, course)
+    with course.writing(), open_ledger(course, syncs=True):
+        course.remember_handout()  # the one that is about to be replaced
     write_folder(course.folder("release"), notebooks)
+    remove_secrets(course)
     files = notebooks | handout_files(course)
     files[FILE] = course_file(notebooks, course.settings.limits.model_dump())
     handout = course.root / f"{NAME}.zip"
     write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
+    Course.open(course.root).remember_handout()
     return handout

@@ -12,11 +12,11 @@ import psutil
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.copies import Submission
 from assignment2.runtime.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission, why_not_sandboxed
+from grader.submission.account import Account
 
 
 class Job(NamedTuple):
@@ -68,7 +68,7 @@ def run_class(
     course: Course,
     students: Sequence[str],
     prepare: Callable[[str], Job],
-    finish: Callable[[Job, Result, Submission], None],
+    finish: Callable[[Job, Result, Account], None],
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -86,7 +86,7 @@ def run_class(
             job = running.pop(future)
             if error := future.exception():  # one submission must not stop the class
                 result = Result(failure=f"the grader failed: {error!r}"[:500])
-                submission = Submission()
+                submission = Account()
             else:
                 result, submission = future.result()
             if scheduler and not result.failure and not result.sandboxed:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from assignment2.checks.core import Kind
 from assignment2.datasets import file_name
-from assignment2.runtime.copies import Submission, assemble, names_file
+from assignment2.runtime.copies import Submission, names_file
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.kernel import CannotRun
 from assignment2.runtime.notebooks import Cell, Role, with_needed
@@ -24,6 +24,7 @@ from grader.execution.gate import judge_gate, predictions, write_without_trees
 from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import LimitedKernel, why_no_sandbox
 from grader.settings import Settings
+from grader.submission.account import Account, account_for
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3
@@ -148,10 +149,10 @@ def _results(
 
 def grade_submission(
     assignment: Assignment, handed: HandedIn, previous: Result | None = None
-) -> tuple[Result, Submission]:
+) -> tuple[Result, Account]:
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
-    submission = assemble(assignment.masters, handed)
-    if not submission.files:
+    submission = account_for(assignment, handed)
+    if not submission.files and not submission.forms:
         causes = submission.review or [f"only {', '.join(handed.others[:5]) or 'other files'}"]
         return Result(failure=f"no notebook to grade: {'; '.join(causes)}"), submission
     result = Result(notes=submission.notes, review=submission.review, version=assignment.version)

@@ -57,11 +57,14 @@ def export_lms(
     if upload.maximum and not re.fullmatch(r"\d+([.,]\d+)?", upload.maximum):
         raise BadInput(f"{roster.path}: the maximum grade {upload.maximum!r} is not a number")
     out_of = float(upload.maximum.replace(",", ".") or 0) or course.max_score
-    rows, target = [], upload.target
+    rows, target, advice = [], upload.target, moodle.SECOND_UPLOAD if lms == "moodle" else ""
     said = [] if out_of == course.max_score else [f"scaled to the sheet's maximum, {out_of:g}"]
     for s in standings:
-        row = list(roster.students.get(s.student, []))
-        if not row:
+        row = list(roster.students.get(s.record.collected.lms_id or s.student, []))
+        if not row and canvas.is_anonymous(s.student):
+            said.append(f"left out {s.student}: anonymous")
+            advice = canvas.ANONYMOUS_ADVICE
+        elif not row:
             said.append(f"left out {s.student}: not in the {lms} sheet")
         elif row[target].upper() == "EX":
             said.append(f"left out {s.student}: excused")
@@ -77,4 +80,4 @@ def export_lms(
             rows.append(row)
     table = [[row[i] for i in upload.kept] for row in (roster.header, *upload.preamble, *rows)]
     _write(path, table, upload.separator)
-    return len(rows), said
+    return len(rows), [*said, advice] if advice else said

@@ -9,13 +9,14 @@ from nbgrader.converters.base import NbGraderException
 from nbgrader.plugins.export import ExportPlugin
 
 from assignment2.exceptions import read_text
-from grader.authoring.release import prove, student_notebook
+from grader.authoring.release import prove, remove_secrets, student_notebook
 from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
 from grader.execution.runner import grade_submission
 from grader.lms.export import export_csv
-from grader.pages.feedback import feedback_page
-from grader.scores.gradebook import open_gradebook, sync
+from grader.pages.feedback import feedback_page, put_in_the_zip
+from grader.scores.formgrader import LEFT_OVER
+from grader.scores.ledger import open_ledger
 from grader.scores.records import handed_in
 from grader.scores.standings import standings, version_notes
 from grader.scores.update import store
@@ -57,13 +58,13 @@ class Autograde(_Step):
     def output(self, notebook: str, student: str) -> str:
         course = self.course
         if student != self.student:
-            with course.writing(), open_gradebook(course) as book:
+            with open_ledger(course, syncs=self.student is None) as ledger:
                 if self.student is None:
-                    sync(book, course)
+                    course.remember_handout()
                     check_sandbox(course)
                 handed, inputs = handed_in(course, student)
-                result, submission = grade_submission(course.assignment, handed)
-                store(course, book, student, inputs, (result, submission))
+                result, account = grade_submission(course.assignment, handed)
+                store(ledger, student, inputs, result, account)
             self.student = student
             if result.failure:
                 raise NbGraderException(result.failure)
@@ -77,8 +78,9 @@ class Release(_Step):
         if notebook not in self.course.masters:
             raise NbGraderException(f"{notebook} is left out by course.toml; use `grader release`")
         prove(self.course)
-        with open_gradebook(self.course) as book:
-            sync(book, self.course)
+        with open_ledger(self.course, syncs=True):
+            self.course.remember_handout()
+        remove_secrets(self.course)
         return student_notebook(self.course.masters[notebook])
 
 
@@ -86,9 +88,14 @@ class Feedback(_Step):
     """nbgrader wants a page for each notebook, and each is the whole page."""
 
     extension = ".html"
+    student, page = "", ""
 
     def output(self, notebook: str, student: str) -> str:
-        return feedback_page(self.course, next(standings(self.course, student)))
+        if student != self.student:
+            s = next(standings(self.course, student))
+            self.student, self.page = student, feedback_page(self.course, s)
+            put_in_the_zip(self.course, s, self.page)
+        return self.page
 
 
 class Solution(_Step):
@@ -110,7 +117,7 @@ def configure(config: Any, root: Path) -> None:
     config.CourseDirectory.course_id = "default_course"
     # nbgrader copies every other file verbatim: into the release, and again for each student.
     supporting = ["*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md"]
-    config.CourseDirectory.ignore = [".*", "__pycache__", "feedback", *supporting]
+    config.CourseDirectory.ignore = [".*", "__pycache__", "feedback", LEFT_OVER, *supporting]
     config.Autograde.exporter_class = Autograde
     config.GenerateAssignment.exporter_class = Release
     config.GenerateFeedback.exporter_class = Feedback

@@ -1,12 +1,16 @@
 """Each student's feedback page."""
 
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from secrets import token_hex
 
-from assignment2.runtime.files import EXCHANGE_FILES
+from nbformat import v4, writes
+
+from assignment2.runtime.files import DAMAGED, EXCHANGE_FILES
 from grader.course import Course
-from grader.files import write_file, write_zip
+from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.pages.html import render
 from grader.scores.standings import Standing, Status
 
@@ -17,24 +21,51 @@ def feedback_page(course: Course, s: Standing) -> str:
     return render("feedback.html", course, s=s, notebooks=notebooks, tests=tests)
 
 
+def _for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
+    """Canvas shows feedback under the submission's own name, so it must be that kind of file."""
+    about = s.record.collected
+    if not about.attachment:
+        return {f"{about.prefix or s.student + '/'}feedback.html": page.encode()}
+    if about.file.lower().endswith(".zip"):
+        return {about.prefix + about.file: zip_bytes({"feedback.html": page.encode()})}
+    if about.file.lower().endswith(".ipynb"):
+        shown = v4.new_output("display_data", {"text/html": page})
+        cell = v4.new_code_cell(id="feedback", outputs=[shown])
+        return {about.prefix + about.file: writes(v4.new_notebook(cells=[cell])).encode()}
+    cure = "send their page yourself" if about.file else "collect the download again"
+    warn(
+        f"feedback.zip lacks {s.student}, since Canvas needs a zip or a notebook to answer: {cure}."
+    )
+    return {}
+
+
+def put_in_the_zip(course: Course, s: Standing, page: str) -> None:
+    """Bring one student's part of feedback.zip up to date."""
+    files = {}
+    with suppress(*DAMAGED), zipfile.ZipFile(course.root / "feedback.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    write_zip(course.root / "feedback.zip", files | _for_the_lms(s, page))
+
+
 def write_feedback(course: Course, standings: Sequence[Standing]) -> int:
     """One page for everyone who handed something in, and all of them in feedback.zip."""
-    zipped = {}
-    for s in (s for s in standings if s.status is not Status.MISSING):
+    zipped: dict[str, bytes] = {}
+    handed_in = [s for s in standings if s.status is not Status.MISSING]
+    for s in handed_in:
         submitted, folder = (course.folder(step, s.student) for step in ("submitted", "feedback"))
-        page = feedback_page(course, s).encode()
+        page = feedback_page(course, s)
         # `nbgrader fetch_feedback` looks for a page named after a notebook that was handed in.
         own = sorted(p.stem for p in submitted.glob("*.ipynb"))
         name = next((n for n in [*course.masters, *own] if n in own), next(iter(course.masters)))
         for old in folder.glob("*.html"):
             old.unlink()
-        write_file(folder / f"{name}.html", page)
+        write_file(folder / f"{name}.html", page.encode())
         # `nbgrader release_feedback` stops the whole class at a student who lacks either file.
         for extra in EXCHANGE_FILES:
             known = (submitted / extra).is_file() and not (submitted / extra).is_symlink()
             stand_in = b"" if extra == "timestamp.txt" else token_hex(32).encode()
             if known or not (folder / extra).exists():
                 write_file(folder / extra, (submitted / extra).read_bytes() if known else stand_in)
-        zipped[f"{s.record.collected.prefix or s.student + '/'}feedback.html"] = page
+        zipped |= _for_the_lms(s, page)
     write_zip(course.root / "feedback.zip", zipped)
-    return len(zipped)
+    return len(handed_in)

@@ -5,30 +5,47 @@ from datetime import UTC, datetime, timedelta
 
 from nbgrader.utils import parse_utc
 
-from assignment2.exceptions import BadInput, read_text
+from assignment2.exceptions import BadInput
 from grader.course import Course
+from grader.roster import Roster
+from grader.submission.history import Collected
 
 
-def submitted_at(course: Course, student: str) -> datetime | None:
-    path = course.folder("submitted", student) / "timestamp.txt"
-    if not path.is_file() or not (text := read_text(path).strip()):
-        return None
+def read_timestamp(content: bytes) -> datetime | None:
+    """nbgrader's timestamp.txt."""
+    text = content.decode("utf-8-sig", errors="replace").strip()
     try:
-        return parse_utc(text).replace(tzinfo=UTC)
+        return parse_utc(text).replace(tzinfo=UTC) if text else None
     except (ValueError, OverflowError):
         raise BadInput(f"timestamp.txt: {text[:40]!r} is not a date and time") from None
 
 
+def submitted_at(course: Course, student: str) -> datetime | None:
+    path = course.folder("submitted", student) / "timestamp.txt"
+    return read_timestamp(path.read_bytes()) if path.is_file() else None
+
+
 def late_percent(course: Course, student: str, called_late: bool) -> tuple[float, str, str]:
+    return lateness(course, student, Collected(late=called_late), None)
+
+
+def lateness(
+    course: Course, student: str, collected: Collected, roster: Roster | None
+) -> tuple[float, str, str]:
     """The penalty as a percentage, a note, and any cause for review."""
-    settings = course.settings
-    if not (due := settings.extensions.get(student, settings.due)):
-        return 0, "", ""
+    settings, due = course.settings, course.settings.extensions.get(collected.lms_id or student)
     try:
+        if not due and settings.due:
+            due = (roster and roster.extension(student, settings.due)) or settings.due
+        if not due:
+            return 0, "", ""
         when = submitted_at(course, student)
     except BadInput as error:
-        return 0, "", str(error)
-    if not when and called_late:
+        return 0, "", f"{error}; put that right, or override late_penalty"
+    if not when and collected.is_undated:
+        cure = "collect it again with a newer roster, or override late_penalty"
+        return 0, "", f"the roster has no time for its latest version; {cure}"
+    if not when and collected.late:
         return 0, "", "the LMS calls it late but gives no time; override late_penalty"
     if not when:
         return 0, "no submission time is known, so there is no late penalty", ""

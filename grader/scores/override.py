@@ -1,12 +1,10 @@
 """A TA's decisions, each recorded with its reason."""
 
-import getpass
-from datetime import UTC, datetime
-
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.scores.gradebook import open_gradebook, set_mark
-from grader.scores.records import Decision, handed_in, save_record
+from grader.scores.ledger import open_ledger
+from grader.scores.log import Act, Entry
+from grader.scores.records import handed_in
 from grader.scores.standings import Standing, standings
 
 
@@ -14,6 +12,15 @@ def _find(course: Course, student: str) -> Standing:
     if not (found := next(standings(course, student), None)):
         raise BadInput(f"{course.root} has no student with the id {student}")
     return found
+
+
+def _to_clear(s: Standing) -> list[str]:
+    """Not a doubt about lateness, which needs a penalty and is not settled by looking."""
+    if not s.review:
+        raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
+    if not (causes := [cause for cause in s.review if cause != s.lateness_doubt]):
+        raise BadInput(f"{s.student} is in review for lateness alone: override late_penalty")
+    return causes
 
 
 def override(
@@ -30,25 +37,15 @@ def override(
         raise BadInput(f"{what} takes from 0 to {most[what]:g} points, not {points:g}")
     if not reason.strip():
         raise BadInput("give a reason")
-    with course.writing():
-        before = _find(course, student)
-        if what == "review" and not before.review:
-            raise BadInput(f"{student} has no review to clear; the status is {before.status}")
-        if what in exercises:
-            if before.auto is None or not before.record.result:
-                raise BadInput(f"{student} has no graded exercises. Regrade, or override total.")
-            test = before.record.result.tests.get(what)
-            with open_gradebook(course) as book:
-                set_mark(book, student, exercises[what], points, test.share if test else None)
-        decision = Decision(
-            what=what,
-            points=points,
-            cleared=before.review if what == "review" else [],
-            reason=reason,
-            by=getpass.getuser(),
-            when=datetime.now(UTC),
-            inputs=handed_in(course, student)[1],
-        )
-        before.record.decisions.append(decision)
-        save_record(course, student, before.record)
+    before, inputs = _find(course, student), handed_in(course, student)[1]
+    entry = Entry(student=student, what=what, points=points, reason=reason, inputs=inputs)
+    entry.act = Act.UNDO if points is None else Act.MARK
+    if what == "review":
+        entry.act, entry.cleared = Act.REVIEW, _to_clear(before)
+    elif what in exercises:
+        if before.auto is None:
+            raise BadInput(f"{student} has no graded exercises. Regrade, or override total.")
+        entry.answer, entry.out_of = before.record.answers[what], exercises[what].points
+    with open_ledger(course) as ledger:
+        ledger.write(entry)
     return _find(course, student)

@@ -9,21 +9,12 @@ from pydantic import BaseModel, ValidationError
 from assignment2.runtime.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
-from grader.files import write_file
+from grader.files import is_later_format, write_file
 from grader.settings import explain
 from grader.submission.archives import folder_entries, unpack
+from grader.submission.history import Collected, collected_students, load_collected
 
-
-class Collected(BaseModel):
-    """What the LMS said about a submission."""
-
-    #: What the LMS put before the file's name.
-    prefix: str = ""
-    #: Canvas's attachment id, which grows with each upload.
-    attachment: int = 0
-    late: bool = False
-    notes: list[str] = []
-    faults: list[str] = []
+NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and nested files"
 
 
 class Decision(BaseModel):
@@ -47,11 +38,13 @@ class Record(BaseModel):
     inputs: str = ""
     course: str = ""
     result: Result | None = None
-    #: A digest of the answer to each exercise. A mark lasts as long as its answer does.
+    #: A digest of the answer to each exercise, which is what a mark belongs to.
     answers: dict[str, str] = {}
-    #: Marks that were removed because the answer changed.
+    #: 1.0 kept these two here. They are in the log now.
     lapsed: list[str] = []
     decisions: list[Decision] = []
+    #: A digest of the masters that Formgrader's pages were drawn from. 1.0 recorded none.
+    drawn: str = ""
 
 
 def _path(course: Course, student: str) -> Path:
@@ -59,15 +52,23 @@ def _path(course: Course, student: str) -> Path:
 
 
 def recorded_students(course: Course) -> list[str]:
-    return sorted(path.stem for path in (course.root / "records").glob("[!.]*.json"))
+    graded = {path.stem for path in (course.root / "records").glob("[!.]*.json")}
+    return sorted(graded | collected_students(course))
 
 
 def load_record(course: Course, student: str) -> Record:
+    """One that is damaged reads as a failure, which the next run puts right."""
     path = _path(course, student)
     try:
-        return Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
+        record = Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
     except ValidationError as error:
-        raise explain(path, error) from None
+        if is_later_format(path.read_bytes()):
+            raise explain(path, error) from None
+        course.set_aside(path)
+        failure = f"records/{path.name} is damaged: `grader grade` makes it again"
+        record = Record(result=Result(failure=failure))
+    record.collected = load_collected(course, student) or record.collected
+    return record
 
 
 def save_record(course: Course, student: str, record: Record) -> None:
@@ -91,12 +92,14 @@ def is_same(stored: str, inputs: str) -> bool:
 def why_no_score(course: Course, record: Record, inputs: str, is_stored: bool) -> str:
     """Empty if the stored result still holds for the files whose digest is `inputs`."""
     if not record.result or not is_stored:
-        return "not graded yet: run `grader grade`, which also finds misnamed and nested files"
-    if not is_same(record.inputs, inputs):
+        return NOT_GRADED
+    if record.collected.is_half_done:
+        return "`grader collect` was interrupted: run it again"
+    if record.inputs and not is_same(record.inputs, inputs):
         return "the submission has changed since it was graded: run `grader grade`"
     if record.result.failure:
         return record.result.failure
-    now = course.fingerprint if record.result.version else course.fingerprint_in_1_0
-    if record.course != now:
+    is_1_0 = not record.result.version and not record.drawn
+    if record.course != (course.fingerprint_in_1_0 if is_1_0 else course.fingerprint):
         return "the tests or the settings have changed since it was graded: run `grader grade`"
     return ""

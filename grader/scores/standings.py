@@ -1,16 +1,17 @@
 """Where each student stands: the one account that the exports, feedback and report all give."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.roster import saved_roster
+from grader.roster import Roster, saved_roster
 from grader.scores import records
-from grader.scores.gradebook import Mark, open_gradebook, read_marks
-from grader.scores.lateness import late_percent
+from grader.scores.lateness import lateness
+from grader.scores.ledger import open_ledger
+from grader.scores.log import WHOLE, Act, Entry, Mark, earlier_mark, mark_on, marks_of
 
 
 class Status(StrEnum):
@@ -40,9 +41,11 @@ class Standing:
     #: For the staff alone: what a TA has yet to look at, and what else is on record.
     review: list[str] = field(default_factory=list)
     staff_notes: list[str] = field(default_factory=list)
+    #: The one in `review` that only a late penalty settles.
+    lateness_doubt: str = ""
 
 
-def _add_up(course: Course, s: Standing, overrides: dict[str, float]) -> None:
+def _add_up(course: Course, s: Standing, penalty: Entry | None, roster: Roster | None) -> None:
     assert s.record.result
     result = s.record.result
     s.notes += result.notes + [note for n in result.notebooks.values() for note in n.notes]
@@ -57,68 +60,81 @@ def _add_up(course: Course, s: Standing, overrides: dict[str, float]) -> None:
             s.review.append(f"{e.name} has {points:g} points out of {e.points:g}")
     s.auto, s.written, s.bonus = (round(points, 2) for points in sums.values())
     earned = s.auto + s.written + s.bonus
-    if "late_penalty" in overrides:
-        s.late_penalty = min(overrides["late_penalty"], earned)
+    if penalty:
+        s.late_penalty = min(penalty.points or 0, earned)
     else:
-        percent, note, doubt = late_percent(course, s.student, s.record.collected.late)
+        percent, note, s.lateness_doubt = lateness(course, s.student, s.record.collected, roster)
         s.late_penalty = round(earned * percent / 100, 2)
         s.notes += [note] if note else []
-        s.review += [doubt] if doubt else []
+        s.review += [s.lateness_doubt] if s.lateness_doubt else []
+    if roster and roster.is_draft(s.student):
+        s.review.append("Moodle has it as a draft, which was never submitted")
     s.score = round(earned - s.late_penalty, 2)
     if any(mark.unmarked for mark in s.marks.values()):
         s.status = Status.UNMARKED
 
 
-def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bool) -> Standing:
-    record = records.load_record(course, student)
-    s = Standing(student, record, marks=marks, notes=list(record.collected.notes))
-    s.review += record.collected.faults
-    inputs = records.handed_in(course, student)[1]
-    latest = {decision.what: decision for decision in record.decisions}
-    overrides = {what: d.points for what, d in latest.items() if d.points is not None}
+def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inputs: str) -> None:
+    answers = {name: s.record.answers.get(name, "") for name in s.marks} | dict.fromkeys(WHOLE, "")
+    for what in dict.fromkeys(entry.what for entry in entries if entry.what in answers):
+        if not (given := mark_on(entries, what, answers[what])) or not given.reason:
+            continue
+        points = s.marks[what].points if what in s.marks else given.points
+        s.notes.append(f"{what} set to {points:g} by {given.by}: {given.reason}")
+        if what in WHOLE and not records.is_same(given.inputs, inputs):
+            s.review.append(f"{what} was set by hand for an earlier submission")
+        if what == "total":
+            s.score, s.status, s.total_by_hand = points, Status.GRADED, True
+    for e in (e for e in course.exercises if e.name in s.marks and not s.marks[e.name].by_hand):
+        s.staff_notes[:0] = filter(None, [earlier_mark(entries, e, answers[e.name])])
+    for entry in entries:
+        if entry.act is Act.REVIEW and records.is_same(entry.inputs, inputs):
+            s.review = [cause for cause in s.review if cause not in entry.cleared]
+            s.staff_notes.append(f"review cleared by {entry.by}: {entry.reason}")
 
-    failure = records.why_no_score(course, record, inputs, len(marks) >= len(course.exercises))
+
+def _standing(
+    course: Course, s: Standing, entries: Sequence[Entry], submitted: bool, roster: Roster | None
+) -> Standing:
+    record, inputs = s.record, records.handed_in(course, s.student)[1]
+    record.decisions = [entry for entry in entries if entry.reason]
+    s.notes, s.review = list(record.collected.notes), list(record.collected.faults)
+    failure = records.why_no_score(course, record, inputs, bool(record.result))
     if not submitted:
         s.status = Status.FAILED if s.review else Status.MISSING
         s.notes, s.review = s.review or ["nothing was handed in"], []
-    elif failure:
-        s.status, s.notes, s.review = Status.FAILED, [failure], []
+    elif failure or len(s.marks) < len(course.exercises):
+        s.status, s.notes, s.review = Status.FAILED, [failure or records.NOT_GRADED], []
     else:
-        _add_up(course, s, overrides)
-    for what, points in overrides.items():
-        whole = what in ("total", "late_penalty")
-        if whole or (what in marks and marks[what].by_hand and marks[what].points == points):
-            s.notes.append(f"{what} set to {points:g} by {latest[what].by}: {latest[what].reason}")
-        if whole and not records.is_same(latest[what].inputs, inputs):
-            s.review.append(f"{what} was set by hand for an earlier submission")
-    if "total" in overrides:
-        s.score, s.status, s.total_by_hand = overrides["total"], Status.GRADED, True
-    for decision in (
-        d for d in record.decisions if d.cleared and records.is_same(d.inputs, inputs)
-    ):
-        s.review = [cause for cause in s.review if cause not in decision.cleared]
-        s.staff_notes.append(f"review cleared by {decision.by}: {decision.reason}")
+        _add_up(course, s, mark_on(entries, "late_penalty"), roster)
+    _apply_decisions(course, s, entries, inputs)
     if s.review and s.score is not None:
         s.status = Status.REVIEW
     return s
 
 
+def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bool) -> Standing:
+    """What one student would have with these marks."""
+    with open_ledger(course) as ledger:
+        record, entries = ledger.read(student)
+    s = Standing(student, record, marks=marks)
+    return _standing(ledger.course, s, entries, submitted, saved_roster(course))
+
+
 def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
     """Everyone on the roster, in the gradebook or with a submission, in order of id."""
     roster, submitted = saved_roster(course), set(course.students())
-    with open_gradebook(course) as book:
-        marks = read_marks(book, course, only)
-        students = {student.id for student in book.students}
-    students |= {
-        *submitted,
-        *records.recorded_students(course),
-        *(roster.students if roster else ()),
-    }
-    if strangers := course.settings.extensions.keys() - students if roster else ():
-        raise BadInput(f"course.toml, [extensions]: no student has the id {min(strangers)}")
-    for student in sorted(students):
-        if only in (None, student):
-            yield standing(course, student, marks.get(student, {}), student in submitted)
+    with open_ledger(course) as ledger:
+        students = {*submitted, *ledger.students(), *records.recorded_students(course)}
+        students |= set(roster.students if roster else ())
+        if strangers := course.settings.extensions.keys() - students if roster else ():
+            raise BadInput(f"course.toml, [extensions]: no student has the id {min(strangers)}")
+        found = {s: ledger.read(s) for s in sorted(students) if only in (None, s)}
+    named = {record.collected.lms_id for record, _ in found.values()} - submitted
+    for student in (student for student in found if student not in named):
+        record, entries = found[student]
+        s = Standing(student, record, marks=marks_of(course, record, entries))
+        yield _standing(ledger.course, s, entries, student in submitted, roster)
 
 
 def version_notes(course: Course, standings: Iterable[Standing]) -> list[str]:

@@ -1,60 +1,101 @@
-"""Bringing a class's scores up to date. One process stores every result."""
+"""Bringing a class's scores up to date."""
 
 import shutil
-from collections.abc import Sequence
-
-from nbgrader.api import Gradebook
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from uuid import uuid4
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.copies import Submission
-from assignment2.runtime.files import EXCHANGE_FILES, digest
-from assignment2.runtime.notebooks import with_needed
+from assignment2.runtime.files import EXCHANGE_FILES
+from assignment2.runtime.notebooks import Role, read_notebook, with_needed
 from grader.course import Course
 from grader.execution.queue import Job, check_sandbox, run_class
 from grader.execution.results import Result
-from grader.files import write_file, write_folder
-from grader.masters import as_files
-from grader.scores.formgrader import for_marking
-from grader.scores.gradebook import open_gradebook, read_marks, save_scores, sync
-from grader.scores.records import handed_in, is_same, load_record, save_record, why_no_score
+from grader.files import write_folder
+from grader.masters import Exercise
+from grader.scores.formgrader import marking_files
+from grader.scores.ledger import Ledger, open_ledger
+from grader.scores.log import Entry, comment_on, earlier_mark, marks_of, marks_on
+from grader.scores.records import Record, handed_in, is_same, load_record, save_record, why_no_score
+from grader.submission.account import Account, account_for
+from grader.submission.answers import BLANK
 
 
-def _answer_digests(course: Course, submission: Submission) -> dict[str, str]:
-    """An exercise with no answer cell of its own, like the gate, rests on all the code it runs."""
-    digests, answers = {}, submission.answers
+def _has_the_code_of_1_0(course: Course, student: str, e: Exercise, account: Account) -> bool:
+    """1.0's digests overlooked indentation, but its pages have the cells that it graded."""
+    with suppress(BadInput):
+        for name in with_needed(e.notebook, course.masters.get):
+            page = read_notebook(course.folder("autograded", student) / f"{name}.ipynb")
+            then = {cell.name: cell.source for cell in page.having(Role.ANSWER)}
+            now = {cell.id: cell.source for cell in account.notebooks[name].having(Role.ANSWER)}
+            is_own = e.name in account.scripts[e.notebook].answers
+            if any(then.get(cell) != now[cell] for cell in now if cell == e.name or not is_own):
+                return False
+        return True
+    return False
+
+
+def _read_anew(
+    course: Course, student: str, record: Record, inputs: str, account: Account
+) -> Iterator[tuple[str, str, str]]:
+    """Each unchanged answer that has a new digest, because the masters or this package changed."""
+    is_same_work = record.result and not record.result.failure and is_same(record.inputs, inputs)
     for e in course.exercises:
-        needed = sorted(with_needed(e.notebook, course.masters.get))
-        cells = [cell for name in needed for cell in course.masters[name].cells]
-        names = [c.id for c in cells if c.id == e.name] or [c.id for c in cells if c.is_code]
-        digests[e.name] = digest([answers[name].split() for name in names if name in answers])
-    return digests
+        old, new = record.answers.get(e.name), account.digests.get(e.name)
+        if not old or not new or old == new:
+            continue
+        if e.written:
+            is_same_text = old.partition("+")[0] == new.partition("+")[0]
+            is_unchanged = is_same_text and (is_same_work or (not record.drawn and old != BLANK))
+        else:
+            is_unchanged = is_same_work or (
+                not record.drawn and _has_the_code_of_1_0(course, student, e, account)
+            )
+        if is_unchanged:
+            yield e.name, old, new
 
 
-def store(
-    course: Course, book: Gradebook, student: str, inputs: str, run: tuple[Result, Submission]
-) -> None:
-    """The record is written last, so a run that is killed part-way is done again."""
-    (result, submission), record = run, load_record(course, student)
-    folder = course.folder("autograded", student)
-    shutil.rmtree(course.folder("feedback", student), ignore_errors=True)
-    answers = record.answers
-    if result.failure:
-        shutil.rmtree(folder, ignore_errors=True)
-    else:
-        answers, rebuilt = _answer_digests(course, submission), submission.notebooks
-        marked = {n: for_marking(m, rebuilt[n], result) for n, m in course.masters.items()}
-        write_folder(folder, as_files(marked))
+def _carry_over(entries: Sequence[Entry], what: str, old: str, new: str) -> Iterator[Entry]:
+    def decided(answer: str) -> list[Entry]:
+        remark = comment_on(entries, what, answer)
+        return marks_on(entries, what, answer) + ([remark] if remark else [])
+
+    if [entry.when for entry in decided(old)] != [entry.when for entry in decided(new)]:
+        yield from (e.model_copy(update={"id": uuid4().hex, "answer": new}) for e in decided(old))
+
+
+def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Account) -> None:
+    """The pages go first and come back last, so a run that is killed part-way is done again."""
+    course, folder = ledger.course, ledger.course.folder("autograded", student)
+    record, entries = ledger.read(student)
+    for renamed in _read_anew(course, student, record, inputs, account):
+        ledger.write(*_carry_over(entries, *renamed))
+    partial = folder.with_name(f".{uuid4().hex}.partial")
+    if not result.failure:
+        earlier = {
+            e.name: earlier_mark(entries, e, account.digests.get(e.name, ""))
+            for e in course.exercises
+        }
+        files = marking_files(course.masters, account, result, earlier)
         for path in (course.folder("submitted", student) / name for name in EXCHANGE_FILES):
             if path.is_file() and not path.is_symlink():
-                write_file(folder / path.name, path.read_bytes())
-    changed = [name for name, old in record.answers.items() if answers.get(name, old) != old]
-    if record.result and not record.result.failure and is_same(record.inputs, inputs):
-        # The same files hold the same code, even if this version finds it in other cells.
-        changed = [e.name for e in course.exercises if e.written and e.name in changed]
-    record.lapsed += save_scores(book, course, student, result, submission.answers, changed)
-    record.inputs, record.course = inputs, course.fingerprint
-    record.result, record.answers = result, answers
-    save_record(course, student, record)
+                files[path.name] = path.read_bytes()
+        write_folder(partial, files)
+    with ledger.locked():
+        with suppress(FileNotFoundError):
+            folder.rename(folder.with_name(f".{uuid4().hex}.partial"))
+        shutil.rmtree(course.folder("feedback", student), ignore_errors=True)
+        ledger.fill(student, record := load_record(course, student))
+    with ledger.locked():
+        record.inputs, record.course, record.result = inputs, course.fingerprint, result
+        if not result.failure:
+            record.answers, record.drawn = account.digests, course.look
+        save_record(course, student, record)
+        ledger.fill(student, record, is_redrawn=True)
+    with suppress(OSError):  # there is none, or Formgrader has just stored the same student
+        partial.rename(folder)
+    for stale in folder.parent.glob(".*.partial"):
+        shutil.rmtree(stale, ignore_errors=True)
 
 
 def grade_class(
@@ -72,28 +113,35 @@ def grade_class(
     moved: dict[str, tuple[float | None, float | None]] = {}
 
     def points(student: str) -> float | None:
-        result, marks = load_record(course, student).result, read_marks(book, course, student)
-        if not result or result.failure:
+        record, entries = ledger.read(student)
+        if not record.result or record.result.failure:
             return None
-        return round(sum(mark.points for mark in marks[student].values()), 2)
+        return round(sum(mark.points for mark in marks_of(course, record, entries).values()), 2)
 
-    def is_done(student: str) -> bool:
-        is_stored = student in known and course.folder("autograded", student).is_dir()
-        inputs = handed_in(course, student)[1]
-        return not why_no_score(course, load_record(course, student), inputs, is_stored)
+    def needs_a_run(student: str) -> bool:
+        """If only the pages are out of date, this draws them again."""
+        record, (handed, inputs) = load_record(course, student), handed_in(course, student)
+        if (
+            not record.result
+            or record.inputs != inputs
+            or why_no_score(course, record, inputs, True)
+        ):
+            return True
+        if record.drawn != course.look or not course.folder("autograded", student).is_dir():
+            store(ledger, student, inputs, record.result, account_for(course.assignment, handed))
+        return False
 
     def prepare(student: str) -> Job:
         previous = None if force else load_record(course, student).result
         return Job(student, handed_in(course, student)[0], previous)
 
-    def finish(job: Job, result: Result, submission: Submission) -> None:
+    def finish(job: Job, result: Result, account: Account) -> None:
         before = points(job.student)
-        store(course, book, job.student, job.handed.digest, (result, submission))
+        store(ledger, job.student, job.handed.digest, result, account)
         moved[job.student] = before, points(job.student)
 
-    with course.writing(), open_gradebook(course) as book:
-        sync(book, course)
-        known = {student.id for student in book.students if student.submissions}
-        todo = [s for s in students or course.students() if force or not is_done(s)]
+    with course.writing(), open_ledger(course, syncs=True) as ledger:
+        course.remember_handout()
+        todo = [s for s in students or course.students() if force or needs_a_run(s)]
         run_class(course, todo, prepare, finish, jobs, scheduler)
     return moved

@@ -1,13 +1,16 @@
 """A student's files, however deep in folders and zips they lie."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.copies import read_notebook_bytes
 from assignment2.runtime.files import (
     CLUTTER,
     DAMAGED,
@@ -19,13 +22,23 @@ from assignment2.runtime.files import (
     read_small,
 )
 
-_DEEPEST, _MOST_FILES = 3, 100_000
+_DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
+#: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.
+_LITTER = re.compile(
+    r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|site-packages|\.?venv"
+    r"|\.(git|idea|vscode|virtual_documents|\w+_cache)|[^/]*\.egg-info|\.[^/]*\.partial)(/|$)"
+)
+
+
+def _as_text(name: str) -> str:
+    """Python gives the bytes of a name that is not UTF-8 as surrogates. Read those as Latin-1."""
+    return name.translate({0xDC00 + byte: byte for byte in range(128, 256)})
 
 
 def folder_entries(folder: Path) -> Iterator[Entry]:
     for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        if not CLUTTER.search(name) and (path.is_symlink() or not path.is_dir()):
+        name = _as_text(path.relative_to(folder).as_posix())
+        if not _LITTER.search(name) and (path.is_symlink() or not path.is_dir()):
             plain = path.is_file() and not path.is_symlink()
             yield Entry(name, path.lstat().st_size, path.read_bytes if plain else None)
 
@@ -47,42 +60,99 @@ def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
         path = PureWindowsPath(member.filename)
         if path.anchor or ".." in path.parts:
             raise BadInput(f"{name}: refused, because {member.filename} leads out of its folder")
-        if not member.is_dir() and not CLUTTER.search(path.as_posix()):
+        if not member.is_dir() and not _LITTER.search(path.as_posix()):
             entries.append(Entry(path.as_posix(), member.file_size, partial(read, member)))
     return entries
 
 
-def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
-    """The notebooks and zips together may not pass the limit. Other files are read if small."""
-    handed, others, room = HandedIn(), [], limit_mb * 2**20
+def _is_a_notebook(content: bytes) -> bool:
+    with suppress(BadInput):
+        return b'"cell_type"' in content and bool(read_notebook_bytes("", content).cells)
+    return False
 
-    def take(entry: Entry, within: str, depth: int) -> None:
-        nonlocal room
-        name, is_zip = within + entry.name, entry.name.lower().endswith(".zip")
-        if not is_zip and not NOTEBOOK.search(name):
-            if PurePosixPath(name).name not in EXCHANGE_FILES:
-                others.append(replace(entry, name=name))
-            return
+
+def _holds_notebooks(content: bytes) -> bool:
+    """A Word file is a zip too."""
+    with suppress(BadInput):
+        return any(NOTEBOOK.search(e.name) for e in zip_entries(io.BytesIO(content), ""))
+    return False
+
+
+class _Unpacking:
+    def __init__(self, limit_mb: int) -> None:
+        self.handed, self.limit_mb, self.room = HandedIn(), limit_mb, limit_mb * 2**20
+        #: Files that are not named as notebooks or zips, each with its depth in zips.
+        self.waiting: list[tuple[Entry, int]] = []
+        self.zipped = 0
+
+    def _read(self, entry: Entry, room: int) -> bytes:
+        if not entry.read:
+            raise BadInput(f"{entry.name}: refused, because it is a link and not a file")
+        if entry.size > room:
+            limit = f"the limit of {self.limit_mb} MB"
+            raise BadInput(f"{entry.name}: refused, because it passes {limit}")
+        self.room -= entry.size
         try:
-            if not entry.read:
-                raise BadInput(f"{name}: refused, because it is a link and not a file")
-            if entry.size > room:
-                raise BadInput(f"{name}: refused, because it passes the limit of {limit_mb} MB")
-            room -= entry.size
-            if not is_zip:
-                handed.notebooks[f"{name}+" if name in handed.notebooks else name] = entry.read()
-            elif depth == _DEEPEST:
-                raise BadInput(f"{name}: refused, because zips are nested over {_DEEPEST} deep")
-            else:
-                for inner in zip_entries(io.BytesIO(entry.read()), name):
-                    take(inner, f"{name}/", depth + 1)
-        except BadInput as error:
-            handed.faults.append(str(error))
+            return entry.read()
         except DAMAGED as error:
-            handed.faults.append(f"{name}: cannot be read ({error})")
+            raise BadInput(f"{entry.name}: cannot be read ({error})") from None
 
+    def _keep(self, files: dict[str, bytes], name: str, content: bytes) -> None:
+        while name in files:
+            name += "+"
+        files[name] = content
+
+    def _open_zip(self, name: str, content: bytes, depth: int) -> None:
+        if depth == _DEEPEST:
+            raise BadInput(f"{name}: refused, because zips are nested over {_DEEPEST} deep")
+        self.zipped += len(content)
+        for inner in zip_entries(io.BytesIO(content), name):
+            self.take(replace(inner, name=f"{name}/{inner.name}"), depth + 1)
+
+    def take(self, entry: Entry, depth: int) -> None:
+        is_zip = entry.name.lower().endswith(".zip")
+        try:
+            if CLUTTER.search(entry.name) or not (is_zip or NOTEBOOK.search(entry.name)):
+                if PurePosixPath(entry.name).name not in EXCHANGE_FILES or entry.size > 100:
+                    self.waiting.append((entry, depth))
+            elif is_zip:
+                self._open_zip(entry.name, self._read(entry, self.room), depth)
+            else:
+                self._keep(self.handed.notebooks, entry.name, self._read(entry, self.room))
+        except BadInput as error:
+            self.handed.faults.append(str(error))
+
+    def take_the_rest(self) -> None:
+        """Smallest first. A hidden one, such as a checkpoint, is never what is graded."""
+        handed = self.handed
+        self.waiting.sort(key=lambda pair: pair[0].size)
+        for number, (entry, depth) in enumerate(self.waiting):  # a zip adds to the list
+            if number == _MOST_KEPT:
+                handed.unread.append(f"only {_MOST_KEPT:,} of its files were read")
+                break
+            try:
+                content, is_hidden = (
+                    self._read(entry, self.room + self.zipped),
+                    CLUTTER.search(entry.name),
+                )
+                if not is_hidden and _is_a_notebook(content):
+                    self._keep(handed.notebooks, entry.name, content)
+                elif not is_hidden and _holds_notebooks(content):
+                    self._open_zip(entry.name, content, depth)
+                else:
+                    self._keep(handed.rest, entry.name, content)
+            except BadInput as error:
+                handed.unread.append(str(error))
+
+
+def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
+    """Every file, as far as the limit allows. Notebooks and zips have first claim on that."""
+    unpacking = _Unpacking(limit_mb)
     for entry in entries:
-        take(entry, "", 0)
-    handed.others = [entry.name for entry in others]
+        unpacking.take(entry, 0)
+    unpacking.take_the_rest()
+    handed = unpacking.handed
+    handed.others = sorted(handed.rest)
+    others = [Entry(name, len(c), c.__bytes__) for name, c in sorted(handed.rest.items())]
     handed.files = read_small(beside(handed.notebooks, others))
     return handed

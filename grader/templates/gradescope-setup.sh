@@ -11,7 +11,7 @@ python3 -m pip install --quiet --target tools uv
 PATH=/usr/bin:/bin UV_PYTHON_INSTALL_DIR="$PWD/python" \
     tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.14' env
 env/bin/pip install --quiet --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0
-env/bin/pip install --quiet conllu filelock ipykernel jupytext matplotlib pooch psutil pydantic rapidfuzz rich scipy tomlkit tqdm typer
+env/bin/pip install --quiet beautifulsoup4 conllu filelock ipykernel jupytext matplotlib pooch psutil pydantic rapidfuzz rich scipy tomlkit tqdm typer
 
 # Students' code runs as `nobody`, which may read Python and the library but not the course.
 chmod -R a+rX .

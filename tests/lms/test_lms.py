@@ -5,12 +5,14 @@ import unicodedata
 import zipfile
 from datetime import datetime
 
+import nbformat
 import pytest
 from helpers import call, fixture_course, grades, notebooks, read_csv, zipped
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
-from grader.lms.collect import collect, place
+from grader.lms.collect import collect
+from grader.lms.downloads import place
 from grader.lms.export import export_lms
 from grader.roster import read_roster
 from grader.scores.override import override
@@ -70,12 +72,12 @@ def canvas_zip(course, path):
 def test_canvas_from_zip_to_upload(course, tmp_path):
     download, roster = canvas_zip(course, tmp_path / "d.zip"), save(tmp_path / "g.csv", CANVAS)
     said = call("grader", "collect", course.root, download, "--roster", roster)
-    assert "5 new" in said and "nothing from: 105" in said and said.count("not placed") == 2
-    assert "5 unchanged" in call("grader", "collect", course.root, download)
+    assert "6 new" in said and "from 105, only link.html" in said and said.count("not placed") == 1
+    assert "6 unchanged" in call("grader", "collect", course.root, download)
     assert (course.folder("submitted", "103") / "1_sums.ipynb").exists()
     grade_class(course)
     said = call("grader", "export", course.root, "--format", "canvas")
-    assert "left out 105 (missing)" in said and "left out 106: excused" in said
+    assert "left out 105 (failed)" in said and "left out 106: excused" in said
     points, *rows = read_csv(course.root / "canvas.csv")
     assert points["Student"] == "    Points Possible" and "Assignment 1 (70)" not in points
     assert {r["ID"]: r["Assignment 2 (71)"] for r in rows} == {
@@ -85,9 +87,11 @@ def test_canvas_from_zip_to_upload(course, tmp_path):
         "104": "19",
     }
     assert rows[3]["Student"] == "'=2+2, Bo"
-    assert (
-        "leesam_102_9200_feedback.html" in zipfile.ZipFile(course.root / "feedback.zip").namelist()
-    )
+    feedback = zipfile.ZipFile(course.root / "feedback.zip")
+    inner = zipfile.ZipFile(feedback.open("leesam_102_9200_submission.zip"))
+    assert b"14 / 20" in inner.read("feedback.html")
+    notebook = nbformat.reads(feedback.read("núñezana_101_9100_1_sums-1.ipynb").decode(), 4)
+    assert "19 / 20" in notebook.cells[0].outputs[0].data["text/html"]
     assert grades(course)["105"]["score"] == ""
 
     clean = (course.root / "canvas.csv").read_bytes()

@@ -13,6 +13,7 @@ from helpers import (
     hand_in,
     notebooks,
     one,
+    type_in,
     wait_until,
 )
 
@@ -28,11 +29,7 @@ from grader.scores.update import grade_class
 
 
 def mark(course, student, points, comment):
-    with open_gradebook(course) as book:
-        grade = book.find_grade("why", "1_sums", NAME, student)
-        grade.manual_score, grade.needs_manual_grade = points, False
-        book.find_comment("why", "1_sums", NAME, student).manual_comment = comment
-        book.db.commit()
+    type_in(course, student, "why", points, comment)
 
 
 def test_a_mark_lasts_as_long_as_its_answer(course):

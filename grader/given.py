@@ -1,0 +1,111 @@
+"""What the course has handed out, in any version. A submission's own work is the rest."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from assignment2.datasets import DATA, PACKAGE
+from assignment2.exceptions import BadInput
+from assignment2.runtime.files import DAMAGED
+from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Role, read_notebook
+from grader.files import is_later_format, package_files, warn, write_file
+from grader.masters import split_region
+
+_FILE = "handouts.json"
+
+
+def plain(line: str) -> str:
+    """Without its layout, or the # that makes it a comment in an exported script."""
+    return " ".join(line.lstrip("# \t").split())
+
+
+def lines_of(texts: Iterable[str]) -> set[str]:
+    return {plain(line) for text in texts for line in text.split("\n")} | {""}
+
+
+@dataclass(frozen=True)
+class Given:
+    #: By notebook and then by cell, each text that the cell has had.
+    cells: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    #: Each other file's size and CRC, which a zip lists without being read.
+    files: frozenset[str] = frozenset()
+
+    def __or__(self, other: "Given") -> "Given":
+        cells = {name: dict(own) for name, own in self.cells.items()}
+        for name, theirs in other.cells.items():
+            own = cells.setdefault(name, {})
+            own |= {id: [*dict.fromkeys(own.get(id, []) + texts)] for id, texts in theirs.items()}
+        return Given(cells, self.files | other.files)
+
+    def has_file(self, content: bytes) -> bool:
+        return any(_checksum(c) in self.files for c in (content, content.replace(b"\r\n", b"\n")))
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for own in self.cells.values() for texts in own.values() for text in texts]
+
+    @cached_property
+    def lines(self) -> set[str]:
+        return lines_of(self.texts)
+
+    def retired(self, masters: Masters) -> dict[str, dict[str, str]]:
+        """For each notebook, the last text of each cell that it has lost."""
+        retired = {}
+        for name, master in masters.items():
+            ids, own = {cell.id for cell in master.cells}, self.cells.get(name, {})
+            retired[name] = {id: texts[-1] for id, texts in own.items() if id not in ids}
+        return retired
+
+
+def _checksum(content: bytes) -> str:
+    return f"{len(content)}:{zlib.crc32(content)}"
+
+
+def _as_released(cell: Cell) -> str:
+    outside, solution = split_region(split_region(cell.public, "MARK SCHEME")[0], "SOLUTION")
+    if cell.role is Role.WRITTEN:
+        return f"{outside if solution else ''}\n{TEXT_STUB}"
+    stub = f'# YOUR CODE HERE\nraise NotImplementedError("{cell.id}")\nraise NotImplementedError()'
+    return f"{outside if solution else ''}\n{stub}" if cell.role is Role.ANSWER else cell.public
+
+
+def from_masters(masters: Masters) -> Given:
+    return Given({n: {c.id: [_as_released(c)] for c in m.cells} for n, m in masters.items()})
+
+
+def with_files(given: Given, root: Path, name: str) -> Given:
+    """Add the package and the treebank, and the release and handout that are in a course now."""
+    contents = package_files(PACKAGE, "**/*.py") | package_files(DATA, "*.*", "practice/*")
+    contents |= package_files(root / "treebank", "*") | package_files(root / "release" / name, "*")
+    files = set(map(_checksum, contents.values()))
+    with suppress(*DAMAGED), zipfile.ZipFile(root / f"{name}.zip") as handout:
+        files |= {f"{member.file_size}:{member.CRC}" for member in handout.infolist()}
+    released = {}
+    for path in (root / "release" / name).glob("*.ipynb"):
+        with suppress(BadInput):
+            released[path.stem] = {cell.name: [cell.source] for cell in read_notebook(path).cells}
+    return Given(released, frozenset(files)) | given
+
+
+def read_given(root: Path) -> Given:
+    if not (path := root / _FILE).exists():
+        return Given()
+    if is_later_format(path.read_bytes()[:20]):
+        raise BadInput(f"{path} is from a later release. Upgrade this one.")
+    try:
+        return TypeAdapter(Given).validate_json(path.read_bytes())
+    except ValidationError:
+        warn(f"{path} is damaged, so the text of earlier handouts will be shown as left over.")
+        return Given()
+
+
+def write_given(root: Path, given: Given) -> None:
+    fields = {"format": 1, "cells": given.cells, "files": sorted(given.files)}
+    write_file(root / _FILE, json.dumps(fields).encode())

@@ -1,0 +1,158 @@
+"""The one way to read or add to the log. It keeps the gradebook in step, and mends either."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from assignment2.exceptions import BadInput
+from grader.course import NAME, Course, change_settings
+from grader.files import warn
+from grader.scores import boxes, gradebook, logfile
+from grader.scores.log import Entry
+from grader.scores.records import Record, load_record, recorded_students
+
+_TABLES = (*logfile.TABLES, *boxes.TABLES, "create table if not exists assignment2_due (duedate)")
+_WAITING_SECONDS = 60
+
+
+@dataclass
+class Ledger:
+    #: With the due date as it now is.
+    course: Course
+    db: sqlite3.Connection
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Other commands, and Formgrader, wait while this is held. All of it happens, or none."""
+        with self.db:
+            self.db.execute("begin immediate")
+            yield
+        with self.db:
+            self.db.execute("begin immediate")
+            logfile.append_new(self.db, self.course)
+
+    def add(self, entry: Entry) -> None:
+        logfile.add_entry(self.db, entry)
+
+    def take_in(self, student: str, record: Record) -> list[Entry]:
+        """Log what is so far only in the gradebook or the record. Return the student's entries."""
+        about = self.db, self.course, student, record
+        for entry in boxes.overrides_in(*about) if record.decisions else ():
+            self.add(entry)
+        for entry in boxes.typed_in(*about, logfile.read_entries(self.db, student)):
+            self.add(entry)
+        return logfile.read_entries(self.db, student)
+
+    def fill(self, student: str, record: Record, is_redrawn: bool = False) -> list[Entry]:
+        entries = self.take_in(student, record)
+        if record.inputs and record.result:
+            boxes.fill(self.db, self.course, student, record, entries, is_redrawn)
+        return entries
+
+    def read(self, student: str) -> tuple[Record, list[Entry]]:
+        with self.locked():
+            record = load_record(self.course, student)
+            return record, self.fill(student, record)
+
+    def write(self, *entries: Entry) -> None:
+        with self.locked():
+            records = {e.student: load_record(self.course, e.student) for e in entries}
+            for student, record in records.items():
+                self.fill(student, record)
+            for entry in entries:
+                self.add(entry)
+            for student, record in records.items():
+                self.fill(student, record)
+
+    def students(self) -> set[str]:
+        rows = self.db.execute("select id from student union select student from assignment2_log")
+        return {student for (student,) in rows}
+
+
+def _tables(course: Course) -> set[str]:
+    """Those in the gradebook. One that is damaged is moved out of the way, and so has none."""
+    if not (path := course.root / gradebook.FILE).exists():
+        return set()
+    try:
+        with closing(sqlite3.connect(path, _WAITING_SECONDS)) as db:
+            if db.execute("pragma quick_check(1)").fetchone() == ("ok",):
+                return {name for (name,) in db.execute("select name from sqlite_master")}
+    except sqlite3.OperationalError:  # it is locked or forbidden, which is not damage
+        raise
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
+        pass
+    warn(f"{path} is damaged. It is kept as {course.set_aside(path)}.")
+    path.unlink()
+    return set()
+
+
+def _back_up_1_0(course: Course) -> None:
+    backup = course.root / "backups" / "1.0"
+    if not backup.exists():
+        partial = backup.with_name(".partial")
+        shutil.copytree(course.root / "records", partial / "records", dirs_exist_ok=True)
+        shutil.copyfile(course.root / gradebook.FILE, partial / gradebook.FILE)
+        partial.rename(backup)
+        warn(f"Marks are now kept in {logfile.FILE}. The files as they were are in {backup}.")
+
+
+def _agree_on_the_due_date(ledger: Ledger) -> None:
+    """Formgrader changes it in the gradebook, which holds UTC."""
+    db, root = ledger.db, ledger.course.root
+    due = Course.open(root).settings.due
+    ours = due and f"{due.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
+    (theirs,) = db.execute("select duedate from assignment where name = ?", [NAME]).fetchone()
+    agreed = db.execute("select duedate from assignment2_due").fetchone()
+    if theirs != ours and agreed == (ours,):
+        typed = theirs and datetime.fromisoformat(theirs).replace(tzinfo=UTC)
+        change_settings(root, due=typed.astimezone(due.tzinfo if due else UTC) if typed else None)
+        warn(f"The due date was changed in Formgrader, so course.toml now has {typed or 'none'}.")
+        ledger.course, ours = Course.open(root), theirs
+    elif theirs and theirs != ours and agreed != (theirs,):
+        warn(f"Formgrader had the due date {theirs[:16]} UTC. The one in course.toml counts.")
+    if (ours, (ours,)) != (theirs, agreed):
+        db.execute("update assignment set duedate = ? where name = ?", [ours, NAME])
+        db.execute("insert or replace into assignment2_due (rowid, duedate) values (1, ?)", [ours])
+
+
+def _sync(course: Course) -> None:
+    with gradebook.open_gradebook(course) as book:
+        gradebook.sync(book, course)
+
+
+@contextmanager
+def open_ledger(course: Course, syncs: bool = False) -> Iterator[Ledger]:
+    """If it `syncs`, the gradebook is given the masters' cells and points."""
+    path = course.root / gradebook.FILE
+    try:
+        tables = _tables(course)
+        is_new = "assignment2_log" not in tables
+        graded = recorded_students(course) if is_new else []
+        has_records = is_new and any((course.root / "records").glob("*.json"))
+        if has_records and not tables:
+            since = "Marks typed into Formgrader since the last `grader` command are not in it"
+            warn(f"Rebuilding {path} from the log. {since}. Restart Formgrader if it is open.")
+        elif has_records and not (course.root / logfile.FILE).exists():
+            _back_up_1_0(course)
+        if is_new:
+            with gradebook.open_gradebook(course):
+                pass
+        with closing(sqlite3.connect(path, _WAITING_SECONDS, isolation_level=None)) as db:
+            if not db.execute("select 1 from assignment where name = ?", [NAME]).fetchone():
+                _sync(course)
+            ledger = Ledger(course, db)
+            with ledger.locked():
+                for statement in _TABLES:
+                    db.execute(statement)
+                logfile.reconcile(db, course)
+                _agree_on_the_due_date(ledger)
+                for student in graded:
+                    ledger.fill(student, load_record(course, student))
+            if syncs:
+                _sync(course)
+            yield ledger
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{path}: {error}") from None

@@ -1,0 +1,75 @@
+"""marks.jsonl, and its copy inside the gradebook. Either one restores the other."""
+
+import os
+import sqlite3
+
+from pydantic import ValidationError
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.files import is_later_format, warn, write_file
+from grader.scores.log import Entry
+
+FILE = "marks.jsonl"
+TABLES = (
+    "create table if not exists assignment2_log (id unique, student, line, is_written)",
+    "create index if not exists assignment2_log_student on assignment2_log (student)",
+    "create index if not exists assignment2_log_is_written on assignment2_log (is_written)",
+)
+
+
+def read_entries(db: sqlite3.Connection, student: str) -> list[Entry]:
+    rows = db.execute(
+        "select line from assignment2_log where student = ? order by rowid", [student]
+    )
+    return [Entry.model_validate_json(line) for (line,) in rows]
+
+
+def _insert(db: sqlite3.Connection, entry: Entry, line: bytes, is_written: bool) -> bool:
+    row = entry.id, entry.student, line, is_written
+    return bool(db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount)
+
+
+def add_entry(db: sqlite3.Connection, entry: Entry) -> None:
+    """It goes to the file after the commit, so the file has nothing that was rolled back."""
+    _insert(db, entry, entry.model_dump_json().encode(), False)
+
+
+def append_new(db: sqlite3.Connection, course: Course) -> None:
+    rows = db.execute("select line from assignment2_log where is_written = 0 order by rowid")
+    if text := b"".join(line + b"\n" for (line,) in rows):
+        with (course.root / FILE).open("ab") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        db.execute("update assignment2_log set is_written = 1 where is_written = 0")
+
+
+def reconcile(db: sqlite3.Connection, course: Course) -> None:
+    path = course.root / FILE
+    content = path.read_bytes() if path.exists() else b""
+    copied = dict(db.execute("select line, is_written from assignment2_log").fetchall())
+    lines, damaged = content.splitlines(), []
+    for number, line in enumerate(lines, 1):
+        if copied.get(line) == 0:
+            db.execute("update assignment2_log set is_written = 1 where line = ?", [line])
+        if line in copied or not line.strip():
+            continue
+        if is_later_format(line):
+            raise BadInput(f"{path}, line {number}: it is from a later release. Upgrade this one.")
+        try:
+            if not _insert(db, Entry.model_validate_json(line), line, True):
+                damaged += [number] if line not in lines[: number - 1] else []
+        except ValidationError:
+            if not copied and (number < len(lines) or content.endswith(b"\n")):
+                cure = "The gradebook has no copy of it, so mend or delete that line."
+                raise BadInput(f"{path}, line {number}: this entry is damaged. {cure}") from None
+            damaged.append(number)
+    lost = {line for line, is_written in copied.items() if is_written} - set(lines)
+    if damaged or lost or content[-1:] not in (b"", b"\n"):
+        kept = f" What was there is in {course.set_aside(path)}." if content else ""
+        rows = db.execute("select line from assignment2_log order by rowid")
+        write_file(path, b"".join(line + b"\n" for (line,) in rows))
+        db.execute("update assignment2_log set is_written = 1")
+        fault = f"damaged at line {damaged[0]}" if damaged else f"short of {len(lost)} entries"
+        warn(f"{path} was {fault}, and is rebuilt from the gradebook's copy.{kept}")

@@ -1,0 +1,69 @@
+"""A submission with every part of it accounted for: used, or left over for a TA."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from assignment2.runtime.cells import defines
+from assignment2.runtime.copies import Submission, assemble
+from assignment2.runtime.files import HandedIn
+from assignment2.runtime.notebooks import Masters, Notebook, Role
+from grader.assignment import Assignment
+from grader.given import from_masters
+from grader.masters import exercises
+from grader.submission.answers import Written, code_digest, written_answers
+from grader.submission.leftovers import Leftover, Style, find_leftovers
+
+
+@dataclass
+class Account(Submission):
+    leftovers: list[Leftover] = field(default_factory=list)
+    written: dict[str, Written] = field(default_factory=dict)
+    #: Of each exercise's answer.
+    digests: dict[str, str] = field(default_factory=dict)
+    #: The files that are a notebook in another form, such as a script or a web page.
+    forms: list[str] = field(default_factory=list)
+
+
+def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
+    """By its name, the answers that it defines, or the notebook's own text."""
+    prose = [line for cell in master.having(Role.TEXT) for line in cell.source.split("\n")]
+    quoted = sum(len(line) > 30 and line in left.whole for line in prose)
+    is_defined = any(defines(left.whole, cell.id) for cell in master.having(Role.ANSWER))
+    is_named = name.lower() in PurePosixPath(left.file).name.lower() and not left.pictures
+    return is_named or is_defined or quoted > 2
+
+
+def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[str]:
+    """Code that cannot be run where it is. A written answer out of place only awaits a TA."""
+    files = [left for left in account.leftovers if left.content and left.style is not Style.CODE]
+    files = [left for left in files if left.file not in handed.notebooks]
+    for name, master in masters.items():
+        for left in (left for left in files if _is_a_form_of(left, name, master)):
+            account.forms.append(left.file)
+            yield f"{left.file} is {name} in another form, which cannot be run"
+        done = {set_ for statement in account.scripts[name].own for set_ in statement.sets}
+        for cell in (c for c in master.having(Role.ANSWER) if c.id not in account.answers):
+            for left in (left for left in account.leftovers if left.place):
+                is_run = left.style is Style.CODE and left.file in account.files.values()
+                if defines(left.whole, cell.id) and not (is_run and cell.id in done):
+                    yield f"{cell.id} is not started, but {left.file} has one, in {left.place}"
+        closed = [left.file for left in files if not left.text and left.file not in account.forms]
+        is_begun = any(cell.id in account.answers for cell in master.cells)
+        if closed and account.files and not is_begun and not master.bonus:
+            yield f"{name} has no answers, and {closed[0]} may hold them"
+
+
+def account_for(assignment: Assignment, handed: HandedIn) -> Account:
+    masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
+    account = Account(**vars(assemble(masters, handed, given.retired(masters))))
+    account.leftovers = find_leftovers(masters, given, handed, account)
+    account.written = written_answers(masters, account, handed.rest, account.leftovers)
+    if all(answer.text for answer in account.written.values()):
+        gathered = {part.cell.source for parts in account.parts.values() for part in parts}
+        account.leftovers = [left for left in account.leftovers if left.whole not in gathered]
+    for e in exercises(masters):
+        found = account.written[e.name].digest if e.written else code_digest(masters, account, e)
+        account.digests[e.name] = found
+    account.review += [*handed.unread, *_doubts(masters, handed, account)]
+    return account

@@ -1,0 +1,135 @@
+"""A student's pictures, however they were put in, as small attachments. Nothing is fetched."""
+
+import base64
+import html
+import io
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+from urllib.parse import unquote, unquote_to_bytes
+
+from PIL import Image, ImageOps
+
+from assignment2.runtime.files import digest
+
+_LARGEST = (1400, 2400)
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+_SVG = re.compile(rb"\s*(<[?!][^>]*>\s*)*<svg\b")
+_REFERENCE = re.compile(r"!\[([^\]\n]*)\](?:\[([^\]\n]*)\])?(?!\()")
+_DEFINITION = re.compile(r"^ *\[([^\]\n]+)\]: *<?([^\s>]+)>?.*$", re.M)
+_PICTURE = re.compile(
+    r"""!\[(?P<alt>[^\]\n]*)\]\(\s*<?(?P<markdown>(?:[^()\n>]|\([^()\n]*\))*?)>?(?:\s+["'][^\n]*?["'])?\s*\)"""
+    r"""|<img\b[^>]*?\bsrc\s*=\s*(?P<html>"[^"]*"|'[^']*'|[^\s>]+)[^>]*>""",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    #: A digest of the picture as it was handed in.
+    name: str
+    kind: str
+    content: bytes
+
+    @property
+    def bundle(self) -> dict[str, str]:
+        return {self.kind: base64.b64encode(self.content).decode()}
+
+    @property
+    def markdown(self) -> str:
+        return f"![](attachment:{self.name})"
+
+
+def read_picture(content: bytes) -> Picture | None:
+    """Upright, and no larger than a screen. An SVG in an <img> can neither run nor fetch."""
+    if _SVG.match(content):
+        return Picture(digest(content), "image/svg+xml", content)
+    with suppress(Exception), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+        is_photo, is_small = image.format == "JPEG", max(image.size) <= _LARGEST[0]
+        if is_small and image.format == "PNG":
+            image.verify()
+            return Picture(digest(content), "image/png", content)
+        upright = ImageOps.exif_transpose(image).convert("RGB" if is_photo else "RGBA")
+        upright.thumbnail(_LARGEST)
+        upright.save(out := io.BytesIO(), "JPEG" if is_photo else "PNG", quality=85)
+        return Picture(digest(content), "image/jpeg" if is_photo else "image/png", out.getvalue())
+    return None
+
+
+def _decoded(text: str) -> bytes:
+    with suppress(ValueError):
+        return text.encode() if text.lstrip().startswith("<") else base64.b64decode(text + "==")
+    return b""
+
+
+def as_string(saved: Any) -> str:
+    """Notebooks save a long text as a list of its lines."""
+    is_lines = isinstance(saved, list) and all(isinstance(line, str) for line in saved)
+    return ("".join(saved) if is_lines else str(saved)).encode(errors="replace").decode()
+
+
+def contents_of(bundle: Any) -> list[bytes]:
+    """The files in an attachment or an output."""
+    pairs = bundle.items() if isinstance(bundle, dict) else ()
+    is_file = re.compile(r"image/|application/(pdf|octet)|audio/|video/").match
+    return [_decoded(as_string(data)) for kind, data in pairs if is_file(kind)]
+
+
+def picture_in(bundle: Any) -> Picture | None:
+    return next(filter(None, map(read_picture, contents_of(bundle))), None)
+
+
+def _find(
+    address: str, attachments: Mapping[str, Any], files: Mapping[str, bytes]
+) -> Picture | None:
+    scheme, _, rest = address.partition(":")
+    if scheme == "attachment":
+        return picture_in(attachments.get(rest) or attachments.get(unquote(rest)))
+    if scheme == "data":
+        header, _, data = rest.partition(",")
+        return read_picture(
+            _decoded(unquote(data)) if "base64" in header else unquote_to_bytes(data)
+        )
+    if re.match(r"(https?:)?//", address):
+        return None
+    wanted = PureWindowsPath(unquote(address))  # for either slash, in any letter case
+    named = [
+        name
+        for name in files
+        if PureWindowsPath(PureWindowsPath(name).name) == PureWindowsPath(wanted.name)
+    ]
+    exact = [name for name in named if PureWindowsPath(name).match(str(wanted))]
+    chosen = sorted(exact, key=len) or (named if len(named) == 1 else [])
+    return read_picture(files[chosen[0]]) if chosen else None
+
+
+def embed(
+    markdown: str, attachments: Mapping[str, Any], files: Mapping[str, bytes]
+) -> tuple[str, list[Picture]]:
+    """Markdown whose every picture is one of those returned. Unused attachments go at its end."""
+    addresses = {label.lower(): address for label, address in _DEFINITION.findall(markdown)}
+    pictures: dict[str, Picture] = {}
+    used = set()
+
+    def inline(match: re.Match[str]) -> str:
+        used.add(label := (match[2] or match[1]).lower())
+        return f"![{match[1]}]({addresses[label]})" if label in addresses else match[0]
+
+    def attach(match: re.Match[str]) -> str:
+        address = match["markdown"] or html.unescape((match["html"] or "").strip("\"'"))
+        if not (picture := _find(address.strip(), attachments, files)):
+            return f"*(a picture that is not here: {match['alt'] or ''} {address[:200]})*"
+        pictures[picture.name] = picture
+        return f"{match['alt'] or ''}\n\n{picture.markdown}\n\n".replace("image.png", "")
+
+    markdown = _REFERENCE.sub(inline, markdown)
+    markdown = _DEFINITION.sub(lambda m: "" if m[1].lower() in used else m[0], markdown)
+    markdown = _PICTURE.sub(attach, markdown)
+    for picture in filter(None, map(picture_in, attachments.values())):
+        if picture.name not in pictures:
+            pictures[picture.name] = picture
+            markdown += f"\n\n{picture.markdown}"
+    return markdown, list(pictures.values())

@@ -1,0 +1,277 @@
+"""A term of collecting, marking, editing and being killed, beside a simple model of its grades."""
+
+import json
+import math
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, cell, grades, notebooks, type_in, zipped
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from assignment2.exceptions import BadInput
+from grader.course import Course, change_settings, init_course
+from grader.lms.collect import collect
+from grader.scores.gradebook import open_gradebook
+from grader.scores.override import override
+from grader.scores.standings import standings
+from grader.scores.update import grade_class
+
+DUE = datetime.fromisoformat("2027-03-01T12:00:00+00:00")
+HOW = """
+# %% [markdown] id="how_text"
+# How would you treble a number, with additions alone?
+
+# %% [markdown] nbgrader={"grade_id": "how", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4}
+# Add it twice.
+"""
+RIGHT = "def double(x):\n    for y in (x,):\n        pass\n    return 2 * x"
+#: The second differs from the first in its indentation alone.
+CODE = {
+    RIGHT: 1,
+    RIGHT.replace("        pass\n    r", "        pass\n        r"): 1,
+    "def double(x): return 4": 0,
+}
+PROSE = ["YOUR ANSWER HERE", "Red.", "Green."]
+WRITTEN, WORTH = ("why", "how", "opinion"), {"double": 2, "why": 3, "how": 4, "opinion": 1}
+NOTEBOOK = {"double": "1_sums", "why": "1_sums", "how": "1_sums", "opinion": "3_extra"}
+
+students, names = st.sampled_from(["ada", "ada", "bo"]), st.sampled_from(list(WORTH))
+shares = st.sampled_from([0, 0.25, 0.5, 1])
+#: Die at the nth call of one of these. "__exit__" ends a transaction, or closes a file.
+kills = st.none() | st.tuples(
+    st.sampled_from(["replace", "rename", "fsync", "write", "execute", "__exit__"]),
+    st.integers(0, 3) | st.integers(0, 60),
+)
+
+
+def finishes(action, kill, folder):
+    """Run it, in a process that may be killed without warning."""
+    if not kill:
+        action()
+        return True
+    if not (child := os.fork()):
+        calls, tempfile.tempdir = iter(range(kill[1], -1, -1)), str(folder)
+
+        def watch(frame, event, function):
+            if event == "c_call" and function.__name__ == kill[0] and not next(calls):
+                os._exit(9)
+
+        sys.setprofile(watch)
+        try:
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, 9)
+    return code == 0
+
+
+class Term(RuleBasedStateMachine):
+    template = None
+
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.root = shutil.copytree(self.template, self.folder / "course")
+        self.handout = self.course
+        self.master = json.loads((self.course.folder("source") / "1_sums.ipynb").read_bytes())
+        self.typed = {}
+        self.downloads, self.unfinished, self.reasons = [], set(), 0
+        # The model.
+        self.worth, self.answers, self.times = dict(WORTH), defaultdict(dict), defaultdict(dict)
+        self.marks, self.comments, self.asked = defaultdict(list), {}, set(WORTH)
+
+    @property
+    def course(self):
+        return Course.open(self.root)
+
+    def teardown(self):
+        try:
+            if not sys.exception():
+                self.export()
+        finally:
+            shutil.rmtree(self.folder)
+
+    def _collect(self, number, kill=None):
+        download, roster = self.downloads[number]
+        self.unfinished.add(number)
+        if finishes(lambda: collect(self.course, download, roster), kill, self.folder):
+            self.unfinished.remove(number)
+
+    @initialize()
+    def begin(self):
+        self.hand_in("ada", RIGHT, "Red.", "Green.", "Red.", ["1_sums", "3_extra"], None)
+        self.grade(None)
+
+    @rule(
+        student=students,
+        double=st.sampled_from(list(CODE)),
+        why=st.sampled_from(PROSE),
+        how=st.sampled_from(PROSE),
+        opinion=st.sampled_from(PROSE),
+        which=st.sampled_from([["1_sums"], ["3_extra"], ["1_sums", "3_extra"]]),
+        kill=kills,
+    )
+    def hand_in(self, student, double, why, how, opinion, which, kill):
+        answers, number = (
+            dict(zip(WORTH, (double, why, how, opinion), strict=True)),
+            len(self.downloads),
+        )
+        work, when = notebooks(self.handout, **answers), DUE + timedelta(hours=10 * number - 15)
+        download, roster = self.folder / f"{number}.zip", self.folder / f"{number}.csv"
+        download.write_bytes(zipped({f"{student}/{n}.ipynb": work[f"{n}.ipynb"] for n in which}))
+        rows = [f"{s},{when if s == student else ''}" for s in ("ada", "bo")]
+        roster.write_text("\n".join(["student_id,submitted_at", *rows]), "utf-8")
+        self.downloads.append((download, roster))
+        for name in (name for name in answers if NOTEBOOK[name] in which):
+            if self.answers[student].get(name) != answers[name]:
+                self.answers[student][name], self.times[student][NOTEBOOK[name]] = (
+                    answers[name],
+                    when,
+                )
+        self._collect(number, kill)
+
+    @rule(number=st.integers(0, 9), kill=kills)
+    def collect_again(self, number, kill):
+        self._collect(number % len(self.downloads), kill)
+
+    @rule(kill=kills)
+    def grade(self, kill):
+        finishes(lambda: grade_class(self.course, jobs=1), kill, self.folder)
+
+    @rule(
+        student=students,
+        name=st.sampled_from(WRITTEN),
+        share=st.none() | shares,
+        comment=st.sampled_from([None, "Hm.", "Good."]),
+    )
+    def mark_in_formgrader(self, student, name, share, comment):
+        """It is the answer on the page that gets the mark, however old that page is."""
+        path = self.course.folder("autograded", student) / f"{NOTEBOOK[name]}.ipynb"
+        page = json.loads(path.read_bytes()) if path.exists() else {"cells": []}
+        if name not in self.asked or name not in [c["id"] for c in page["cells"]]:
+            return
+        shown = cell(page, name)
+        key = student, name, "".join(shown["source"]).replace("*No answer here.*", PROSE[0])
+        points = share if share is None else share * shown["metadata"]["nbgrader"]["points"]
+        if key in self.typed:  # so that the model need not know whether a killed command saw it
+            self._takes_in_marks(student)
+        type_in(self.course, student, name, points, comment)
+        if comment:
+            self.comments[key] = comment
+        if share is not None or not comment:
+            self.typed[key] = share
+
+    def _takes_in_marks(self, student=None):
+        """What is typed is logged when a command next looks."""
+        found = list(standings(self.course, student))
+        for key in [key for key in self.typed if student in (None, key[0])]:
+            if (share := self.typed.pop(key)) != [None, *self.marks[key]][-1]:
+                self.marks[key].append(share)
+        return found
+
+    @rule(student=students, name=names, share=st.none() | shares, kill=kills)
+    def override_or_undo(self, student, name, share, kill):
+        key = student, name, self.answers[student].get(name, PROSE[0])
+        (s,) = self._takes_in_marks(student)
+        if self.unfinished or name not in self.asked:
+            return
+        self.reasons += 1
+        points, reason = None if share is None else share * self.worth[name], str(self.reasons)
+        if s.auto is None:
+            with pytest.raises(BadInput, match="no graded exercises"):
+                override(self.course, student, name, points, reason)
+            return
+        is_done = finishes(
+            lambda: override(self.course, student, name, points, reason), kill, self.folder
+        )
+        is_logged = reason in [
+            d.reason for d in next(standings(self.course, student)).record.decisions
+        ]
+        assert is_logged or not is_done
+        if is_logged:
+            self.marks[key] = self.marks[key][:-1] if share is None else [*self.marks[key], share]
+
+    @rule(
+        asks_how=st.booleans(),
+        wording=st.sampled_from(["names", "states"]),
+        name=names,
+        worth=st.sampled_from([2, 4, 8]),
+    )
+    def edit_the_course(self, asks_how, wording, name, worth):
+        self.asked, self.worth[name] = set(WORTH) - (set() if asks_how else {"how"}), worth
+        cells = [c for c in self.master["cells"] if asks_how or not c["id"].startswith("how")]
+        text = json.dumps(self.master | {"cells": cells}).replace("names distr", f"{wording} distr")
+        (self.course.folder("source") / "1_sums.ipynb").write_text(text, "utf-8")
+        change_settings(self.root, points={name: self.worth[name] for name in self.asked})
+
+    @rule(
+        file=st.sampled_from(["gradebook.db", "marks.jsonl", "records/ada.json"]),
+        kept=st.sampled_from([None, 0, 0.6]),
+    )
+    def damage_a_file(self, file, kept):
+        self._takes_in_marks()
+        if (path := self.root / file).exists():
+            content = path.read_bytes()
+            path.unlink() if kept is None else path.write_bytes(content[: int(kept * len(content))])
+        list(standings(self.course))
+
+    def expected(self, student):
+        points, is_unmarked = {}, False
+        for name in self.asked:
+            answer = self.answers[student].get(name, PROSE[0])
+            share = [None, *self.marks[student, name, answer]][-1]
+            is_unmarked |= share is None and name in WRITTEN and answer != PROSE[0]
+            points[name] = self.worth[name] * (CODE.get(answer, 0) if share is None else share)
+        auto = points["double"] + (5 if "double" in self.answers[student] else 0)
+        written = points["why"] + points.get("how", 0)
+        days = max(0, math.ceil((max(self.times[student].values()) - DUE) / timedelta(days=1)))
+        score = (auto + written + points["opinion"]) * (1 - min(days, 10) / 10)
+        return "unmarked" if is_unmarked else "graded", auto, written, points["opinion"], score
+
+    @rule()
+    def export(self):
+        for number in sorted(self.unfinished):
+            self._collect(number)
+        grade_class(course := self.course, jobs=1)
+        rows = grades(course)
+        self._takes_in_marks()
+        for student in (student for student in ("ada", "bo") if self.answers[student]):
+            row, (status, *numbers) = rows[student], self.expected(student)
+            found = [float(row[column]) for column in ("auto", "written", "bonus", "score")]
+            assert (row["status"], found) == (status, pytest.approx(numbers, abs=0.011)), row
+            marks = next(standings(course, student)).marks
+            for name in self.asked:
+                key = student, name, self.answers[student].get(name, PROSE[0])
+                assert marks[name].comment == self.comments.get(key, "")
+            with open_gradebook(course) as book:
+                assert book.find_submission("assignment2", student).score == sum(numbers[:3])
+
+
+@pytest.mark.needs("Linux")
+@pytest.mark.parametrize(
+    "terms, steps",
+    [(1, 12), pytest.param(int(os.environ.get("TERMS", 8)), 30, marks=pytest.mark.slow)],
+)
+def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms, steps):
+    masters = shutil.copytree(ROOT / "tests" / "fixture", tmp_path / "masters")
+    sums = masters / "1_sums.py"
+    sums.write_text(
+        re.sub(r"(END MARK SCHEME ===\n)", rf"\1{HOW}", sums.read_text("utf-8")), "utf-8"
+    )
+    Term.template = init_course(tmp_path / "course", "practice", masters).root
+    change_settings(Term.template, due=DUE, sandbox="off")
+    options = {"suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
+    run_state_machine_as_test(
+        Term, settings=settings(max_examples=terms, stateful_step_count=steps, **options)
+    )
