@@ -1,7 +1,8 @@
-"""Time and memory for classes of 50 and 500, on the real notebooks.
+"""Time and memory for classes of 50 and 500, and the cost of storing one of 50 or of 5,000.
 
-Everyone hands in notebook 5 alone, so that no parser is trained. To save time, one submission in
-ten is run in a kernel. The others start with the first one's outcomes, as they would in a regrade.
+Everyone hands in the real notebook 5 alone, so that no parser is trained. To save time, one
+submission in ten is run in a kernel. The others start with the first one's outcomes, as they would
+in a regrade.
 """
 
 import os
@@ -9,12 +10,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
+from benchmarks.common import timed
 from grader.authoring.release import model_submission
 from grader.course import init_course
+from grader.execution.runner import grade_submission
 from grader.files import write_zip
+from grader.scores.ledger import Ledger, open_ledger
+from grader.scores.log import Entry
 from grader.scores.records import Record, load_record, save_record
+from grader.scores.update import store
 
 
 def _measure(*arguments: str | Path) -> str:
@@ -27,23 +35,52 @@ def _measure(*arguments: str | Path) -> str:
     return f"{arguments[0]} {time.perf_counter() - started:.1f} s, {usage.ru_maxrss // 1024} MB"
 
 
-def main() -> None:
-    for size in (50, 500):
-        with tempfile.TemporaryDirectory() as folder:
-            course, download = (
-                init_course(Path(folder, "course"), "practice"),
-                Path(folder, "d.zip"),
+def commands(size: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        course, download = init_course(Path(folder, "course"), "practice"), Path(folder, "d.zip")
+        work = model_submission(course.masters).notebooks["5_errors.ipynb"]
+        write_zip(download, {f"name_{i}_{9000 + i}_work.ipynb": work for i in range(size)})
+        steps = [_measure("collect", course.root, download)]
+        _measure("grade", course.root, "--student", "0")
+        known = Record(result=load_record(course, "0").result)
+        for i in (i for i in range(size) if i % 10):
+            save_record(course, str(i), known)
+        steps += [_measure(step, course.root) for step in ("grade", "export", "report")]
+        print(f"{size} students: {'; '.join(steps)}", flush=True)
+
+
+def storing(*sizes: int) -> None:
+    """Each class is stored in full and marked. Then the classes take turns to store one more."""
+    ledgers: dict[int, Ledger] = {}
+    with ExitStack() as stack:
+        for size in sizes:
+            course = init_course(
+                Path(stack.enter_context(tempfile.TemporaryDirectory())), "practice"
             )
-            work = model_submission(course.masters).notebooks["5_errors.ipynb"]
-            write_zip(download, {f"name_{i}_{9000 + i}_work.ipynb": work for i in range(size)})
-            steps = [_measure("collect", course.root, download)]
-            _measure("grade", course.root, "--student", "0")
-            known = Record(result=load_record(course, "0").result)
-            for i in (i for i in range(size) if i % 10):
-                save_record(course, str(i), known)
-            steps += [_measure(step, course.root) for step in ("grade", "export", "report")]
-            print(f"{size} students: {'; '.join(steps)}", flush=True)
+            handed = model_submission(course.masters)
+            handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}
+            result, account = grade_submission(course.assignment, handed)
+            ledger = ledgers[size] = stack.enter_context(open_ledger(course))
+            written = {e.name: account.digests[e.name] for e in course.exercises if e.written}
+            for student in map(str, range(size)):
+                store(ledger, student, handed.digest, result, account)
+                ledger.write(
+                    *(
+                        Entry(student=student, what=q, answer=a, points=1)
+                        for q, a in written.items()
+                    )
+                )
+        seconds: dict[int, list[float]] = {size: [] for size in sizes}
+        for i in range(40):
+            for size, ledger in ledgers.items():
+                seconds[size].append(
+                    timed(store, ledger, f"new{i}", handed.digest, result, account)[1]
+                )
+    for size in sizes:
+        print(f"storing one more of {size} students: {1000 * median(seconds[size]):.0f} ms")
 
 
 if __name__ == "__main__":
-    main()
+    storing(50, 5000)
+    commands(50)
+    commands(500)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from assignment2.runtime.released import Released, adapt, read_released
 from assignment2.runtime.uses import files_used
 
 _MOST_LOOKED_AT = 20_000
+_DOCUMENT = re.compile(r"\.(pdf|docx?|odt|jpe?g|png|heic)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,11 @@ def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
     return _read(list({path.resolve(): path for path in [*around, *chosen]}.values()))
 
 
-def _to_hand_in(submission: Submission, notebooks: dict[str, bytes]) -> HandedIn:
-    """The notebooks under the course's names, those in doubt, and the files that they use."""
+def _to_hand_in(submission: Submission, notebooks: dict[str, bytes], room: float) -> HandedIn:
+    """The notebooks under the course's names, those in doubt, and the files that they use.
+
+    `room` is the bytes that large files may take.
+    """
     handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
     for file in submission.doubted:
         name = PurePosixPath(file).name
@@ -92,12 +97,22 @@ def _to_hand_in(submission: Submission, notebooks: dict[str, bytes]) -> HandedIn
     folders = dict.fromkeys(Path(file).parent for file in submission.files.values())
     entries = [entry for folder in folders for entry in islice(_entries(folder), _MOST_LOOKED_AT)]
     own = [statement for script in submission.scripts.values() for statement in script.own]
-    prose = [c.source for n in submission.notebooks.values() for c in n.having(Role.WRITTEN)]
+    cells = [cell for notebook in _readable(handed.notebooks).values() for cell in notebook.cells]
+    given = {
+        cell.source for master in submission.notebooks.values() for cell in master.having(Role.TEXT)
+    }
+    prose = [cell.source for cell in cells if not cell.is_code and cell.source not in given]
     others = [entry for entry in beside(notebooks, entries) if entry.name != RECEIPT]
     used = files_used(own, others, "\n".join(prose))
     handed.files = read_small(used)
-    for name in sorted({entry.name for entry in used} - handed.files.keys()):
-        submission.notes.append(f"{name} is left out: files over {LARGEST_MB} MB are not graded")
+    for entry in (entry for entry in others if entry.name not in handed.files):
+        is_a_document = _DOCUMENT.search(entry.name) and "/" not in entry.name
+        if entry in used and entry.read and entry.size <= room:
+            handed.rest[entry.name], room = entry.read(), room - entry.size
+            submission.notes.append(f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it")
+        elif entry in used or is_a_document:
+            cause = "it is too large" if entry in used else "no notebook mentions it"
+            submission.notes.append(f"{entry.name} is left out, because {cause}")
     spare = notebooks.keys() - {*submission.files.values(), *submission.doubted}
     for entry in files_used(own, [Entry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]):
         file = next(file for file in spare if PurePosixPath(file).name == entry.name)
@@ -126,7 +141,7 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
     if not submission.files:
         cause = "; ".join(submission.review) or "no notebook here is one of the assignment's"
         raise BadInput(f"{Path().resolve()}: {cause}")
-    handed = _to_hand_in(submission, files)
+    handed = _to_hand_in(submission, files, released.limits["submission_mb"] * 2**20 / 3)
     submission.own_files = assemble(released.masters, handed).own_files
     names = [name for name in released.masters if not chosen or name in named.values()]
     folders = {name: Path(file).parent for name, file in submission.files.items()}

@@ -139,6 +139,16 @@ def lacking(modules: list[str]) -> list[str]:
     return [module for module in modules if not is_here(module)]
 
 
+def is_a_librarys(name: str, exercise: str) -> bool:
+    """Whether an answer's name now means a ready-made function, as after `import *`."""
+    with suppress(Exception):
+        value = (_running[name].own if name in _running else vars(DEFINED[name]))[exercise]
+        module = sys.modules[value.__module__]
+        is_installed = "-packages" in str(module.__file__)
+        return is_installed and getattr(module, value.__name__) is value
+    return False
+
+
 def open_notebook(name: str) -> None:
     DEFINED[name], _provided[name] = new_module(name), {}
     _seed()

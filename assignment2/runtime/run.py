@@ -90,12 +90,17 @@ class SubmissionRun:
         def is_open(exercise: str) -> bool:
             return exercise in cells and all(t.outcome.share < 1 for t in tries[exercise])
 
+        def attempt(cell: Cell, test: Callable[[], Outcome], is_as_written: bool) -> None:
+            outcome, about = self.around(cell, test), (first.name, cell.exercise)
+            may_gain = outcome.share > 0 and not is_as_written
+            if not (may_gain and self.kernel.call(self.timing.test, "is_a_librarys", *about)):
+                tries[cell.exercise].append(_Try(outcome, is_as_written))
+
         def go_through(run: ScriptRun) -> None:
             for stand in run.script.stands():
                 if is_open(stand.exercise):
                     cell = cells[stand.exercise]
-                    outcome = self.around(cell, partial(run.test, stand, cell))
-                    tries[stand.exercise].append(_Try(outcome, not stand.is_late))
+                    attempt(cell, partial(run.test, stand, cell), not stand.is_late)
 
         go_through(first)
         self._write_late_files(first)
@@ -105,8 +110,7 @@ class SubmissionRun:
         for exercise in filter(is_open, cells):
             cell = cells[exercise]
             if self._is_worth_a_second_try(first, cell, tries[exercise][0].outcome):
-                outcome = self.around(cell, partial(second.test, first.name, cell))
-                tries[exercise].append(_Try(outcome, False))
+                attempt(cell, partial(second.test, first.name, cell), False)
         return tries
 
     def _write_late_files(self, run: ScriptRun) -> None:

@@ -20,7 +20,7 @@ def _that_fit(home: Home) -> dict[str, bytes]:
         notebooks = home.handed.notebooks
         if largest:
             notebooks = {name: without_large_outputs(n, largest) for name, n in notebooks.items()}
-        files = notebooks | home.handed.files
+        files = notebooks | home.handed.files | home.handed.rest
         if sum(map(len, files.values())) < 0.49 * limit * _MB:
             for name in (
                 name for name in notebooks if notebooks[name] != home.handed.notebooks[name]

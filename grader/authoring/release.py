@@ -38,7 +38,9 @@ def student_notebook(master: Notebook) -> str:
         task = json.dumps(cell.id) if is_solution(cell) else ""
         stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
         attachments = cell.pop("attachments", {})
-        preprocessors.ClearMarkScheme(enforce_metadata=False).preprocess_cell(cell, resources, i)
+        preprocessors.ClearMarkScheme(
+            enforce_metadata=False, check_attachment_leakage=False
+        ).preprocess_cell(cell, resources, i)
         preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
         if shown := shown_in(cell.source, attachments):
             cell.attachments = shown

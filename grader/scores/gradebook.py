@@ -7,7 +7,7 @@ import json
 import os
 import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from nbgrader import api
 from sqlalchemy import text
@@ -38,9 +38,10 @@ def sync(book: api.Gradebook, course: Course) -> None:
 
     nbgrader's SaveCells refuses that. A cell that has gone is worth nothing.
     """
-    with suppress(api.InvalidEntry):  # it is there already
-        book.add_assignment(NAME, duedate=course.settings.due)
-    assignment = book.find_assignment(NAME)
+    try:
+        assignment = book.find_assignment(NAME)
+    except api.MissingEntry:
+        assignment = book.add_assignment(NAME, duedate=course.settings.due)
     known = {notebook.name for notebook in assignment.notebooks}
     for old in [n for n in assignment.notebooks if n.name not in course.masters]:
         for cell in old.grade_cells:

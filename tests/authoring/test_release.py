@@ -1,12 +1,26 @@
 """Masters, the release and the solutions: nothing leaks, and nothing is stale."""
 
+import base64
 import json
 import re
 import zipfile
 
 import nbformat
 import pytest
-from helpers import ROOT, call, edit_master, fixture_course, grades, hand_in, notebooks
+from helpers import (
+    ROOT,
+    as_formgrader_shows,
+    call,
+    cell,
+    edit_master,
+    fixture_course,
+    grades,
+    hand_in,
+    notebooks,
+    picture,
+    pictures_in,
+    run,
+)
 
 from assignment2.exceptions import BadInput
 from grader.authoring.handout import handout_files
@@ -64,6 +78,51 @@ def test_a_broken_marker_is_refused(course, old, new):
     edit_master(course, "1_sums", old, new)
     with pytest.raises(BadInput, match=r"1_sums.ipynb, cell \d"):
         _ = Course.open(course.root).masters
+
+
+def with_secret_pictures(course):
+    """Return each picture's data. Only the first is the question's."""
+    path = course.folder("source") / "1_sums.ipynb"
+    master, data = json.loads(path.read_bytes()), {}
+    for i, name in enumerate(["question", "unused", "model", "scheme"]):
+        data[name] = base64.b64encode(picture((i, 9, 9))).decode()
+        own = cell(master, "why_text" if i < 2 else "why").setdefault("attachments", {})
+        own[f"{name} 1.png"] = {"image/png": data[name]}
+    shown = "![](attachment:{}%201.png)\n".format
+    question, answer = cell(master, "why_text"), cell(master, "why")
+    question["source"].insert(0, shown("question"))
+    answer["source"][3:3] = [shown("scheme")]
+    answer["source"][:0] = [shown("model"), "![](drawn.png)\n"]
+    answer["metadata"] |= {"tags": ["sesame"], "draft": "sesame"}
+    output = {"output_type": "stream", "name": "stdout", "text": "sesame"}
+    cell(master, "double")["outputs"] = [output]
+    master["metadata"]["widgets"] = {"state": "sesame"}
+    path.write_text(json.dumps(master), "utf-8")
+    (path.parent / "drawn.png").write_bytes(b"sesame")
+    return data
+
+
+def test_a_release_leaks_no_attachment_output_or_metadata(course):
+    data = with_secret_pictures(course)
+    handout = zipfile.ZipFile(release(course := Course.open(course.root)))
+    released = "".join(handout.read(name).decode() for name in handout.namelist())
+    solved = json.dumps(notebooks(course))
+    assert [name for name in data if data[name] in released] == ["question"]
+    assert [name for name in data if data[name] in solved] == ["question", "model"]
+    assert "sesame" not in released
+    hand_in(course, "ada", student_files(course.masters))
+    grade_class(course)
+    page = as_formgrader_shows((course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes())
+    assert len(pictures_in(page)) == 3 and grades(course)["ada"]["status"] == "graded"
+
+
+@pytest.mark.slow
+def test_nor_does_nbgraders_own_release(course):
+    data = with_secret_pictures(course)
+    run("nbgrader", "generate_assignment", "assignment2", cwd=course.root)
+    released = "".join(path.read_text("utf-8") for path in course.folder("release").iterdir())
+    assert [name for name in data if data[name] in released] == ["question"]
+    assert "sesame" not in released
 
 
 def test_a_release_that_misses_its_own_gate_is_refused(tmp_path):

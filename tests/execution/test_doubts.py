@@ -109,6 +109,12 @@ def shout(text):
     assert {test.share for test in result.tests.values()} == {1}
 
 
+def test_a_second_try_gains_nothing_from_a_librarys_function_of_the_same_name(course):
+    work = notebooks(course, mean="mean = lambda values: 0")
+    add_cell(work["1_sums.ipynb"], "mean_test", "from numpy import *")
+    assert graded(course, work).tests["mean"].share == 0
+
+
 def test_an_own_file_cannot_shadow_what_the_tests_use(course):
     fake = b"def attachment_scores(*a): return type('S', (), {'uas': 100})\nsum = lambda v: 4"
     names = ["numpy.py", "assignment2.py", "assignment2/__init__.py", "dataclasses.py"]

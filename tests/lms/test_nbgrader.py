@@ -1,10 +1,11 @@
 """Plain nbgrader commands in a course folder."""
 
 import json
+import zipfile
 
 import pytest
 from damage import CASES, Work
-from helpers import call, cell, grades, hand_in, notebooks, read_csv, run
+from helpers import call, cell, grades, hand_in, notebooks, read_csv, run, type_in
 
 from grader.authoring.release import release
 from grader.scores.update import grade_class
@@ -59,6 +60,19 @@ def test_generate_assignment_after_grading_began(course):
     for secret in (b"SOLUTION", b"62674", b"x + x", b"istribut"):
         assert secret not in released
     assert "changed: ada: 19 -> 24" in call("grader", "grade", course.root)
+
+
+@pytest.mark.slow
+def test_formgraders_buttons_while_a_class_is_being_graded(course):
+    hand_in(course, "ada", notebooks(course))
+    grade_class(course)
+    call("grader", "feedback", course.root)
+    type_in(course, "ada", "why", 3)
+    with course.writing():
+        for button in ("autograde", "generate_feedback"):
+            run("nbgrader", button, "assignment2", "--student=ada", "--force", cwd=course.root)
+    assert (course.folder("autograded", "ada") / "1_sums.ipynb").exists()
+    assert b"22 / 20" in zipfile.ZipFile(course.root / "feedback.zip").read("ada/feedback.html")
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ from helpers import call, edit_master, grades, one, read_csv, run
 from assignment2 import load_answers, load_treebank, read_treebank
 from assignment2.old_names import MOVED
 from grader.authoring.handout import library_files
-from grader.course import Course
+from grader.course import Course, change_settings
 from grader.files import write_folder
 from grader.scores.update import grade_class
 
@@ -142,6 +142,44 @@ def test_grading_again_keeps_every_mark_override_and_review(course):
     for row in after.values():
         row["notes"] = "; ".join(n for n in row["notes"].split("; ") if "sandbox" not in n)
     assert after == before and one(course).marks["why"].comment == "Say which law."
+
+
+def test_marks_move_into_the_log_after_a_backup(course):
+    files = ["gradebook.db", "records/bo.json", "grades.csv"]
+    before = [(course.root / file).read_bytes() for file in files]
+    assert "backups" in call("grader", "export", course.root)
+    assert [(course.root / "backups/1.0" / file).read_bytes() for file in files[:2]] == before[:2]
+    (course.root / "gradebook.db").unlink()
+    call("grader", "export", course.root)
+    assert (course.root / "grades.csv").read_bytes() == before[2]
+    assert one(course).marks["why"].comment == "Say which law."
+
+
+@pytest.mark.parametrize("indent, points", [("", 4), ("\\n    ", 0)])
+def test_marks_of_1_0_follow_their_answers_into_a_resubmission(course, indent, points):
+    path = course.folder("submitted", "bo") / "1_sums.ipynb"
+    text = path.read_text("utf-8").replace("x + x", "2 * x")
+    path.write_text(text.replace("(values): return", f"(values): {indent}return"), "utf-8")
+    change_settings(course.root, points={"why": 6})
+    grade_class(Course.open(course.root), ["bo"])
+    assert (one(course, "bo").marks["mean"].points, one(course, "bo").written) == (points, 2)
+
+
+def test_a_program_that_writes_to_the_gradebook(course):
+    from grader.gradebook import open_gradebook, read_marks, save_scores, set_mark
+    from grader.grades import standing
+    from grader.grading import store
+    from grader.records import handed_in, load_record
+    from grader.runner import grade_submission
+
+    with open_gradebook(course) as book:
+        set_mark(book, "gus", course.exercises[1], 1.5, None)
+        handed, inputs = handed_in(course, "gus")
+        store(course, book, "gus", inputs, grade_submission(course.assignment, handed))
+        assert standing(course, "gus", read_marks(book, course)["gus"], True).written == 1.5
+        result = load_record(course, "gus").result
+        assert "1.5" in save_scores(book, course, "gus", result, ["why"], ["why"])[0]
+        assert read_marks(book, course, "gus")["gus"]["why"].unmarked
 
 
 def test_the_nbgrader_configuration_still_works(course):

@@ -58,6 +58,13 @@ def test_a_messy_folder_is_handed_in_whole(course, work, at_home, tmp_path):
     assert (s.status, s.auto) == ("unmarked", 17)
 
 
+def test_a_large_photo_is_handed_in_and_a_forgotten_pdf_is_named(work, at_home):
+    cell(work["1_sums.ipynb"], "why")["source"] = "![](my%20proof.jpg)"
+    work["my proof.jpg"], work["answers.pdf"] = bytes(5_000_000), b"%PDF"
+    assert "answers.pdf is left out, because no notebook mentions it" in at_home("submit")
+    assert "my proof.jpg" in zipfile.ZipFile("submission.zip").namelist()
+
+
 def test_a_missing_notebook_counts_as_missing(work, at_home):
     del work["1_sums.ipynb"]
     said = at_home("check", code=1)

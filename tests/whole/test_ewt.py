@@ -82,6 +82,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     )
     assert float(full["dev_uas"]) >= 88.5
     assert (blank["status"], blank["score"]) == ("graded", "0")
+    assert not [p for p in course.glob("autograded/**/*.ipynb") if b"Left over" in p.read_bytes()]
 
 
 @one_course
