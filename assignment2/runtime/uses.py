@@ -26,7 +26,8 @@ def code_of(content: bytes) -> list[ast.stmt]:
 def _mentions(nodes: Sequence[ast.stmt]) -> str:
     """Where code can name a file: its imports and its strings, which include its magics."""
     inside = [inner for node in nodes for inner in ast.walk(node)]
-    strings = [repr(n.value) for n in inside if isinstance(n, ast.Constant)]
+    docstrings = {n.value for n in inside if isinstance(n, ast.Expr)}
+    strings = [repr(n.value) for n in inside if isinstance(n, ast.Constant) and n not in docstrings]
     imports = [ast.unparse(n) for n in inside if isinstance(n, ast.Import | ast.ImportFrom)]
     return "\n".join(strings + imports).replace("\\n", " ")
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
 from grader.execution.results import Result
-from grader.masters import as_files, split_region
+from grader.masters import as_files, shown_in, split_region
 from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.leftovers import Leftover, Style
@@ -117,6 +117,10 @@ def _page(
             cells += _answer(cell, account.written[cell.id], blanks, earlier.get(cell.id, ""))
             cells += _leftovers([left for left in leftovers if left.near == cell.id])
             cells.append(_scheme(models[cell.id]))
+        elif cell.get("attachments"):
+            cells.append(
+                _showing(cell, *embed(cell.source, shown_in(cell.source, cell.attachments), {}))
+            )
         elif cell.role is not Role.DEMO:
             cells.append(cell)
     if leftovers:

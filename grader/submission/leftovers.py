@@ -123,7 +123,8 @@ class _Subtraction:
         self.dropped = {id for own in given.retired(masters).values() for id in own}
         self.dropped -= self.question_of.keys()
         used = [s for script in work.scripts.values() for s in reached(script.own, script.answers)]
-        self.code = {s.code for s in used if not is_stub(s.node)}
+        used = [statement for statement in used if not is_stub(statement.node)]
+        self.code = {statement.code for statement in used}
         modules = modules_used(used, work.own_files)
         self.modules = {work.own_files[name] for name in modules}
         self.code |= {ast.unparse(node) for nodes in modules.values() for node in nodes}

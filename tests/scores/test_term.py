@@ -16,6 +16,7 @@ from helpers import ROOT, cell, grades, notebooks, type_in, zipped
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from nbgrader.api import MissingEntry
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings, init_course
@@ -166,7 +167,11 @@ class Term(RuleBasedStateMachine):
         points = share if share is None else share * shown["metadata"]["nbgrader"]["points"]
         if key in self.typed:  # so that the model need not know whether a killed command saw it
             self._takes_in_marks(student)
-        type_in(self.course, student, name, points, comment)
+        try:
+            type_in(self.course, student, name, points, comment)
+        except MissingEntry:  # a rebuilt gradebook has no boxes for work that awaits `grade`
+            assert next(standings(self.course, student)).status == "failed"
+            return
         if comment:
             self.comments[key] = comment
         if share is not None or not comment:

@@ -22,7 +22,7 @@ from helpers import (
     pictures_in,
     zipped,
 )
-from hypothesis import given, settings
+from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 from nbclient import NotebookClient
 
@@ -122,6 +122,8 @@ def plantings(draw):
     other = draw(st.sampled_from(["Untitled.ipynb", ".ipynb_checkpoints/a.ipynb", "old/draft"]))
     runs = draw(st.sampled_from(["show()", "print(1)", "1"]))
 
+    note(f"{how}, at {number}/{place}: {new} {output} {name} {other}")
+
     def plant(files):
         cells = list(files.values())[number]["cells"]
         if how == "file":
@@ -168,7 +170,7 @@ def test_what_is_planted_anywhere_reaches_a_ta(real, planting, is_stripped):
 
 
 @pytest.mark.slow
-@settings(max_examples=int(os.environ.get("PLANTINGS", 60)))
+@settings(max_examples=int(os.environ.get("PLANTINGS", 60)), phases=[Phase.generate])
 @given(planting=plantings(), is_stripped=st.booleans())
 def test_what_is_planted_anywhere_reaches_a_ta_at_length(real, planting, is_stripped):
     check_planting(real, planting, is_stripped)
