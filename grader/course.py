@@ -48,7 +48,7 @@ class Course:
         """Everyone with something under submitted/."""
         folders = (self.root / "submitted").glob("[!.]*/")
         names = sorted(f.name for f in folders if any(f.glob("*/*")) or any(f.glob("*.*")))
-        for name in (name for name in names if not name.isprintable()):
+        for name in (name for name in names if re.search("[\udc80-\udcff]", name)):
             raise BadInput(f"{self.root / 'submitted'}: rename {name!r}, which is not UTF-8 text")
         return names
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import Entry
+from assignment2.runtime.files import NOTEBOOK, Entry
 from grader.course import Course
 from grader.files import write_file
 from grader.lms import canvas
@@ -42,6 +42,8 @@ def _history(course: Course, student: str) -> History:
     """What was there before there was a history is its first upload."""
     known = histories.load_history(course, student)
     if known and known.uploads:
+        if not any(course.folder("submitted", student).glob("*")):  # removed, to start again
+            known.applied = {}
         return known
     files = {
         e.name: e.read() for e in folder_entries(course.folder("submitted", student)) if e.read
@@ -61,14 +63,21 @@ def _stamp(source: Path, own: list[tuple[Placed, Entry]]) -> int:
     return max(next(p for p in around if p.exists()).stat().st_mtime_ns for around in paths)
 
 
+def _was_collected_by_1_0(first: Upload, upload: Upload) -> bool:
+    """1.0 kept no stamp, and dropped every file but the notebooks."""
+    notebooks = {name: file for name, file in upload.files.items() if NOTEBOOK.search(name)}
+    has_the_same = notebooks and notebooks.items() <= first.files.items()
+    is_same = first.about.attachment == upload.about.attachment > 0
+    return not first.stamp and bool(is_same or (has_the_same and first.when == upload.when))
+
+
 def _put(course: Course, student: str, uploads: list[Upload], corrects_times: bool) -> str:
     history, upload = _history(course, student), uploads[-1]
     had_work, count = any(each.work for each in history.uploads), len(history.uploads)
-    first = history.uploads[0] if history.uploads else None
-    if first and not first.stamp and first.about.attachment == upload.about.attachment > 0:
-        # 1.0 collected this very upload. It dropped some files, and may have had others repaired.
-        first.files = upload.files | first.files
-        first.about = upload.about
+    if len(history.uploads) == 1 and _was_collected_by_1_0(first := history.uploads[0], upload):
+        dropped = {name: f for name, f in upload.files.items() if not NOTEBOOK.search(name)}
+        first.files, first.about = dropped | first.files, upload.about
+        upload = first
     else:
         upload = [histories.add(history, each, corrects_times) for each in uploads][-1]
     is_older = upload is not history.uploads[-1] and len(history.uploads) > 1

@@ -37,7 +37,8 @@ def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
 
 
 def _storable(name: str) -> str:
-    parts = [re.sub(r"[^\w .,()+=@#&~'-]", "_", part)[-60:] for part in name.split("/")[-8:]]
+    parts = re.sub(r'[<>:"\\|?*\x00-\x1f]', "_", name).split("/")[-8:]
+    parts = [part.encode()[-180:].decode(errors="ignore") for part in parts]
     return "/".join(part if part.strip(". ") else "_" for part in parts)
 
 
@@ -55,7 +56,7 @@ def _put(files: dict[str, bytes], name: str, content: bytes) -> str:
 
 def batches(course: Course, own: list[tuple[Placed, Entry]]) -> list[Batch]:
     """The files that later ones in the same download replace, if there are any, and the rest."""
-    newest = max((placed for placed, _ in own), key=lambda placed: placed.attachment)
+    newest = max((placed for placed, _ in own), key=lambda p: (p.attachment, "_file" in p.prefix))
     about = Collected(prefix=newest.prefix, attachment=newest.attachment, late=newest.late)
     earlier, latest, seen = Batch(Collected()), Batch(about), dict[object, int]()
     for attachment in sorted({placed.attachment for placed, _ in own}, reverse=True):
@@ -81,8 +82,6 @@ def batches(course: Course, own: list[tuple[Placed, Entry]]) -> list[Batch]:
     for placed, entry in own:
         is_trusted = placed.prefix.endswith("/") and "_assignsubmission_" not in placed.prefix
         name = placed.file.removeprefix(f"{NAME}/")
-        if name in latest.others and name in EXCHANGE_FILES:
-            continue
         if is_trusted and entry.read and name in EXCHANGE_FILES:
             latest.others[name] = entry.read()
     return [earlier, latest] if earlier.notebooks else [latest]

@@ -111,6 +111,9 @@ def test_collecting_again_never_undoes_a_repair(course, download):
     assert submitted(course) == repaired
     download(files | {"ada/new.txt": b"new"})
     assert submitted(course) == repaired | {"new.txt": b"new"}
+    shutil.rmtree(folder)
+    collect(course, first.path)
+    assert submitted(course)["2_chain.ipynb"] == b"{"
 
 
 def test_each_version_keeps_its_own_time(course, download):

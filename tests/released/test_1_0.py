@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
-from helpers import call, edit_master, grades, one, read_csv, run
+from helpers import call, edit_master, grades, one, read_csv, run, zipped
 
 from assignment2 import load_answers, load_treebank, read_treebank
 from assignment2.old_names import MOVED
@@ -163,6 +163,17 @@ def test_marks_of_1_0_follow_their_answers_into_a_resubmission(course, indent, p
     change_settings(course.root, points={"why": 6})
     grade_class(Course.open(course.root), ["bo"])
     assert (one(course, "bo").marks["mean"].points, one(course, "bo").written) == (points, 2)
+
+
+def test_collecting_the_same_download_adds_what_1_0_dropped(course, tmp_path):
+    work = {p.name: p.read_bytes() for p in course.folder("submitted", "bo").glob("*.ipynb")}
+    (download := tmp_path / "d.zip").write_bytes(
+        zipped({"bo.zip": zipped(work | {"a.pdf": b"%PDF"})})
+    )
+    call("grader", "collect", course.root, download)
+    grade_class(course, ["bo"])
+    bo = one(course, "bo")
+    assert (bo.status, bo.score, bo.marks["opinion"].unmarked) == ("unmarked", 17.1, True)
 
 
 def test_a_program_that_writes_to_the_gradebook(course):
