@@ -1,5 +1,6 @@
 """The notebooks that a TA sees in Formgrader: answers, leftovers, diagnoses and marking schemes."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -16,7 +17,7 @@ LEFT_OVER = "left-over"
 _LONGEST = 20_000
 #: Formgrader serves a file as the type that its name says, so any other is called text.
 _OPENS_SAFELY = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".heic", ".jpg", ".png")
-_STYLE = "<style>.rendered_html img { max-width: 100%; height: auto }</style>"
+_STYLE = "<style>.rendered_html img { max-width: 100%; height: auto; border: 0 }</style>"
 # The gradebook gives a bonus cell a maximum of 0, so Formgrader's "Full credit" would award 0.
 # A bonus test's extra credit belongs to the autograder.
 _BONUS_HELP = """**This notebook is extra credit.** Type a written mark in its *extra credit* box.
@@ -82,7 +83,7 @@ def _leftovers(leftovers: Sequence[Leftover]) -> Iterator[Cell]:
         elif left.style is Style.CODE:
             yield Cell.new(id, "code", text)
         elif text:
-            yield _printing(Cell.new(id, "code", ""), text)
+            yield _note(id, f"<pre>{html.escape(text)}</pre>")
 
 
 def _answer(cell: Cell, answer: Written, blanks: Sequence[str], earlier: str) -> Iterator[Cell]:

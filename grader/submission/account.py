@@ -48,10 +48,11 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
                 is_run = left.style is Style.CODE and left.file in account.files.values()
                 if defines(left.whole, cell.id) and not (is_run and cell.id in done):
                     yield f"{cell.id} is not started, but {left.file} has one, in {left.place}"
-        closed = [left.file for left in files if not left.text and left.file not in account.forms]
-        is_begun = any(cell.id in account.answers for cell in master.cells)
-        if closed and account.files and not is_begun and not master.bonus:
-            yield f"{name} has no answers, and {closed[0]} may hold them"
+    closed = [left.file for left in files if not left.text and left.file not in account.forms]
+    required = {name: master for name, master in masters.items() if not master.bonus}
+    empty = [n for n, m in required.items() if not any(c.id in account.answers for c in m.cells)]
+    if closed and empty and account.files:
+        yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
 
 
 def account_for(assignment: Assignment, handed: HandedIn) -> Account:

@@ -88,7 +88,8 @@ def _remarks(source: str) -> set[int]:
     alone = [node.value for node in nodes if isinstance(node, ast.Expr)]
     strings = [n for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     prose = _numbers(n for n in strings if n in alone or len(str(n.value).split()) > 2)
-    return prose | {n for n, line in enumerate(source.split("\n"), 1) if re.search(r"#.*\w", line)}
+    comments = enumerate((line.partition("#")[2] for line in source.split("\n")), 1)
+    return prose | {number for number, comment in comments if re.search(r"\w", comment)}
 
 
 def _is_silent(source: str) -> bool:

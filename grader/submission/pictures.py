@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -18,13 +17,13 @@ from assignment2.runtime.files import digest
 _LARGEST = (1400, 2400)
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 _SVG = re.compile(rb"\s*(<[?!][^>]*>\s*)*<svg\b")
-_REFERENCE = re.compile(r"!\[([^\]\n]*)\](?:\[([^\]\n]*)\])?(?!\()")
-_DEFINITION = re.compile(r"^ *\[([^\]\n]+)\]: *<?([^\s>]+)>?.*$", re.M)
-_PICTURE = re.compile(
-    r"""!\[(?P<alt>[^\]\n]*)\]\(\s*<?(?P<markdown>(?:[^()\n>]|\([^()\n]*\))*?)>?(?:\s+["'][^\n]*?["'])?\s*\)"""
-    r"""|<img\b[^>]*?\bsrc\s*=\s*(?P<html>"[^"]*"|'[^']*'|[^\s>]+)[^>]*>""",
-    re.I,
-)
+# The bounds keep a line of a million brackets from taking hours.
+_LABEL = r"\[([^\]\n]{0,300})\]"
+_REFERENCE = re.compile(rf"!{_LABEL}(?:{_LABEL})?(?!\()")
+_DEFINITION = re.compile(rf"^ *{_LABEL}: *<?([^\s>]+)>?.*$", re.M)
+_IN_MARKDOWN = rf"!{_LABEL}\(((?:[^()\n]++|\([^()\n]*+\))*+)\)"
+_IN_HTML = r"""<img\b[^<>]{0,300}?\bsrc\s*=\s*("[^"]*"|'[^']*'|[^\s<>]+)[^<>]*+>"""
+_PICTURE = re.compile(f"{_IN_MARKDOWN}|{_IN_HTML}", re.I)
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Picture:
 
     @property
     def markdown(self) -> str:
-        return f"![](attachment:{self.name})"
+        return f"![picture](attachment:{self.name})"
 
 
 def read_picture(content: bytes) -> Picture | None:
@@ -95,13 +94,9 @@ def _find(
         )
     if re.match(r"(https?:)?//", address):
         return None
-    wanted = PureWindowsPath(unquote(address))  # for either slash, in any letter case
-    named = [
-        name
-        for name in files
-        if PureWindowsPath(PureWindowsPath(name).name) == PureWindowsPath(wanted.name)
-    ]
-    exact = [name for name in named if PureWindowsPath(name).match(str(wanted))]
+    wanted = "/" + unquote(address).replace("\\", "/").removeprefix("./").casefold()
+    named = [name for name in files if f"/{name.casefold()}".endswith(wanted[wanted.rfind("/") :])]
+    exact = [name for name in named if f"/{name.casefold()}".endswith(wanted)]
     chosen = sorted(exact, key=len) or (named if len(named) == 1 else [])
     return read_picture(files[chosen[0]]) if chosen else None
 
@@ -119,11 +114,13 @@ def embed(
         return f"![{match[1]}]({addresses[label]})" if label in addresses else match[0]
 
     def attach(match: re.Match[str]) -> str:
-        address = match["markdown"] or html.unescape((match["html"] or "").strip("\"'"))
-        if not (picture := _find(address.strip(), attachments, files)):
-            return f"*(a picture that is not here: {match['alt'] or ''} {address[:200]})*"
+        words, target, quoted = match.groups("")
+        address = re.split(r"\s[\"']", target)[0].strip(" <>") or html.unescape(quoted.strip("\"'"))
+        if not (picture := _find(address, attachments, files)):
+            return f"*(a picture that is not here: {words} {address[:200]})*"
         pictures[picture.name] = picture
-        return f"{match['alt'] or ''}\n\n{picture.markdown}\n\n".replace("image.png", "")
+        caption = "" if words in ("image.png", "") else words
+        return f"{caption}\n\n{picture.markdown}\n\n"
 
     markdown = _REFERENCE.sub(inline, markdown)
     markdown = _DEFINITION.sub(lambda m: "" if m[1].lower() in used else m[0], markdown)
