@@ -46,7 +46,7 @@ WRITTEN, WORTH = ("why", "how", "opinion"), {"double": 2, "why": 3, "how": 4, "o
 NOTEBOOK = {"double": "1_sums", "why": "1_sums", "how": "1_sums", "opinion": "3_extra"}
 
 students, names = st.sampled_from(["ada", "ada", "bo"]), st.sampled_from(list(WORTH))
-shares = st.sampled_from([0, 0.25, 0.5, 1])
+shares = st.sampled_from([0.25, 0.5, 1, 0])
 #: Die at the nth call of one of these. "__exit__" ends a transaction, or closes a file.
 kills = st.none() | st.tuples(
     st.sampled_from(["replace", "rename", "fsync", "write", "execute", "__exit__"]),
@@ -111,8 +111,14 @@ class Term(RuleBasedStateMachine):
 
     @initialize()
     def begin(self):
-        self.hand_in("ada", RIGHT, "Red.", "Green.", "Red.", ["1_sums", "3_extra"], None)
+        """With marks to lose, so that any step can show a fault."""
+        for student in ("ada", "bo"):
+            self.hand_in(student, RIGHT, "Red.", "Green.", "Red.", ["1_sums", "3_extra"], None)
         self.grade(None)
+        for student in ("ada", "bo"):
+            self.override_or_undo(student, "double", 0.5, None)
+            for name in WRITTEN:
+                self.mark_in_formgrader(student, name, 0.5, "Hm.")
 
     @rule(
         student=students,
@@ -128,7 +134,7 @@ class Term(RuleBasedStateMachine):
             dict(zip(WORTH, (double, why, how, opinion), strict=True)),
             len(self.downloads),
         )
-        work, when = notebooks(self.handout, **answers), DUE + timedelta(hours=10 * number - 15)
+        work, when = notebooks(self.handout, **answers), DUE + timedelta(hours=10 * number - 25)
         download, roster = self.folder / f"{number}.zip", self.folder / f"{number}.csv"
         download.write_bytes(zipped({f"{student}/{n}.ipynb": work[f"{n}.ipynb"] for n in which}))
         rows = [f"{s},{when if s == student else ''}" for s in ("ada", "bo")]
@@ -211,7 +217,7 @@ class Term(RuleBasedStateMachine):
         asks_how=st.booleans(),
         wording=st.sampled_from(["names", "states"]),
         name=names,
-        worth=st.sampled_from([2, 4, 8]),
+        worth=st.sampled_from([8, 4, 2]),
     )
     def edit_the_course(self, asks_how, wording, name, worth):
         self.asked, self.worth[name] = set(WORTH) - (set() if asks_how else {"how"}), worth
