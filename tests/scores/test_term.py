@@ -191,7 +191,11 @@ class Term(RuleBasedStateMachine):
                 self.marks[key].append(share)
         return found
 
-    @rule(student=students, name=names, share=st.none() | shares, kill=kills)
+    @rule(student=students, name=names, kill=kills)
+    def undo(self, student, name, kill):
+        self.override_or_undo(student, name, None, kill)
+
+    @rule(student=students, name=names, share=shares, kill=kills)
     def override_or_undo(self, student, name, share, kill):
         key = student, name, self.answers[student].get(name, PROSE[0])
         (s,) = self._takes_in_marks(student)
