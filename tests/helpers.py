@@ -1,5 +1,6 @@
 """Running the commands as a user does, and making submissions."""
 
+import atexit
 import base64
 import contextlib
 import copy
@@ -9,9 +10,11 @@ import importlib
 import io
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import zipfile
 from pathlib import Path
@@ -29,6 +32,7 @@ from grader.course import NAME, Course, change_settings, init_course
 from grader.lms.export import export_csv
 from grader.masters import as_files, solved
 from grader.scores.gradebook import open_gradebook
+from grader.scores.ledger import open_ledger
 from grader.scores.standings import standings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -71,8 +75,17 @@ def ewt():
     return {split: treebank_file("ewt", split) for split in SPLITS}
 
 
+@functools.cache
+def _made_once():
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    course = init_course(Path(folder.name), "practice", ROOT / "tests" / "fixture")
+    with open_ledger(course):
+        return course.root
+
+
 def fixture_course(root, **settings):
-    init_course(root, "practice", ROOT / "tests" / "fixture")
+    shutil.copytree(_made_once(), root)
     change_settings(root, **{"gate": 30.0, "limits": {"test_seconds": 2}} | settings)
     return Course.open(root)
 

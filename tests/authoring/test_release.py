@@ -140,6 +140,7 @@ def test_an_own_treebank_is_shared_only_on_request(tmp_path):
     assert len([name for name in handout_files(shared) if "practice-own" in name]) == 2
 
 
+@pytest.mark.slow
 def test_solutions_are_run_and_refused_if_a_cell_fails(course):
     edit_master(course, "1_sums", "double(4))", "double(4) / 0)")
     assert "1_sums failed" in call("grader", "solutions", course.root, code=1)

@@ -1,8 +1,7 @@
 """The gate, on the fixture course."""
 
-from helpers import (
-    fixture_course,
-)
+import pytest
+from helpers import fixture_course
 
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
@@ -34,6 +33,7 @@ def test_the_gate_wants_trees(tmp_path):
     assert gate_result(tmp_path, 1, attach="def attach(s): return [0] * len(s)")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_slow_gate_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"training_seconds": 1})
     slow = {"attach": "def attach(s): __import__('time').sleep(60)"}

@@ -8,7 +8,7 @@ from helpers import BIN, fixture_course, hand_in, notebooks, one, run
 from grader.execution.sandbox import LimitedKernel
 from grader.scores.update import grade_class
 
-pytestmark = pytest.mark.needs("Linux")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("Linux")]
 
 #: A right answer that is busy for long enough to be caught in the act.
 BUSY = """import time
@@ -72,7 +72,6 @@ def test_a_fault_that_lasts_is_failed_and_is_not_kept(course, monkeypatch, fault
     assert grade_class(course) == {"ada": (None, 19)}
 
 
-@pytest.mark.slow
 @pytest.mark.needs("bubblewrap")
 def test_a_disk_that_fills_during_the_gate(tmp_path):
     course = fixture_course(tmp_path / "course", sandbox="off")

@@ -82,6 +82,7 @@ def test_without_bubblewrap(tmp_path, monkeypatch):
     assert "without a sandbox" in grades(course)["ada"]["notes"]
 
 
+@pytest.mark.slow
 def test_running_out_of_time_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"total_seconds": 4})
     handed = model_submission(course.masters, {"double": "def double(x):\n    while True: pass"})

@@ -131,6 +131,7 @@ def test_the_viewer_marks_the_first_departure_and_keeps_words_as_text(parser):
     assert "<script>" not in step_through(parser, odd) + draw_tree(odd)
 
 
+@pytest.mark.slow
 def test_the_encoder_averages_each_words_pieces(tmp_path, monkeypatch):
     from transformers import BertConfig, BertModel, BertTokenizer
 

@@ -193,6 +193,7 @@ def test_a_program_that_writes_to_the_gradebook(course):
         assert read_marks(book, course, "gus")["gus"]["why"].unmarked
 
 
+@pytest.mark.slow
 def test_the_nbgrader_configuration_still_works(course):
     assert "grader.plugins" in (course.root / "nbgrader_config.py").read_text("utf-8")
     run("nbgrader", "autograde", "assignment2", "--student=bo", "--force", cwd=course.root)

@@ -82,6 +82,7 @@ def test_two_versions_are_both_handed_in(course, work, at_home, tmp_path):
     assert handed_in(course, tmp_path).status == "review"
 
 
+@pytest.mark.slow
 def test_62_mb_of_output_is_left_at_home(course, work, at_home, tmp_path):
     output = {"output_type": "stream", "name": "stdout", "text": os.urandom(31_000_000).hex()}
     cell(work["1_sums.ipynb"], "show")["outputs"] = [output]

@@ -13,7 +13,7 @@ from grader.authoring.release import student_files
 from grader.course import Course
 from grader.execution.runner import grade_submission
 
-QUICK = 4
+QUICK = 2
 TESTS = {"double": "assert double(2) == 4", "mean": "assert mean([1, 3]) == 2"}
 LATER = """
 # %% nbgrader={"grade_id": "later_NAME_test", "points": 1, "grade": true, "solution": false, "locked": true, "schema_version": 3}

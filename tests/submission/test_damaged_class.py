@@ -9,7 +9,7 @@ from grader.scores.records import load_record
 from grader.scores.standings import standings
 from grader.scores.update import grade_class
 
-pytestmark = pytest.mark.xdist_group("damaged")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("damaged")]
 
 
 def snapshot(course):

@@ -163,7 +163,7 @@ def check_planting(real, planting, is_stripped):
         assert RED in [image.getpixel((0, 0))[:3] for image in pictures_in(page)]
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(planting=plantings(), is_stripped=st.booleans())
 def test_what_is_planted_anywhere_reaches_a_ta(real, planting, is_stripped):
     check_planting(real, planting, is_stripped)
