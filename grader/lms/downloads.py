@@ -49,12 +49,21 @@ def _inside(entries: list[Entry], top: str) -> list[Entry]:
     return [replace(entry, name=entry.name.partition("/")[2]) for entry in inside]
 
 
-def _is_a_class(holders: set[str], aliases: Aliases) -> bool:
+def _is_one_set(entries: list[Entry]) -> bool:
+    """Each notebook once, as when a student keeps each part in a folder of its own."""
+    names = [entry.name.rpartition("/")[2] for entry in entries if _holders([entry])]
+    is_ours = all(re.fullmatch(r"\d_\w+\.ipynb", name) for name in names)
+    return is_ours and len(set(names)) == len(names)
+
+
+def _is_a_class(entries: list[Entry], aliases: Aliases) -> bool:
+    holders = _holders(entries)
     if any(_LMS_NAME.search(name) for name in holders):
         return True
     if aliases is not None:
         return any(fold(re.sub(r"(?i)\.zip$", "", name)) in map(fold, aliases) for name in holders)
-    return len(holders) > 1 and not any(NOTEBOOK.search(n) or n == NAME for n in holders)
+    is_own = any(NOTEBOOK.search(name) or name == NAME for name in holders) or _is_one_set(entries)
+    return len(holders) > 1 and not is_own
 
 
 def read_download(source: Path, roster: Roster | None) -> tuple[list[Entry], list[str]]:
@@ -66,9 +75,9 @@ def read_download(source: Path, roster: Roster | None) -> tuple[list[Entry], lis
         raise BadInput(f"{source}: refused, because it holds over {LARGEST_DOWNLOAD_GB} GB")
     aliases, level, outside = roster.aliases() if roster else None, entries, list[str]()
     for _ in range(20):
-        if _is_a_class(holders := _holders(level), aliases):
+        if _is_a_class(level, aliases):
             return level, outside
-        if len(holders) != 1:
+        if len(holders := _holders(level)) != 1:
             break
         (top,) = holders
         inside = _inside(level, top)

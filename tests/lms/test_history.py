@@ -149,6 +149,11 @@ def test_a_class_in_any_wrapping_is_a_class(course, download, wrapping, roster):
     assert done.outcomes == {"ada": "new", "bo": "new"} and len(done.unplaced) == 1
 
 
+def test_one_student_with_a_folder_for_each_part_is_one(course, download):
+    parts = {f"part {i}/{name}": n for i, (name, n) in enumerate(notebooks(course).items())}
+    assert download({"ada.zip": zipped(parts)}).outcomes == {"ada": "new"}
+
+
 def test_two_sections_are_not_two_students(course, download):
     done = download(
         {
