@@ -1,3 +1,4 @@
+import compileall
 import functools
 import os
 import shutil
@@ -8,13 +9,14 @@ from helpers import BIN, SHARED, fixture_course
 from hypothesis import settings
 from nbgrader import api
 
-from assignment2.datasets import complete_folder
+from assignment2.datasets import PACKAGE, complete_folder
 from grader.execution.sandbox import why_no_sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 # nbgrader starts a process to ask this for each new gradebook, which takes three seconds.
 api.get_alembic_version = functools.cache(api.get_alembic_version)
+compileall.compile_dir(PACKAGE, quiet=1)  # as installing does; a kernel cannot write there
 os.environ["PATH"] += f"{os.pathsep}{BIN}"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if (SHARED / "ud-english-ewt").is_dir():

@@ -125,6 +125,7 @@ def test_nor_does_nbgraders_own_release(course):
     assert "sesame" not in released
 
 
+@pytest.mark.slow
 def test_a_release_that_misses_its_own_gate_is_refused(tmp_path):
     course = fixture_course(tmp_path / "course", gate=90)
     assert "grader calibrate" in call("grader", "release", course.root, code=1)
@@ -152,6 +153,7 @@ def test_solutions_are_run_and_refused_if_a_cell_fails(course):
     assert not re.search("BEGIN|62674|names distrib", text)
 
 
+@pytest.mark.slow
 def test_adding_an_exercise_by_the_manual(course):
     manual = (ROOT / "docs" / "customising.md").read_text("utf-8")
     (course.folder("source") / "7_extra.py").write_text(

@@ -13,6 +13,7 @@ def gate_result(tmp_path, gate, **answers):
     return result.tests["gate"].share, result.notebooks["2_chain"]
 
 
+@pytest.mark.slow
 def test_the_gate_is_unrounded_and_a_near_miss_goes_to_a_ta(tmp_path):
     uas = gate_result(tmp_path, 0)[1].dev_uas
     for gate, share, reviews in [(uas, 1, 0), (uas + 1e-6, 0, 1), (uas + 0.51, 0, 0)]:

@@ -204,6 +204,7 @@ def test_canvas_anonymously_and_then_by_name(course, download):
     ]
 
 
+@pytest.mark.slow
 def test_moodles_drafts_extensions_comments_and_second_uploads(course, download):
     change_settings(course.root, due=DUE)
     extension = "Submitted for grading - Extension granted until: {} - Graded".format

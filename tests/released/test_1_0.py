@@ -135,6 +135,7 @@ def test_a_grade_of_1_0_goes_stale_when_its_test_changes(course):
     assert "have changed" in one(course).notes[0]
 
 
+@pytest.mark.slow
 def test_grading_again_keeps_every_mark_override_and_review(course):
     before = {row["student_id"]: row for row in read_csv(course.root / "grades.csv")}
     assert len(grade_class(course, force=True)) == 5

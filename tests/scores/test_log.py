@@ -1,11 +1,12 @@
 """The log of marks: what a mark belongs to, and what survives damage."""
 
 import json
+import shutil
 import sqlite3
 from datetime import datetime
 
 import pytest
-from helpers import call, edit_master, grades, hand_in, notebooks, one, type_in
+from helpers import call, edit_master, fixture_course, grades, hand_in, notebooks, one, type_in
 from nbgrader.api import MissingEntry
 
 from assignment2.exceptions import BadInput
@@ -17,15 +18,21 @@ from grader.scores.update import grade_class
 DUE = datetime.fromisoformat("2027-03-01T23:59:00-05:00")
 
 
-@pytest.fixture
-def marked(course):
+@pytest.fixture(scope="module")
+def marked_once(tmp_path_factory):
     """Ada has 17 for her code, 2 for `why` and 2 + 1 of bonus."""
+    course = fixture_course(tmp_path_factory.mktemp("marked") / "course")
     hand_in(course, "ada", notebooks(course))
     grade_class(course)
     type_in(course, "ada", "why", 2, "Nearly.")
     type_in(course, "ada", "opinion", 1)
     assert (one(course).status, one(course).score) == ("graded", 22)
     return course
+
+
+@pytest.fixture
+def marked(marked_once, tmp_path):
+    return Course.open(shutil.copytree(marked_once.root, tmp_path / "course"))
 
 
 def regrade(course, **answers):

@@ -63,6 +63,7 @@ def test_a_failed_regrade_shows_no_score_and_loses_no_mark(course):
     assert (one(course).status, one(course).score) == ("graded", 22)
 
 
+@pytest.mark.slow
 def test_fixing_a_test_shows_who_moved_and_trains_nothing(course, monkeypatch):
     handout = release(course).read_bytes()
     hand_in(course, "ada", notebooks(course))
@@ -98,6 +99,7 @@ def test_only_what_decides_a_grade_makes_it_stale(course):
     assert "have changed" in one(course).notes[0]
 
 
+@pytest.mark.slow
 def test_an_upgrade_leaves_grades_standing_with_a_note(course, tmp_path, monkeypatch):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)

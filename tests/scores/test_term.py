@@ -274,11 +274,9 @@ class Term(RuleBasedStateMachine):
 
 
 @pytest.mark.needs("Linux")
-@pytest.mark.parametrize(
-    "terms, steps",
-    [(1, 12), pytest.param(int(os.environ.get("TERMS", 8)), 30, marks=pytest.mark.slow)],
-)
-def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms, steps):
+@pytest.mark.slow
+def test_no_mark_is_lost_or_given_to_another_answer(tmp_path):
+    terms = int(os.environ.get("TERMS", 8))
     masters = shutil.copytree(ROOT / "tests" / "fixture", tmp_path / "masters")
     sums = masters / "1_sums.py"
     sums.write_text(
@@ -288,5 +286,5 @@ def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms, steps):
     change_settings(Term.template, due=DUE, sandbox="off")
     options = {"suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
     run_state_machine_as_test(
-        Term, settings=settings(max_examples=terms, stateful_step_count=steps, **options)
+        Term, settings=settings(max_examples=terms, stateful_step_count=30, **options)
     )

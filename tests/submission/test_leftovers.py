@@ -235,6 +235,7 @@ def pasted_from_another_question(work):
     notebook["cells"].insert(notebook["cells"].index(cell(notebook, "derive_centre")), pasted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "move",
     [
