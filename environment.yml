@@ -10,8 +10,11 @@ dependencies:
   - filelock>=3.13
   - ipykernel>=6.29
   - jinja2>=3.1
+  - jupyter_server>=2.14
   - jupyterlab>=4.2
   - jupytext>=1.16
+  - latex2mathml>=3.77
+  - markdown-it-py>=3
   - matplotlib-base>=3.8
   - nbformat>=5.10
   - nbgrader>=0.9.5,<0.10

@@ -1,5 +1,6 @@
 """The `grader` command, for staff."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
@@ -29,6 +30,8 @@ from grader.masters import fill, read_masters, staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
 from grader.scores.ledger import open_ledger
+from grader.scores.log import Marker
+from grader.scores.offline import export_marks, import_marks
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_class
@@ -40,6 +43,8 @@ Out = Annotated[Path | None, typer.Option(help="The file to write. By default it
 Jobs = Annotated[int | None, typer.Option(min=1, help="By default, what cores and memory allow.")]
 Treebank = Annotated[str, typer.Option(help="ewt, practice, or a folder of CoNLL-U files.")]
 OwnCourse = Annotated[Path | None, typer.Option("--course", help="Use this course's masters.")]
+
+Name = Annotated[str, typer.Option(help="Your name, as students will see it.")]
 
 
 class Format(StrEnum):
@@ -78,6 +83,7 @@ def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> No
     Console().print("", table, "")
     print(f"UAS is on {title(course.settings.treebank)}, with gold tags.")
     print("`unmarked` means that written answers await a TA.")
+    print(f"To mark them, run: {Path(sys.executable).with_name('grader')} mark {out}")
     for page in sorted(out.glob("feedback/*/*/*.html")):
         print(f"Feedback: {page}")
     print(f"Also in {out}: grades.csv, report.html, the handout assignment2.zip, and solution/")
@@ -169,6 +175,40 @@ def grade(
 
 
 @app.command()
+def mark(
+    course: Folder,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default, a free one.")
+    ] = None,
+    ip: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Open the marking desk: written answers, reviews and regrades."""
+    from grader.pages.desk.server import serve  # no other command needs Jupyter Server
+
+    serve(Course.open(course), ip, port, browser)
+
+
+@app.command()
+def marks(
+    course: Folder,
+    to: Annotated[Path | None, typer.Option("--export", help="Write every written answer.")] = None,
+    source: Annotated[Path | None, typer.Option("--import", help="Read their marks back.")] = None,
+    name: Name = "",
+) -> None:
+    """Mark written answers in a spreadsheet."""
+    if to and not source:
+        print(f"Wrote {to}, with {export_marks(Course.open(course), to)} answers.")
+    elif source and not to:
+        done = import_marks(Course.open(course), source, Marker(name=name))
+        for line in done.replaced:
+            print(f"changed: {line}")
+        print(f"Imported {source}: {done.changed} answers have a new mark or comment.")
+    else:
+        raise BadInput("give either --export FILE or --import FILE")
+
+
+@app.command()
 def override(
     course: Folder,
     student: str,
@@ -176,11 +216,12 @@ def override(
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
     points: Annotated[float | None, typer.Argument()] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
+    name: Name = "",
 ) -> None:
     """Set a score by hand, or clear a review."""
     if (points is None) != (undo or what == "review") or (undo and what == "review"):
         raise BadInput("give either POINTS or --undo; `review` takes neither")
-    s = record_override(Course.open(course), student, what, points, reason)
+    s = record_override(Course.open(course), student, what, points, reason, name)
     print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
 
 
@@ -198,13 +239,16 @@ def export(
     kind: Annotated[Format, typer.Option("--format")] = Format.csv,
     out: Out = None,
     column: Annotated[str | None, typer.Option(help="The title of Canvas's column.")] = None,
+    exercises: Annotated[bool, typer.Option("--exercises", help="Add a column for each.")] = False,
 ) -> None:
     """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
+    if exercises and kind != Format.csv:
+        raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
     opened = Course.open(course)
     everyone = _standings(opened)
     out = out or course / ("grades.csv" if kind == Format.csv else f"{kind}.csv")
     if kind == Format.csv:
-        export_csv(opened, everyone, out)
+        export_csv(opened, everyone, out, exercises)
         print(f"Wrote {out}: {_tally(s.status for s in everyone)}.")
         return
     count, said = export_lms(opened, everyone, kind, out, column)

@@ -1,15 +1,16 @@
-"""The whole cycle, on a class of three."""
+"""The whole cycle, on a small made-up class."""
 
 import shutil
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from assignment2.datasets import title
-from assignment2.exceptions import BadInput
+from assignment2.exceptions import BadInput, read_text
 from grader.authoring.audit import read_catalogue
 from grader.authoring.release import model_submission, release, student_files
 from grader.authoring.solutions import write_solutions
-from grader.course import Course, init_course
+from grader.course import TEMPLATES, Course, init_course
 from grader.files import write_zip
 from grader.lms.collect import collect
 from grader.lms.export import export_csv
@@ -20,6 +21,20 @@ from grader.scores.standings import standings
 from grader.scores.update import grade_class
 
 _MARK = ".demo"
+
+
+def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
+    """Students with written answers to mark and doubts to settle, who are quick to grade."""
+    first = f"{next(iter(course.masters))}.ipynb"
+    students = {}
+    for student, answers in tomllib.loads(read_text(TEMPLATES / "demo-class.toml")).items():
+        files = {name: text.encode() for name, text in answers.pop("files", {}).items()}
+        copies = {f"final {first}": answers.pop("second_copy", None), first: answers}
+        for name, own in copies.items():
+            if own:
+                files[name] = model_submission(course.masters, own).notebooks[first]
+        students[student] = files
+    return students
 
 
 def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
@@ -34,6 +49,7 @@ def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
         "correct": model_submission(course.masters).notebooks,
         "buggy": model_submission(course.masters, bugs).notebooks,
         "blank": student_files(course.masters),
+        **_for_the_desk(course),
     }
 
 

@@ -24,6 +24,7 @@ from assignment2.runtime.notebooks import (
     read_notebook,
 )
 from grader.files import GRADER
+from grader.scheme import Scheme
 from grader.settings import Settings
 
 #: The kinds of cell in which each marked region may stand.
@@ -47,6 +48,7 @@ class Exercise:
     points: float
     written: bool
     bonus: bool
+    scheme: Scheme = Scheme()
 
 
 def staff_folders() -> list[Path]:
@@ -110,13 +112,21 @@ def read_masters(folders: Iterable[Path]) -> Masters:
     return masters
 
 
+def _scheme(cell: Cell) -> Scheme:
+    out_of = float(cell.get("points_in_master", cell.nbgrader["points"]))
+    text = split_region(cell.source, "MARK SCHEME")[1]
+    return Scheme() if cell.is_code else Scheme.read(text, out_of)
+
+
 @taking_dicts
 def exercises(masters: Masters) -> list[Exercise]:
-    return [
-        Exercise(c.exercise, name, c.name, float(c.nbgrader["points"]), not c.is_code, master.bonus)
-        for name, master in masters.items()
-        for c in master.having(Role.TEST, Role.WRITTEN)
-    ]
+    def exercise(cell: Cell, name: str) -> Exercise:
+        points, is_bonus = float(cell.nbgrader["points"]), masters[name].bonus
+        return Exercise(
+            cell.exercise, name, cell.name, points, not cell.is_code, is_bonus, _scheme(cell)
+        )
+
+    return [exercise(c, n) for n, m in masters.items() for c in m.having(Role.TEST, Role.WRITTEN)]
 
 
 def _with_settings(source: str, settings: Settings) -> str:
@@ -144,6 +154,8 @@ def fill(masters: Masters, settings: Settings) -> Masters:
             if cell["cell_type"] == "markdown":
                 for key, value in text.items():
                     cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
+            if cell.role is Role.WRITTEN:
+                cell.setdefault("points_in_master", cell.nbgrader["points"])
             if cell.role in (Role.TEST, Role.WRITTEN):
                 cell.nbgrader["points"] = points[cell.exercise]
             if cell.id == "course" or "say_if_practice" in cell.source:

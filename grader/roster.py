@@ -1,7 +1,5 @@
 """Who is in the class: a Canvas gradebook, a Moodle grading worksheet, or a plain CSV."""
 
-import csv
-import io
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -10,8 +8,9 @@ from pathlib import Path
 
 from dateutil import parser as dates
 
-from assignment2.exceptions import BadInput, read_text
+from assignment2.exceptions import BadInput
 from grader.course import Course
+from grader.tables import read_table
 
 #: The LMSs' own spellings, which a header is matched to in any letter case.
 _KNOWN = (
@@ -24,7 +23,10 @@ _IDS = ("student_id", "student id", "id", "username", "login")
 _NAMES = ("student", "full name", "name")
 _ALIASES = (*_IDS, *_NAMES, "sis user id", "sis login id", "email", "email address")
 _TIMES = ("submitted_at", "submitted at", "timestamp", "last modified (submission)")
-_LARGEST_MB = 20
+_EXPECTED = (
+    "Canvas's Student, ID and Section; Moodle's Identifier and Grade (in English); or a column "
+    "called student_id"
+)
 
 
 def fold(text: str) -> str:
@@ -56,6 +58,13 @@ class Roster:
         """From the first of these columns that the roster has."""
         row = dict(zip(map(fold, self.header), self.students[student], strict=True))
         return next((row[column].strip() for column in columns if column in row), "")
+
+    def name(self, student: str) -> str:
+        """Empty if the roster has none."""
+        if student not in self.students:
+            return ""
+        parts = (self.value(student, column) for column in ("firstname", "lastname"))
+        return self.value(student, *_NAMES) or " ".join(parts).strip()
 
     def time(self, student: str) -> str:
         return self.value(student, *_TIMES).strip("-")
@@ -116,28 +125,8 @@ def _lms(header: list[str]) -> str:
     return "plain" if names & set(_IDS) else ""
 
 
-def _table(path: Path) -> list[tuple[int, list[str]]]:
-    """The header and the rows under it that are not empty, with their line numbers."""
-    if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
-        raise BadInput(f"{path}: a roster may not be over {_LARGEST_MB} MB")
-    text = read_text(path)
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
-        except csv.Error as error:
-            raise BadInput(f"{path}, line {reader.line_num}: {error}") from None
-        for i, (_, row) in enumerate(rows[:20]):
-            if _lms(row):
-                return rows[i:]
-    raise BadInput(
-        f"{path}: no header row. Expected Canvas's Student, ID and Section; Moodle's Identifier "
-        "and Grade (in English); or a column called student_id."
-    )
-
-
 def read_roster(path: Path) -> Roster:
-    (first, header), *rows = _table(path)
+    (first, header), *rows = read_table(path, _lms, _EXPECTED)
     spelling = {fold(name): name for name in _KNOWN}
     header = [spelling.get(fold(name), name.strip()) for name in header]
     while not header[-1]:

@@ -33,6 +33,13 @@ class Late(_Table):
     grace_minutes: NonNegativeFloat = 0
 
 
+class Feedback(_Table):
+    """What students may read on their feedback pages."""
+
+    scheme: bool = False
+    model_answers: bool = False
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
@@ -47,6 +54,8 @@ class Settings(_Table):
     extensions: dict[str, AwareDatetime] = {}
     points: dict[str, NonNegativeFloat] = {}
     limits: Limits = Limits()
+    feedback: Feedback = Feedback()
+    markers: dict[str, str] = {}
 
 
 def explain(path: Path, error: pydantic.ValidationError) -> BadInput:

@@ -76,15 +76,21 @@ def _recognise(master: Notebook, cells: list[Cell], retired: Mapping[str, str]) 
     return names
 
 
+def questions_of(cells: list[Cell]) -> dict[str, str]:
+    """The written question of each answer cell, and of the cell that asks it."""
+    found: dict[str, str] = {}
+    for before, cell in zip(cells, cells[1:], strict=False):
+        if cell.role is Role.WRITTEN:
+            found |= {before.id: cell.id, cell.id: cell.id}
+    return found
+
+
 def _written(
     master: Notebook, cells: list[Cell], names: list[str], out: Rebuilt
 ) -> dict[str, Cell]:
     """Everything that a student wrote between a question and the next of the master's cells."""
     model = {cell.id: cell for cell in master.cells}
-    question_of: dict[str, str] = {}
-    for before, cell in zip(master.cells, master.cells[1:], strict=False):
-        if cell.role is Role.WRITTEN:
-            question_of |= {before.id: cell.id, cell.id: cell.id}
+    question_of = questions_of(master.cells)
     parts: dict[str, list[Part]] = defaultdict(list)
     fallback: dict[str, list[Cell]] = defaultdict(list)
     current, stray, previous = "", False, ""

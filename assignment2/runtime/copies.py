@@ -32,6 +32,8 @@ class Submission:
     doubted: list[str] = field(default_factory=list)
     #: The cells of each written answer.
     parts: dict[str, list[Part]] = field(default_factory=dict)
+    #: By notebook and then by file, the answers on which its copies differ.
+    rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
 
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
@@ -66,9 +68,18 @@ def _work(copy: Rebuilt) -> dict[str, str]:
     return work
 
 
-def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission) -> str:
+def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission, chosen: str) -> str:
     """The copy with the most answers. It is safe only if it has every answer of the others."""
     work = {file: _work(copy) for file, copy in copies.items()}
+    if len(copies) > 1:
+        agreed = set.intersection(*(set(own.items()) for own in work.values()))
+        submission.rivals[name] = {
+            file: dict(pair for pair in own.items() if pair not in agreed)
+            for file, own in work.items()
+        }
+    if chosen in copies:
+        submission.notes.append(f"a TA chose {chosen} as the copy of {name} that counts")
+        return chosen
     best = max(copies, key=lambda file: (len(work[file]), file == f"{name}.ipynb"))
     for file in (file for file in copies if file != best):
         if work[file].items() <= work[best].items():
@@ -110,9 +121,12 @@ def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) 
 
 
 def assemble(
-    masters: Masters, handed: HandedIn, retired: Mapping[str, Mapping[str, str]] | None = None
+    masters: Masters,
+    handed: HandedIn,
+    retired: Mapping[str, Mapping[str, str]] | None = None,
+    chosen: Mapping[str, str] | None = None,
 ) -> Submission:
-    """`retired` is by notebook, as `rebuild` takes it."""
+    """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count."""
     submission, read = Submission(review=list(handed.faults)), {}
     for file, content in handed.notebooks.items():
         try:
@@ -123,7 +137,7 @@ def assemble(
     found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
     used = set()
     for name, master in masters.items():
-        gone = (retired or {}).get(name)
+        gone, choice = (retired or {}).get(name), (chosen or {}).get(name, "")
         own = [file for file in read if found[file][name] == max(found[file].values(), default=-1)]
         strongest = max((found[file][name] for file in own), default=0)
         # A scratch notebook with a function or two is no rival to a real copy that is started.
@@ -134,9 +148,11 @@ def assemble(
                 f: rebuild(master, read[f], gone) for f in read if found[f][name] and f not in real
             }
             copies |= {file: copy for file, copy in pasted.items() if _work(copy)}
+        if choice in read:
+            copies[choice] = rebuild(master, read[choice], gone)
         used |= set(copies)
         if copies:
-            file = submission.files[name] = _choose(name, copies, submission)
+            file = submission.files[name] = _choose(name, copies, submission, choice)
             if file != f"{name}.ipynb":
                 submission.notes.append(f"read {file} as {name}.ipynb")
         elif not master.bonus:

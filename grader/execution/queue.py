@@ -17,12 +17,14 @@ from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission, why_not_sandboxed
 from grader.submission.account import Account
+from grader.submission.rulings import Rulings
 
 
 class Job(NamedTuple):
     student: str
     handed: HandedIn
     previous: Result | None
+    rulings: Rulings
 
 
 def check_sandbox(course: Course) -> None:
@@ -80,7 +82,7 @@ def run_class(
     ):
         for _ in students:
             for job in islice(waiting, width - len(running)):
-                arguments = course.assignment, job.handed, job.previous
+                arguments = course.assignment, job.handed, job.previous, job.rulings
                 running[executor.submit(grade_submission, *arguments)] = job
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
             job = running.pop(future)

@@ -25,6 +25,7 @@ from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import LimitedKernel, why_no_sandbox
 from grader.settings import Settings
 from grader.submission.account import Account, account_for
+from grader.submission.rulings import Rulings
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3
@@ -148,10 +149,13 @@ def _results(
 
 
 def grade_submission(
-    assignment: Assignment, handed: HandedIn, previous: Result | None = None
+    assignment: Assignment,
+    handed: HandedIn,
+    previous: Result | None = None,
+    rulings: Rulings | None = None,
 ) -> tuple[Result, Account]:
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
-    submission = account_for(assignment, handed)
+    submission = account_for(assignment, handed, rulings)
     if not submission.files and not submission.forms:
         causes = submission.review or [f"only {', '.join(handed.others[:5]) or 'other files'}"]
         return Result(failure=f"no notebook to grade: {'; '.join(causes)}"), submission

@@ -1,46 +1,30 @@
 """Grades as a plain CSV, or as the LMS's own sheet, ready to upload."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.files import write_file
 from grader.lms import canvas, moodle
 from grader.roster import saved_roster
 from grader.scores.standings import Standing, Status
-
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if formula else cell
+from grader.tables import number, write_table
 
 
-def _write(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(_as_text, row) for row in rows)
-    write_file(path, text.getvalue().encode())
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{round(value, 2):g}"
-
-
-def export_csv(course: Course, standings: Iterable[Standing], path: Path) -> None:
+def export_csv(
+    course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
+) -> None:
     points = ("auto", "written", "late_penalty", "bonus", "score")
+    exercises = [e.name for e in course.exercises] if by_exercise else []
     rows = []
     for s in standings:
         numbers = *(getattr(s, name) for name in points), course.max_score, s.dev_uas, s.test_uas
         notes = "; ".join(s.review + s.notes + s.staff_notes)
-        rows.append([s.student, s.status, *map(_number, numbers), notes])
+        each = (number(s.points_for(name)) for name in exercises)
+        rows.append([s.student, s.status, *map(number, numbers), notes, *each])
     header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
-    _write(path, [header, *rows])
+    write_table(path, [header + exercises, *rows])
 
 
 def export_lms(
@@ -76,8 +60,8 @@ def export_lms(
             if upload.is_capped and grade > out_of:
                 said.append(f"capped {s.student} at {out_of:g}: Moodle would skip {grade:g}")
                 grade = out_of
-            row[target] = _number(grade).replace(".", "," if "," in upload.maximum else ".")
+            row[target] = number(grade).replace(".", "," if "," in upload.maximum else ".")
             rows.append(row)
     table = [[row[i] for i in upload.kept] for row in (roster.header, *upload.preamble, *rows)]
-    _write(path, table, upload.separator)
+    write_table(path, table, upload.separator)
     return len(rows), [*said, advice] if advice else said

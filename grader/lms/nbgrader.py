@@ -12,14 +12,12 @@ from assignment2.exceptions import read_text
 from grader.authoring.release import prove, remove_secrets, student_notebook
 from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
-from grader.execution.runner import grade_submission
 from grader.lms.export import export_csv
 from grader.pages.feedback import feedback_page, put_in_the_zip
 from grader.scores.formgrader import LEFT_OVER
 from grader.scores.ledger import open_ledger
-from grader.scores.records import handed_in
 from grader.scores.standings import standings, version_notes
-from grader.scores.update import store
+from grader.scores.update import grade_student
 
 
 def _course(plugin: Any) -> Course:
@@ -62,11 +60,10 @@ class Autograde(_Step):
                 if self.student is None:
                     course.remember_handout()
                     check_sandbox(course)
-                handed, inputs = handed_in(course, student)
-                result, account = grade_submission(course.assignment, handed)
-                store(ledger, student, inputs, result, account)
+                result = grade_student(ledger, student, force=True)
+                ledger.name_students()
             self.student = student
-            if result.failure:
+            if result and result.failure:
                 raise NbGraderException(result.failure)
         if notebook not in course.masters:  # dropped from the course, but still in the gradebook
             return read_text(course.folder("submitted", student) / f"{notebook}.ipynb")

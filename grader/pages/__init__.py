@@ -1,1 +1,1 @@
-"""HTML for people to read. Others import `feedback` and `report`."""
+"""HTML for people to read. Others import `feedback`, `report` and `desk.server`."""

@@ -12,13 +12,17 @@ from assignment2.runtime.files import DAMAGED, EXCHANGE_FILES
 from grader.course import Course
 from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.pages.html import render
+from grader.pages.questions import questions
+from grader.scores.sheets import load_sheet
 from grader.scores.standings import Standing, Status
 
 
 def feedback_page(course: Course, s: Standing) -> str:
     notebooks = [(name, list(own)) for name, own in groupby(course.exercises, lambda e: e.notebook)]
     tests = s.record.result.tests if s.record.result else {}
-    return render("feedback.html", course, s=s, notebooks=notebooks, tests=tests)
+    sheet = load_sheet(course, s.student, s.record) if s.auto is not None else None
+    about = {"notebooks": notebooks, "tests": tests, "questions": questions(course)}
+    return render("feedback.html", course, s=s, sheet=sheet, **about)
 
 
 def _for_the_lms(s: Standing, page: str) -> dict[str, bytes]:

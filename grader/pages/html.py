@@ -6,13 +6,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from assignment2.datasets import title
 from grader.course import TEMPLATES, Course
+from grader.scores.standings import shown_name
+from grader.tables import number
+from grader.typeset import typeset
 
 
 @cache
 def _template(name: str) -> Template:
     loader = FileSystemLoader(TEMPLATES)
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    pages.filters["n"] = lambda value: f"{round(value, 2):g}"
+    pages.trim_blocks = pages.lstrip_blocks = True
+    pages.filters |= {"n": number, "typeset": typeset}
+    pages.globals["shown_name"] = shown_name
     return pages.get_template(name)
 
 

@@ -15,7 +15,7 @@ from assignment2.runtime.notebooks import TEST_SUFFIX
 from grader.course import NAME, Course
 from grader.masters import Exercise
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
-from grader.scores.log import WHOLE, Act, Entry, comment_on, mark_for, mark_on, tested
+from grader.scores.log import WHOLE, Act, Entry, comment_on, mark_for, mark_on, tested, worth_now
 from grader.scores.records import Record
 from grader.submission.answers import BLANK
 
@@ -115,6 +115,16 @@ def _boxes(db: sqlite3.Connection, course: Course, student: str, record: Record)
         yield _Box(grade, comment, cell_id, what, e, auto, is_flagged, typed, page, ours)
 
 
+def students_typed_for(db: sqlite3.Connection) -> list[str]:
+    """Those with a score that is not as we left it."""
+    query = """select distinct a.student_id from grade g
+    cross join submitted_notebook s on s.id = g.notebook_id
+    cross join submitted_assignment a on a.id = s.assignment_id
+    cross join assignment2_shown shown on shown.student = a.student_id and shown.cell_id = g.cell_id
+    where g.manual_score is not shown.manual_score or g.extra_credit is not shown.extra_credit"""
+    return [student for (student,) in db.execute(query)]
+
+
 def overrides_in(
     db: sqlite3.Connection, course: Course, student: str, record: Record
 ) -> Iterator[Entry]:
@@ -146,7 +156,10 @@ def typed_in(
             continue
         # A box that we never filled may be from an old backup, so it only adds to the log.
         is_changed = box.typed[:2] != before[:2] and (box.filled or not given)
-        if is_changed and box.points != (given.scaled(out_of) if given else None):
+        standing = given and given.scaled(out_of)
+        if given and box.exercise:
+            standing = worth_now(given, replace(box.exercise, points=out_of)).points
+        if is_changed and box.points != standing:
             yield entry(points=box.points, out_of=out_of)
         comment = box.typed.comment or ""
         if comment != (before.comment or "") and (box.filled or not remark):

@@ -12,6 +12,7 @@ from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.pictures import Picture, embed
+from grader.typeset import pieces
 
 LEFT_OVER = "left-over"
 _LONGEST = 20_000
@@ -31,7 +32,11 @@ To change a test's points, use `grader override`.
 
 def as_text(markdown: str) -> str:
     """Formgrader renders Markdown unfiltered. Here HTML and links are made inert."""
-    markdown = re.sub(r"<(?=[^\s=\d])", "< ", markdown)
+    # An entity would show in code or a formula. There, an invisible joiner makes < no tag.
+    markdown = "".join(
+        re.sub(r"<(?=[^\s=\d])", "<\u2060" if is_literal else "&lt;", piece)
+        for piece, is_literal in pieces(markdown)
+    )
     markdown = re.sub(r"\](?=:|\((?!attachment:[\w.% -]+\)))", "] ", markdown)
     commands = r"\\(href|style|class|cssId|require|unicode|mmlToken)"
     return re.sub(commands, r"\\backslash \1", markdown)
@@ -110,6 +115,9 @@ def _page(
     models = {cell.id: cell for cell in master.having(Role.WRITTEN)}
     blanks = [name for name in models if not account.written[name].text]
     cells = [_note("bonus-help", _BONUS_HELP)] if master.bonus else []
+    if causes := "".join(f"<li>{html.escape(c)}</li>" for c in result.all_review):
+        sent = "**Grading sent this submission to review.** `grader mark` has the decision."
+        cells.append(_note("review", f"{sent}\n\n<ul>{' '.join(causes.split())}</ul>"))
     for cell in rebuilt.cells:
         if cell.role is Role.TEST:
             said = [result.tests[cell.exercise].diagnosis or "✓ passed", earlier.get(cell.exercise)]

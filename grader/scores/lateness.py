@@ -29,15 +29,23 @@ def late_percent(course: Course, student: str, called_late: bool) -> tuple[float
     return lateness(course, student, Collected(late=called_late), None)
 
 
+def due_for(
+    course: Course, student: str, collected: Collected, roster: Roster | None
+) -> datetime | None:
+    """With their extension, if they have one."""
+    settings, due = course.settings, course.settings.extensions.get(collected.lms_id or student)
+    if not due and settings.due:
+        return (roster and roster.extension(student, settings.due)) or settings.due
+    return due
+
+
 def lateness(
     course: Course, student: str, collected: Collected, roster: Roster | None
 ) -> tuple[float, str, str]:
     """The penalty as a percentage, a note, and any cause for review."""
-    settings, due = course.settings, course.settings.extensions.get(collected.lms_id or student)
+    settings = course.settings
     try:
-        if not due and settings.due:
-            due = (roster and roster.extension(student, settings.due)) or settings.due
-        if not due:
+        if not (due := due_for(course, student, collected, roster)):
             return 0, "", ""
         when = submitted_at(course, student)
     except BadInput as error:

@@ -1,8 +1,9 @@
 """The one way to read or add to the log. It keeps the gradebook in step, and mends either."""
 
+import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,12 +11,23 @@ from datetime import UTC, datetime
 from assignment2.exceptions import BadInput
 from grader.course import NAME, Course, change_settings
 from grader.files import warn
+from grader.roster import saved_roster
 from grader.scores import boxes, gradebook, logfile
 from grader.scores.log import Entry
 from grader.scores.records import Record, load_record, recorded_students
 
-_TABLES = (*logfile.TABLES, *boxes.TABLES, "create table if not exists assignment2_due (duedate)")
+_TABLES = (
+    *logfile.TABLES,
+    *boxes.TABLES,
+    "create table if not exists assignment2_due (duedate)",
+    """create table if not exists assignment2_held (question, pile, browser, name, until,
+    primary key (question, pile))""",
+)
 _WAITING_SECONDS = 60
+
+
+class Stale(BadInput):
+    """A decision was made on a page, or in a file, that is out of date."""
 
 
 @dataclass
@@ -57,19 +69,36 @@ class Ledger:
             record = load_record(self.course, student)
             return record, self.fill(student, record)
 
+    def record(self, entries: Sequence[Entry]) -> None:
+        """While it is locked."""
+        students = dict.fromkeys(entry.student for entry in entries)
+        records = {student: load_record(self.course, student) for student in students}
+        for student, record in records.items():
+            self.fill(student, record)
+        for entry in entries:
+            self.add(entry)
+        for student, record in records.items():
+            self.fill(student, record)
+
     def write(self, *entries: Entry) -> None:
         with self.locked():
-            records = {e.student: load_record(self.course, e.student) for e in entries}
-            for student, record in records.items():
-                self.fill(student, record)
-            for entry in entries:
-                self.add(entry)
-            for student, record in records.items():
-                self.fill(student, record)
+            self.record(entries)
 
     def students(self) -> set[str]:
         rows = self.db.execute("select id from student union select student from assignment2_log")
-        return {student for (student,) in rows}
+        return {student for (student,) in rows if student}
+
+    def name_students(self) -> None:
+        """Formgrader calls a student with no name "None, None", and does not escape one."""
+        roster = saved_roster(self.course)
+        unnamed = "select id from student where coalesce(last_name, first_name, id) = id"
+        update = "update student set last_name = ?, first_name = ? where id = ?"
+        with self.locked():
+            for (student,) in self.db.execute(unnamed).fetchall():
+                name = (roster and roster.name(student)) or ""
+                self.db.execute(
+                    update, [*(re.sub("[<>]", "", n) for n in (student, name)), student]
+                )
 
 
 def _tables(course: Course) -> set[str]:

@@ -2,18 +2,21 @@
 
 import getpass
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic import Field
 
+from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.masters import Exercise
+from grader.scheme import Tick
 from grader.scores.records import Decision, Record
 from grader.submission.answers import BLANK
+from grader.submission.rulings import Rulings
 
 #: What can be set by hand that is not an exercise.
 WHOLE = ("total", "late_penalty")
@@ -26,6 +29,14 @@ class Act(StrEnum):
     UNDO = auto()
     COMMENT = auto()
     REVIEW = auto()
+    #: Its comment is a question for the instructor. With none, it takes the flag down.
+    FLAG = auto()
+    #: The notebook `what` is to be read from the file in `chosen`.
+    COPY = auto()
+    #: The leftover whose digest is `answer` answers the questions in `chosen`, and no other.
+    LEFTOVER = auto()
+    #: A scheme was edited, as the comment says. It is about no one student.
+    SCHEME = auto()
 
 
 class Entry(Decision):
@@ -42,11 +53,30 @@ class Entry(Decision):
     reason: str = ""
     by: str = Field(default_factory=getpass.getuser)
     when: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    #: The name that students see.
+    name: str = ""
+    #: The scheme as it was then, and what was added to the points that its ticks earned.
+    ticks: list[Tick] = []
+    adjustment: float = 0
+    #: It was meant for everyone with this answer.
+    is_shared: bool = False
+    chosen: list[str] = []
 
     def scaled(self, worth: float) -> float | None:
         if self.points is None or self.out_of in (0, worth):
             return self.points
         return round(self.points * worth / self.out_of, 2)
+
+
+@dataclass(frozen=True)
+class Marker:
+    login: str = field(default_factory=getpass.getuser)
+    name: str = ""
+    #: Tells apart two markers at the desk, whatever they call themselves.
+    browser: str = ""
+
+    def entry(self, **fields: Any) -> Entry:
+        return Entry(by=self.login, name=self.name, **fields)
 
 
 @dataclass(frozen=True)
@@ -56,6 +86,17 @@ class Mark:
     unmarked: bool = False
     by_hand: bool = False
     comment: str = ""
+    #: On today's scheme. Points that were only typed have none.
+    ticks: tuple[Tick, ...] = ()
+    adjustment: float = 0
+    #: Where the points and the comment come from.
+    given: Entry | None = field(default=None, compare=False, repr=False)
+    remark: Entry | None = field(default=None, compare=False, repr=False)
+
+
+def check_points(what: str, points: float | None, most: float) -> None:
+    if points is not None and not 0 <= points <= most:
+        raise BadInput(f"{what} takes from 0 to {most:g} points, not {points:g}")
 
 
 def marks_on(entries: Sequence[Entry], what: str, answer: str = "") -> list[Entry]:
@@ -74,10 +115,46 @@ def mark_on(entries: Sequence[Entry], what: str, answer: str = "") -> Entry | No
     return stack[-1] if stack and stack[-1].points is not None else None
 
 
-def comment_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None:
-    own = (e for e in reversed(entries) if (e.act, e.what, e.answer) == (Act.COMMENT, what, answer))
+def _latest(entries: Sequence[Entry], act: Act, what: str, answer: str) -> Entry | None:
+    own = (e for e in reversed(entries) if (e.act, e.what, e.answer) == (act, what, answer))
     latest = next(own, None)
     return latest if latest and latest.comment else None
+
+
+def comment_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None:
+    return _latest(entries, Act.COMMENT, what, answer)
+
+
+def as_a_cause(flag: Entry) -> str:
+    return f"{flag.what} was flagged by {flag.name or flag.by}: {flag.comment}"
+
+
+def flag_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None:
+    """One that no review has cleared since."""
+    flag = _latest(entries, Act.FLAG, what, answer)
+    since = entries[entries.index(flag) :] if flag else []
+    return None if flag and any(as_a_cause(flag) in e.cleared for e in since) else flag
+
+
+def decided_on(entries: Sequence[Entry], what: str, answer: str) -> list[Entry]:
+    """The marks, the comment and the flag that stand."""
+    said = (find(entries, what, answer) for find in (comment_on, flag_on))
+    return [*marks_on(entries, what, answer), *filter(None, said)]
+
+
+def is_shared(entries: Sequence[Entry], what: str, answer: str) -> bool:
+    """Whether it goes with identical answers: nothing has been decided for this student alone."""
+    return answer != BLANK and all(e.is_shared for e in decided_on(entries, what, answer))
+
+
+def rulings_in(entries: Sequence[Entry], inputs: str) -> Rulings:
+    """The choice of a copy lapses when any notebook changes. A leftover is known by its content."""
+    notebooks = inputs.partition("+")[0]
+    copies = (e for e in entries if e.act is Act.COPY and e.inputs.partition("+")[0] == notebooks)
+    return Rulings(
+        copies={e.what: e.chosen[0] for e in copies},
+        leftovers={e.answer: e.chosen for e in entries if e.act is Act.LEFTOVER},
+    )
 
 
 def tested(record: Record, exercise: Exercise) -> float:
@@ -86,12 +163,25 @@ def tested(record: Record, exercise: Exercise) -> float:
     return round(test.share * exercise.points, 2) if test else 0.0
 
 
+def worth_now(given: Entry, exercise: Exercise) -> Mark:
+    """A mark under today's points and scheme. If its ticks no longer decide it, it awaits a TA."""
+    scheme, most = exercise.scheme, exercise.points
+    points = given.scaled(most) or 0.0
+    if not given.ticks:
+        return Mark(points, by_hand=True)
+    ticks, is_decided = scheme.follow(given.ticks)
+    adjustment = round(given.adjustment * most / (given.out_of or 1), 2)
+    now, then = (sorted(t.worth for t in own if t.is_ticked) for own in (ticks, given.ticks))
+    if is_decided and now != then:
+        points = round(min(max(scheme.earned(ticks, most) + adjustment, 0), most), 2)
+    return Mark(points, not is_decided, True, ticks=tuple(ticks), adjustment=adjustment)
+
+
 def mark_for(entries: Sequence[Entry], record: Record, exercise: Exercise, answer: str) -> Mark:
     given, remark = (find(entries, exercise.name, answer) for find in (mark_on, comment_on))
-    comment = remark.comment if remark else ""
-    if given:
-        return Mark(given.scaled(exercise.points) or 0.0, by_hand=True, comment=comment)
-    return Mark(tested(record, exercise), exercise.written and answer != BLANK, comment=comment)
+    mark = Mark(tested(record, exercise), exercise.written and answer != BLANK)
+    mark = worth_now(given, exercise) if given else mark
+    return replace(mark, comment=remark.comment if remark else "", given=given, remark=remark)
 
 
 def marks_of(course: Course, record: Record, entries: Sequence[Entry]) -> dict[str, Mark]:
@@ -104,7 +194,7 @@ def earlier_mark(entries: Sequence[Entry], exercise: Exercise, answer: str) -> s
     name = exercise.name
     for other in (e.answer for e in reversed(entries) if e.what == name and e.answer != answer):
         given, remark = mark_on(entries, name, other), comment_on(entries, name, other)
-        said = [f"{given.scaled(exercise.points):g} of {exercise.points:g}"] if given else []
+        said = [f"{worth_now(given, exercise).points:g} of {exercise.points:g}"] if given else []
         said += [f"the comment {remark.comment!r}"] if remark else []
         if said and other:
             return f"an earlier answer to {name} was given {' and '.join(said)}"

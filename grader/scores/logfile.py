@@ -15,6 +15,8 @@ TABLES = (
     "create table if not exists assignment2_log (id unique, student, line, is_written)",
     "create index if not exists assignment2_log_student on assignment2_log (student)",
     "create index if not exists assignment2_log_is_written on assignment2_log (is_written)",
+    """create table if not exists assignment2_shared (answer, what, student,
+    primary key (answer, what, student))""",
 )
 
 
@@ -25,9 +27,28 @@ def read_entries(db: sqlite3.Connection, student: str) -> list[Entry]:
     return [Entry.model_validate_json(line) for (line,) in rows]
 
 
+def sharers(db: sqlite3.Connection, what: str, answer: str) -> list[str]:
+    """Those given something that was meant for everyone with this answer, the latest first."""
+    query = (
+        "select student from assignment2_shared where (answer, what) = (?,?) order by rowid desc"
+    )
+    return [student for (student,) in db.execute(query, [answer, what])]
+
+
+def entries_after(db: sqlite3.Connection, row: int) -> tuple[list[Entry], int]:
+    """Everyone's, and the last row that there is now."""
+    query = "select rowid, line from assignment2_log where rowid > ? order by rowid"
+    rows = db.execute(query, [row]).fetchall()
+    return [Entry.model_validate_json(line) for _, line in rows], rows[-1][0] if rows else row
+
+
 def _insert(db: sqlite3.Connection, entry: Entry, line: bytes, is_written: bool) -> bool:
     row = entry.id, entry.student, line, is_written
-    return bool(db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount)
+    is_new = db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount
+    if is_new and entry.is_shared:
+        shared = entry.answer, entry.what, entry.student
+        db.execute("insert or replace into assignment2_shared values (?,?,?)", shared)
+    return bool(is_new)
 
 
 def add_entry(db: sqlite3.Connection, entry: Entry) -> None:

@@ -1,51 +1,90 @@
-"""A TA's decisions, each recorded with its reason."""
+"""A TA's decisions about one student, each recorded with its reason."""
+
+from collections.abc import Collection, Sequence
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.files import digest
 from grader.course import Course
-from grader.scores.ledger import open_ledger
-from grader.scores.log import Act, Entry
-from grader.scores.records import handed_in
+from grader.scores.ledger import Stale, open_ledger
+from grader.scores.log import Act, Entry, Marker, check_points
+from grader.scores.records import load_record
 from grader.scores.standings import Standing, standings
+from grader.scores.update import grade_student
 
 
-def _find(course: Course, student: str) -> Standing:
+def find_student(course: Course, student: str) -> Standing:
     if not (found := next(standings(course, student), None)):
         raise BadInput(f"{course.root} has no student with the id {student}")
     return found
 
 
-def _to_clear(s: Standing) -> list[str]:
-    """Not a doubt about lateness, which needs a penalty and is not settled by looking."""
+def version(s: Standing) -> str:
+    """Changes with their files, their answers, or any decision about them."""
+    return digest(s.inputs, s.record.answers, len(s.entries), s.review)
+
+
+def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
+    """Unless something else has been decided or graded since `s` was found."""
+    with open_ledger(course) as ledger:
+        with ledger.locked():
+            record = load_record(course, s.student)
+            now = record.answers, len(ledger.take_in(s.student, record))
+            if now != (s.record.answers, len(s.entries)):
+                raise Stale(f"{s.student} has just been marked or graded: look again")
+            ledger.record(entries)
+        if any(entry.act in (Act.COPY, Act.LEFTOVER) for entry in entries):
+            grade_student(ledger, s.student)
+
+
+def clearing(s: Standing, causes: Collection[str], reason: str, marker: Marker) -> Entry:
+    """Not of a doubt about lateness, which needs a penalty and is not settled by looking."""
     if not s.review:
         raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
-    if not (causes := [cause for cause in s.review if cause != s.lateness_doubt]):
+    if s.review == [s.lateness_doubt]:
         raise BadInput(f"{s.student} is in review for lateness alone: override late_penalty")
-    return causes
+    if not (cleared := [c for c in s.review if c in causes and c != s.lateness_doubt]):
+        raise BadInput("choose what is settled")
+    about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
+    return marker.entry(act=Act.REVIEW, what="review", cleared=cleared, **about)
+
+
+def _given(reason: str) -> str:
+    if not reason.strip():
+        raise BadInput("give a reason")
+    return reason
+
+
+def setting(
+    course: Course, s: Standing, what: str, points: float | None, reason: str, marker: Marker
+) -> Entry:
+    """Of an exercise, `total` or `late_penalty`. None takes the last one back."""
+    exercises = {exercise.name: exercise for exercise in course.exercises}
+    everything = sum(exercise.points for exercise in course.exercises)
+    most = dict.fromkeys(("total", "late_penalty"), everything)
+    most |= {name: exercise.points for name, exercise in exercises.items()}
+    if what not in most:
+        raise BadInput(f"cannot override {what}. Choose from: review, {', '.join(most)}")
+    check_points(what, points, most[what])
+    about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
+    entry = marker.entry(
+        act=Act.UNDO if points is None else Act.MARK, what=what, points=points, **about
+    )
+    if what in exercises:
+        if s.auto is None:
+            raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
+        entry.answer, entry.out_of = s.record.answers[what], exercises[what].points
+    return entry
 
 
 def override(
-    course: Course, student: str, what: str, points: float | None, reason: str
+    course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
     """Set an exercise, `total` or `late_penalty` (None takes that back), or clear a `review`."""
-    exercises = {exercise.name: exercise for exercise in course.exercises}
-    everything = sum(exercise.points for exercise in course.exercises)
-    most = dict.fromkeys(("total", "late_penalty", "review"), everything)
-    most |= {name: exercise.points for name, exercise in exercises.items()}
-    if what not in most:
-        raise BadInput(f"cannot override {what}. Choose from: {', '.join(most)}")
-    if points is not None and not 0 <= points <= most[what]:
-        raise BadInput(f"{what} takes from 0 to {most[what]:g} points, not {points:g}")
-    if not reason.strip():
-        raise BadInput("give a reason")
-    before, inputs = _find(course, student), handed_in(course, student)[1]
-    entry = Entry(student=student, what=what, points=points, reason=reason, inputs=inputs)
-    entry.act = Act.UNDO if points is None else Act.MARK
+    s, marker = find_student(course, student), Marker(name=name)
     if what == "review":
-        entry.act, entry.cleared = Act.REVIEW, _to_clear(before)
-    elif what in exercises:
-        if before.auto is None:
-            raise BadInput(f"{student} has no graded exercises. Regrade, or override total.")
-        entry.answer, entry.out_of = before.record.answers[what], exercises[what].points
+        entry = clearing(s, s.review, reason, marker)
+    else:
+        entry = setting(course, s, what, points, reason, marker)
     with open_ledger(course) as ledger:
         ledger.write(entry)
-    return _find(course, student)
+    return find_student(course, student)

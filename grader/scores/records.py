@@ -13,6 +13,7 @@ from grader.files import is_later_format, write_file
 from grader.settings import explain
 from grader.submission.archives import folder_entries, unpack
 from grader.submission.history import Collected, collected_students, load_collected
+from grader.submission.rulings import Rulings
 
 NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and nested files"
 
@@ -45,6 +46,8 @@ class Record(BaseModel):
     decisions: list[Decision] = []
     #: A digest of the masters that Formgrader's pages were drawn from. 1.0 recorded none.
     drawn: str = ""
+    #: Those that it was read with.
+    rulings: Rulings = Rulings()
 
 
 def _path(course: Course, student: str) -> Path:

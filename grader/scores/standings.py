@@ -11,7 +11,18 @@ from grader.roster import Roster, saved_roster
 from grader.scores import records
 from grader.scores.lateness import lateness
 from grader.scores.ledger import open_ledger
-from grader.scores.log import WHOLE, Act, Entry, Mark, earlier_mark, mark_on, marks_of
+from grader.scores.log import (
+    WHOLE,
+    Act,
+    Entry,
+    Mark,
+    as_a_cause,
+    earlier_mark,
+    flag_on,
+    mark_on,
+    marks_of,
+    rulings_in,
+)
 
 
 class Status(StrEnum):
@@ -43,6 +54,21 @@ class Standing:
     staff_notes: list[str] = field(default_factory=list)
     #: The one in `review` that only a late penalty settles.
     lateness_doubt: str = ""
+    #: `notes`, with each marker under the name that students know.
+    feedback_notes: list[str] = field(default_factory=list)
+    #: The digest of their files as they are now, and all that the log has about them.
+    inputs: str = ""
+    entries: Sequence[Entry] = ()
+
+    def points_for(self, exercise: str) -> float | None:
+        """None until it is known."""
+        mark = self.marks.get(exercise) if self.auto is not None else None
+        return mark.points if mark and (mark.by_hand or not mark.unmarked) else None
+
+
+def shown_name(course: Course, entry: Entry) -> str:
+    """Never a login."""
+    return entry.name or course.settings.markers.get(entry.by, "the course staff")
 
 
 def _add_up(course: Course, s: Standing, penalty: Entry | None, roster: Roster | None) -> None:
@@ -76,11 +102,13 @@ def _add_up(course: Course, s: Standing, penalty: Entry | None, roster: Roster |
 
 def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inputs: str) -> None:
     answers = {name: s.record.answers.get(name, "") for name in s.marks} | dict.fromkeys(WHOLE, "")
+    s.feedback_notes = list(s.notes)
     for what in dict.fromkeys(entry.what for entry in entries if entry.what in answers):
         if not (given := mark_on(entries, what, answers[what])) or not given.reason:
             continue
         points = s.marks[what].points if what in s.marks else given.points
-        s.notes.append(f"{what} set to {points:g} by {given.by}: {given.reason}")
+        for notes, who in ((s.notes, given.by), (s.feedback_notes, shown_name(course, given))):
+            notes.append(f"{what} set to {points:g} by {who}: {given.reason}")
         if what in WHOLE and not records.is_same(given.inputs, inputs):
             s.review.append(f"{what} was set by hand for an earlier submission")
         if what == "total":
@@ -91,15 +119,20 @@ def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inpu
         if entry.act is Act.REVIEW and records.is_same(entry.inputs, inputs):
             s.review = [cause for cause in s.review if cause not in entry.cleared]
             s.staff_notes.append(f"review cleared by {entry.by}: {entry.reason}")
+    flags = (flag_on(entries, what, answer) for what, answer in answers.items())
+    s.review += [as_a_cause(flag) for flag in flags if flag]
 
 
 def _standing(
     course: Course, s: Standing, entries: Sequence[Entry], submitted: bool, roster: Roster | None
 ) -> Standing:
     record, inputs = s.record, records.handed_in(course, s.student)[1]
+    s.inputs, s.entries = inputs, entries
     record.decisions = [entry for entry in entries if entry.reason]
     s.notes, s.review = list(record.collected.notes), list(record.collected.faults)
     failure = records.why_no_score(course, record, inputs, bool(record.result))
+    if not failure and record.rulings != rulings_in(entries, inputs):
+        failure = "a TA has decided how to read it since it was graded: run `grader grade`"
     if not submitted:
         s.status = Status.FAILED if s.review else Status.MISSING
         s.notes, s.review = s.review or ["nothing was handed in"], []

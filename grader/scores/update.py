@@ -11,12 +11,15 @@ from assignment2.runtime.notebooks import Role, read_notebook, with_needed
 from grader.course import Course
 from grader.execution.queue import Job, check_sandbox, run_class
 from grader.execution.results import Result
+from grader.execution.runner import grade_submission
 from grader.files import write_folder
 from grader.masters import Exercise
+from grader.scores import logfile
 from grader.scores.formgrader import marking_files
 from grader.scores.ledger import Ledger, open_ledger
-from grader.scores.log import Entry, comment_on, earlier_mark, marks_of, marks_on
+from grader.scores.log import Entry, decided_on, earlier_mark, is_shared, marks_of, rulings_in
 from grader.scores.records import Record, handed_in, is_same, load_record, save_record, why_no_score
+from grader.scores.sheets import save_sheet
 from grader.submission.account import Account, account_for
 from grader.submission.answers import BLANK
 
@@ -40,11 +43,18 @@ def _read_anew(
 ) -> Iterator[tuple[str, str, str]]:
     """Each unchanged answer that has a new digest, because the masters or this package changed."""
     is_same_work = record.result and not record.result.failure and is_same(record.inputs, inputs)
+    is_same_work = is_same_work and record.rulings.copies == account.rulings.copies
     for e in course.exercises:
         old, new = record.answers.get(e.name), account.digests.get(e.name)
         if not old or not new or old == new:
             continue
-        if e.written:
+        if (
+            e.written
+            and old.partition("+")[0] != BLANK
+            and account.rulings.placed_at(e.name) - record.rulings.placed_at(e.name)
+        ):
+            is_unchanged = False  # its marker never saw that part of it
+        elif e.written:
             is_same_text = old.partition("+")[0] == new.partition("+")[0]
             is_unchanged = is_same_text and (is_same_work or (not record.drawn and old != BLANK))
         else:
@@ -55,13 +65,30 @@ def _read_anew(
             yield e.name, old, new
 
 
-def _carry_over(entries: Sequence[Entry], what: str, old: str, new: str) -> Iterator[Entry]:
-    def decided(answer: str) -> list[Entry]:
-        remark = comment_on(entries, what, answer)
-        return marks_on(entries, what, answer) + ([remark] if remark else [])
+def _copy(entry: Entry, **changes: object) -> Entry:
+    return entry.model_copy(update={"id": uuid4().hex, **changes})
 
-    if [entry.when for entry in decided(old)] != [entry.when for entry in decided(new)]:
-        yield from (e.model_copy(update={"id": uuid4().hex, "answer": new}) for e in decided(old))
+
+def _carry_over(entries: Sequence[Entry], what: str, old: str, new: str) -> Iterator[Entry]:
+    before, now = (decided_on(entries, what, answer) for answer in (old, new))
+    if [entry.when for entry in before] != [entry.when for entry in now]:
+        yield from (_copy(entry, answer=new, is_shared=False) for entry in before)
+
+
+def _from_identical_answers(ledger: Ledger, student: str, record: Record) -> Iterator[Entry]:
+    """What the desk gave others for the answers that this student has only now handed in."""
+    own = logfile.read_entries(ledger.db, student)
+    for e in (e for e in ledger.course.exercises if e.written):
+        answer = record.answers.get(e.name, BLANK)
+        if answer == BLANK or decided_on(own, e.name, answer):
+            continue
+        for other in logfile.sharers(ledger.db, e.name, answer):
+            theirs = logfile.read_entries(ledger.db, other)
+            if is_shared(theirs, e.name, answer):
+                yield from (
+                    _copy(each, student=student) for each in decided_on(theirs, e.name, answer)
+                )
+                break
 
 
 def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Account) -> None:
@@ -88,14 +115,51 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
         ledger.fill(student, record := load_record(course, student))
     with ledger.locked():
         record.inputs, record.course, record.result = inputs, course.fingerprint, result
+        record.rulings = account.rulings
         if not result.failure:
             record.answers, record.drawn = account.digests, course.look
+            save_sheet(course, student, record, account)
+            for entry in list(_from_identical_answers(ledger, student, record)):
+                ledger.add(entry)
         save_record(course, student, record)
         ledger.fill(student, record, is_redrawn=True)
     with suppress(OSError):  # there is none, or Formgrader has just stored the same student
         partial.rename(folder)
     for stale in folder.parent.glob(".*.partial"):
         shutil.rmtree(stale, ignore_errors=True)
+
+
+def _job(ledger: Ledger, student: str, force: bool = False) -> Job:
+    handed, inputs = handed_in(ledger.course, student)
+    previous = None if force else load_record(ledger.course, student).result
+    return Job(
+        student, handed, previous, rulings_in(logfile.read_entries(ledger.db, student), inputs)
+    )
+
+
+def _needs_a_run(ledger: Ledger, student: str) -> bool:
+    """If only the pages are out of date, this draws them again."""
+    course, job = ledger.course, _job(ledger, student)
+    record, inputs = load_record(course, student), job.handed.digest
+    if not record.result or record.inputs != inputs or why_no_score(course, record, inputs, True):
+        return True
+    if record.rulings.copies != job.rulings.copies:
+        return True
+    is_drawn = record.drawn == course.look and course.folder("autograded", student).is_dir()
+    if not is_drawn or record.rulings != job.rulings:
+        account = account_for(course.assignment, job.handed, job.rulings)
+        store(ledger, student, inputs, record.result, account)
+    return False
+
+
+def grade_student(ledger: Ledger, student: str, force: bool = False) -> Result | None:
+    """Here and now, even while the class is being graded. None if nothing had to be run."""
+    if not force and not _needs_a_run(ledger, student):
+        return None
+    job = _job(ledger, student, force)
+    result, account = grade_submission(ledger.course.assignment, *job[1:])
+    store(ledger, student, job.handed.digest, result, account)
+    return result
 
 
 def grade_class(
@@ -118,23 +182,6 @@ def grade_class(
             return None
         return round(sum(mark.points for mark in marks_of(course, record, entries).values()), 2)
 
-    def needs_a_run(student: str) -> bool:
-        """If only the pages are out of date, this draws them again."""
-        record, (handed, inputs) = load_record(course, student), handed_in(course, student)
-        if (
-            not record.result
-            or record.inputs != inputs
-            or why_no_score(course, record, inputs, True)
-        ):
-            return True
-        if record.drawn != course.look or not course.folder("autograded", student).is_dir():
-            store(ledger, student, inputs, record.result, account_for(course.assignment, handed))
-        return False
-
-    def prepare(student: str) -> Job:
-        previous = None if force else load_record(course, student).result
-        return Job(student, handed_in(course, student)[0], previous)
-
     def finish(job: Job, result: Result, account: Account) -> None:
         before = points(job.student)
         store(ledger, job.student, job.handed.digest, result, account)
@@ -142,6 +189,7 @@ def grade_class(
 
     with course.writing(), open_ledger(course, syncs=True) as ledger:
         course.remember_handout()
-        todo = [s for s in students or course.students() if force or needs_a_run(s)]
-        run_class(course, todo, prepare, finish, jobs, scheduler)
+        todo = [s for s in students or course.students() if force or _needs_a_run(ledger, s)]
+        run_class(course, todo, lambda s: _job(ledger, s, force), finish, jobs, scheduler)
+        ledger.name_students()
     return moved

@@ -13,6 +13,7 @@ from grader.given import from_masters
 from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
 from grader.submission.leftovers import Leftover, Style, find_leftovers
+from grader.submission.rulings import Rulings
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Account(Submission):
     digests: dict[str, str] = field(default_factory=dict)
     #: The files that are a notebook in another form, such as a script or a web page.
     forms: list[str] = field(default_factory=list)
+    rulings: Rulings = field(default_factory=Rulings)
 
 
 def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
@@ -55,11 +57,15 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
         yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
 
 
-def account_for(assignment: Assignment, handed: HandedIn) -> Account:
+def account_for(
+    assignment: Assignment, handed: HandedIn, rulings: Rulings | None = None
+) -> Account:
+    rulings = rulings or Rulings()
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
-    account = Account(**vars(assemble(masters, handed, given.retired(masters))))
+    account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
+    account.rulings = rulings
     account.leftovers = find_leftovers(masters, given, handed, account)
-    account.written = written_answers(masters, account, handed.rest, account.leftovers)
+    account.written = written_answers(masters, account, handed.rest, account.leftovers, rulings)
     if all(answer.text for answer in account.written.values()):
         gathered = {part.cell.source for parts in account.parts.values() for part in parts}
         account.leftovers = [left for left in account.leftovers if left.whole not in gathered]

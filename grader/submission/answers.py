@@ -13,6 +13,7 @@ from assignment2.runtime.uses import modules_used
 from grader.masters import Exercise, split_region
 from grader.submission.leftovers import Leftover, Weight
 from grader.submission.pictures import Picture, embed
+from grader.submission.rulings import Rulings
 
 #: The digest of a question that nothing in the submission could answer. It scores 0 with no TA.
 BLANK = digest([])
@@ -28,7 +29,7 @@ class Written:
 
     text: str
     pictures: Sequence[Picture]
-    #: For a blank one, the questions whose answers may cover it too.
+    #: For one that is blank or only points elsewhere, the questions whose answers may cover it too.
     covered_by: Sequence[str]
     #: The leftovers that it may be in.
     leftovers: Sequence[Leftover]
@@ -43,7 +44,11 @@ def _may_cover(text: str, model: str, blank: str) -> bool:
 
 
 def written_answers(
-    masters: Masters, work: Submission, files: Mapping[str, bytes], leftovers: Sequence[Leftover]
+    masters: Masters,
+    work: Submission,
+    files: Mapping[str, bytes],
+    leftovers: Sequence[Leftover],
+    rulings: Rulings,
 ) -> dict[str, Written]:
     questions = {c.id: (name, c) for name, m in masters.items() for c in m.having(Role.WRITTEN)}
     texts, pictures = {}, {}
@@ -58,17 +63,16 @@ def written_answers(
         weights = (
             {Weight.FULL, Weight.SLIGHT} if is_begun or not masters[name].bonus else {Weight.FULL}
         )
-        text, others = texts[question], []
+        text = texts[question]
         is_a_pointer = len(text.split()) < _FEW_WORDS and _POINTS_ELSEWHERE.search(text)
-        could_be = [
-            left for left in leftovers if left.weight in weights and (is_a_pointer or not text)
-        ]
+        unplaced = [left for left in leftovers if left.digest not in rulings.leftovers]
+        could_be = [left for left in leftovers if left.digest in rulings.placed_at(question)]
+        if is_a_pointer or not text:
+            could_be += [left for left in unplaced if left.weight in weights]
+        beside = {q: c for q, (n, c) in questions.items() if n == name and q != question}
+        others = [q for q in beside if texts[q]] if is_a_pointer else []
         if not text:
-            others = [
-                q
-                for q, (n, c) in questions.items()
-                if n == name and _may_cover(texts[q], c.source, question)
-            ]
+            others = [q for q, c in beside.items() if _may_cover(texts[q], c.source, question)]
         # Up to the +, this is 1.0's digest.
         found = digest([work.answers[question].split()]) if text else BLANK
         beyond = [picture.name for picture in pictures[question]] + [

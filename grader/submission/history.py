@@ -104,6 +104,34 @@ def load_collected(course: Course, student: str) -> Collected | None:
     return history.collected if history else None
 
 
+class Earlier(NamedTuple):
+    """A begun notebook that a later upload has replaced."""
+
+    notebook: str
+    file: str
+    when: datetime | None
+    path: Path
+
+
+def earlier_notebooks(course: Course, student: str) -> dict[str, Earlier]:
+    """By their digests."""
+    history, found = load_history(course, student) or History(), {}
+    for upload in history.uploads:
+        for name in (n for n in upload.begun if upload.files[n] not in history.applied.values()):
+            path = _folder(course, student) / upload.files[name]
+            found[path.name] = Earlier(upload.copies[name], name, upload.when, path)
+    return found
+
+
+def bring_back(course: Course, student: str, key: str) -> tuple[str, str]:
+    """Put an earlier notebook beside the later one. Return which it is, and its new file."""
+    if not (earlier := earlier_notebooks(course, student).get(key)):
+        raise BadInput(f"{student} has no such earlier notebook")
+    name = f"{earlier.notebook} (earlier upload {key[:6]}).ipynb"
+    write_file(course.folder("submitted", student) / name, earlier.path.read_bytes())
+    return earlier.notebook, name
+
+
 def keep_files(course: Course, student: str, files: Mapping[str, bytes]) -> dict[str, str]:
     """Return the digest of each."""
     digests = {name: digest(content) for name, content in files.items()}

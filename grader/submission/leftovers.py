@@ -7,12 +7,13 @@ import keyword
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from bs4 import BeautifulSoup
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.cells import questions_of
 from assignment2.runtime.copies import Submission, names_file, read_notebook_bytes
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.notebooks import Cell, Masters, Role
@@ -33,7 +34,7 @@ _PRODUCED = re.compile(rf"(.*/)?(\w+\.predicted\.conllu|{RECEIPT})")
 _BEST_FIRST = ("text/markdown", "text/latex", "text/html", "application/json", "text/plain")
 
 
-class Style(Enum):
+class Style(StrEnum):
     MARKDOWN = auto()
     CODE = auto()
     PLAIN = auto()
@@ -109,6 +110,35 @@ def _html_text(text: str) -> str:
     return soup.get_text()
 
 
+def _read_output(output: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
+    """Its forms, the best of them, and that one's text."""
+    data = output["data"] if isinstance(output.get("data"), dict) else {}
+    kind = next((kind for kind in (*_BEST_FIRST, *data) if kind in data), "")
+    return (
+        data,
+        kind,
+        as_string(data[kind] if kind else output.get("text") or output.get("evalue", "")),
+    )
+
+
+def _outputs_by_cell(content: bytes) -> Iterator[list[dict[str, Any]]]:
+    for cell in json.loads(content.decode("utf-8-sig", errors="replace"))["cells"]:
+        outputs = cell.get("outputs")
+        yield [o for o in outputs if isinstance(o, dict)] if isinstance(outputs, list) else []
+
+
+def saved_outputs(content: bytes) -> Iterator[list[tuple[str, list[Picture]]]]:
+    """For each cell of a notebook that parses, the words or the picture of each output."""
+
+    def shown(data: dict[str, Any], kind: str, text: str) -> tuple[str, list[Picture]]:
+        if picture := picture_in(data):
+            return "", [picture]
+        return _html_text(text) if kind == "text/html" else text, []
+
+    for outputs in _outputs_by_cell(content):
+        yield [shown(*_read_output(output)) for output in outputs]
+
+
 class _Subtraction:
     def __init__(self, masters: Masters, given: Given, handed: HandedIn, work: Submission) -> None:
         self.given, self.files = given, handed.rest
@@ -117,10 +147,7 @@ class _Subtraction:
         cells = [cell for master in masters.values() for cell in master.cells]
         self.model_lines = lines_of(cell.source for cell in cells if cell.role is Role.ANSWER)
         self.course_code = "\n".join(cell.source for cell in cells if cell.is_code)
-        self.question_of = {cell.id: "" for cell in cells}
-        for before, cell in zip(cells, cells[1:], strict=False):
-            if cell.role is Role.WRITTEN:
-                self.question_of |= {before.id: cell.id, cell.id: cell.id}
+        self.question_of = {cell.id: "" for cell in cells} | questions_of(cells)
         self.dropped = {id for own in given.retired(masters).values() for id in own}
         self.dropped -= self.question_of.keys()
         used = [s for script in work.scripts.values() for s in reached(script.own, script.answers)]
@@ -175,9 +202,7 @@ class _Subtraction:
         return replace(at, text=text, style=Style.CODE, weight=weight, whole=source)
 
     def _output(self, at: Leftover, output: dict[str, Any]) -> Iterator[Leftover]:
-        data = output["data"] if isinstance(output.get("data"), dict) else {}
-        kind = next((kind for kind in (*_BEST_FIRST, *data) if kind in data), "")
-        text = as_string(data[kind] if kind else output.get("text") or output.get("evalue", ""))
+        data, kind, text = _read_output(output)
         if contents_of(data):
             is_repr = kind not in _BEST_FIRST or re.fullmatch(r"<[^<]*>", text)
             yield from self._prose(at, "" if is_repr else text, {"output": data})
@@ -188,11 +213,10 @@ class _Subtraction:
                 at, text=text, weight=at.weight if _words(text) - self.words else Weight.NONE
             )
 
-    def _cell(self, at: Leftover, cell: Cell, outputs: Any) -> Iterator[Leftover]:
+    def _cell(self, at: Leftover, cell: Cell, outputs: list[dict[str, Any]]) -> Iterator[Leftover]:
         code = self._code(at, cell.source) if cell.is_code else None
         yield from filter(None, [code])
         yield from self._prose(at, "" if cell.is_code else cell.source, cell.attachments)
-        outputs = [o for o in outputs if isinstance(o, dict)] if isinstance(outputs, list) else []
         if not code and _is_silent(cell.source):
             outputs = [o for o in outputs if "evalue" not in o and o.get("name") != "stderr"]
         elif not self._own(cell.source):
@@ -206,11 +230,11 @@ class _Subtraction:
         except BadInput:
             yield from self._document(file, content)
             return
-        saved = json.loads(content.decode("utf-8-sig", errors="replace"))["cells"]
-        for number, (cell, raw) in enumerate(zip(cells, saved, strict=True), 1):
+        saved = _outputs_by_cell(content)
+        for number, (cell, outputs) in enumerate(zip(cells, saved, strict=True), 1):
             near = self.question_of.get(cell.name, near)
             at = Leftover(file, f"cell {number}", near=near)
-            for found in self._cell(at, cell, raw.get("outputs")):
+            for found in self._cell(at, cell, outputs):
                 is_dropped = cell.name in self.dropped  # it answers what is no longer asked
                 yield replace(found, weight=Weight.NONE, near="") if is_dropped else found
 

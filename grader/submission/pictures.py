@@ -4,7 +4,7 @@ import base64
 import html
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +40,11 @@ class Picture:
     @property
     def markdown(self) -> str:
         return f"![picture](attachment:{self.name})"
+
+
+def addresses(pictures: Iterable[Picture]) -> dict[str, str]:
+    """For a page that has its pictures inside it."""
+    return {p.name: f"data:{p.kind};base64,{p.bundle[p.kind]}" for p in pictures}
 
 
 def read_picture(content: bytes) -> Picture | None:

@@ -127,9 +127,10 @@ plots.descent(paths, valley)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 1: less oscillation or noise (0.5), because components that change sign cancel while steady ones persist (0.5).
-# - 1: parameters with small or infrequent gradients.
-# - 1: rare words have a small $v$, so they learn from few updates without the rate being too high for common words.
+# - 0.5: says that momentum reduces oscillation or noise.
+# - 0.5: explains that components which change sign cancel, while steady ones persist.
+# - 1: says that parameters with small or infrequent gradients take the larger steps.
+# - 1: explains that rare words have a small $v$, so they learn from few updates without the rate being too high for common words.
 #
 # === END MARK SCHEME ===
 
@@ -176,9 +177,13 @@ check.dropout(dropout, seed=202)
 #
 # === BEGIN MARK SCHEME ===
 #
+# "It would cause overfitting" is no reason for question 3: no learning happens at evaluation.
+#
 # - 1: takes the expectation and solves for $\gamma = 1/(1-p)$.
-# - 1: prevents units from co-adapting, or acts as an ensemble. "It reduces overfitting", with no mechanism, earns 0.5.
-# - 1: predictions are deterministic (0.5) and use the whole network, whose expected activations match training (0.5). Nothing for "it would cause overfitting": no learning happens at evaluation.
+# - 0.5: says, or implies, that dropout reduces overfitting.
+# - 0.5: gives a mechanism: units cannot co-adapt, or it acts as an ensemble.
+# - 0.5: says that predictions should be deterministic.
+# - 0.5: says that evaluation uses the whole network, whose expected activations match training.
 #
 # === END MARK SCHEME ===
 

@@ -300,10 +300,14 @@ if whose == "Your parser" and errors:
 #
 # Either parser's output earns full marks. Figures differ between students.
 #
-# - 1: tells count from rate, with figures (0.5), and gives a plausible reason (0.5).
-# - 1: accuracy falls with length (0.5), with a mechanism such as greedy errors adding up, a narrow window, or few long arcs to learn from (0.5).
-# - 1: a sentence from the output with the word, both heads and the right kind (0.5), and the missing knowledge (0.5).
-# - 1: a change that fits the error (0.5), and a measurement on dev of that kind of error (0.5).
+# - 0.5: tells the count of errors from their rate, with figures.
+# - 0.5: gives a plausible reason why that kind is hard.
+# - 0.5: says that accuracy falls with the arc's length.
+# - 0.5: gives a mechanism, such as greedy errors adding up, a narrow window, or few long arcs to learn from.
+# - 0.5: quotes a sentence from the output, with the word, both heads and the right kind.
+# - 0.5: says what knowledge the parser lacked.
+# - 0.5: proposes a change that fits the error.
+# - 0.5: would measure that kind of error on dev.
 #
 # === END MARK SCHEME ===
 

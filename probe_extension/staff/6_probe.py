@@ -477,8 +477,8 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: the tree is linearly recoverable from the states.
-# - 0.5: recoverable does not mean used, or causal.
+# - 0.5: says that the tree is linearly recoverable from the states.
+# - 0.5: says that recoverable does not mean used, or causal.
 #
 # === END MARK SCHEME ===
 
@@ -492,8 +492,8 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: the trained parser's moves, and so the features, already carry the tree.
-# - 0.5: only the difference from the untrained row is due to learning.
+# - 0.5: says that the trained parser's moves, and so the features, already carry the tree.
+# - 0.5: credits only the difference from the untrained row to learning.
 #
 # === END MARK SCHEME ===
 
@@ -507,8 +507,8 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: a strong probe can do the parsing itself.
-# - 0.5: so the gap over the controls, which is the evidence, shrinks.
+# - 0.5: says that a strong probe can do the parsing itself.
+# - 0.5: concludes that the gap over the controls, which is the evidence, shrinks.
 #
 # === END MARK SCHEME ===
 

@@ -3,6 +3,7 @@
 import inspect
 import json
 import pkgutil
+import re
 import subprocess
 import sys
 import zipfile
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
+from bs4 import BeautifulSoup
 from helpers import call, edit_master, grades, one, read_csv, run, zipped
 
 from assignment2 import load_answers, load_treebank, read_treebank
@@ -123,10 +125,15 @@ def test_a_course_exports_the_same_without_being_graded_again(tmp_path, name):
 
 def test_feedback_and_the_report_keep_the_marks(course):
     page = course.folder("feedback", "ada") / "1_sums.html"
-    before = page.read_bytes()
+
+    def marks():
+        text = BeautifulSoup(page.read_bytes(), "html.parser").body.get_text()
+        return re.findall(r"[\d.?]+ / \d+|Say which law", text)
+
+    before = marks()
     for command in ("feedback", "report"):
         call("grader", command, course.root)
-    assert page.read_bytes() == before and b"Say which law." in before
+    assert marks() == before and len(before) == 9
     assert "Version 1.0.0 made 5" in (course.root / "report.html").read_text("utf-8")
 
 

@@ -16,7 +16,8 @@ def test_the_audit():
 def test_the_demo(tmp_path):
     said = run("grader", "demo", cwd=tmp_path, env={"ASSIGNMENT2_DATA": ""})
     assert "synthetic" in said and "feedback/buggy" in said
-    blank, buggy, correct = (
-        float(r["auto"]) for r in read_csv(tmp_path / "demo-course" / "grades.csv")
-    )
+    rows = {row["student_id"]: row for row in read_csv(tmp_path / "demo-course" / "grades.csv")}
+    blank, buggy, correct = (float(rows[name]["auto"]) for name in ("blank", "buggy", "correct"))
     assert 0 == blank < buggy < correct == 80
+    assert (rows["terse"]["status"], rows["two_copies"]["status"]) == ("unmarked", "review")
+    assert "grader mark demo-course" in said

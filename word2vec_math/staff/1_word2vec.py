@@ -106,7 +106,7 @@ check.softmax(softmax, seed=101)
 # === BEGIN MARK SCHEME ===
 #
 # - 1: uses that $y$ is one-hot to reduce the sum to the term for $o$.
-# - 1: the bound is 0, approached as $\hat y_o \to 1$.
+# - 1: says that the bound is 0, approached as $\hat y_o \to 1$.
 #
 # === END MARK SCHEME ===
 
@@ -132,10 +132,12 @@ check.softmax(softmax, seed=101)
 #
 # === BEGIN MARK SCHEME ===
 #
+# Restating the result earns nothing. Nor does the update $v_c - U(\hat y - y)$: it drops the learning rate, and confuses the gradient with the step.
+#
 # - 1: differentiates the log of the sum and recognises $\hat y_w$.
-# - 1: applies the chain rule and collects the sum into $U(\hat y - y)$. Restating the result earns nothing.
-# - 0.5: the update, with its minus sign and $\alpha$. Nothing for $v_c - U(\hat y - y)$: that drops the learning rate, and confuses the gradient with the step.
-# - 0.5: towards $u_o$, away from the expected vector.
+# - 1: applies the chain rule and collects the sum into $U(\hat y - y)$.
+# - 0.5: writes the update, with its minus sign and $\alpha$.
+# - 0.5: says that $v_c$ moves towards $u_o$, and away from the expected vector.
 #
 # === END MARK SCHEME ===
 
@@ -159,9 +161,11 @@ check.softmax(softmax, seed=101)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 1: both cases, derived (0.5 each).
+# - 0.5: derives the gradient for $w = o$.
+# - 0.5: derives the gradient for $w \ne o$.
 # - 1: assembles the columns into the outer product, the right way round.
-# - 1: all $V$ columns (0.5), so the cost of every pair grows with $V$ (0.5).
+# - 0.5: says that all $V$ columns change.
+# - 0.5: concludes that the cost of every pair grows with $V$.
 #
 # === END MARK SCHEME ===
 
@@ -212,8 +216,10 @@ check.naive_softmax(naive_softmax, seed=102)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: the gradient for $v_c$, with both signs right. $\sigma(x) - 1$ for $-\sigma(-x)$ is the same thing.
-# - 0.5: the gradient for $u_k$, with the factor $r$.
+# $\sigma(x) - 1$ is the same thing as $-\sigma(-x)$.
+#
+# - 0.5: gives the gradient for $v_c$, with both signs right.
+# - 0.5: gives the gradient for $u_k$, with the factor $r$.
 #
 # === END MARK SCHEME ===
 

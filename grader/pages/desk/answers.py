@@ -1,0 +1,127 @@
+"""One answer at a time: handing it out, showing it, and saving its mark."""
+
+import asyncio
+from collections import Counter
+
+from tornado import web
+
+from assignment2.exceptions import BadInput
+from grader.masters import Exercise
+from grader.pages.desk.page import Page, question_in
+from grader.pages.desk.questions import progress
+from grader.roster import saved_roster
+from grader.scores.ledger import Stale
+from grader.scores.log import Act, earlier_mark
+from grader.scores.override import decide, find_student
+from grader.scores.piles import Pile, Piles, Verdict, handle
+from grader.scores.sheets import load_sheet
+
+_COMMENTS_OFFERED = 30
+
+
+class Next(Page):
+    async def get(self, question: str) -> None:
+        def hand_out(piles: Piles) -> Pile | None:
+            return piles.hand_out(
+                question_in(piles, question).name, self.marker, self.text("after")
+            )
+
+        pile = await self.opened.do(hand_out)
+        self.redirect(self.url("question", question, *([handle(pile.students[0])] if pile else [])))
+
+
+class AnswerPage(Page):
+    """With `alone`, as for a regrade, the mark is not shared with identical answers."""
+
+    def _find(self, piles: Piles, question: str, who: str) -> tuple[Exercise, str, Pile]:
+        e, student = question_in(piles, question), piles.students.get(who, "")
+        if not (pile := piles.find(question, student, bool(self.text("alone")))):
+            raise web.HTTPError(404, "That answer is not graded now. Run `grader grade`.")
+        return e, student, pile
+
+    def _show(self, piles: Piles, question: str, who: str, **values: object) -> str:
+        with piles.ledger.locked():
+            piles.refresh()
+            piles.take_in(self._find(piles, question, who)[2].students[:1])
+            e, student, pile = self._find(piles, question, who)
+            if pile.mark.unmarked and not pile.flag:
+                piles.hold(question, pile, self.marker)
+        course, everyone, holds = piles.course, piles.of(question), piles.holds(question)
+        held, is_named = holds.get(pile.key), self.text("names") or self.text("alone")
+        roster = saved_roster(course) if is_named else None
+        record = piles.records[student]
+        sheet = load_sheet(course, student, record)
+        shown = sheet.answers[question].leftovers if sheet else []
+        used = Counter(each.mark.comment for each in everyone if each.mark.comment)
+        return self.page(
+            "answer",
+            course,
+            e=e,
+            pile=pile,
+            student=student,
+            sheet=sheet,
+            loose=[key for key in shown if key not in record.rulings.leftovers],
+            is_alone=bool(self.text("alone")),
+            names={s: roster.name(s) if roster else "" for s in pile.students if is_named},
+            held_by=held.name
+            if held and held.is_live and held.browser != self.marker.browser
+            else "",
+            earlier=earlier_mark(piles.entries[student], e, pile.answer),
+            comments=[comment for comment, _ in used.most_common(_COMMENTS_OFFERED)],
+            progress=progress(everyone, holds),
+            **{"refused": None} | values,
+        )
+
+    async def get(self, question: str, who: str) -> None:
+        self.finish(await self.opened.do(lambda piles: self._show(piles, question, who)))
+
+    def _verdict(self) -> Verdict:
+        ticked = [int(number) for number in self.get_arguments("item") if number.isdecimal()]
+        said = self.text("comment"), " ".join(self.text("flag").split())
+        return Verdict(ticked, self.number(self.text("points")), *said, bool(self.text("final")))
+
+    def _save(self, piles: Piles, question: str, who: str, verdict: Verdict) -> tuple[Pile, str]:
+        piles.refresh()
+        e, student, _ = self._find(piles, question, who)
+        about = bool(self.text("alone")), self.text("version"), verdict, self.marker
+        pile = piles.save(e, student, *about)
+        return pile, pile.version(e)
+
+    async def _dismiss_leftovers(self, question: str, who: str) -> str:
+        """The decision that none of what is shown with this answer answers anything."""
+
+        def find(piles: Piles) -> Pile:
+            piles.refresh()
+            e, _, pile = self._find(piles, question, who)
+            if pile.version(e) != self.text("version"):
+                raise Stale("someone else changed this since your page was shown.")
+            return pile
+
+        pile, course = await self.opened.do(find), await self.course()
+        for student in pile.students:
+            s = await asyncio.to_thread(find_student, course, student)
+            about = {"student": student, "act": Act.LEFTOVER, "what": "leftover"}
+            entries = [self.marker.entry(answer=key, **about) for key in self.get_arguments("left")]
+            await asyncio.to_thread(decide, course, s, entries)
+        return pile.key
+
+    async def post(self, question: str, who: str) -> None:
+        verdict = self._verdict()
+        try:
+            if self.get_arguments("left"):
+                key = await self._dismiss_leftovers(question, who)
+            else:
+                pile, version = await self.opened.do(
+                    lambda p: self._save(p, question, who, verdict)
+                )
+                if self.text("quietly"):
+                    self.finish({"version": version})
+                    return
+                key = pile.key
+        except BadInput as error:
+            said = {"notice": self.refuse(error), "refused": verdict}
+            self.finish(
+                await self.opened.do(lambda piles: self._show(piles, question, who, **said))
+            )
+            return
+        self.redirect(self.url("question", question, "next", after=key), status=303)

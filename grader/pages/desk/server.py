@@ -1,0 +1,61 @@
+"""The extension, its addresses, and a server that has nothing else."""
+
+import socket
+from pathlib import Path
+
+from jupyter_server.extension.application import ExtensionApp
+from jupyter_server.serverapp import ServerApp
+from traitlets import Unicode
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.pages.desk import answers, files, questions, students
+from grader.pages.desk.page import NamePage, OpenCourse
+
+
+class _DeskAlone(ServerApp):
+    """Without kernels or a file browser, so that the token lets a TA mark and no more."""
+
+    default_services = ("auth", "security")  # type: ignore[assignment]
+
+
+class Desk(ExtensionApp):
+    name = "desk"
+    extension_url = "/desk"
+    load_other_extensions = False
+    serverapp_class = _DeskAlone
+    course = Unicode(".", help="The course folder.").tag(config=True)
+
+    @classmethod
+    def get_extension_package(cls) -> str:
+        return __package__
+
+    def initialize_handlers(self) -> None:
+        shared = {"opened": OpenCourse(Path(self.course).expanduser().resolve())}
+        pages = {
+            "": questions.Overview,
+            "/name": NamePage,
+            "/question/([^/]+)": questions.QuestionPage,
+            "/question/([^/]+)/next": answers.Next,
+            "/question/([^/]+)/([0-9a-f]+)": answers.AnswerPage,
+            "/(review|students)": students.ClassList,
+            "/student/([^/]+)": students.StudentPage,
+            "/student/([^/]+)/feedback": students.FeedbackPage,
+            "/file/([0-9a-f]+)": files.FilePage,
+        }
+        self.handlers += [(f"/desk{path}", page, shared) for path, page in pages.items()]
+
+
+def serve(course: Course, ip: str, port: int | None, opens_browser: bool) -> None:
+    try:
+        socket.create_server(
+            (ip, port or 0), family=socket.getaddrinfo(ip or None, 0)[0][0]
+        ).close()
+    except OSError as error:
+        raise BadInput(f"cannot listen on {ip}, port {port or 'any'}: {error.strerror}") from None
+    options = [f"--Desk.course={course.root}", f"--ServerApp.root_dir={course.root}"]
+    options += [f"--ServerApp.ip={ip}", f"--ServerApp.open_browser={opens_browser}"]
+    options += ["--ServerApp.allow_root=True", "--ServerApp.answer_yes=True"]
+    if port:
+        options += [f"--ServerApp.port={port}", "--ServerApp.port_retries=0"]
+    Desk.launch_instance(options)

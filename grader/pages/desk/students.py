@@ -1,0 +1,125 @@
+"""The review queue, and a student's own page, where every decision about them is made."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from tornado import web
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.pages.desk.page import Page
+from grader.pages.feedback import feedback_page
+from grader.roster import saved_roster
+from grader.scores.lateness import due_for, submitted_at
+from grader.scores.ledger import Stale
+from grader.scores.log import WHOLE, Act, Entry, mark_on
+from grader.scores.override import clearing, decide, find_student, setting, version
+from grader.scores.records import handed_in
+from grader.scores.sheets import Sheet, load_sheet
+from grader.scores.standings import Standing, Status, standings
+from grader.submission.history import bring_back, earlier_notebooks
+
+
+class ClassList(Page):
+    def _show(self, course: Course, which: str) -> str:
+        everyone = list(standings(course))
+        if which == "review":
+            doubted = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
+            everyone = sorted(doubted, key=lambda s: s.status is Status.FAILED)
+        return self.page(which, course, everyone=everyone, roster=saved_roster(course))
+
+    async def get(self, which: str) -> None:
+        self.finish(await asyncio.to_thread(self._show, await self.course(), which))
+
+
+def _find(course: Course, student: str) -> Standing:
+    try:
+        return find_student(course, student)
+    except BadInput as error:
+        raise web.HTTPError(404, "%s", error) from None
+
+
+class FeedbackPage(Page):
+    async def get(self, student: str) -> None:
+        course = await self.course()
+        self.finish(await asyncio.to_thread(lambda: feedback_page(course, _find(course, student))))
+
+
+class StudentPage(Page):
+    def _show(self, course: Course, student: str, notice: str = "") -> str:
+        s, roster, (handed, _) = (
+            _find(course, student),
+            saved_roster(course),
+            handed_in(course, student),
+        )
+        due = when = None
+        with suppress(BadInput):  # the review says what is wrong with them
+            when = submitted_at(course, student)
+            due = due_for(course, student, s.record.collected, roster)
+        return self.page(
+            "student",
+            course,
+            s=s,
+            name=roster.name(student) if roster else "",
+            sheet=load_sheet(course, student, s.record) or Sheet(),
+            files=[*handed.notebooks, *handed.rest],
+            earlier=earlier_notebooks(course, student),
+            due=due,
+            when=when and when.astimezone(due.tzinfo if due else when.tzinfo),
+            whole={what: mark_on(s.entries, what) for what in WHOLE},
+            doubted=set(re.findall(r"[\w-]+", " ".join(s.review))),
+            version=version(s),
+            notice=notice,
+            typed=self.text("reason"),
+        )
+
+    async def get(self, student: str) -> None:
+        self.finish(await asyncio.to_thread(self._show, await self.course(), student))
+
+    def _copy(self, course: Course, s: Standing) -> Entry:
+        notebook, file = self.text("notebook"), self.get_argument("file", "", strip=False)
+        if self.text("earlier"):
+            notebook, file = bring_back(course, s.student, self.text("earlier"))
+        handed, inputs = handed_in(course, s.student)
+        if notebook not in course.masters or file not in handed.notebooks:
+            raise BadInput(f"{s.student} has no copy of {notebook} called {file}")
+        about = {"student": s.student, "inputs": inputs}
+        return self.marker.entry(act=Act.COPY, what=notebook, chosen=[file], **about)
+
+    def _entry(self, course: Course, s: Standing) -> Entry:
+        act, what, reason = self.text("act"), self.text("what"), self.text("reason")
+        if act == Act.REVIEW:
+            causes = [c for i, c in enumerate(s.review) if str(i) in self.get_arguments("cause")]
+            return clearing(s, causes, reason, self.marker)
+        if act == Act.COPY:
+            return self._copy(course, s)
+        about = {"student": s.student, "act": act}
+        if act == Act.LEFTOVER:
+            written = [e.name for e in course.exercises if e.written]
+            chosen = [name for name in written if name in self.get_arguments("question")]
+            return self.marker.entry(
+                what="leftover", answer=self.text("left"), chosen=chosen, **about
+            )
+        if act == Act.COMMENT and what in s.marks:
+            answer, comment = s.record.answers[what], self.text("comment")
+            return self.marker.entry(what=what, answer=answer, comment=comment, **about)
+        points = None if act == Act.UNDO else self.number(self.text("points"))
+        if points is None and act != Act.UNDO:
+            raise BadInput("give the points")
+        return setting(course, s, what, points, reason, self.marker)
+
+    def _decide(self, course: Course, student: str) -> None:
+        s = _find(course, student)
+        if self.text("version") != version(s):
+            raise Stale("this student has been marked or graded since your page was shown.")
+        decide(course, s, [self._entry(course, s)])
+
+    async def post(self, student: str) -> None:
+        course = await self.course()
+        try:
+            await asyncio.to_thread(self._decide, course, student)
+        except BadInput as error:
+            self.finish(await asyncio.to_thread(self._show, course, student, self.refuse(error)))
+            return
+        self.redirect(self.url("student", student), status=303)

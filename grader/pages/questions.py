@@ -1,0 +1,70 @@
+"""Each exercise as it was asked, from the masters."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from markupsafe import Markup
+
+from assignment2.runtime.notebooks import Cell, Notebook, Role
+from grader.course import Course
+from grader.masters import shown_in, split_region
+from grader.submission.pictures import addresses, embed
+from grader.typeset import typeset
+
+_HEADING = re.compile(r"^(#+) +(.*?)(?: *\([\d.]+ points?\))? *$", re.M)
+
+
+@dataclass(frozen=True)
+class Text:
+    markdown: str
+    pictures: tuple[tuple[str, str], ...]
+
+    @property
+    def html(self) -> Markup:
+        return _typeset(self)
+
+
+@lru_cache(256)
+def _typeset(text: Text) -> Markup:
+    return typeset(text.markdown, dict(text.pictures))
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    #: What its cell says before its own heading, and after.
+    background: Text
+    prompt: Text
+    #: Empty for code, whose model answer only `grader solutions` gives out.
+    model: Text
+
+
+def _text(markdown: str, cell: Cell) -> Text:
+    shown, pictures = embed(markdown, shown_in(markdown, cell.get("attachments", {})), {})
+    return Text(shown.strip(), tuple(addresses(pictures).items()))
+
+
+def _asked(master: Notebook) -> Iterator[tuple[str, Question]]:
+    """An exercise is asked by the last text before its answer or, with no answer, its test."""
+    headings, text, seen = dict[int, str](), Cell.new("", "markdown", ""), set()
+    for cell in master.cells:
+        if cell.role is Role.TEXT:
+            text = cell
+            for hashes, words in _HEADING.findall(re.sub(r"(?s)```.*?```", "", cell.source)):
+                headings = {n: h for n, h in headings.items() if n < len(hashes)}
+                headings[len(hashes)] = words
+        elif cell.role in (Role.ANSWER, Role.WRITTEN, Role.TEST) and cell.exercise not in seen:
+            seen.add(cell.exercise)
+            *_, last = None, *_HEADING.finditer(text.source)
+            start, end = last.span() if last else (0, 0)
+            model = "" if cell.is_code else split_region(cell.source, "MARK SCHEME")[0]
+            model = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", model)
+            title = ": ".join(words for level, words in headings.items() if level > 1)
+            parts = _text(text.source[:start], text), _text(text.source[end:], text)
+            yield cell.exercise, Question(title or cell.exercise, *parts, _text(model, cell))
+
+
+def questions(course: Course) -> dict[str, Question]:
+    return {name: asked for master in course.masters.values() for name, asked in _asked(master)}

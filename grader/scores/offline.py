@@ -1,0 +1,186 @@
+"""Marking in a spreadsheet: the written answers out to a CSV, and their marks back in."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from assignment2.exceptions import BadInput
+from assignment2.runtime.files import digest
+from grader.course import Course
+from grader.masters import Exercise
+from grader.roster import fold
+from grader.scores.ledger import Ledger, open_ledger
+from grader.scores.log import Act, Entry, Mark, Marker, check_points, mark_for
+from grader.scores.records import Record, load_record, recorded_students
+from grader.scores.sheets import Sheet, load_sheet
+from grader.tables import number, read_table, unquoted, write_table
+
+_COLUMNS = ("student_id", "question", "points", "comment")
+#: A spreadsheet's cell holds 32,767 characters.
+_LONGEST, _MOST_FAULTS = 30_000, 20
+_POINTS = re.compile(r"\+?(\d+[.,]?|\d*\.\d+|\d*,\d{1,2})")
+
+
+class Imported(NamedTuple):
+    changed: int
+    #: A line for each mark by hand that the file has changed.
+    replaced: list[str]
+
+
+def _is_graded(record: Record) -> bool:
+    return bool(record.result and not record.result.failure)
+
+
+def _points(mark: Mark) -> float | None:
+    return None if mark.unmarked else mark.points
+
+
+def _version(e: Exercise, answer: str, points: float | None, comment: str) -> tuple[str, str]:
+    """Of the answer and of its mark. The letters keep a spreadsheet from reading a number."""
+    return f"a{digest(answer, e.points)[:8]}", f"m{digest(number(points), comment.split())[:8]}"
+
+
+def _text(sheet: Sheet | None, question: str) -> str:
+    if not sheet:
+        return "[Run `grader grade`, and export again.]"
+    answer = sheet.answers[question]
+    parts = [answer.text, *(f"[From {q}] {sheet.answers[q].text}" for q in answer.covered_by)]
+    for left in (sheet.leftovers[key] for key in answer.leftovers):
+        parts.append(f"[Left over in {left.file}] {left.text}")
+    text = re.sub(
+        r"!\[picture\]\(attachment:\w+\)", "[A picture: see the desk.]", "\n\n".join(parts)
+    )
+    return text.strip() if len(text) < _LONGEST else f"{text[:_LONGEST]} [The desk has more.]"
+
+
+def export_marks(course: Course, path: Path) -> int:
+    """A row for each written answer, question by question."""
+    rows: dict[str, list[list[str]]] = {e.name: [] for e in course.exercises if e.written}
+    with open_ledger(course) as ledger:
+        found = {student: ledger.read(student) for student in recorded_students(course)}
+    for student, (record, entries) in found.items():
+        if not _is_graded(record):
+            continue
+        sheet = load_sheet(course, student, record)
+        for e in (e for e in course.exercises if e.written and e.name in record.answers):
+            answer = record.answers[e.name]
+            mark = mark_for(entries, record, e, answer)
+            version = "-".join(_version(e, answer, _points(mark), mark.comment))
+            shown = number(_points(mark)), mark.comment, number(e.points), _text(sheet, e.name)
+            rows[e.name].append([student, e.name, *shown, version])
+    table = [row for own in rows.values() for row in own]
+    write_table(path, [[*_COLUMNS, "out_of", "answer", "version"], *table])
+    return len(table)
+
+
+def _column(name: str) -> str:
+    return fold(name).replace(" ", "_")
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    def is_header(row: list[str]) -> bool:
+        return set(_COLUMNS[:3]) <= set(map(_column, row))
+
+    (first, header), *rows = read_table(path, is_header, f"the columns {', '.join(_COLUMNS)}")
+    names = [_column(name) for name in header]
+    for name in (name for name in (*_COLUMNS, "version") if names.count(name) > 1):
+        raise BadInput(f"{path}, line {first}: two columns are called {name}")
+    for line, row in rows:
+        if [_column(cell) for cell in row] != names:
+            cells = [unquoted(cell.strip()) for cell in row] + [""] * len(names)
+            named = dict(zip(names, cells, strict=False))
+            yield line, named | {"": named.get("", "") + "".join(cells[len(names) :])}
+
+
+def _named(kind: str, text: str, names: Mapping[str, list[str]]) -> str:
+    """A spreadsheet may have changed its letter case, or taken it for a number."""
+    found = names.get(_loosely(text), [])
+    if text not in found and len(found) != 1:
+        raise BadInput(f"{text!r} is not {kind}")
+    return text if text in found else found[0]
+
+
+def _loosely(text: str) -> str:
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", fold(text))
+
+
+def _by_spelling(names: list[str]) -> dict[str, list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(_loosely(name), []).append(name)
+    return spellings
+
+
+class _Import:
+    def __init__(self, ledger: Ledger, marker: Marker) -> None:
+        self.ledger, self.marker, course = ledger, marker, ledger.course
+        self.questions = {e.name: e for e in course.exercises if e.written}
+        self.students = _by_spelling(recorded_students(course))
+        self.known: dict[str, tuple[Record, list[Entry]]] = {}
+        self.seen: dict[tuple[str, str], tuple[int, float | None, str]] = {}
+        self.entries: list[Entry] = []
+        self.replaced: list[str] = []
+
+    def _read(self, row: Mapping[str, str]) -> tuple[str, Exercise, float | None]:
+        if row[""]:
+            raise BadInput(
+                "it has more cells than the header has columns; quote a cell with a comma"
+            )
+        student = _named("a student with a submission", row["student_id"], self.students)
+        kind = f"a written question. Those are: {', '.join(self.questions)}"
+        e = self.questions[_named(kind, row["question"], _by_spelling([*self.questions]))]
+        if row["points"] and not _POINTS.fullmatch(row["points"]):
+            raise BadInput(f"{row['points']!r} is not a number of points, such as 2 or 1.5")
+        points = round(float(row["points"].replace(",", ".")), 2) if row["points"] else None
+        check_points(e.name, points, e.points)
+        return student, e, points
+
+    def take(self, line: int, row: Mapping[str, str]) -> None:
+        (student, e, points), comment = self._read(row), row.get("comment", "")
+        first, *said = self.seen.setdefault((student, e.name), (line, points, comment))
+        if said != [points, comment]:
+            raise BadInput(f"line {first} says something else about {student}'s {e.name}")
+        version = tuple(filter(None, fold(row.get("version", "")).split("-")))
+        is_untouched = version[1:] == _version(e, "", points, comment)[1:]
+        if first != line or is_untouched or (points is None and not comment and not version):
+            return
+        if student not in self.known:
+            record = load_record(self.ledger.course, student)
+            self.known[student] = record, self.ledger.take_in(student, record)
+        record, entries = self.known[student]
+        if not _is_graded(record) or e.name not in record.answers:
+            raise BadInput(f"{student} is not graded: run `grader grade`")
+        answer = record.answers[e.name]
+        mark, about = mark_for(entries, record, e, answer), {"student": student, "what": e.name}
+        new = []
+        if points is not None and points != _points(mark):
+            new.append(self.marker.entry(points=points, out_of=e.points, answer=answer, **about))
+            if mark.by_hand:
+                self.replaced.append(f"{student}, {e.name}: {mark.points:g} -> {points:g}")
+        may_erase = version and "comment" in row
+        if comment.split() != mark.comment.split() and (comment or may_erase):
+            new.append(self.marker.entry(act=Act.COMMENT, comment=comment, answer=answer, **about))
+        now = _version(e, answer, _points(mark), mark.comment)
+        if new and version and version != now:
+            what = "answer, or its weight," if version[0] != now[0] else "mark"
+            cure = "Export again to see it, or empty this row's version to overrule that."
+            raise BadInput(f"{student}'s {what} has changed since the export. {cure}")
+        self.entries += new
+
+
+def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
+    """All of the rows, or none. An empty `points` leaves a mark as it is."""
+    rows, faults = list(_rows(path)), []
+    with open_ledger(course) as ledger, ledger.locked():
+        found = _Import(ledger, marker)
+        for line, row in rows:
+            try:
+                found.take(line, row)
+            except BadInput as error:
+                faults.append(f"{path}, line {line}: {error}")
+        if faults:
+            more = [f"and {len(faults) - _MOST_FAULTS} more"] if faults[_MOST_FAULTS:] else []
+            raise BadInput("\n".join(["nothing was imported.", *faults[:_MOST_FAULTS], *more]))
+        ledger.record(found.entries)
+    return Imported(len({(e.student, e.what) for e in found.entries}), found.replaced)

@@ -1,0 +1,234 @@
+"""The class's written answers by question. Identical ones are one pile, which is marked once."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from assignment2.runtime.files import digest
+from grader.masters import Exercise
+from grader.scheme import Tick
+from grader.scores import logfile
+from grader.scores.ledger import Ledger, Stale
+from grader.scores.log import Act, Entry, Mark, Marker, check_points, flag_on, is_shared, mark_for
+from grader.scores.records import Record, load_record
+from grader.submission.answers import BLANK
+
+#: An answer that nobody has touched for this long is handed to someone else.
+HELD_SECONDS = 15 * 60
+
+
+def handle(student: str) -> str:
+    """Stands for a student in an address, where their id would say who they are."""
+    return digest(student)[:12]
+
+
+@dataclass
+class Pile:
+    #: The digest of the answer, and the student too if the pile is theirs alone.
+    key: str
+    answer: str
+    is_shared: bool
+    mark: Mark
+    flag: Entry | None
+    students: list[str] = field(default_factory=list)
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        return self.answer, self.mark, self.flag and self.flag.comment
+
+    def version(self, e: Exercise) -> str:
+        """Changes with whatever a page about it shows."""
+        return digest(repr(self.state), repr(e))
+
+
+class Verdict(NamedTuple):
+    """All that a marker has entered for an answer."""
+
+    ticked: Iterable[int] = ()
+    #: With no ticks either, None is no mark. With some, it is what they add up to.
+    points: float | None = None
+    comment: str = ""
+    flag: str = ""
+    #: They are moving on, and so vouch for ticks that were made on an earlier scheme.
+    is_final: bool = False
+
+
+class Hold(NamedTuple):
+    """An answer that was handed to a marker, who has not moved on from it."""
+
+    browser: str
+    name: str
+    until: float
+
+    @property
+    def is_live(self) -> bool:
+        return self.until > time.time()
+
+
+def _as_marked(e: Exercise, verdict: Verdict) -> tuple[float | None, list[Tick], float]:
+    """The points, the ticks and the adjustment. Points with no tick say nothing of the items."""
+    ticks = e.scheme.ticked(verdict.ticked)
+    earned, points = e.scheme.earned(ticks, e.points), verdict.points
+    if points != 0 and not any(tick.is_ticked for tick in ticks):
+        return points, [], 0
+    points = earned if points is None else points
+    return points, ticks, round(points - earned, 2)
+
+
+def _changes(e: Exercise, pile: Pile, verdict: Verdict) -> list[dict[str, object]]:
+    """The fields of an entry for each thing that the verdict changes."""
+    (points, ticks, adjustment), mark = _as_marked(e, verdict), pile.mark
+    changes: list[dict[str, object]] = []
+    now, before = ([t for t in own if t.is_ticked] for own in (ticks, mark.ticks))
+    is_confirmed = verdict.is_final and mark.by_hand and mark.unmarked
+    if (points, now) != (mark.points if mark.by_hand else None, before) or is_confirmed:
+        changes.append({"points": points, "ticks": ticks, "adjustment": adjustment})
+    if verdict.comment != mark.comment.strip():
+        changes.append({"act": Act.COMMENT, "comment": verdict.comment})
+    if verdict.flag != (pile.flag.comment if pile.flag else ""):
+        changes.append({"act": Act.FLAG, "comment": verdict.flag})
+    return changes
+
+
+class Piles:
+    """Kept in memory, and brought up to date with what any other process has stored since."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.course = ledger, ledger.course
+        self.questions = {e.name: e for e in self.course.exercises if e.written}
+        self.records: dict[str, Record] = {}
+        self.entries: dict[str, list[Entry]] = defaultdict(list)
+        self.students: dict[str, str] = {}
+        #: By student and question, a pile of that student alone.
+        self._own: dict[str, dict[str, Pile]] = {}
+        self._stamps: dict[str, tuple[int, int]] = {}
+        self._last_row = 0
+
+    def _pile_of(self, student: str, e: Exercise) -> Pile:
+        record, entries = self.records[student], self.entries[student]
+        about = [entry for entry in entries if entry.what in (e.name, "review")]
+        answer = record.answers[e.name]
+        # 1.0's digests took "see above" for the same answer, whatever was above.
+        shared = bool(record.drawn) and is_shared(about, e.name, answer)
+        key = answer if shared else f"{answer}/{handle(student)}"
+        mark, flag = mark_for(about, record, e, answer), flag_on(about, e.name, answer)
+        return Pile(key, answer, shared, mark, flag, [student])
+
+    def refresh(self) -> None:
+        new, self._last_row = logfile.entries_after(self.ledger.db, self._last_row)
+        for entry in new:
+            self.entries[entry.student].append(entry)
+        folder = self.course.root / "records"
+        stamps = {
+            file.name.removesuffix(".json"): (file.inode(), file.stat().st_mtime_ns)
+            for file in (os.scandir(folder) if folder.is_dir() else ())
+            if file.name.endswith(".json") and not file.name.startswith(".")
+        }
+        regraded = {student for student, _ in stamps.items() ^ self._stamps.items()}
+        self._stamps = stamps
+        for student in regraded:
+            self.records[student] = load_record(self.course, student)
+            self.students[handle(student)] = student
+        for student in regraded | {e.student for e in new} & self.records.keys():
+            record = self.records[student]
+            graded = record.answers if record.result and not record.result.failure else {}
+            own = (e for e in self.questions.values() if e.name in graded)
+            self._own[student] = {e.name: self._pile_of(student, e) for e in own}
+
+    def take_in(self, students: Iterable[str]) -> None:
+        """What has been typed for them in Formgrader. The ledger must be locked."""
+        for student in list(students):
+            self.ledger.take_in(student, load_record(self.course, student))
+        self.refresh()
+
+    def of(self, question: str) -> list[Pile]:
+        """In an order that says nothing of whose they are. A blank that needs no TA is not here."""
+        piles: dict[tuple[object, ...], Pile] = {}
+        for student in sorted(self._own):
+            own = self._own[student].get(question)
+            if own and (own.answer != BLANK or own.mark.by_hand or own.flag):
+                pile = Pile(own.key, own.answer, own.is_shared, own.mark, own.flag)
+                piles.setdefault((own.key, *own.state), pile).students.append(student)
+        return sorted(piles.values(), key=lambda pile: pile.key)
+
+    def find(self, question: str, student: str, is_alone: bool = False) -> Pile | None:
+        own = self._own.get(student, {}).get(question)
+        if own and is_alone:
+            key = f"{own.answer}/{handle(student)}"
+            return Pile(key, own.answer, False, own.mark, own.flag, [student])
+        return next((pile for pile in self.of(question) if student in pile.students), own)
+
+    def holds(self, question: str) -> dict[str, Hold]:
+        query = "select pile, browser, name, until from assignment2_held where question = ?"
+        return {key: Hold(*rest) for key, *rest in self.ledger.db.execute(query, [question])}
+
+    def hold(self, question: str, pile: Pile, marker: Marker) -> bool:
+        """Unless someone else has it. The ledger must be locked."""
+        held = self.holds(question).get(pile.key)
+        if held and held.is_live and held.browser != marker.browser:
+            return False
+        row = question, pile.key, marker.browser, marker.name, time.time() + HELD_SECONDS
+        self.ledger.db.execute("insert or replace into assignment2_held values (?,?,?,?,?)", row)
+        return True
+
+    def hand_out(self, question: str, marker: Marker, after: str = "") -> Pile | None:
+        """The next pile that awaits a marker, once this one has left the pile called `after`.
+
+        One that its marker left half ticked has that mark meanwhile, and is handed out again.
+        """
+        with self.ledger.locked():
+            self.refresh()
+            leave = "delete from assignment2_held where (question, pile, browser) = (?,?,?)"
+            self.ledger.db.execute(leave, [question, after, marker.browser])
+            holds = self.holds(question)
+            mine = {key for key, held in holds.items() if held.browser == marker.browser}
+
+            def awaits(pile: Pile | None) -> bool:
+                is_open = pile and (pile.mark.unmarked or pile.key in holds)
+                return bool(pile and is_open and not pile.flag and pile.key != after)
+
+            order = sorted(self.of(question), key=lambda p: (p.key not in mine, p.key < after))
+            for first in (pile.students[0] for pile in order if awaits(pile)):
+                self.take_in([first])
+                pile = self.find(question, first)
+                if pile and awaits(pile) and self.hold(question, pile, marker):
+                    return pile
+        return None
+
+    def save(
+        self, e: Exercise, student: str, is_alone: bool, seen: str, verdict: Verdict, marker: Marker
+    ) -> Pile:
+        """`seen` is the version that the marker's page showed. To repeat a save is harmless."""
+        check_points(e.name, verdict.points, e.points)
+        with self.ledger.locked():
+            self.refresh()
+            before = self.find(e.name, student, is_alone)
+            self.take_in(before.students if before else ())
+            pile = self.find(e.name, student, is_alone)
+            changes = _changes(e, pile, verdict) if pile else []
+            if pile and changes and seen == pile.version(e):
+                self._record(e, pile, changes, marker)
+                return self.find(e.name, student, is_alone) or pile
+        # Raising this under the lock would roll back what Formgrader's boxes have just added.
+        if not pile or changes:
+            raise Stale("someone else changed this since your page was shown.")
+        return pile
+
+    def _record(
+        self, e: Exercise, pile: Pile, changes: list[dict[str, object]], marker: Marker
+    ) -> None:
+        about = {"what": e.name, "answer": pile.answer, "out_of": e.points}
+        about["is_shared"] = pile.is_shared
+        self.ledger.record(
+            [
+                marker.entry(student=s, **about, **change)
+                for s in pile.students
+                for change in changes
+            ]
+        )
+        if pile.mark.unmarked or pile.key in self.holds(e.name):
+            self.hold(e.name, pile, marker)
+        self.refresh()

@@ -1,0 +1,55 @@
+"""CSV files, as spreadsheets save them and as they will open them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from assignment2.exceptions import BadInput, read_text
+from grader.files import write_file
+
+_LARGEST_MB = 20
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
+_FORMULA = re.compile(r"\s*[=+@-]")
+
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], object], expected: str
+) -> list[tuple[int, list[str]]]:
+    """The header and the rows under it that are not empty, each with the line that it starts on."""
+    if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
+        raise BadInput(f"{path}: a table may not be over {_LARGEST_MB} MB")
+    text = read_text(path)
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows, line = [], 1
+        try:
+            for row in reader:
+                rows += [(line, row)] if any(map(str.strip, row)) else []
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise BadInput(f"{path}, line {reader.line_num}: {error}") from None
+        for i, (_, row) in enumerate(rows[:20]):
+            if is_header(row):
+                return rows[i:]
+    raise BadInput(f"{path}: no header row. Expected {expected}.")
+
+
+def _quoted(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def unquoted(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2):g}"
+
+
+def write_table(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(map(_quoted, row) for row in rows)
+    write_file(path, text.getvalue().encode())

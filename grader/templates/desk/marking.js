@@ -1,0 +1,169 @@
+// The keys, and saving each change at once. The server draws every page.
+const $ = (selector) => document.querySelector(selector);
+const form = () => $("#marking");
+const field = (name) => form().querySelector(`[name=${name}]`);
+const items = () => [...form().querySelectorAll("[name=item]")];
+const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+const say = (text, isBad) => Object.assign($("#saved"), { textContent: text, className: isBad ? "bad" : "faint" });
+let isDirty = false, isLeaving = false, saving = null, timer;
+
+// It keeps trying while the server is away, so that nothing typed is lost in a restart.
+async function ask(url, body) {
+  for (;; await pause(1000)) {
+    try {
+      const headers = { "X-XSRFToken": field("_xsrf").value };
+      const reply = await fetch(url, { method: body ? "POST" : "GET", body, headers });
+      const text = await reply.text();
+      if (reply.status < 500 && reply.status != 403) return { reply, text };
+    } catch {}
+    say("Not saved yet: the desk does not answer, or you are logged out. Keep this page open; it keeps trying.", true);
+  }
+}
+
+function show(text) {
+  const main = new DOMParser().parseFromString(text, "text/html").querySelector("main:has(#marking)");
+  if (!main) return false;
+  $("main").replaceWith(main);
+  scrollTo(0, 0);
+  say("");
+  return true;
+}
+
+// Each resolves to whether everything on the page is now saved.
+async function send() {
+  while (isDirty) {
+    isDirty = false;
+    say("Saving…");
+    const body = new URLSearchParams(new FormData(form()));
+    body.set("quietly", 1);
+    if (isLeaving == "final") body.set("final", 1);
+    const { reply, text } = await ask(form().action, body);
+    if (!reply.ok || reply.redirected) {
+      const typed = field("comment").value;
+      isDirty = !show(text);
+      if (isDirty) say(`Not saved: ${reply.ok ? "reload this page" : text}`, true);
+      else $(".notice .comment").textContent = typed;
+      return false;
+    }
+    for (const seen of document.querySelectorAll("[name=version]")) seen.value = JSON.parse(text).version;
+    say("Saved");
+  }
+  return true;
+}
+function save() {
+  clearTimeout(timer);
+  return (saving ??= send().finally(() => (saving = null)));
+}
+function changed(wait) {
+  isDirty = true;
+  clearTimeout(timer);
+  if (wait) timer = setTimeout(save, wait);
+  else save();
+}
+
+async function leave(go, how = true) {
+  if (isLeaving) return;
+  isLeaving = how;
+  $("main").inert = true;
+  if (await save()) await go();
+  $("main").inert = isLeaving = false;
+}
+async function open(url, how = "pushState") {
+  const { reply, text } = await ask(url);
+  if (show(text)) history[how](null, "", reply.url);
+  else location.assign(reply.url);
+}
+
+const within = (points) => Math.round(100 * Math.min(Math.max(points, 0), form().dataset.most)) / 100;
+const earned = () => within(items().reduce((sum, item) => sum + item.checked * item.dataset.worth, 0));
+const points = () => Number(field("points").value.replace(",", "."));
+function setPoints(value) {
+  field("points").value = value;
+  $("#given")?.remove();
+  changed();
+}
+function adjust(by) {
+  form().dataset.extra = within(points() + by) - earned();
+  setPoints(within(points() + by));
+}
+function tickAll(isTicked, total) {
+  for (const item of items()) item.checked = isTicked && item.dataset.worth >= 0;
+  form().dataset.extra = 0;
+  setPoints(total ?? earned());
+}
+
+const BUTTONS = {
+  a: () => tickAll(true),
+  0: () => tickAll(false),
+  u: () => tickAll(false, ""),
+  "+": () => adjust(0.5),
+  "-": () => adjust(-0.5),
+  b: () => leave(() => history.back()),
+  r: () => $("#used button").focus(),
+  Enter() {
+    if (!field("points").value && !field("flag").value && !form().dataset.blank)
+      return say("Tick something, or press 0 for no points, or s to skip.", true);
+    if (form().dataset.doubted && !field("flag").value) {
+      field("points").value = within(earned() + Number(form().dataset.extra));
+      isDirty = true;
+    }
+    leave(() => open($("#skip").href), field("flag").value ? true : "final");
+  },
+};
+
+addEventListener("click", (event) => {
+  const keyed = event.target.closest("[data-key]"), used = event.target.closest("#used button");
+  if (used) {
+    field("comment").value = `${field("comment").value}\n\n${used.value}`.trim();
+    changed();
+  } else if (keyed?.href) {
+    event.preventDefault();
+    leave(() => open(keyed.href, "stay" in keyed.dataset ? "replaceState" : "pushState"));
+  } else if (keyed && keyed.tagName != "INPUT" && BUTTONS[keyed.dataset.key]) {
+    event.preventDefault();
+    BUTTONS[keyed.dataset.key]();
+  }
+  if (used || keyed?.tagName == "BUTTON") document.activeElement.blur();
+});
+
+addEventListener("input", ({ target }) => {
+  if (target.name == "item") setPoints(within(earned() + Number(form().dataset.extra)));
+  else if (target.name != "points") changed(700);
+});
+addEventListener("change", ({ target }) => {
+  if (target.name == "points") {
+    form().dataset.extra = target.value ? points() - earned() || 0 : 0;
+    setPoints(target.value || (items().some((item) => item.checked) ? earned() : ""));
+  } else save();
+});
+
+addEventListener("keydown", (event) => {
+  const { target } = event, isTyping = target.matches("textarea, input:not([type=checkbox])");
+  let key = event.code.match(/^Digit(\d)/)?.[1] ?? event.key;
+  if ("+-=".includes(event.key)) key = event.key == "-" ? "-" : "+";
+  if (key.length == 1) key = key.toLowerCase();
+  const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  if (key == "Escape") return target.blur();
+  if (key == "Enter" && (target.matches("a, button, summary") || (target.matches("textarea") && !isChord))) return;
+  if (key != "Enter" && (isTyping || isChord)) return;
+  const choices = target.closest("#used") && document.querySelectorAll("#used button");
+  const keyed = (choices && choices[key - 1]) || $(`[data-key="${CSS.escape(key)}"]`);
+  if (!keyed) return;
+  event.preventDefault();
+  if (isLeaving || event.repeat) return;
+  if (key == "Enter") target.blur();
+  if (!keyed.matches("textarea, input:not([type=checkbox])")) return keyed.click();
+  keyed.focus();
+  if (key == "f" && !keyed.value) {
+    keyed.value = "Please look at this one.";
+    changed();
+  }
+  if (key == "c") keyed.selectionStart = keyed.value.length;
+  else keyed.select();
+});
+
+addEventListener("popstate", async () => {
+  await save();
+  open(location.href, "replaceState");
+});
+addEventListener("beforeunload", (event) => (isDirty || saving) && event.preventDefault());

@@ -1,0 +1,108 @@
+"""Anybody's Markdown as HTML that runs and fetches nothing. Tags and links are shown as typed."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+from xml.etree import ElementTree
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+_IN_A_PARAGRAPH = r"(?:\\.|[^\\$\n]|\n(?![ \t]*\n)){1,5000}?"
+#: As in Jupyter, formulas are set aside before Markdown can read their * and _.
+_SPANS = re.compile(
+    r"(?P<code>^ {0,3}~~~.*?^ {0,3}~~~|^ {0,3}```.*?^ {0,3}```|(?<!`)(`+)[^`]{1,5000}\2)"
+    r"|!\[picture\]\(attachment:(?P<picture>\w+)\)"
+    rf"|\$\$(?P<block>{_IN_A_PARAGRAPH})\$\$|\$(?P<inline>{_IN_A_PARAGRAPH})\$"
+    r"|\\\\?\[(?P<bracketed>(?:(?!\\\[)[^$]){1,2000}?)\\\\?\]"
+    r"|\\\\?\((?P<round>(?:(?!\\\()[^$\n]){1,500}?)\\\\?\)"
+    r"|(?P<environment>\\begin\{(?P<name>[a-z]+\*?)\}.{0,5000}?\\end\{(?P=name)\})|\\.",
+    re.S | re.M,
+)
+_SET_ASIDE = re.compile("\ue000(\\d+)\ue000")
+_ARITY = dict.fromkeys(("mfrac", "msub", "msup", "mover", "munder", "mroot"), 2)
+_ARITY |= {"msubsup": 3, "munderover": 3}
+#: Not colours, sizes or links, with which a formula could hide something or lead somewhere.
+_ATTRIBUTES = re.compile(
+    r"display(style)?|mathvariant|accent(under)?|stretchy|fence|form|movablelimits|columnalign"
+    r"|linethickness|notation"
+)
+_SPACE = re.compile(r"[0-2](\.\d+)?em")
+
+
+def pieces(markdown: str) -> Iterable[tuple[str, bool]]:
+    """The text in pieces, each with whether it is code or a formula."""
+    start = 0
+    for span in _SPANS.finditer(markdown):
+        if span.lastgroup:
+            yield from ((markdown[start : span.start()], False), (span[0], True))
+            start = span.end()
+    yield markdown[start:], False
+
+
+def _as_the_converter_likes(latex: str) -> str:
+    latex = re.sub(r"\{(align(ed)?|eqnarray|split)\*?\}", "{align*}", latex)
+    latex = re.sub(r"\{gather(ed)?\*?\}", "{matrix}", latex)
+    has_lines = "\\\\" in latex and "\\begin" not in latex
+    return rf"\begin{{matrix}}{latex}\end{{matrix}}" if has_lines else latex
+
+
+@lru_cache(4096)
+def _mathml(latex: str, is_block: bool) -> str:
+    """Empty if it does not parse. The converter forgives much, and would show something else."""
+    bare = re.sub(r"\\.", "", latex)
+    is_macro = re.search(r"\\((re)?newcommand|newenvironment|[gex]?def|Declare)", latex)
+    if bare.count("{") != bare.count("}") or "%" in bare or is_macro:
+        return ""
+    try:
+        display = "block" if is_block else "inline"
+        formula = convert_to_element(_as_the_converter_likes(latex), display=display)
+        for node in formula.iter():
+            is_unknown = re.search(r"\\[a-zA-Z]", node.text or "") or node.text == "&"
+            if is_unknown or len(node) != _ARITY.get(node.tag, len(node)):
+                return ""
+            node.text = node.text and html.unescape(node.text)
+            node.attrib = {
+                name: value
+                for name, value in node.attrib.items()
+                if _ATTRIBUTES.fullmatch(name) or (name == "width" and _SPACE.fullmatch(value))
+            }
+        return ElementTree.tostring(formula, encoding="unicode", short_empty_elements=False)
+    except Exception:  # it has a dozen errors of its own, with no common base
+        return ""
+
+
+def _shown(span: re.Match[str], pictures: dict[str, str]) -> str:
+    if span["picture"] in pictures:
+        return f'<img alt="a picture in the text" src="{pictures[span["picture"]]}">'
+    block = span["block"] or span["bracketed"] or span["environment"]
+    latex = block or span["inline"] or span["round"]
+    return (latex and _mathml(latex, bool(block))) or f"<code>{html.escape(span[0])}</code>"
+
+
+def _text(renderer: Any, tokens: Sequence[Any], i: int, options: Any, env: Any) -> str:
+    return _SET_ASIDE.sub(lambda m: env["shown"](int(m[1])), html.escape(tokens[i].content))
+
+
+_MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])
+_MARKDOWN.add_render_rule("text", _text)
+
+
+def typeset(markdown: str, pictures: dict[str, str] | None = None, inline: bool = False) -> Markup:
+    """`pictures` has a data: address for each attachment."""
+    spans: list[re.Match[str]] = []
+
+    def set_aside(span: re.Match[str]) -> str:
+        if span.lastgroup in (None, "code"):
+            return span[0]
+        spans.append(span)
+        return f"\ue000{len(spans) - 1}\ue000"
+
+    render = _MARKDOWN.renderInline if inline else _MARKDOWN.render
+    env = {"shown": lambda i: _shown(spans[i], pictures or {})}
+    page = render(_SPANS.sub(set_aside, markdown.replace("\ue000", "\ufffd")), env)
+    # What is still set aside stands in an indented block of code.
+    return Markup(_SET_ASIDE.sub(lambda m: html.escape(spans[int(m[1])][0]), page))
