@@ -2,10 +2,10 @@
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
@@ -23,11 +23,12 @@ _SPANS = re.compile(
     re.S | re.M,
 )
 _SET_ASIDE = re.compile("\ue000(\\d+)\ue000")
+_BEFORE_A_STOP = re.compile(r"<math>(?:(?!</math>).)*+</math>[.,;:?)]")
 _ARITY = dict.fromkeys(("mfrac", "msub", "msup", "mover", "munder", "mroot"), 2)
 _ARITY |= {"msubsup": 3, "munderover": 3}
 #: Not colours, sizes or links, with which a formula could hide something or lead somewhere.
 _ATTRIBUTES = re.compile(
-    r"display(style)?|mathvariant|accent(under)?|stretchy|fence|form|movablelimits|columnalign"
+    r"displaystyle|mathvariant|accent(under)?|stretchy|fence|form|movablelimits|columnalign"
     r"|linethickness|notation"
 )
 _SPACE = re.compile(r"[0-2](\.\d+)?em")
@@ -50,6 +51,35 @@ def _as_the_converter_likes(latex: str) -> str:
     return rf"\begin{{matrix}}{latex}\end{{matrix}}" if has_lines else latex
 
 
+def _tidy(node: Element) -> None:
+    is_unknown = re.search(r"\\[a-zA-Z]", node.text or "") or node.text == "&"
+    if is_unknown or len(node) != _ARITY.get(node.tag, len(node)):
+        raise ValueError(node.tag)
+    node.text = node.text and html.unescape(node.text)
+    node.attrib = {
+        name: value
+        for name, value in node.attrib.items()
+        if _ATTRIBUTES.fullmatch(name) or (name == "width" and _SPACE.fullmatch(value))
+    }
+    if node.tag == "mi" and len(node.text or "") > 1:
+        node.set("class", "word")
+    if node.text == "^":  # Chromium would draw it through its letter
+        node.text, node.attrib = "\u02c6", {"stretchy": "false"}
+
+
+def _in_steps(formula: Element, is_block: bool) -> Iterator[Element]:
+    """Browsers break no line inside a formula, so each of its steps is one of its own."""
+    style = {"displaystyle": "true"} if is_block else {}
+    step = Element("math", style)
+    for node in formula[0]:
+        step.append(node)
+        if (node.text == "=" and len(step) > 3) or node.get("width") == "2em":
+            node.set("form", "infix")
+            yield step
+            step = Element("math", style)
+    yield step
+
+
 @lru_cache(4096)
 def _mathml(latex: str, is_block: bool) -> str:
     """Empty if it does not parse. The converter forgives much, and would show something else."""
@@ -61,16 +91,10 @@ def _mathml(latex: str, is_block: bool) -> str:
         display = "block" if is_block else "inline"
         formula = convert_to_element(_as_the_converter_likes(latex), display=display)
         for node in formula.iter():
-            is_unknown = re.search(r"\\[a-zA-Z]", node.text or "") or node.text == "&"
-            if is_unknown or len(node) != _ARITY.get(node.tag, len(node)):
-                return ""
-            node.text = node.text and html.unescape(node.text)
-            node.attrib = {
-                name: value
-                for name, value in node.attrib.items()
-                if _ATTRIBUTES.fullmatch(name) or (name == "width" and _SPACE.fullmatch(value))
-            }
-        return ElementTree.tostring(formula, encoding="unicode", short_empty_elements=False)
+            _tidy(node)
+        steps = _in_steps(formula, is_block)
+        shown = "<wbr>".join(tostring(s, "unicode", short_empty_elements=False) for s in steps)
+        return f'<span class="formula">{shown}</span>' if is_block else shown
     except Exception:  # it has a dozen errors of its own, with no common base
         return ""
 
@@ -84,7 +108,8 @@ def _shown(span: re.Match[str], pictures: dict[str, str]) -> str:
 
 
 def _text(renderer: Any, tokens: Sequence[Any], i: int, options: Any, env: Any) -> str:
-    return _SET_ASIDE.sub(lambda m: env["shown"](int(m[1])), html.escape(tokens[i].content))
+    text = _SET_ASIDE.sub(lambda m: env["shown"](int(m[1])), html.escape(tokens[i].content))
+    return _BEFORE_A_STOP.sub(r'<span class="unbroken">\g<0></span>', text)
 
 
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])

@@ -21,5 +21,5 @@ def _template(name: str) -> Template:
     return pages.get_template(name)
 
 
-def render(name: str, course: Course, **values: object) -> str:
+def render(name: str, course: Course, /, **values: object) -> str:
     return _template(name).render(values, course=course, treebank=title(course.settings.treebank))

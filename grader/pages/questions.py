@@ -61,7 +61,7 @@ def _asked(master: Notebook) -> Iterator[tuple[str, Question]]:
             start, end = last.span() if last else (0, 0)
             model = "" if cell.is_code else split_region(cell.source, "MARK SCHEME")[0]
             model = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", model)
-            title = ": ".join(words for level, words in headings.items() if level > 1)
+            title = " · ".join(words for level, words in headings.items() if level > 1)
             parts = _text(text.source[:start], text), _text(text.source[end:], text)
             yield cell.exercise, Question(title or cell.exercise, *parts, _text(model, cell))
 

@@ -25,14 +25,15 @@ def version(s: Standing) -> str:
 
 def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
     """Unless something else has been decided or graded since `s` was found."""
-    with open_ledger(course) as ledger:
+    is_a_ruling = any(entry.act in (Act.COPY, Act.LEFTOVER) for entry in entries)
+    with open_ledger(course, syncs=is_a_ruling) as ledger:
         with ledger.locked():
             record = load_record(course, s.student)
             now = record.answers, len(ledger.take_in(s.student, record))
             if now != (s.record.answers, len(s.entries)):
                 raise Stale(f"{s.student} has just been marked or graded: look again")
             ledger.record(entries)
-        if any(entry.act in (Act.COPY, Act.LEFTOVER) for entry in entries):
+        if is_a_ruling:
             grade_student(ledger, s.student)
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,8 +40,12 @@ class Pile:
         return self.answer, self.mark, self.flag and self.flag.comment
 
     def version(self, e: Exercise) -> str:
-        """Changes with whatever a page about it shows."""
-        return digest(repr(self.state), repr(e))
+        """Of what a page about it asks, and then of what it has been given."""
+        return f"{digest(self.answer, repr(e))}-{digest(repr(self.state))}"
+
+    def awaits(self, holds: Container[str]) -> bool:
+        """One that its marker left half ticked has that mark meanwhile, and awaits one still."""
+        return not self.flag and (self.mark.unmarked or self.key in holds)
 
 
 class Verdict(NamedTuple):
@@ -175,26 +179,20 @@ class Piles:
         return True
 
     def hand_out(self, question: str, marker: Marker, after: str = "") -> Pile | None:
-        """The next pile that awaits a marker, once this one has left the pile called `after`.
-
-        One that its marker left half ticked has that mark meanwhile, and is handed out again.
-        """
+        """The next pile that awaits a marker, once this one has left the pile called `after`."""
         with self.ledger.locked():
             self.refresh()
             leave = "delete from assignment2_held where (question, pile, browser) = (?,?,?)"
             self.ledger.db.execute(leave, [question, after, marker.browser])
             holds = self.holds(question)
             mine = {key for key, held in holds.items() if held.browser == marker.browser}
-
-            def awaits(pile: Pile | None) -> bool:
-                is_open = pile and (pile.mark.unmarked or pile.key in holds)
-                return bool(pile and is_open and not pile.flag and pile.key != after)
-
-            order = sorted(self.of(question), key=lambda p: (p.key not in mine, p.key < after))
-            for first in (pile.students[0] for pile in order if awaits(pile)):
-                self.take_in([first])
-                pile = self.find(question, first)
-                if pile and awaits(pile) and self.hold(question, pile, marker):
+            others = (
+                pile for pile in self.of(question) if pile.key != after and pile.awaits(holds)
+            )
+            for found in sorted(others, key=lambda pile: (pile.key not in mine, pile.key < after)):
+                self.take_in(found.students[:1])
+                pile = self.find(question, found.students[0])
+                if pile and pile.awaits(holds) and self.hold(question, pile, marker):
                     return pile
         return None
 
@@ -211,9 +209,11 @@ class Piles:
             changes = _changes(e, pile, verdict) if pile else []
             if pile and changes and seen == pile.version(e):
                 self._record(e, pile, changes, marker)
+                if not is_alone and pile.awaits(self.holds(e.name)):
+                    self.hold(e.name, pile, marker)
                 return self.find(e.name, student, is_alone) or pile
         # Raising this under the lock would roll back what Formgrader's boxes have just added.
-        if not pile or changes:
+        if not pile or changes or not seen.startswith(pile.version(e).partition("-")[0]):
             raise Stale("someone else changed this since your page was shown.")
         return pile
 
@@ -229,6 +229,4 @@ class Piles:
                 for change in changes
             ]
         )
-        if pile.mark.unmarked or pile.key in self.holds(e.name):
-            self.hold(e.name, pile, marker)
         self.refresh()

@@ -48,11 +48,7 @@ def _read_anew(
         old, new = record.answers.get(e.name), account.digests.get(e.name)
         if not old or not new or old == new:
             continue
-        if (
-            e.written
-            and old.partition("+")[0] != BLANK
-            and account.rulings.placed_at(e.name) - record.rulings.placed_at(e.name)
-        ):
+        if account.rulings.placed_at(e.name) - record.rulings.placed_at(e.name):
             is_unchanged = False  # its marker never saw that part of it
         elif e.written:
             is_same_text = old.partition("+")[0] == new.partition("+")[0]

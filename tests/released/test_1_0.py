@@ -133,7 +133,7 @@ def test_feedback_and_the_report_keep_the_marks(course):
     before = marks()
     for command in ("feedback", "report"):
         call("grader", command, course.root)
-    assert marks() == before and len(before) == 9
+    assert marks() == before and len(before) == 8
     assert "Version 1.0.0 made 5" in (course.root / "report.html").read_text("utf-8")
 
 

@@ -44,7 +44,7 @@ class AnswerPage(Page):
             piles.refresh()
             piles.take_in(self._find(piles, question, who)[2].students[:1])
             e, student, pile = self._find(piles, question, who)
-            if pile.mark.unmarked and not pile.flag:
+            if pile.mark.unmarked and not pile.flag and not self.text("alone"):
                 piles.hold(question, pile, self.marker)
         course, everyone, holds = piles.course, piles.of(question), piles.holds(question)
         held, is_named = holds.get(pile.key), self.text("names") or self.text("alone")

@@ -21,6 +21,7 @@ class Progress(NamedTuple):
     flagged: int
     #: Handed to a marker who has not moved on.
     open: int
+    awaits: bool
     #: The points that each marker has given.
     by_marker: dict[str, list[float]]
 
@@ -34,7 +35,8 @@ def progress(piles: Sequence[Pile], holds: Mapping[str, Hold]) -> Progress:
         if given and not pile.mark.unmarked:
             by_marker[given.name or given.by] += [pile.mark.points] * size
     marked, total = sum(map(len, by_marker.values())), sum(len(pile.students) for pile in piles)
-    return Progress(marked, total, flagged, held, dict(sorted(by_marker.items())))
+    awaits = any(pile.awaits(holds) for pile in piles)
+    return Progress(marked, total, flagged, held, awaits, dict(sorted(by_marker.items())))
 
 
 def _all_progress(piles: Piles) -> dict[str, Progress]:
@@ -57,7 +59,7 @@ class QuestionPage(Page):
     def _show(self, piles: Piles, question: str, **values: object) -> str:
         e, found = question_in(piles, question), _all_progress(piles)
         scheme = scheme_in_master(piles.course, e)
-        waiting = [name for name, p in found.items() if p.marked < p.total and name != question]
+        waiting = [name for name, p in found.items() if p.awaits and name != question]
         return self.page(
             "question",
             piles.course,

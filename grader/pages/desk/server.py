@@ -13,7 +13,7 @@ from grader.pages.desk import answers, files, questions, students
 from grader.pages.desk.page import NamePage, OpenCourse
 
 
-class _DeskAlone(ServerApp):
+class DeskServer(ServerApp):
     """Without kernels or a file browser, so that the token lets a TA mark and no more."""
 
     default_services = ("auth", "security")  # type: ignore[assignment]
@@ -23,7 +23,7 @@ class Desk(ExtensionApp):
     name = "desk"
     extension_url = "/desk"
     load_other_extensions = False
-    serverapp_class = _DeskAlone
+    serverapp_class = DeskServer
     course = Unicode(".", help="The course folder.").tag(config=True)
 
     @classmethod

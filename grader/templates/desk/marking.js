@@ -50,9 +50,11 @@ async function send() {
   }
   return true;
 }
-function save() {
+async function save() {
   clearTimeout(timer);
-  return (saving ??= send().finally(() => (saving = null)));
+  let isSaved = true;
+  while (isSaved && (isDirty || saving)) isSaved = await (saving ??= send().finally(() => (saving = null)));
+  return isSaved;
 }
 function changed(wait) {
   isDirty = true;
@@ -76,15 +78,17 @@ async function open(url, how = "pushState") {
 
 const within = (points) => Math.round(100 * Math.min(Math.max(points, 0), form().dataset.most)) / 100;
 const earned = () => within(items().reduce((sum, item) => sum + item.checked * item.dataset.worth, 0));
-const points = () => Number(field("points").value.replace(",", "."));
+const number = (typed) => Number(String(typed).replace(",", "."));
+const adjust = (by) => adjustTo(within(number(field("points").value) + by));
 function setPoints(value) {
   field("points").value = value;
   $("#given")?.remove();
   changed();
 }
-function adjust(by) {
-  form().dataset.extra = within(points() + by) - earned();
-  setPoints(within(points() + by));
+function adjustTo(value) {
+  const isTicked = items().some((item) => item.checked);
+  form().dataset.extra = (isTicked && value !== "" && number(value) - earned()) || 0;
+  setPoints(value === "" && isTicked ? earned() : value);
 }
 function tickAll(isTicked, total) {
   for (const item of items()) item.checked = isTicked && item.dataset.worth >= 0;
@@ -131,10 +135,8 @@ addEventListener("input", ({ target }) => {
   else if (target.name != "points") changed(700);
 });
 addEventListener("change", ({ target }) => {
-  if (target.name == "points") {
-    form().dataset.extra = target.value ? points() - earned() || 0 : 0;
-    setPoints(target.value || (items().some((item) => item.checked) ? earned() : ""));
-  } else save();
+  if (target.name == "points") adjustTo(target.value.trim());
+  else save();
 });
 
 addEventListener("keydown", (event) => {
@@ -162,8 +164,5 @@ addEventListener("keydown", (event) => {
   else keyed.select();
 });
 
-addEventListener("popstate", async () => {
-  await save();
-  open(location.href, "replaceState");
-});
+addEventListener("popstate", () => leave(() => open(location.href, "replaceState")));
 addEventListener("beforeunload", (event) => (isDirty || saving) && event.preventDefault());
