@@ -7,9 +7,11 @@ import sys
 import pytest
 from helpers import BIN, SHARED, fixture_course
 from hypothesis import settings
+from marking import sample_class
 from nbgrader import api
 
 from assignment2.datasets import PACKAGE, complete_folder
+from grader.course import Course
 from grader.execution.sandbox import why_no_sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -64,3 +66,13 @@ def code():
     from benchmarks.common import model_parser
 
     return model_parser()
+
+
+@pytest.fixture(scope="session")
+def graded_once(tmp_path_factory):
+    return sample_class(tmp_path_factory.mktemp("class") / "course")
+
+
+@pytest.fixture
+def graded(graded_once, tmp_path):
+    return Course.open(shutil.copytree(graded_once.root, tmp_path / "course"))

@@ -56,6 +56,7 @@ def serve(course: Course, ip: str, port: int | None, opens_browser: bool) -> Non
     options = [f"--Desk.course={course.root}", f"--ServerApp.root_dir={course.root}"]
     options += [f"--ServerApp.ip={ip}", f"--ServerApp.open_browser={opens_browser}"]
     options += ["--ServerApp.allow_root=True", "--ServerApp.answer_yes=True"]
+    options += ["--ContentsManager.files_handler_class=None"]
     if port:
         options += [f"--ServerApp.port={port}", "--ServerApp.port_retries=0"]
     Desk.launch_instance(options)

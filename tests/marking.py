@@ -1,0 +1,91 @@
+"""A small class to mark, and a TA who uses the desk's pages with no script."""
+
+import contextlib
+import os
+import re
+import socket
+from urllib.parse import urljoin
+
+import requests
+from bs4 import BeautifulSoup
+from helpers import background, edit_master, fixture_course, hand_in, notebooks, wait_until
+
+from grader.course import Course
+from grader.scores.piles import handle
+from grader.scores.update import grade_class
+
+SCHEME = "- 1: names distributivity.\\n- 1.5: writes $2x = x + x$.\\n- 0.5: is brief."
+HOSTILE = "The <UNK> word <script>document.title='run'</script> <img src=x onerror=alert(1)>"
+
+
+def first_notebook(course, **answers):
+    return {"1_sums.ipynb": notebooks(course, **answers)["1_sums.ipynb"]}
+
+
+def sample_class(root):
+    """Each has 7 for code. `why` is out of 3, and the bonus `opinion` is not begun."""
+    edit_master(fixture_course(root), "1_sums", "- 3: names distributivity.", SCHEME)
+    course = Course.open(root)
+    (root / "roster.csv").write_text("student_id,name\nada,Ada Zeller\n", "utf-8")
+    hand_in(course, "ada", first_notebook(course, why="It distributes."))
+    hand_in(course, "bob", first_notebook(course, why="It   distributes.\n"))
+    hand_in(course, "cyd", first_notebook(course, why=HOSTILE))
+    files = {"dee.txt": b"Twice is once and once more.", "page.html": HOSTILE.encode()}
+    hand_in(course, "dee", first_notebook(course, why="") | files)
+    draft = first_notebook(course, why="Soon.", mean="def mean(values): return 0")
+    final = first_notebook(course, why="At last.")["1_sums.ipynb"]
+    hand_in(course, "eve", draft | {"final.ipynb": final})
+    grade_class(course)
+    return course
+
+
+@contextlib.contextmanager
+def serving(port, *command):
+    def listening():
+        assert server.poll() is None
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    env = os.environ | {"JUPYTER_TOKEN": "test"}
+    with background(*command, f"--port={port}", "--no-browser", env=env) as server:
+        wait_until(listening)
+        yield server
+
+
+class Page:
+    def __init__(self, session, reply):
+        self.session, self.reply, self.status = session, reply, reply.status_code
+        self.soup = BeautifulSoup(reply.text, "html.parser")
+        self.text = re.sub(r"\s+", " ", (self.soup.main or self.soup).get_text())
+
+    def follow(self, words):
+        link = next(a for a in self.soup("a") if words in a.get_text())
+        return Page(self.session, self.session.get(urljoin(self.reply.url, link["href"])))
+
+    def press(self, words, within="main", **typed):
+        """Send the form that has this button, as a browser would."""
+        buttons = self.soup.select(f"{within} form button:not([type])")
+        button = next(button for button in buttons if words in button.get_text())
+        form, fields = button.find_parent("form"), {}
+        for box in [*form(["input", "textarea"]), button]:
+            if box.get("name") and (box.get("type") != "checkbox" or box.has_attr("checked")):
+                value = box.get_text() if box.name == "textarea" else box.get("value", "")
+                fields.setdefault(box["name"], []).append(value)
+        url = urljoin(self.reply.url, form.get("action", ""))
+        return Page(self.session, self.session.post(url, fields | typed))
+
+    def tick(self, *numbers, **typed):
+        return self.press("Enter", **{"item": [n - 1 for n in numbers], "points": ""} | typed)
+
+
+class TA:
+    def __init__(self, url, name):
+        self.url, self.session = url, requests.Session()
+        self.session.trust_env = False
+        self.open("?token=test").press("Go on", name=name)
+
+    def open(self, path=""):
+        return Page(self.session, self.session.get(self.url + path))
+
+    def answer(self, student, question="why", asked=""):
+        return self.open(f"/question/{question}/{handle(student)}{asked}")

@@ -1,0 +1,334 @@
+"""The desk's pages, from a real server."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+import requests
+from helpers import call, free_port, grades, hand_in, one, picture, type_in, zipped
+from marking import HOSTILE, TA, first_notebook, serving
+
+from grader.course import NAME, Course
+from grader.lms.collect import collect
+from grader.scores.gradebook import open_gradebook
+from grader.scores.override import override
+from grader.scores.piles import handle
+from grader.scores.update import grade_class
+
+pytestmark = pytest.mark.xdist_group("class")
+
+
+@pytest.fixture(scope="module")
+def server(graded_once, tmp_path_factory):
+    root, port = (
+        shutil.copytree(graded_once.root, tmp_path_factory.mktemp("desk") / "a b"),
+        free_port(),
+    )
+    with serving(port, "grader", "mark", root):
+        yield root, f"http://127.0.0.1:{port}/desk"
+
+
+@pytest.fixture
+def course(server, graded_once):
+    """The class as it was, put back under the running server."""
+    shutil.rmtree(server[0])
+    return Course.open(shutil.copytree(graded_once.root, server[0], copy_function=shutil.copy))
+
+
+@pytest.fixture
+def ann(server, course):
+    return TA(server[1], "Ann Marker")
+
+
+@pytest.fixture
+def ben(server, course):
+    return TA(server[1], "Ben Marker")
+
+
+def written(course, *students):
+    rows = grades(course)
+    return [rows[student]["written"] for student in students]
+
+
+def in_formgrader(course, student):
+    with open_gradebook(course) as book:
+        return book.find_grade("why", "1_sums", NAME, student).manual_score
+
+
+def test_without_the_token_nothing_is_read_or_changed(server, course, ann):
+    ann.answer("ada").tick(1)
+    form = {box["name"]: box.get("value") for box in ann.answer("ada").soup.select("[type=hidden]")}
+    paths = ["", "/name", "/review", "/students", "/question/why", "/question/why/next"]
+    paths += [f"/question/why/{handle('ada')}", "/student/ada", "/student/ada/feedback"]
+    paths += [f"/file/{handle('dee')}?name=dee.txt"]
+    before = {path: path.read_bytes() for path in course.root.rglob("*") if path.is_file()}
+    cookies = {name: value for name, value in ann.session.cookies.items() if "username" not in name}
+    for token in ("", "wrong"):
+        about = {"params": {"token": token}, "cookies": cookies, "allow_redirects": False}
+        for path in paths:
+            reply = requests.get(server[1] + path, **about)
+            assert reply.headers["Location"].startswith("/login") and not reply.content
+            assert requests.post(server[1] + path, form | {"points": 3}, **about).status_code == 403
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_the_token_gives_no_kernel_or_file_and_another_site_cannot_post(server, course, ann):
+    for path in ("/api/kernels", "/api/contents", "/files/course.toml", "/api/terminals"):
+        assert ann.session.get(server[1].removesuffix("/desk") + path).status_code == 404
+    assert ann.answer("ada").tick(1, _xsrf="").status == 403
+    assert written(course, "ada") == ["0"]
+
+
+def test_an_answer_is_shown_with_what_marking_needs_and_no_name(ann):
+    page = ann.answer("ada")
+    for words in (
+        "Why is doubling",
+        "It distributes",
+        "distributes over",
+        "is brief",
+        "2 students",
+    ):
+        assert words in page.text
+    assert not any(name in page.reply.text for name in ("Zeller", "bob"))
+    assert "Ada Zeller (ada), bob" in page.follow("show whose").text
+    assert "dee" not in ann.answer("dee").text
+    assert HOSTILE in ann.answer("cyd").text and not ann.answer("cyd").soup.select("main [src]")
+
+
+def test_identical_answers_are_marked_once_even_if_one_is_graded_later(course, ann):
+    ann.answer("bob").tick(1, 3, comment="Show it.")
+    hand_in(course, "fay", first_notebook(course, why="It distributes."))
+    grade_class(course)
+    assert written(course, "ada", "bob", "fay", "cyd") == ["1.5", "1.5", "1.5", "0"]
+    assert one(course, "fay").marks["why"].comment == "Show it."
+    assert in_formgrader(course, "fay") == 1.5
+    assert "3 of 6 marked" in ann.open().text and "Ann Marker: 1.5 on 3" in ann.open().text
+
+
+def test_a_mark_for_one_student_is_theirs_alone(course, ann):
+    ann.answer("ada").tick(1)
+    ann.open("/student/bob").follow("for this student alone").tick(1, 2)
+    assert written(course, "ada", "bob") == ["1", "2.5"]
+    ann.answer("ada").tick(3)
+    assert written(course, "ada", "bob") == ["0.5", "2.5"]
+
+
+def test_no_two_markers_are_handed_one_answer(course, ann, ben):
+    pages, seen = [ta.open("/question/why/next") for ta in (ann, ben)], []
+    assert ann.open("/question/why/next").reply.url == pages[0].reply.url
+    for _ in range(2):
+        seen += [page.reply.url for page in pages]
+        pages = [page.tick(1) for page in pages]
+    assert len(set(seen)) == 4 and "5 of 5 marked." in pages[1].text
+    assert written(course, "ada", "bob", "cyd", "dee", "eve") == ["1"] * 5
+
+
+def test_an_answer_left_half_ticked_keeps_its_mark_and_is_handed_out_again(course, ann, ben):
+    page = ann.open("/question/why/next")
+    assert "version" in page.tick(1, quietly=1).reply.json()
+    assert "Ann Marker has this answer open" in ben.open(page.reply.url.split("/desk")[1]).text
+    others = ben.open("/question/why/next")
+    for _ in range(3):
+        others = others.tick(2)
+    assert others.reply.url.endswith("/why")
+    with closing(sqlite3.connect(course.root / "gradebook.db")) as db, db:
+        db.execute("update assignment2_held set until = 0")
+    again = ben.open("/question/why/next")
+    assert again.reply.url == page.reply.url and again.soup.select("[name=item][checked]")
+
+
+@pytest.mark.parametrize("by", ["desk", "Formgrader", "override"])
+def test_a_stale_page_overwrites_nothing(course, ann, ben, by):
+    page = ann.answer("cyd")
+    if by == "desk":
+        ben.answer("cyd").tick(1, 2)
+    elif by == "Formgrader":
+        type_in(course, "cyd", "why", 2.5)
+    else:
+        override(course, "cyd", "why", 2.5, "an appeal")
+    refused = page.tick(3, comment="A long comment.")
+    assert (
+        refused.status == 409 and "Not saved" in refused.text and "A long comment." in refused.text
+    )
+    assert written(course, "cyd") == ["2.5"]
+    refused.tick(3)
+    assert written(course, "cyd") == ["0.5"]
+
+
+def test_a_page_cannot_mark_an_answer_that_it_did_not_show(course, ann):
+    page = ann.answer("cyd")
+    hand_in(course, "cyd", first_notebook(course, why="Something new."))
+    grade_class(course)
+    assert page.tick(quietly=1).status == 409
+    assert "Something new." in page.tick(1).text and one(course, "cyd").status == "unmarked"
+
+
+def test_a_save_whose_reply_was_lost_can_be_repeated(course, ann):
+    page = ann.answer("cyd")
+    assert page.tick(1, quietly=1).reply.json() == page.tick(1, quietly=1).reply.json()
+    assert len(one(course, "cyd").entries) == 1
+
+
+@pytest.mark.parametrize("points", ["3.5", "-1", "nan", "two"])
+def test_points_that_cannot_be_are_refused(course, ann, points):
+    assert ann.answer("cyd").tick(points=points).status == 400 and not one(course, "cyd").entries
+
+
+def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
+    ann.answer("ada").tick(1, 3)
+    ann.answer("cyd").tick(2, points="1,75")
+    ann.answer("eve").tick(3)
+    stale, form = ben.answer("dee"), ben.open("/question/why")
+    texts = ["says which law it is.", "writes $2x = x + x$.", "is brief."]
+    ann.open("/question/why").press("Save", worth=["1.5", "1", "0.5"], text=texts)
+    assert in_formgrader(course, "bob") == 2
+    assert written(course, "ada", "bob", "cyd", "eve") == ["2", "2", "1.25", "0.5"]
+    assert "Met: says which law" in ann.open("/student/ada").text
+    assert stale.tick(1).status == form.press("Save", worth=["1", "1", "1"]).status == 409
+    last = json.loads((course.root / "marks.jsonl").read_bytes().splitlines()[-1])
+    assert last["by"] == "Ann Marker" and "- 1.5: says which law" in last["comment"]
+    assert grade_class(Course.open(course.root)) == {}
+    assert b"says which law" in (course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes()
+
+
+def test_a_new_item_that_full_marks_need_brings_answers_back(course, ann):
+    ann.answer("cyd").tick(1, 2, 3)
+    texts = ["names distributivity.", "writes $2x = x + x$.", "is brief.", "gives an example."]
+    ann.open("/question/why").press("Save", worth=["1", "1", "0.5", "0.5"], text=texts)
+    assert (one(course, "cyd").status, one(course, "cyd").written) == ("unmarked", 3)
+    assert "The scheme has changed" in ann.answer("cyd").text
+    ann.answer("cyd").tick(1, 2, 3, 4)
+    assert (one(course, "cyd").status, one(course, "cyd").written) == ("graded", 3)
+
+
+@pytest.mark.parametrize(
+    "worth, text", [("1", "=== END MARK SCHEME ==="), ("x", "a"), ("", "a"), ("9", "a"), ("1", "")]
+)
+def test_a_bad_scheme_is_refused(course, ann, worth, text):
+    assert ann.open("/question/why").press("Save", worth=[worth], text=[text]).status == 400
+    assert Course.open(course.root).look == course.look
+
+
+def test_a_flag_goes_to_review_and_not_to_the_student(course, ann, ben):
+    ann.answer("cyd").tick(1, flag="Is this a joke?")
+    assert "flagged by Ann Marker: Is this a joke?" in ben.open("/review").text
+    assert "joke" not in ben.open("/student/cyd/feedback").text
+    ben.open("/student/cyd").press("Settle", reason="it is not")
+    assert one(course, "cyd").status == "graded"
+    ann.answer("cyd").tick(1, flag="Is this a joke?")
+    assert one(course, "cyd").status == "review"
+
+
+def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
+    page = ann.open("/review").follow("eve")
+    assert (
+        "different answers" in page.text
+        and "At last." in page.text
+        and one(course, "eve").auto == 2
+    )
+    page.press("Count this copy")
+    assert (one(course, "eve").auto, one(course, "eve").review) == (7, [])
+    assert "At last." in ann.answer("eve").text
+    grade_class(course, ["eve"], force=True)
+    assert one(course, "eve").auto == 7
+    hand_in(course, "eve", first_notebook(course, why="A third."))
+    grade_class(course)
+    assert one(course, "eve").status == "review"
+
+
+def test_an_earlier_upload_can_be_the_one_that_counts(course, ann, tmp_path):
+    for i, mean in enumerate([{}, {"mean": "def mean(values): return 0"}]):
+        (download := tmp_path / f"{i}.zip").write_bytes(
+            zipped({"ada.zip": zipped(first_notebook(course, why="Hm.", **mean))})
+        )
+        collect(course, download)
+    grade_class(course)
+    assert one(course).auto == 2
+    ann.open("/student/ada").press("Count this upload")
+    assert (one(course).auto, one(course).review) == (7, [])
+
+
+def test_a_leftover_answers_what_a_ta_says_and_nothing_else(course, ann):
+    def awaiting():
+        return [name for name, mark in one(course, "dee").marks.items() if mark.unmarked]
+
+    assert awaiting() == ["why", "opinion"]
+    ann.open("/student/dee").press(
+        "It answers", "section:-soup-contains('dee.txt')", question="why"
+    )
+    assert "Twice is once" not in ann.answer("dee", "opinion").text
+    ann.answer("dee", "opinion").press("None of this")
+    ann.answer("dee").tick(2)
+    assert (awaiting(), one(course, "dee").status, one(course, "dee").written) == (
+        [],
+        "graded",
+        1.5,
+    )
+    assert "Twice is once" in ann.open("/student/dee/feedback").text
+    ann.open("/student/dee").press(
+        "It answers", "section:-soup-contains('page.html')", question="why"
+    )
+    assert awaiting() == ["why"] and "was given 1.5 of 3" in ann.answer("dee").text
+
+
+def test_a_regrade_from_the_students_page(course, ann, ben):
+    stale = ben.open("/student/ada")
+    page = (
+        ann.open("/students")
+        .follow("ada")
+        .press("Set the points", "#mean", points="4", reason="a loop")
+    )
+    page = page.press("Set the penalty", points="1", reason="a day late")
+    page = page.press("Save the comment", "#mean", comment="Vectorise it.")
+    assert one(course).score == 5 and one(course).marks["mean"].comment == "Vectorise it."
+    assert stale.press("Set the total", points="9", reason="mine").status == 409
+    assert page.press("Set the total", points="9", reason=" ").status == 400
+    page = page.press("Take back", "#mean", reason="it was fine")
+    assert one(course).score == 6 and "a loop" in page.text
+
+
+def test_a_file_that_was_handed_in_stays_text(course, ann):
+    svg = b"<svg xmlns='http://www.w3.org/2000/svg' onload='alert(1)'/>"
+    output = {"output_type": "display_data", "data": {"text/html": f"<b>shown</b>{HOSTILE}"}}
+    cells = [{"cell_type": "code", "source": HOSTILE, "outputs": [output]}]
+    files = {"a.svg": svg, "fake.pdf": HOSTILE.encode(), "b.ipynb": {"cells": cells}}
+    hand_in(course, "dee", files | {"c.png": picture("red"), "d.exe": b"\0", "e.pdf": b"%PDF-1.4"})
+    page = ann.open("/student/dee")
+    kinds = {"page.html": "text/plain", "fake.pdf": "text/plain", "d.exe": "octet", "e.pdf": "pdf"}
+    for name, kind in kinds.items():
+        headers = page.follow(name).reply.headers
+        assert kind in headers["Content-Type"] and headers["X-Content-Type-Options"] == "nosniff"
+    for name in ("a.svg", "c.png"):
+        assert page.follow(name).soup.main.img["src"].startswith("data:image/")
+    shown = page.follow("b.ipynb")
+    assert HOSTILE in shown.text and "shown" in shown.text and not shown.soup.select("script, img")
+    assert ann.open(f"/file/{handle('dee')}?name=../../../course.toml").status == 404
+
+
+def test_a_port_in_use_and_a_folder_that_is_no_course(server, course, tmp_path):
+    port = server[1].split(":")[2].removesuffix("/desk")
+    assert "cannot listen" in call("grader", "mark", course.root, "--port", port, code=2)
+    assert "course.toml" in call("grader", "mark", tmp_path, code=2)
+
+
+@pytest.mark.slow
+def test_inside_another_server_under_its_login_and_its_prefix(graded, tmp_path):
+    (config := tmp_path / "config.py").write_text(
+        f"""
+from jupyter_server.auth import IdentityProvider, User
+class Named(IdentityProvider):
+    def generate_anonymous_user(self, handler): return User("am123")
+c.ServerApp.identity_provider_class = Named
+c.ServerApp.base_url = "/user/am123/"
+c.ServerApp.jpserver_extensions = {{"grader.pages.desk": True}}
+c.Desk.course = {str(graded.root)!r}
+""",
+        "utf-8",
+    )
+    with serving(port := free_port(), "jupyter-server", "--allow-root", f"--config={config}"):
+        ann = TA(f"http://127.0.0.1:{port}/user/am123/desk", "Ann Marker")
+        assert ann.answer("cyd").tick(1).status == 200
+    (entry,) = one(graded, "cyd").entries
+    assert (entry.by, entry.name) == ("am123", "Ann Marker")

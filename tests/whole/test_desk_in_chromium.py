@@ -1,0 +1,146 @@
+"""The marking desk by keyboard, in real browsers."""
+
+import shutil
+from itertools import combinations
+
+import pytest
+from helpers import background, free_port, grades, hand_in, one, picture
+from marking import first_notebook, serving
+from playwright.sync_api import expect, sync_playwright
+
+from grader.course import Course
+from grader.pages.feedback import write_feedback
+from grader.scores.piles import handle
+from grader.scores.standings import standings
+from grader.scores.update import grade_class
+
+pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
+expect.set_options(timeout=45_000)
+WORTH = {"1": 1, "2": 1.5, "3": 0.5}
+
+
+@pytest.fixture
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def sit_down(browser, port, name):
+    page = browser.new_context().new_page()
+    page.goto(f"http://127.0.0.1:{port}/desk?token=test")
+    expect(page.locator("[name=name]")).to_be_focused()
+    page.keyboard.type(f"{name}\n")
+    expect(page.get_by_role("link", name="Mark", exact=True).first).to_be_focused()
+    press(page, "Enter")
+    return page
+
+
+def press(page, *keys):
+    """The last key leads to another page."""
+    before = page.url
+    for key in keys:
+        page.keyboard.press(key)
+    arrive(page, before)
+
+
+def arrive(page, before):
+    page.wait_for_url(lambda url: url != before)
+    expect(page.locator("main:not([inert])")).to_be_visible()
+
+
+def whose(page, course):
+    return next(s for s in course.students() if handle(s) in page.url)
+
+
+def test_by_keyboard_alone(browser, graded):
+    def mark(student):
+        return one(graded, student).marks["why"]
+
+    with serving(port := free_port(), "grader", "mark", graded.root):
+        page = sit_down(browser, port, "Ann")
+        first = whose(page, graded)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text("Tick something")
+        for keys in (c for n in (1, 2) for c in combinations(WORTH, n)):
+            press(page, *keys, "Enter")
+            assert mark(first).points == sum(map(WORTH.get, keys))
+            press(page, "b")
+            page.keyboard.press("u")
+        press(page, "a", "Enter")
+        assert mark(first).points == 3
+        second = whose(page, graded)
+        press(page, "a", "1", "-", "c", *"Why?", "Escape", "Enter")
+        assert (mark(second).points, mark(second).comment) == (1.5, "Why?")
+        third = whose(page, graded)
+        press(page, "0", "r", "1", "Enter")
+        assert (mark(third).points, mark(third).unmarked, mark(third).comment) == (0, False, "Why?")
+        fourth = whose(page, graded)
+        press(page, "p", *"2.25", "Escape", "f", "Enter")
+        assert (mark(fourth).points, one(graded, fourth).status) == (2.25, "review")
+        expect(page.locator("main")).to_contain_text("5 of 5 marked")
+
+        pages = [page, sit_down(browser, port, "Ben")]
+        for each in pages:
+            each.goto(f"http://127.0.0.1:{port}/desk/question/why/{handle('cyd')}")
+        expect(page.locator("#answer")).to_contain_text("<UNK> word <script>")
+        for key in ("0", "3"):
+            pages[1].keyboard.press(key)
+        expect(pages[1].get_by_role("status")).to_have_text("Saved")
+        for key in ("a", "Enter"):
+            page.keyboard.press(key)
+        expect(page.get_by_role("alert")).to_contain_text("Not saved")
+        assert mark("cyd").points == 0.5 and page.title() == "Marking why"
+
+
+def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser, graded):
+    for i in range(10):
+        hand_in(graded, f"s{i}", first_notebook(graded, why=f"Reason {i}."))
+    given, port, desk = {}, free_port(), ("grader", "mark", graded.root)
+
+    def mark(page, key):
+        assert (student := whose(page, graded)) not in given
+        given[student] = WORTH[key]
+        page.keyboard.press(key)
+
+    with background("grader", "grade", graded.root, "--jobs=1") as grading:
+        with serving(port, *desk) as server:
+            pages = {key: sit_down(browser, port, f"TA {key}") for key in ("1", "2")}
+            for key, page in pages.items():
+                mark(page, key)
+                press(page, "Enter")
+            assert grading.poll() is None
+            server.kill()
+            server.wait()
+        left = {page: page.url for page in pages.values()}
+        for key, page in pages.items():
+            mark(page, key)
+            page.keyboard.press("Enter")
+            expect(page.get_by_role("status")).to_contain_text("Not saved yet")
+        with serving(port, *desk):
+            for page, url in left.items():
+                arrive(page, url)
+            while len(given) < 14:
+                for key, page in pages.items():
+                    if page.locator("#marking").count():
+                        mark(page, key)
+                        press(page, "Enter")
+                    else:
+                        page.wait_for_timeout(300)
+                        page.goto(f"http://127.0.0.1:{port}/desk/question/why/next")
+        assert grading.wait() == 0
+    rows = grades(graded)
+    assert {s: float(rows[s]["written"]) for s in rows} == given | {"bob": given["ada"]}
+
+
+def test_feedback_fits_a_phone_and_fetches_nothing(browser, graded):
+    long = "![](wide.png)\n\n$$" + " + ".join(["x"] * 60) + "$$\n\n" + "word" * 60
+    hand_in(
+        graded, "ada", first_notebook(graded, why=long) | {"wide.png": picture("red", (1300, 9))}
+    )
+    grade_class(graded)
+    write_feedback(course := Course.open(graded.root), list(standings(course)))
+    page, asked = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(address := (course.folder("feedback", "ada") / "1_sums.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 390 and asked == [address]
+    assert page.evaluate("document.images[0].naturalWidth") == 1300
