@@ -36,11 +36,12 @@ SIZE, TIMED = 400, "derive_centre"
 #: It resolves once another answer has been painted, with the time since Enter went down.
 _STOPWATCH = """() => { window.took = new Promise((done) => {
     let pressed;
-    const shown = document.querySelector("main");
     addEventListener("keydown", (event) => event.key == "Enter" && (pressed ??= event.timeStamp));
-    const look = () => shown.isConnected ? requestAnimationFrame(look)
-        : setTimeout(() => done(performance.now() - pressed));
-    look();
+    const stop = () => done(performance.now() - pressed);
+    const painted = () => requestAnimationFrame(() => setTimeout(stop));
+    const shown = document.querySelector("#answer");
+    new MutationObserver((_, observer) => shown.isConnected || (observer.disconnect(), painted()))
+        .observe(document.body, { childList: true, subtree: true });
 }) }"""
 
 
@@ -110,9 +111,12 @@ def _say(what: str, times: list[float]) -> None:
     print(f"{what}: median {median(times):.0f} ms, {spread}, of {len(times)}", flush=True)
 
 
-def _next_answer(page: Page, pause: int) -> float:
+def _next_answer(page: Page, pause: int, *keys: str) -> float:
+    """The marker glances at an answer for a quarter of a second."""
     page.evaluate(_STOPWATCH)
-    page.keyboard.press("a")
+    page.wait_for_timeout(250)
+    for key in keys:
+        page.keyboard.press(key)
     page.wait_for_timeout(pause)
     page.keyboard.press("Enter")
     return float(page.evaluate("took"))
@@ -124,8 +128,12 @@ def time_the_desk(page: Page, course: Course) -> None:
         page.keyboard.type("Stopwatch\n")
         page.wait_for_url("**/desk")
         page.goto(f"{url}/desk/question/{TIMED}/next")
-        _say("desk, Enter 150 ms after a", [_next_answer(page, 150) for _ in range(150)])
-        _say("desk, both keys at once", [_next_answer(page, 0) for _ in range(150)])
+        for what, pause, keys in (
+            ("Enter 150 ms after a", 150, ["a"]),
+            ("Enter straight after a", 0, ["a"]),
+            ("Enter 150 ms after a comment", 150, ["a", "c", "!", "Escape"]),
+        ):
+            _say(f"desk, {what}", [_next_answer(page, pause, *keys) for _ in range(100)])
         for path in ("", f"/question/{TIMED}", "/student/s7", "/review"):
             print(f"/desk{path}: {timed(page.goto, f'{url}/desk{path}')[1]:.2f} s")
 

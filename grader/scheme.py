@@ -75,6 +75,8 @@ class Scheme:
 
     def _places(self, old: Sequence[Item]) -> dict[int, int]:
         """Where each old item is now: by its wording, else by its place or a close wording."""
+        if [item.text for item in old] == [item.text for item in self.items]:
+            return {i: i for i in range(len(old))}
         free, places = dict(enumerate(item.text for item in self.items)), dict[int, int]()
 
         def take(i: int, place: int | None) -> None:

@@ -15,7 +15,17 @@ from assignment2.runtime.notebooks import TEST_SUFFIX
 from grader.course import NAME, Course
 from grader.masters import Exercise
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
-from grader.scores.log import WHOLE, Act, Entry, comment_on, mark_for, mark_on, tested, worth_now
+from grader.scores.log import (
+    WHOLE,
+    Act,
+    Entry,
+    by_exercise,
+    comment_on,
+    mark_for,
+    mark_on,
+    tested,
+    worth_now,
+)
 from grader.scores.records import Record
 from grader.submission.answers import BLANK
 
@@ -150,10 +160,10 @@ def typed_in(
     """An entry for each box that is not as we left it."""
     for box in _boxes(db, course, student, record):
         (answer, out_of, _), before = box.page, box.filled or _Typed()
+        if not answer or box.typed == box.filled:
+            continue
         given, remark = (find(entries, box.what, answer) for find in (mark_on, comment_on))
         entry = partial(Entry, student=student, what=box.what, answer=answer, by="Formgrader")
-        if not answer:
-            continue
         # A box that we never filled may be from an old backup, so it only adds to the log.
         is_changed = box.typed[:2] != before[:2] and (box.filled or not given)
         standing = given and given.scaled(out_of)
@@ -198,6 +208,7 @@ def fill(
         for statement in _ADD_ROWS:
             db.execute(statement, {"name": NAME, "student": student})
         boxes = list(_boxes(db, course, student, record))
+    about = by_exercise(entries)
     for box in boxes:
         page, e = box.page, box.exercise
         auto, is_flagged, typed = box.auto, box.is_flagged, box.typed
@@ -207,7 +218,7 @@ def fill(
         if is_redrawn and e:
             page = _Page(record.answers.get(e.name, ""), e.points, e.bonus)
         if e:
-            auto, is_flagged, typed = _contents(box, page, record, entries)
+            auto, is_flagged, typed = _contents(box, page, record, about[e.name])
         now = box.page, box.auto, box.is_flagged, box.typed, box.filled
         if (page, auto, is_flagged, typed, typed) == now:
             continue

@@ -1,6 +1,7 @@
 """The log of marks: whatever a TA has decided, in order. Everything else is derived from it."""
 
 import getpass
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -99,6 +100,13 @@ def check_points(what: str, points: float | None, most: float) -> None:
         raise BadInput(f"{what} takes from 0 to {most:g} points, not {points:g}")
 
 
+def by_exercise(entries: Sequence[Entry]) -> defaultdict[str, list[Entry]]:
+    about = defaultdict(list)
+    for entry in entries:
+        about[entry.what].append(entry)
+    return about
+
+
 def marks_on(entries: Sequence[Entry], what: str, answer: str = "") -> list[Entry]:
     """Those that have not been undone. The last one counts."""
     stack: list[Entry] = []
@@ -186,7 +194,8 @@ def mark_for(entries: Sequence[Entry], record: Record, exercise: Exercise, answe
 
 def marks_of(course: Course, record: Record, entries: Sequence[Entry]) -> dict[str, Mark]:
     graded = [exercise for exercise in course.exercises if exercise.name in record.answers]
-    return {e.name: mark_for(entries, record, e, record.answers[e.name]) for e in graded}
+    about = by_exercise(entries)
+    return {e.name: mark_for(about[e.name], record, e, record.answers[e.name]) for e in graded}
 
 
 def earlier_mark(entries: Sequence[Entry], exercise: Exercise, answer: str) -> str:

@@ -3,14 +3,16 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from assignment2.runtime.files import digest
 from grader.masters import Exercise
 from grader.scheme import Tick
 from grader.scores import logfile
+from grader.scores.boxes import students_typed_for
 from grader.scores.ledger import Ledger, Stale
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, flag_on, is_shared, mark_for
 from grader.scores.records import Record, load_record
@@ -18,6 +20,8 @@ from grader.submission.answers import BLANK
 
 #: An answer that nobody has touched for this long is handed to someone else.
 HELD_SECONDS = 15 * 60
+#: With fewer piles free than this, nobody is handed one in advance.
+_PLENTY = 12
 
 
 def handle(student: str) -> str:
@@ -71,6 +75,9 @@ class Hold(NamedTuple):
     def is_live(self) -> bool:
         return self.until > time.time()
 
+    def is_against(self, marker: Marker) -> bool:
+        return self.is_live and self.browser != marker.browser
+
 
 def _as_marked(e: Exercise, verdict: Verdict) -> tuple[float | None, list[Tick], float]:
     """The points, the ticks and the adjustment. Points with no tick say nothing of the items."""
@@ -121,32 +128,52 @@ class Piles:
         mark, flag = mark_for(about, record, e, answer), flag_on(about, e.name, answer)
         return Pile(key, answer, shared, mark, flag, [student])
 
-    def refresh(self) -> None:
+    def _stack(self, student: str, names: Container[str]) -> None:
+        record, own = self.records[student], self._own.setdefault(student, {})
+        graded = record.answers if record.result and not record.result.failure else {}
+        for e in (e for e in self.questions.values() if e.name in names):
+            own.pop(e.name, None)
+            if e.name in graded:
+                own[e.name] = self._pile_of(student, e)
+
+    def _read_the_log(self) -> None:
         new, self._last_row = logfile.entries_after(self.ledger.db, self._last_row)
         for entry in new:
             self.entries[entry.student].append(entry)
+        for student, what in {(e.student, e.what) for e in new if e.student in self.records}:
+            self._stack(student, self.questions if what == "review" else [what])
+
+    def _read_the_records(self) -> None:
         folder = self.course.root / "records"
         stamps = {
             file.name.removesuffix(".json"): (file.inode(), file.stat().st_mtime_ns)
             for file in (os.scandir(folder) if folder.is_dir() else ())
             if file.name.endswith(".json") and not file.name.startswith(".")
         }
-        regraded = {student for student, _ in stamps.items() ^ self._stamps.items()}
-        self._stamps = stamps
-        for student in regraded:
+        for student in {student for student, _ in stamps.items() ^ self._stamps.items()}:
             self.records[student] = load_record(self.course, student)
             self.students[handle(student)] = student
-        for student in regraded | {e.student for e in new} & self.records.keys():
-            record = self.records[student]
-            graded = record.answers if record.result and not record.result.failure else {}
-            own = (e for e in self.questions.values() if e.name in graded)
-            self._own[student] = {e.name: self._pile_of(student, e) for e in own}
+            self._stack(student, self.questions)
+        self._stamps = stamps
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Up to date, and staying so. Raise nothing in here that the piles should outlive."""
+        with self.ledger.locked():
+            self._read_the_log()
+            self._read_the_records()
+            yield
 
     def take_in(self, students: Iterable[str]) -> None:
-        """What has been typed for them in Formgrader. The ledger must be locked."""
-        for student in list(students):
+        """What has been typed for them in Formgrader. This, `find` and `hold` need the lock."""
+        for student in students:
             self.ledger.take_in(student, load_record(self.course, student))
-        self.refresh()
+        self._read_the_log()
+
+    def catch_up(self) -> None:
+        """With the whole class's boxes in Formgrader too."""
+        with self.locked():
+            self.take_in(students_typed_for(self.ledger.db))
 
     def of(self, question: str) -> list[Pile]:
         """In an order that says nothing of whose they are. A blank that needs no TA is not here."""
@@ -159,11 +186,17 @@ class Piles:
         return sorted(piles.values(), key=lambda pile: pile.key)
 
     def find(self, question: str, student: str, is_alone: bool = False) -> Pile | None:
-        own = self._own.get(student, {}).get(question)
-        if own and is_alone:
-            key = f"{own.answer}/{handle(student)}"
-            return Pile(key, own.answer, False, own.mark, own.flag, [student])
-        return next((pile for pile in self.of(question) if student in pile.students), own)
+        """The pile that a student is in. None if they are not graded."""
+        if not (own := self._own.get(student, {}).get(question)):
+            return None
+        twins = [s for s, p in self._own.items() if question in p and p[question].key == own.key]
+        self.take_in([student] if is_alone else twins)
+        own = self._own[student][question]
+        if is_alone:
+            return replace(own, key=f"{own.answer}/{handle(student)}", is_shared=False)
+        now = {twin: self._own[twin][question] for twin in sorted(twins)}
+        same = [s for s, pile in now.items() if (pile.key, pile.state) == (own.key, own.state)]
+        return replace(own, students=same)
 
     def holds(self, question: str) -> dict[str, Hold]:
         query = "select pile, browser, name, until from assignment2_held where question = ?"
@@ -172,46 +205,45 @@ class Piles:
     def hold(self, question: str, pile: Pile, marker: Marker) -> bool:
         """Unless someone else has it. The ledger must be locked."""
         held = self.holds(question).get(pile.key)
-        if held and held.is_live and held.browser != marker.browser:
+        if held and held.is_against(marker):
             return False
         row = question, pile.key, marker.browser, marker.name, time.time() + HELD_SECONDS
         self.ledger.db.execute("insert or replace into assignment2_held values (?,?,?,?,?)", row)
         return True
 
-    def hand_out(self, question: str, marker: Marker, after: str = "") -> Pile | None:
-        """The next pile that awaits a marker, once this one has left the pile called `after`."""
-        with self.ledger.locked():
-            self.refresh()
+    def hand_out(self, question: str, marker: Marker, after: str = "", on: str = "") -> Pile | None:
+        """The next pile that awaits a marker who has left the pile called `after`.
+
+        If they are still `on` one, it is handed to them in advance.
+        """
+        with self.locked():
             leave = "delete from assignment2_held where (question, pile, browser) = (?,?,?)"
             self.ledger.db.execute(leave, [question, after, marker.browser])
             holds = self.holds(question)
             mine = {key for key, held in holds.items() if held.browser == marker.browser}
-            others = (
-                pile for pile in self.of(question) if pile.key != after and pile.awaits(holds)
-            )
-            for found in sorted(others, key=lambda pile: (pile.key not in mine, pile.key < after)):
-                self.take_in(found.students[:1])
+            waiting = [p for p in self.of(question) if p.key not in (after, on) and p.awaits(holds)]
+            if on and len(waiting) - len(holds) < _PLENTY:
+                return None
+            for found in sorted(waiting, key=lambda p: (p.key not in mine, p.key < (on or after))):
                 pile = self.find(question, found.students[0])
                 if pile and pile.awaits(holds) and self.hold(question, pile, marker):
                     return pile
         return None
 
     def save(
-        self, e: Exercise, student: str, is_alone: bool, seen: str, verdict: Verdict, marker: Marker
+        self, e: Exercise, who: str, is_alone: bool, seen: str, verdict: Verdict, marker: Marker
     ) -> Pile:
-        """`seen` is the version that the marker's page showed. To repeat a save is harmless."""
+        """`who` is a handle, and `seen` the version that was shown. A repeat is harmless."""
         check_points(e.name, verdict.points, e.points)
-        with self.ledger.locked():
-            self.refresh()
-            before = self.find(e.name, student, is_alone)
-            self.take_in(before.students if before else ())
+        with self.locked():
+            student = self.students.get(who, "")
             pile = self.find(e.name, student, is_alone)
             changes = _changes(e, pile, verdict) if pile else []
             if pile and changes and seen == pile.version(e):
                 self._record(e, pile, changes, marker)
                 if not is_alone and pile.awaits(self.holds(e.name)):
                     self.hold(e.name, pile, marker)
-                return self.find(e.name, student, is_alone) or pile
+                return self._own[student][e.name]
         # Raising this under the lock would roll back what Formgrader's boxes have just added.
         if not pile or changes or not seen.startswith(pile.version(e).partition("-")[0]):
             raise Stale("someone else changed this since your page was shown.")
@@ -229,4 +261,4 @@ class Piles:
                 for change in changes
             ]
         )
-        self.refresh()
+        self._read_the_log()

@@ -1,7 +1,7 @@
 """Where each student stands: the one account that the exports, feedback and report all give."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
@@ -154,20 +154,43 @@ def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bo
     return _standing(ledger.course, s, entries, submitted, saved_roster(course))
 
 
-def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
-    """Everyone on the roster, in the gradebook or with a submission, in order of id."""
-    roster, submitted = saved_roster(course), set(course.students())
-    with open_ledger(course) as ledger:
-        students = {*submitted, *ledger.students(), *records.recorded_students(course)}
-        students |= set(roster.students if roster else ())
-        if strangers := course.settings.extensions.keys() - students if roster else ():
-            raise BadInput(f"course.toml, [extensions]: no student has the id {min(strangers)}")
-        found = {s: ledger.read(s) for s in sorted(students) if only in (None, s)}
+def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> list[str]:
+    students = {*course.students(), *others, *records.recorded_students(course)}
+    students |= set(roster.students if roster else ())
+    if strangers := course.settings.extensions.keys() - students if roster else ():
+        raise BadInput(f"course.toml, [extensions]: no student has the id {min(strangers)}")
+    return sorted(students)
+
+
+def _from(
+    course: Course,
+    found: Mapping[str, tuple[records.Record, Sequence[Entry]]],
+    roster: Roster | None,
+) -> Iterator[Standing]:
+    submitted = set(course.students())
     named = {record.collected.lms_id for record, _ in found.values()} - submitted
     for student in (student for student in found if student not in named):
         record, entries = found[student]
         s = Standing(student, record, marks=marks_of(course, record, entries))
-        yield _standing(ledger.course, s, entries, student in submitted, roster)
+        yield _standing(course, s, entries, student in submitted, roster)
+
+
+def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
+    """Everyone on the roster, in the gradebook or with a submission, in order of id."""
+    roster = saved_roster(course)
+    with open_ledger(course) as ledger:
+        students = _everyone(course, ledger.students(), roster)
+        found = {student: ledger.read(student) for student in students if only in (None, student)}
+    yield from _from(ledger.course, found, roster)
+
+
+def standings_by(course: Course, log: Mapping[str, Sequence[Entry]]) -> Iterator[Standing]:
+    """The same, from a log that has been read already. It keeps no marker waiting."""
+    roster = saved_roster(course)
+    students = _everyone(course, log, roster)
+    return _from(
+        course, {s: (records.load_record(course, s), log.get(s, ())) for s in students}, roster
+    )
 
 
 def version_notes(course: Course, standings: Iterable[Standing]) -> list[str]:

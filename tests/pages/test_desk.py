@@ -70,7 +70,8 @@ def test_without_the_token_nothing_is_read_or_changed(server, course, ann):
         for path in paths:
             reply = requests.get(server[1] + path, **about)
             assert reply.headers["Location"].startswith("/login") and not reply.content
-            assert requests.post(server[1] + path, form | {"points": 3}, **about).status_code == 403
+            reply = requests.post(server[1] + path, form | {"points": 3}, **about)
+            assert reply.status_code == (405 if path.endswith("next") else 403)
     assert {path: path.read_bytes() for path in before} == before
 
 

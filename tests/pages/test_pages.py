@@ -22,7 +22,7 @@ from grader.scores.gradebook import open_gradebook
 from grader.scores.ledger import open_ledger
 from grader.scores.log import Marker
 from grader.scores.override import override
-from grader.scores.piles import Piles, Verdict
+from grader.scores.piles import Piles, Verdict, handle
 from grader.scores.update import grade_class
 
 SCRIPT = "<script>alert(1)</script>"
@@ -74,10 +74,11 @@ def test_formulas_are_left_alone():
 
 def mark(course, student, ticked, **more):
     with open_ledger(course) as ledger:
-        (piles := Piles(ledger)).refresh()
+        piles = Piles(ledger)
         why, marker = piles.questions["why"], Marker("am123", "Ann Marker")
-        seen = piles.find("why", student).version(why)
-        piles.save(why, student, False, seen, Verdict(ticked, **more), marker)
+        with piles.locked():
+            seen = piles.find("why", student).version(why)
+        piles.save(why, handle(student), False, seen, Verdict(ticked, **more), marker)
 
 
 def feedback(course, student):

@@ -10,9 +10,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from grader.course import Course
 from grader.pages.feedback import write_feedback
+from grader.scores.ledger import open_ledger
 from grader.scores.piles import handle
+from grader.scores.records import handed_in, load_record
 from grader.scores.standings import standings
-from grader.scores.update import grade_class
+from grader.scores.update import grade_class, store
+from grader.submission.account import account_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
 expect.set_options(timeout=45_000)
@@ -45,7 +48,7 @@ def press(page, *keys):
 
 def arrive(page, before):
     page.wait_for_url(lambda url: url != before)
-    expect(page.locator("main:not([inert])")).to_be_visible()
+    expect(page.locator("main:not([aria-busy=true])")).to_be_visible()
 
 
 def whose(page, course):
@@ -130,6 +133,30 @@ def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser,
         assert grading.wait() == 0
     rows = grades(graded)
     assert {s: float(rows[s]["written"]) for s in rows} == given | {"bob": given["ada"]}
+
+
+def test_answers_fetched_in_advance_are_each_marked_once(browser, graded):
+    result = load_record(graded, "ada").result
+    with open_ledger(graded) as ledger:
+        for student in (f"s{i}" for i in range(20)):
+            hand_in(graded, student, first_notebook(graded, why=f"Says {student}."))
+            handed, inputs = handed_in(graded, student)
+            store(ledger, student, inputs, result, account_for(graded.assignment, handed))
+    given, early = {}, []
+    with serving(port := free_port(), "grader", "mark", graded.root):
+        pages = {key: sit_down(browser, port, f"TA {key}") for key in ("1", "2")}
+        pages["1"].on("response", lambda r: early.append(r.status) if "on=" in r.url else None)
+        for key, page in [*pages.items()] * 13:
+            if page.locator("#marking").count():
+                assert (student := whose(page, graded)) not in given
+                given[student] = WORTH[key]
+                press(page, key, "Enter")
+        page.reload()
+        expect(page.locator("main")).to_contain_text("25 of 25 marked.")
+    assert set(early) == {200, 204}
+    assert {s: float(r["written"]) for s, r in grades(graded).items()} == given | {
+        "bob": given["ada"]
+    }
 
 
 def test_feedback_fits_a_phone_and_fetches_nothing(browser, graded):

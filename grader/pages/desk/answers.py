@@ -6,7 +6,6 @@ from collections import Counter
 from tornado import web
 
 from assignment2.exceptions import BadInput
-from grader.masters import Exercise
 from grader.pages.desk.page import Page, question_in
 from grader.pages.desk.questions import progress
 from grader.roster import saved_roster
@@ -19,33 +18,25 @@ from grader.scores.sheets import load_sheet
 _COMMENTS_OFFERED = 30
 
 
-class Next(Page):
-    async def get(self, question: str) -> None:
-        def hand_out(piles: Piles) -> Pile | None:
-            return piles.hand_out(
-                question_in(piles, question).name, self.marker, self.text("after")
-            )
-
-        pile = await self.opened.do(hand_out)
-        self.redirect(self.url("question", question, *([handle(pile.students[0])] if pile else [])))
-
-
 class AnswerPage(Page):
     """With `alone`, as for a regrade, the mark is not shared with identical answers."""
 
-    def _find(self, piles: Piles, question: str, who: str) -> tuple[Exercise, str, Pile]:
-        e, student = question_in(piles, question), piles.students.get(who, "")
-        if not (pile := piles.find(question, student, bool(self.text("alone")))):
+    def _find(self, piles: Piles, question: str, who: str) -> Pile:
+        """If it awaits a mark, it is now this marker's."""
+        question_in(piles, question)
+        with piles.locked():
+            pile = piles.find(question, piles.students.get(who, ""), bool(self.text("alone")))
+            if pile and pile.awaits(()) and not self.text("alone"):
+                piles.hold(question, pile, self.marker)
+        if not pile:
             raise web.HTTPError(404, "That answer is not graded now. Run `grader grade`.")
-        return e, student, pile
+        return pile
 
     def _show(self, piles: Piles, question: str, who: str, **values: object) -> str:
-        with piles.ledger.locked():
-            piles.refresh()
-            piles.take_in(self._find(piles, question, who)[2].students[:1])
-            e, student, pile = self._find(piles, question, who)
-            if pile.mark.unmarked and not pile.flag and not self.text("alone"):
-                piles.hold(question, pile, self.marker)
+        return self._draw(piles, question, who, self._find(piles, question, who), **values)
+
+    def _draw(self, piles: Piles, question: str, who: str, pile: Pile, **values: object) -> str:
+        e, student = piles.questions[question], piles.students[who]
         course, everyone, holds = piles.course, piles.of(question), piles.holds(question)
         held, is_named = holds.get(pile.key), self.text("names") or self.text("alone")
         roster = saved_roster(course) if is_named else None
@@ -63,9 +54,7 @@ class AnswerPage(Page):
             loose=[key for key in shown if key not in record.rulings.leftovers],
             is_alone=bool(self.text("alone")),
             names={s: roster.name(s) if roster else "" for s in pile.students if is_named},
-            held_by=held.name
-            if held and held.is_live and held.browser != self.marker.browser
-            else "",
+            held_by=held.name if held and held.is_against(self.marker) else "",
             earlier=earlier_mark(piles.entries[student], e, pile.answer),
             comments=[comment for comment, _ in used.most_common(_COMMENTS_OFFERED)],
             progress=progress(everyone, holds),
@@ -81,19 +70,17 @@ class AnswerPage(Page):
         return Verdict(ticked, self.number(self.text("points")), *said, bool(self.text("final")))
 
     def _save(self, piles: Piles, question: str, who: str, verdict: Verdict) -> tuple[Pile, str]:
-        piles.refresh()
-        e, student, _ = self._find(piles, question, who)
+        e = question_in(piles, question)
         about = bool(self.text("alone")), self.text("version"), verdict, self.marker
-        pile = piles.save(e, student, *about)
+        pile = piles.save(e, who, *about)
         return pile, pile.version(e)
 
     async def _dismiss_leftovers(self, question: str, who: str) -> str:
         """The decision that none of what is shown with this answer answers anything."""
 
         def find(piles: Piles) -> Pile:
-            piles.refresh()
-            e, _, pile = self._find(piles, question, who)
-            if pile.version(e) != self.text("version"):
+            pile = self._find(piles, question, who)
+            if pile.version(piles.questions[question]) != self.text("version"):
                 raise Stale("someone else changed this since your page was shown.")
             return pile
 
@@ -125,3 +112,26 @@ class AnswerPage(Page):
             )
             return
         self.redirect(self.url("question", question, "next", after=key), status=303)
+
+
+class Next(AnswerPage):
+    SUPPORTED_METHODS = ("GET",)  # type: ignore[assignment]
+
+    def _hand_out(self, piles: Piles, question: str) -> tuple[str, str]:
+        """Where to go, and for our script that page too, which spares it a request."""
+        asked = self.marker, self.text("after"), self.text("on")
+        if not (pile := piles.hand_out(question_in(piles, question).name, *asked)):
+            return self.url("question", question), ""
+        who, is_script = handle(pile.students[0]), "X-XSRFToken" in self.request.headers
+        page = self._draw(piles, question, who, pile) if is_script else ""
+        return self.url("question", question, who), page
+
+    async def get(self, question: str) -> None:  # type: ignore[override]
+        address, page = await self.opened.do(lambda piles: self._hand_out(piles, question))
+        if page:
+            self.set_header("Content-Location", address)
+            self.finish(page)
+        elif self.text("on"):
+            self.set_status(204)
+        else:
+            self.redirect(address)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from assignment2.exceptions import BadInput
 from grader.pages.desk.page import Page, question_in
 from grader.scheme import Item
-from grader.scores.boxes import students_typed_for
 from grader.scores.piles import Hold, Pile, Piles
 from grader.scores.rubric import edit_scheme, scheme_in_master, scheme_version
 
@@ -40,8 +39,7 @@ def progress(piles: Sequence[Pile], holds: Mapping[str, Hold]) -> Progress:
 
 
 def _all_progress(piles: Piles) -> dict[str, Progress]:
-    with piles.ledger.locked():
-        piles.take_in(students_typed_for(piles.ledger.db))
+    piles.catch_up()
     return {name: progress(piles.of(name), piles.holds(name)) for name in piles.questions}
 
 

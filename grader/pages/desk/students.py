@@ -15,22 +15,29 @@ from grader.scores.lateness import due_for, submitted_at
 from grader.scores.ledger import Stale
 from grader.scores.log import WHOLE, Act, Entry, mark_on
 from grader.scores.override import clearing, decide, find_student, setting, version
+from grader.scores.piles import Piles
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
-from grader.scores.standings import Standing, Status, standings
+from grader.scores.standings import Standing, Status, standings_by
 from grader.submission.history import bring_back, earlier_notebooks
 
 
+def _log(piles: Piles) -> dict[str, list[Entry]]:
+    piles.catch_up()
+    return {student: list(entries) for student, entries in piles.entries.items() if student}
+
+
 class ClassList(Page):
-    def _show(self, course: Course, which: str) -> str:
-        everyone = list(standings(course))
+    def _show(self, course: Course, log: dict[str, list[Entry]], which: str) -> str:
+        everyone = list(standings_by(course, log))
         if which == "review":
             doubted = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
             everyone = sorted(doubted, key=lambda s: s.status is Status.FAILED)
         return self.page(which, course, everyone=everyone, roster=saved_roster(course))
 
     async def get(self, which: str) -> None:
-        self.finish(await asyncio.to_thread(self._show, await self.course(), which))
+        course, log = await self.course(), await self.opened.do(_log)
+        self.finish(await asyncio.to_thread(self._show, course, log, which))
 
 
 def _find(course: Course, student: str) -> Standing:

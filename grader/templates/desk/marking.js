@@ -5,27 +5,39 @@ const field = (name) => form().querySelector(`[name=${name}]`);
 const items = () => [...form().querySelectorAll("[name=item]")];
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 const say = (text, isBad) => Object.assign($("#saved"), { textContent: text, className: isBad ? "bad" : "faint" });
-let isDirty = false, isLeaving = false, saving = null, timer;
+let isDirty = false, isLeaving = false, saving = null, timer, ahead;
+
+async function askOnce(url, body) {
+  try {
+    const headers = { "X-XSRFToken": field("_xsrf").value };
+    const reply = await fetch(url, { method: body ? "POST" : "GET", body, headers });
+    if (reply.status < 500 && reply.status != 403) return { reply, text: await reply.text() };
+  } catch {}
+}
 
 // It keeps trying while the server is away, so that nothing typed is lost in a restart.
 async function ask(url, body) {
   for (;; await pause(1000)) {
-    try {
-      const headers = { "X-XSRFToken": field("_xsrf").value };
-      const reply = await fetch(url, { method: body ? "POST" : "GET", body, headers });
-      const text = await reply.text();
-      if (reply.status < 500 && reply.status != 403) return { reply, text };
-    } catch {}
-    say("Not saved yet: the desk does not answer, or you are logged out. Keep this page open; it keeps trying.", true);
+    const answer = await askOnce(url, body);
+    if (answer) return answer;
+    say(`${body ? "Not saved yet" : "Waiting"}: the desk does not answer, or you are logged out. Keep this page open.`, true);
   }
 }
 
-function show(text) {
+// While one answer is read, the next is fetched. That also tells the desk which one was `left`.
+function lookAhead(left = "") {
+  const { ahead: url } = form().dataset;
+  const page = url && pause(60).then(() => askOnce(`${url}&after=${encodeURIComponent(left)}`));
+  ahead = { page, until: Date.now() + 5 * 60 * 1000, comment: field("comment").value };
+}
+
+function show(text, left) {
   const main = new DOMParser().parseFromString(text, "text/html").querySelector("main:has(#marking)");
   if (!main) return false;
   $("main").replaceWith(main);
   scrollTo(0, 0);
   say("");
+  lookAhead(left);
   return true;
 }
 
@@ -66,13 +78,16 @@ function changed(wait) {
 async function leave(go, how = true) {
   if (isLeaving) return;
   isLeaving = how;
-  $("main").inert = true;
+  $("main").ariaBusy = true;
   if (await save()) await go();
-  $("main").inert = isLeaving = false;
+  $("main").ariaBusy = isLeaving = false;
 }
 async function open(url, how = "pushState") {
-  const { reply, text } = await ask(url);
-  if (show(text)) history[how](null, "", reply.url);
+  // A page that was fetched before a comment was written would not offer that comment.
+  const early = await ahead.page, isFresh = Date.now() < ahead.until && ahead.comment == field("comment").value;
+  const isReady = url == $("#skip").href && isFresh && early && early.reply.headers.has("Content-Location");
+  const { reply, text } = isReady ? early : await ask(url);
+  if (show(text, isReady ? form().dataset.pile : "")) history[how](null, "", reply.headers.get("Content-Location") ?? reply.url);
   else location.assign(reply.url);
 }
 
@@ -114,6 +129,10 @@ const BUTTONS = {
     leave(() => open($("#skip").href), field("flag").value ? true : "final");
   },
 };
+
+// What is typed or clicked on the way out would be lost with the page.
+for (const kind of ["click", "beforeinput"])
+  addEventListener(kind, (event) => isLeaving && (event.preventDefault(), event.stopImmediatePropagation()));
 
 addEventListener("click", (event) => {
   const keyed = event.target.closest("[data-key]"), used = event.target.closest("#used button");
@@ -166,3 +185,4 @@ addEventListener("keydown", (event) => {
 
 addEventListener("popstate", () => leave(() => open(location.href, "replaceState")));
 addEventListener("beforeunload", (event) => (isDirty || saving) && event.preventDefault());
+lookAhead();
