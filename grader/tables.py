@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from assignment2.exceptions import BadInput, read_text
@@ -47,6 +49,14 @@ def unquoted(cell: str) -> str:
 
 def number(value: float | None) -> str:
     return "" if value is None else f"{round(value, 2):g}"
+
+
+def read_number(text: str) -> float | None:
+    """With a decimal point or a comma, to two places. None if it is empty."""
+    with suppress(ValueError):
+        if math.isfinite(value := float(text.replace(",", ".") or 0)):
+            return round(value, 2) if text else None
+    raise BadInput(f"{text!r} is not a number, such as 2 or 1.5")
 
 
 def write_table(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:

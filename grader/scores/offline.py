@@ -14,12 +14,11 @@ from grader.scores.ledger import Ledger, open_ledger
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, mark_for
 from grader.scores.records import Record, load_record, recorded_students
 from grader.scores.sheets import Sheet, load_sheet
-from grader.tables import number, read_table, unquoted, write_table
+from grader.tables import number, read_number, read_table, unquoted, write_table
 
 _COLUMNS = ("student_id", "question", "points", "comment")
 #: A spreadsheet's cell holds 32,767 characters.
 _LONGEST, _MOST_FAULTS = 30_000, 20
-_POINTS = re.compile(r"\+?(\d+[.,]?|\d*\.\d+|\d*,\d{1,2})")
 
 
 class Imported(NamedTuple):
@@ -130,9 +129,7 @@ class _Import:
         student = _named("a student with a submission", row["student_id"], self.students)
         kind = f"a written question. Those are: {', '.join(self.questions)}"
         e = self.questions[_named(kind, row["question"], _by_spelling([*self.questions]))]
-        if row["points"] and not _POINTS.fullmatch(row["points"]):
-            raise BadInput(f"{row['points']!r} is not a number of points, such as 2 or 1.5")
-        points = round(float(row["points"].replace(",", ".")), 2) if row["points"] else None
+        points = read_number(row["points"])
         check_points(e.name, points, e.points)
         return student, e, points
 

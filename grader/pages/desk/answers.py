@@ -14,6 +14,7 @@ from grader.scores.log import Act, earlier_mark
 from grader.scores.override import decide, find_student
 from grader.scores.piles import Pile, Piles, Verdict, handle
 from grader.scores.sheets import load_sheet
+from grader.tables import read_number
 
 _COMMENTS_OFFERED = 30
 
@@ -67,7 +68,7 @@ class AnswerPage(Page):
     def _verdict(self) -> Verdict:
         ticked = [int(number) for number in self.get_arguments("item") if number.isdecimal()]
         said = self.text("comment"), " ".join(self.text("flag").split())
-        return Verdict(ticked, self.number(self.text("points")), *said, bool(self.text("final")))
+        return Verdict(ticked, read_number(self.text("points")), *said, bool(self.text("final")))
 
     def _save(self, piles: Piles, question: str, who: str, verdict: Verdict) -> tuple[Pile, str]:
         e = question_in(piles, question)

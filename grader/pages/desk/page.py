@@ -1,7 +1,6 @@
 """What every page of the desk has: Jupyter's login, the marker's name, and the open course."""
 
 import asyncio
-import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -114,14 +113,6 @@ class Page(JupyterHandler):
 
     def text(self, name: str) -> str:
         return self.get_argument(name, "").replace("\r\n", "\n")
-
-    def number(self, text: str) -> float | None:
-        try:
-            if not text or math.isfinite(value := float(text.replace(",", "."))):
-                return round(value, 2) if text else None
-        except ValueError:
-            pass
-        raise BadInput(f"{text!r} is not a number")
 
     def page(self, template: str, course: Course, **values: object) -> str:
         own = {"url": self.url, "handle": handle, "marker": self.marker, "nonce": self.nonce}

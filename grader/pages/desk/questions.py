@@ -10,6 +10,7 @@ from grader.pages.desk.page import Page, question_in
 from grader.scheme import Item
 from grader.scores.piles import Hold, Pile, Piles
 from grader.scores.rubric import edit_scheme, scheme_in_master, scheme_version
+from grader.tables import read_number
 
 
 class Progress(NamedTuple):
@@ -75,7 +76,7 @@ class QuestionPage(Page):
         self.finish(await self.opened.do(lambda piles: self._show(piles, question)))
 
     def _item(self, worth: str, text: str) -> Item:
-        if (number := self.number(worth)) is None:
+        if (number := read_number(worth)) is None:
             raise BadInput(f"give a worth for: {text}")
         return Item(text, number)
 

@@ -20,6 +20,7 @@ from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, standings_by
 from grader.submission.history import bring_back, earlier_notebooks
+from grader.tables import read_number
 
 
 def _log(piles: Piles) -> dict[str, list[Entry]]:
@@ -111,7 +112,7 @@ class StudentPage(Page):
         if act == Act.COMMENT and what in s.marks:
             answer, comment = s.record.answers[what], self.text("comment")
             return self.marker.entry(what=what, answer=answer, comment=comment, **about)
-        points = None if act == Act.UNDO else self.number(self.text("points"))
+        points = None if act == Act.UNDO else read_number(self.text("points"))
         if points is None and act != Act.UNDO:
             raise BadInput("give the points")
         return setting(course, s, what, points, reason, self.marker)
