@@ -73,34 +73,33 @@ class Scheme:
         chosen = set(numbers)
         return [Tick(item.text, item.worth, i in chosen) for i, item in enumerate(self.items)]
 
-    def _places(self, old: Sequence[Item]) -> dict[int, int]:
-        """Where each old item is now: by its wording, else by its place or a close wording."""
-        if [item.text for item in old] == [item.text for item in self.items]:
-            return {i: i for i in range(len(old))}
+    def _places(self, old: Sequence[Item], guesses: bool) -> dict[int, int]:
+        """Where each old item is now: by its wording, else by a close one, else by its place."""
         free, places = dict(enumerate(item.text for item in self.items)), dict[int, int]()
 
-        def take(i: int, place: int | None) -> None:
-            if i not in places and place is not None and free.pop(place, None) is not None:
-                places[i] = place
+        def same(i: int) -> int | None:
+            return next((place for place, text in free.items() if text == old[i].text), None)
 
-        def place_of(*texts: str) -> int | None:
-            return next((place for place, text in free.items() if text in texts), None)
+        def close(i: int) -> int | None:
+            best = get_close_matches(old[i].text, free.values(), 1, 0.8)
+            return next((place for place, text in free.items() if text in best), None)
 
-        for i, item in enumerate(old):
-            take(i, place_of(item.text))
-        for i, item in enumerate(old):
-            if len(old) == len(self.items):
-                take(i, i)
-            else:
-                take(i, place_of(*get_close_matches(item.text, free.values(), 1, 0.8)))
+        def in_place(i: int) -> int | None:
+            return i if i in free and len(old) == len(self.items) else None
+
+        for find in (same, close, in_place) if guesses else (same,):
+            for i in (i for i in range(len(old)) if i not in places):
+                if (place := find(i)) is not None:
+                    places[i] = place
+                    del free[place]
         return places
 
-    def follow(self, old: Sequence[Tick]) -> tuple[list[Tick], bool]:
+    def follow(self, old: Sequence[Tick], guesses: bool = True) -> tuple[list[Tick], bool]:
         """Ticks made on an earlier scheme, as they are now, and whether they still decide a mark.
 
         They do not if a ticked item has gone, or if full marks need an item that nobody judged.
         """
-        places = self._places(old)
+        places = self._places(old, guesses)
         ticked = [places.get(i, -1) for i, tick in enumerate(old) if tick.is_ticked]
         judged = _full_marks(self.items[place] for place in places.values())
         return self.ticked(ticked), -1 not in ticked and judged >= min(self.full_marks, self.out_of)

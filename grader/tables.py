@@ -17,23 +17,30 @@ _FORMULA = re.compile(r"\s*[=+@-]")
 
 
 def read_table(
-    path: Path, is_header: Callable[[list[str]], object], expected: str
+    path: Path, is_header: Callable[[list[str]], object], expected: str, is_strict: bool = False
 ) -> list[tuple[int, list[str]]]:
-    """The header and the rows under it that are not empty, each with the line that it starts on."""
+    """The header and the rows under it that are not empty, each with the line that it starts on.
+
+    If it `is_strict`, a quotation mark that is not closed cannot swallow the rows after it.
+    """
     if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
         raise BadInput(f"{path}: a table may not be over {_LARGEST_MB} MB")
     text = read_text(path)
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows, line = [], 1
+        reader = csv.reader(
+            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=is_strict
+        )
+        rows, line, fault = [], 1, ""
         try:
             for row in reader:
                 rows += [(line, row)] if any(map(str.strip, row)) else []
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise BadInput(f"{path}, line {reader.line_num}: {error}") from None
+            fault = f"{path}, line {line}: {error}. Is a quotation mark left open?"
         for i, (_, row) in enumerate(rows[:20]):
             if is_header(row):
+                if fault:
+                    raise BadInput(fault)
                 return rows[i:]
     raise BadInput(f"{path}: no header row. Expected {expected}.")
 
@@ -52,10 +59,10 @@ def number(value: float | None) -> str:
 
 
 def read_number(text: str) -> float | None:
-    """With a decimal point or a comma, to two places. None if it is empty."""
+    """With a decimal point or a comma. None if it is empty."""
     with suppress(ValueError):
         if math.isfinite(value := float(text.replace(",", ".") or 0)):
-            return round(value, 2) if text else None
+            return value if text else None
     raise BadInput(f"{text!r} is not a number, such as 2 or 1.5")
 
 

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from secrets import token_hex
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
@@ -22,7 +23,9 @@ _SPANS = re.compile(
     r"|(?P<environment>\\begin\{(?P<name>[a-z]+\*?)\}.{0,5000}?\\end\{(?P=name)\})|\\.",
     re.S | re.M,
 )
-_SET_ASIDE = re.compile("\ue000(\\d+)\ue000")
+#: Nobody can type this.
+_MARK = f"\ue000{token_hex(8)}\ue000"
+_SET_ASIDE = re.compile(f"{_MARK}([0-9]+)\ue000")
 _BEFORE_A_STOP = re.compile(r"<math>(?:(?!</math>).)*+</math>[.,;:?)]")
 _ARITY = dict.fromkeys(("mfrac", "msub", "msup", "mover", "munder", "mroot"), 2)
 _ARITY |= {"msubsup": 3, "munderover": 3}
@@ -124,10 +127,10 @@ def typeset(markdown: str, pictures: dict[str, str] | None = None, inline: bool 
         if span.lastgroup in (None, "code"):
             return span[0]
         spans.append(span)
-        return f"\ue000{len(spans) - 1}\ue000"
+        return f"{_MARK}{len(spans) - 1}\ue000"
 
     render = _MARKDOWN.renderInline if inline else _MARKDOWN.render
     env = {"shown": lambda i: _shown(spans[i], pictures or {})}
-    page = render(_SPANS.sub(set_aside, markdown.replace("\ue000", "\ufffd")), env)
+    page = render(_SPANS.sub(set_aside, markdown), env)
     # What is still set aside stands in an indented block of code.
     return Markup(_SET_ASIDE.sub(lambda m: html.escape(spans[int(m[1])][0]), page))

@@ -23,6 +23,8 @@ from grader.submission.rulings import Rulings
 class Job(NamedTuple):
     student: str
     handed: HandedIn
+    #: The digest of what is in submitted/.
+    inputs: str
     previous: Result | None
     rulings: Rulings
 

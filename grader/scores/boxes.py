@@ -191,7 +191,7 @@ def _contents(
         return 0, mark.unmarked or is_failed, typed
     is_unknown = is_failed or (e.written and page.answer != BLANK)
     auto = None if is_unknown else tested(record, e)
-    return auto, is_unknown and not mark.by_hand, _Typed(by_hand, None, comment)
+    return auto, is_unknown and (mark.unmarked or not mark.by_hand), _Typed(by_hand, None, comment)
 
 
 def fill(

@@ -13,7 +13,7 @@ from grader.course import NAME, Course, change_settings
 from grader.files import warn
 from grader.roster import saved_roster
 from grader.scores import boxes, gradebook, logfile
-from grader.scores.log import Entry
+from grader.scores.log import Act, Entry, is_shared, marks_on
 from grader.scores.records import Record, load_record, recorded_students
 
 _TABLES = (
@@ -77,8 +77,23 @@ class Ledger:
             self.fill(student, record)
         for entry in entries:
             self.add(entry)
+        for student in {entry.student for entry in entries if entry.act is Act.UNDO}:
+            self.join_identical(student, records[student])
         for student, record in records.items():
             self.fill(student, record)
+
+    def join_identical(self, student: str, record: Record) -> None:
+        """Give a student what the desk has given since to others with the same answers."""
+        own = logfile.read_entries(self.db, student)
+        for what in (e.name for e in self.course.exercises if e.written):
+            answer = record.answers.get(what, "")
+            said = [
+                e for e in own if (e.what, e.answer) == (what, answer) and e.kind is not Act.MARK
+            ]
+            known = {(e.kind, e.when) for e in said + marks_on(own, what, answer)}
+            for latest in logfile.latest_shared(self.db, what, answer):
+                if (latest.kind, latest.when) not in known and is_shared(own, what, answer):
+                    self.add(latest.again(student=student, act=latest.kind))
 
     def write(self, *entries: Entry) -> None:
         with self.locked():

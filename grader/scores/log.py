@@ -38,6 +38,8 @@ class Act(StrEnum):
     LEFTOVER = auto()
     #: A scheme was edited, as the comment says. It is about no one student.
     SCHEME = auto()
+    #: The latest mark again, as an edit of its scheme has left it.
+    FOLLOW = auto()
 
 
 class Entry(Decision):
@@ -59,9 +61,29 @@ class Entry(Decision):
     #: The scheme as it was then, and what was added to the points that its ticks earned.
     ticks: list[Tick] = []
     adjustment: float = 0
+    #: An edit at the desk left these ticks behind, so an item is theirs only by its exact wording.
+    is_outdated: bool = False
     #: It was meant for everyone with this answer.
     is_shared: bool = False
     chosen: list[str] = []
+
+    @property
+    def who(self) -> str:
+        """For staff. Students never see a login."""
+        return self.name or self.by
+
+    @property
+    def kind(self) -> Act:
+        return Act.MARK if self.act is Act.FOLLOW else self.act
+
+    def again(self, **changes: object) -> "Entry":
+        return self.model_copy(update={"id": uuid4().hex, **changes})
+
+    def amends(self, last: "Entry") -> bool:
+        """The desk saves every tick, and one marker's ticks on one answer are one mark."""
+        is_ticking = self.name and not (self.reason or last.reason)
+        is_same = (self.by, self.name, self.is_shared) == (last.by, last.name, last.is_shared)
+        return self.act is Act.FOLLOW or bool(is_ticking and is_same)
 
     def scaled(self, worth: float) -> float | None:
         if self.points is None or self.out_of in (0, worth):
@@ -111,7 +133,9 @@ def marks_on(entries: Sequence[Entry], what: str, answer: str = "") -> list[Entr
     """Those that have not been undone. The last one counts."""
     stack: list[Entry] = []
     for entry in (entry for entry in entries if (entry.what, entry.answer) == (what, answer)):
-        if entry.act is Act.MARK:
+        if entry.kind is Act.MARK:
+            if stack and entry.amends(stack[-1]):
+                stack.pop()
             stack.append(entry)
         elif entry.act is Act.UNDO:
             del stack[-1:]
@@ -134,7 +158,7 @@ def comment_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None
 
 
 def as_a_cause(flag: Entry) -> str:
-    return f"{flag.what} was flagged by {flag.name or flag.by}: {flag.comment}"
+    return f"{flag.what} was flagged by {flag.who}: {flag.comment}"
 
 
 def flag_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None:
@@ -177,9 +201,9 @@ def worth_now(given: Entry, exercise: Exercise) -> Mark:
     points = given.scaled(most) or 0.0
     if not given.ticks:
         return Mark(points, by_hand=True)
-    ticks, is_decided = scheme.follow(given.ticks)
+    ticks, is_decided = scheme.follow(given.ticks, not given.is_outdated)
     adjustment = round(given.adjustment * most / (given.out_of or 1), 2)
-    now, then = (sorted(t.worth for t in own if t.is_ticked) for own in (ticks, given.ticks))
+    now, then = (sorted((t.worth, t.is_ticked) for t in own) for own in (ticks, given.ticks))
     if is_decided and now != then:
         points = round(min(max(scheme.earned(ticks, most) + adjustment, 0), most), 2)
     return Mark(points, not is_decided, True, ticks=tuple(ticks), adjustment=adjustment)

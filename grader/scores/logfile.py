@@ -15,9 +15,11 @@ TABLES = (
     "create table if not exists assignment2_log (id unique, student, line, is_written)",
     "create index if not exists assignment2_log_student on assignment2_log (student)",
     "create index if not exists assignment2_log_is_written on assignment2_log (is_written)",
-    """create table if not exists assignment2_shared (answer, what, student,
-    primary key (answer, what, student))""",
+    """create table if not exists assignment2_latest (answer, what, act, seconds, line,
+    primary key (answer, what, act))""",
 )
+_NOTE_LATEST = """insert into assignment2_latest values (?,?,?,?,?) on conflict (answer, what, act)
+do update set seconds = excluded.seconds, line = excluded.line where excluded.seconds >= seconds"""
 
 
 def read_entries(db: sqlite3.Connection, student: str) -> list[Entry]:
@@ -27,12 +29,15 @@ def read_entries(db: sqlite3.Connection, student: str) -> list[Entry]:
     return [Entry.model_validate_json(line) for (line,) in rows]
 
 
-def sharers(db: sqlite3.Connection, what: str, answer: str) -> list[str]:
-    """Those given something that was meant for everyone with this answer, the latest first."""
-    query = (
-        "select student from assignment2_shared where (answer, what) = (?,?) order by rowid desc"
-    )
-    return [student for (student,) in db.execute(query, [answer, what])]
+def latest_shared(db: sqlite3.Connection, what: str, answer: str) -> list[Entry]:
+    """The last mark, comment and flag that were meant for everyone with this answer."""
+    query = "select line from assignment2_latest where (answer, what) = (?,?)"
+    return [Entry.model_validate_json(line) for (line,) in db.execute(query, [answer, what])]
+
+
+def id_at(db: sqlite3.Connection, row: int) -> str:
+    found = db.execute("select id from assignment2_log where rowid = ?", [row]).fetchone()
+    return found[0] if found else ""
 
 
 def entries_after(db: sqlite3.Connection, row: int) -> tuple[list[Entry], int]:
@@ -46,8 +51,9 @@ def _insert(db: sqlite3.Connection, entry: Entry, line: bytes, is_written: bool)
     row = entry.id, entry.student, line, is_written
     is_new = db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount
     if is_new and entry.is_shared:
-        shared = entry.answer, entry.what, entry.student
-        db.execute("insert or replace into assignment2_shared values (?,?,?)", shared)
+        db.execute(
+            _NOTE_LATEST, [entry.answer, entry.what, entry.kind, entry.when.timestamp(), line]
+        )
     return bool(is_new)
 
 

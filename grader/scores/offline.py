@@ -81,7 +81,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     def is_header(row: list[str]) -> bool:
         return set(_COLUMNS[:3]) <= set(map(_column, row))
 
-    (first, header), *rows = read_table(path, is_header, f"the columns {', '.join(_COLUMNS)}")
+    (first, header), *rows = read_table(path, is_header, f"the columns {', '.join(_COLUMNS)}", True)
     names = [_column(name) for name in header]
     for name in (name for name in (*_COLUMNS, "version") if names.count(name) > 1):
         raise BadInput(f"{path}, line {first}: two columns are called {name}")
@@ -131,7 +131,7 @@ class _Import:
         e = self.questions[_named(kind, row["question"], _by_spelling([*self.questions]))]
         points = read_number(row["points"])
         check_points(e.name, points, e.points)
-        return student, e, points
+        return student, e, points and round(points, 2)
 
     def take(self, line: int, row: Mapping[str, str]) -> None:
         (student, e, points), comment = self._read(row), row.get("comment", "")
@@ -175,7 +175,9 @@ def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
             try:
                 found.take(line, row)
             except BadInput as error:
-                faults.append(f"{path}, line {line}: {error}")
+                faults.append(
+                    f"{path}, line {line}: {row['student_id']}, {row['question']}: {error}"
+                )
         if faults:
             more = [f"and {len(faults) - _MOST_FAULTS} more"] if faults[_MOST_FAULTS:] else []
             raise BadInput("\n".join(["nothing was imported.", *faults[:_MOST_FAULTS], *more]))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from assignment2.runtime.files import digest
@@ -82,7 +83,7 @@ class Hold(NamedTuple):
 def _as_marked(e: Exercise, verdict: Verdict) -> tuple[float | None, list[Tick], float]:
     """The points, the ticks and the adjustment. Points with no tick say nothing of the items."""
     ticks = e.scheme.ticked(verdict.ticked)
-    earned, points = e.scheme.earned(ticks, e.points), verdict.points
+    earned, points = e.scheme.earned(ticks, e.points), verdict.points and round(verdict.points, 2)
     if points != 0 and not any(tick.is_ticked for tick in ticks):
         return points, [], 0
     points = earned if points is None else points
@@ -116,7 +117,12 @@ class Piles:
         #: By student and question, a pile of that student alone.
         self._own: dict[str, dict[str, Pile]] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
-        self._last_row = 0
+        self._last_row, self._last_id = 0, ""
+
+    @property
+    def is_intact(self) -> bool:
+        """False once the gradebook has been put back to an earlier state."""
+        return logfile.id_at(self.ledger.db, self._last_row) == self._last_id
 
     def _pile_of(self, student: str, e: Exercise) -> Pile:
         record, entries = self.records[student], self.entries[student]
@@ -140,6 +146,7 @@ class Piles:
         new, self._last_row = logfile.entries_after(self.ledger.db, self._last_row)
         for entry in new:
             self.entries[entry.student].append(entry)
+            self._last_id = entry.id
         for student, what in {(e.student, e.what) for e in new if e.student in self.records}:
             self._stack(student, self.questions if what == "review" else [what])
 
@@ -253,7 +260,7 @@ class Piles:
         self, e: Exercise, pile: Pile, changes: list[dict[str, object]], marker: Marker
     ) -> None:
         about = {"what": e.name, "answer": pile.answer, "out_of": e.points}
-        about["is_shared"] = pile.is_shared
+        about |= {"is_shared": pile.is_shared, "when": datetime.now(UTC)}
         self.ledger.record(
             [
                 marker.entry(student=s, **about, **change)

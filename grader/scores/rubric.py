@@ -12,9 +12,9 @@ from grader.course import Course
 from grader.files import write_file
 from grader.masters import Exercise, exercises, read_masters, split_region
 from grader.scheme import Item, Scheme
-from grader.scores.ledger import Stale, open_ledger
-from grader.scores.log import Act, Marker
-from grader.scores.records import recorded_students
+from grader.scores.ledger import Ledger, Stale, open_ledger
+from grader.scores.log import Act, Entry, Marker, mark_on, worth_now
+from grader.scores.records import load_record, recorded_students
 
 
 def scheme_in_master(course: Course, e: Exercise) -> Scheme:
@@ -40,11 +40,34 @@ def _write(course: Course, e: Exercise, scheme: Scheme) -> None:
     write_file(path, f"{jupytext.writes(master, kind).rstrip()}\n".encode())
 
 
-def edit_scheme(
-    course: Course, e: Exercise, items: Sequence[Item], seen: str, marker: Marker
-) -> None:
-    """`seen` is the version of the scheme that was edited."""
-    items = [Item(" ".join(item.text.split()), item.worth) for item in items]
+def _followed(given: Entry, before: Exercise, after: Exercise, reworded: dict[str, str]) -> Entry:
+    """Only the editor knows which item became which, so each mark is logged again as it now is."""
+    was = worth_now(given, before)
+    ticks = given.ticks if was.unmarked else was.ticks
+    fields = {"act": Act.FOLLOW, "out_of": before.points, "is_outdated": True}
+    ticks = [replace(tick, text=reworded.get(tick.text, tick.text)) for tick in ticks]
+    old = given.again(points=was.points, adjustment=was.adjustment, ticks=ticks, **fields)
+    now = worth_now(old, after)
+    return (
+        old if now.unmarked else old.again(points=now.points, ticks=[*now.ticks], is_outdated=False)
+    )
+
+
+def _follow(ledger: Ledger, before: Exercise, reworded: dict[str, str]) -> int:
+    after = next(e for e in ledger.course.exercises if e.name == before.name)
+    changed = 0
+    for student in recorded_students(ledger.course):
+        entries = ledger.take_in(student, load_record(ledger.course, student))
+        answers = {entry.answer for entry in entries if entry.what == before.name}
+        marks = [m for a in answers if (m := mark_on(entries, before.name, a)) and m.ticks]
+        followed = [_followed(mark, before, after, reworded) for mark in marks]
+        ledger.record(followed)
+        for old, new in zip(marks, followed, strict=True):
+            changed += new.is_outdated or new.points != worth_now(old, before).points
+    return changed
+
+
+def _check(items: Sequence[Item], e: Exercise) -> None:
     if not any(item.worth > 0 for item in items):
         raise BadInput("a scheme needs an item that earns points")
     for item in items:
@@ -53,15 +76,28 @@ def edit_scheme(
             raise BadInput(f"an item cannot hold one of the master's markers: {item.text}")
         if Scheme.read(item.line, 0).items != (item,) or abs(item.worth) > e.scheme.out_of:
             raise BadInput(f"{item.worth:g} is no worth for an item, out of {e.scheme.out_of:g}")
+
+
+def edit_scheme(
+    course: Course, e: Exercise, rows: Sequence[Item], seen: str, marker: Marker
+) -> int:
+    """`seen` is the version that was edited. Rows keep their places; one with no text goes.
+
+    Return how many marks have changed, or await a TA again.
+    """
+    rows = [Item(" ".join(row.text.split()), row.worth) for row in rows]
+    items = tuple(row for row in rows if row.text)
+    _check(items, e)
     with open_ledger(course) as ledger, ledger.locked():
         old = scheme_in_master(course, e)
         if seen != scheme_version(old):
             raise Stale("someone else has changed this scheme since your page was shown.")
-        if (new := replace(old, items=tuple(items))) == old:
-            return
+        if (new := replace(old, items=items)) == old:
+            return 0
+        kept = {item.text for item in old.items} & {item.text for item in items}
+        pairs = [(a.text, b.text) for a, b in zip(old.items, rows, strict=False) if b.text]
         said = f"It was:\n{old.text}\n\nIt is:\n{new.text}"
         ledger.add(marker.entry(student="", act=Act.SCHEME, what=e.name, comment=said))
         _write(course, e, new)
-    with open_ledger(Course.open(course.root)) as ledger:
-        for student in recorded_students(course):
-            ledger.read(student)  # which brings Formgrader's boxes up to date
+        ledger.course = Course.open(course.root)
+        return _follow(ledger, e, dict(pair for pair in pairs if kept.isdisjoint(pair)))

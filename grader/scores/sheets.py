@@ -11,6 +11,7 @@ from grader.course import Course
 from grader.files import write_file
 from grader.scores.records import Record, handed_in, is_same
 from grader.submission.account import Account, account_for
+from grader.submission.history import with_earlier
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.pictures import Picture, addresses
 
@@ -94,4 +95,5 @@ def load_sheet(course: Course, student: str, record: Record) -> Sheet | None:
     handed, inputs = handed_in(course, student)
     if not is_same(record.inputs, inputs):
         return None
+    handed = with_earlier(course, student, handed, record.rulings)
     return _sheet(course, record, account_for(course.assignment, handed, record.rulings))

@@ -107,8 +107,9 @@ def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inpu
         if not (given := mark_on(entries, what, answers[what])) or not given.reason:
             continue
         points = s.marks[what].points if what in s.marks else given.points
-        for notes, who in ((s.notes, given.by), (s.feedback_notes, shown_name(course, given))):
-            notes.append(f"{what} set to {points:g} by {who}: {given.reason}")
+        s.notes.append(f"{what} set to {points:g} by {given.who}: {given.reason}")
+        said = f"set to {points:g} by {shown_name(course, given)}: {given.reason}"
+        s.feedback_notes.append(f"{what.replace('_', ' ') if what in WHOLE else what} {said}")
         if what in WHOLE and not records.is_same(given.inputs, inputs):
             s.review.append(f"{what} was set by hand for an earlier submission")
         if what == "total":
@@ -118,9 +119,11 @@ def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inpu
     for entry in entries:
         if entry.act is Act.REVIEW and records.is_same(entry.inputs, inputs):
             s.review = [cause for cause in s.review if cause not in entry.cleared]
-            s.staff_notes.append(f"review cleared by {entry.by}: {entry.reason}")
-    flags = (flag_on(entries, what, answer) for what, answer in answers.items())
-    s.review += [as_a_cause(flag) for flag in flags if flag]
+            s.staff_notes.append(f"review cleared by {entry.who}: {entry.reason}")
+    # A flag outlasts the answer that it was about.
+    flagged = {entry.what: entry.answer for entry in entries if entry.act is Act.FLAG}
+    flags = (flag_on(entries, *about) for about in [*answers.items(), *flagged.items()])
+    s.review += dict.fromkeys(as_a_cause(flag) for flag in flags if flag)
 
 
 def _standing(

@@ -17,11 +17,21 @@ from grader.masters import Exercise
 from grader.scores import logfile
 from grader.scores.formgrader import marking_files
 from grader.scores.ledger import Ledger, open_ledger
-from grader.scores.log import Entry, decided_on, earlier_mark, is_shared, marks_of, rulings_in
+from grader.scores.log import (
+    Act,
+    Entry,
+    Marker,
+    decided_on,
+    earlier_mark,
+    mark_on,
+    marks_of,
+    rulings_in,
+)
 from grader.scores.records import Record, handed_in, is_same, load_record, save_record, why_no_score
 from grader.scores.sheets import save_sheet
 from grader.submission.account import Account, account_for
 from grader.submission.answers import BLANK
+from grader.submission.history import with_earlier
 
 
 def _has_the_code_of_1_0(course: Course, student: str, e: Exercise, account: Account) -> bool:
@@ -61,30 +71,14 @@ def _read_anew(
             yield e.name, old, new
 
 
-def _copy(entry: Entry, **changes: object) -> Entry:
-    return entry.model_copy(update={"id": uuid4().hex, **changes})
-
-
 def _carry_over(entries: Sequence[Entry], what: str, old: str, new: str) -> Iterator[Entry]:
     before, now = (decided_on(entries, what, answer) for answer in (old, new))
     if [entry.when for entry in before] != [entry.when for entry in now]:
-        yield from (_copy(entry, answer=new, is_shared=False) for entry in before)
-
-
-def _from_identical_answers(ledger: Ledger, student: str, record: Record) -> Iterator[Entry]:
-    """What the desk gave others for the answers that this student has only now handed in."""
-    own = logfile.read_entries(ledger.db, student)
-    for e in (e for e in ledger.course.exercises if e.written):
-        answer = record.answers.get(e.name, BLANK)
-        if answer == BLANK or decided_on(own, e.name, answer):
-            continue
-        for other in logfile.sharers(ledger.db, e.name, answer):
-            theirs = logfile.read_entries(ledger.db, other)
-            if is_shared(theirs, e.name, answer):
-                yield from (
-                    _copy(each, student=student) for each in decided_on(theirs, e.name, answer)
-                )
-                break
+        yield from (entry.again(answer=new, act=entry.kind, is_shared=False) for entry in before)
+        if new == BLANK and (given := mark_on(entries, what, old)) and given.points:
+            doubt = f"it was given {given.points:g}, but nothing is now taken to answer it"
+            about = {"student": given.student, "what": what, "answer": new}
+            yield Marker(name="the grader").entry(act=Act.FLAG, comment=doubt, **about)
 
 
 def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Account) -> None:
@@ -115,8 +109,7 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
         if not result.failure:
             record.answers, record.drawn = account.digests, course.look
             save_sheet(course, student, record, account)
-            for entry in list(_from_identical_answers(ledger, student, record)):
-                ledger.add(entry)
+            ledger.join_identical(student, record)
         save_record(course, student, record)
         ledger.fill(student, record, is_redrawn=True)
     with suppress(OSError):  # there is none, or Formgrader has just stored the same student
@@ -128,15 +121,16 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
 def _job(ledger: Ledger, student: str, force: bool = False) -> Job:
     handed, inputs = handed_in(ledger.course, student)
     previous = None if force else load_record(ledger.course, student).result
+    rulings = rulings_in(logfile.read_entries(ledger.db, student), inputs)
     return Job(
-        student, handed, previous, rulings_in(logfile.read_entries(ledger.db, student), inputs)
+        student, with_earlier(ledger.course, student, handed, rulings), inputs, previous, rulings
     )
 
 
 def _needs_a_run(ledger: Ledger, student: str) -> bool:
     """If only the pages are out of date, this draws them again."""
     course, job = ledger.course, _job(ledger, student)
-    record, inputs = load_record(course, student), job.handed.digest
+    record, inputs = load_record(course, student), job.inputs
     if not record.result or record.inputs != inputs or why_no_score(course, record, inputs, True):
         return True
     if record.rulings.copies != job.rulings.copies:
@@ -153,8 +147,10 @@ def grade_student(ledger: Ledger, student: str, force: bool = False) -> Result |
     if not force and not _needs_a_run(ledger, student):
         return None
     job = _job(ledger, student, force)
-    result, account = grade_submission(ledger.course.assignment, *job[1:])
-    store(ledger, student, job.handed.digest, result, account)
+    result, account = grade_submission(
+        ledger.course.assignment, job.handed, job.previous, job.rulings
+    )
+    store(ledger, student, job.inputs, result, account)
     return result
 
 
@@ -180,7 +176,7 @@ def grade_class(
 
     def finish(job: Job, result: Result, account: Account) -> None:
         before = points(job.student)
-        store(ledger, job.student, job.handed.digest, result, account)
+        store(ledger, job.student, job.inputs, result, account)
         moved[job.student] = before, points(job.student)
 
     with course.writing(), open_ledger(course, syncs=True) as ledger:

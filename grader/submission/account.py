@@ -1,7 +1,7 @@
 """A submission with every part of it accounted for: used, or left over for a TA."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.runtime.cells import defines
@@ -12,7 +12,7 @@ from grader.assignment import Assignment
 from grader.given import from_masters
 from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
-from grader.submission.leftovers import Leftover, Style, find_leftovers
+from grader.submission.leftovers import Leftover, Style, Weight, find_leftovers
 from grader.submission.rulings import Rulings
 
 
@@ -65,6 +65,12 @@ def account_for(
     account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
     account.rulings = rulings
     account.leftovers = find_leftovers(masters, given, handed, account)
+    rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}
+    rejected -= set(account.files.values())
+    account.leftovers = [
+        replace(left, weight=Weight.NONE) if left.file in rejected else left
+        for left in account.leftovers
+    ]
     account.written = written_answers(masters, account, handed.rest, account.leftovers, rulings)
     if all(answer.text for answer in account.written.values()):
         gathered = {part.cell.source for parts in account.parts.values() for part in parts}

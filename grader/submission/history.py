@@ -4,6 +4,7 @@ history/ID/ has each file once, under its digest, and uploads.json says what eac
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -11,9 +12,10 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import EXCHANGE_FILES, RECEIPT, digest
+from assignment2.runtime.files import EXCHANGE_FILES, RECEIPT, HandedIn, digest
 from grader.course import Course
 from grader.files import is_later_format, write_file
+from grader.submission.rulings import Rulings
 
 _FILE = "uploads.json"
 
@@ -108,28 +110,28 @@ class Earlier(NamedTuple):
     """A begun notebook that a later upload has replaced."""
 
     notebook: str
-    file: str
     when: datetime | None
     path: Path
 
 
 def earlier_notebooks(course: Course, student: str) -> dict[str, Earlier]:
-    """By their digests."""
+    """Each under a name that no file of the submission has."""
     history, found = load_history(course, student) or History(), {}
     for upload in history.uploads:
         for name in (n for n in upload.begun if upload.files[n] not in history.applied.values()):
             path = _folder(course, student) / upload.files[name]
-            found[path.name] = Earlier(upload.copies[name], name, upload.when, path)
+            key = f"{name} (earlier upload {path.name[:6]})"
+            found[key] = Earlier(upload.copies[name], upload.when, path)
     return found
 
 
-def bring_back(course: Course, student: str, key: str) -> tuple[str, str]:
-    """Put an earlier notebook beside the later one. Return which it is, and its new file."""
-    if not (earlier := earlier_notebooks(course, student).get(key)):
-        raise BadInput(f"{student} has no such earlier notebook")
-    name = f"{earlier.notebook} (earlier upload {key[:6]}).ipynb"
-    write_file(course.folder("submitted", student) / name, earlier.path.read_bytes())
-    return earlier.notebook, name
+def with_earlier(course: Course, student: str, handed: HandedIn, rulings: Rulings) -> HandedIn:
+    """With any earlier notebook that a TA has said counts."""
+    earlier = earlier_notebooks(course, student) if rulings.copies else {}
+    chosen = {
+        name: earlier[name].path.read_bytes() for name in rulings.copies.values() if name in earlier
+    }
+    return replace(handed, notebooks=handed.notebooks | chosen)
 
 
 def keep_files(course: Course, student: str, files: Mapping[str, bytes]) -> dict[str, str]:

@@ -183,13 +183,15 @@ def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
     ann.answer("eve").tick(3)
     stale, form = ben.answer("dee"), ben.open("/question/why")
     texts = ["says which law it is.", "writes $2x = x + x$.", "is brief."]
-    ann.open("/question/why").press("Save", worth=["1.5", "1", "0.5"], text=texts)
+    saved = ann.open("/question/why").press("Save", worth=["1.5", "1", "0.5"], text=texts)
+    assert "brought back: 3." in saved.text
     assert in_formgrader(course, "bob") == 2
     assert written(course, "ada", "bob", "cyd", "eve") == ["2", "2", "1.25", "0.5"]
     assert "Met: says which law" in ann.open("/student/ada").text
     assert stale.tick(1).status == form.press("Save", worth=["1", "1", "1"]).status == 409
-    last = json.loads((course.root / "marks.jsonl").read_bytes().splitlines()[-1])
-    assert last["by"] == "Ann Marker" and "- 1.5: says which law" in last["comment"]
+    log = map(json.loads, (course.root / "marks.jsonl").read_bytes().splitlines())
+    (edit,) = (entry for entry in log if entry["act"] == "scheme")
+    assert edit["by"] == "Ann Marker" and "- 1.5: says which law" in edit["comment"]
     assert grade_class(Course.open(course.root)) == {}
     assert b"says which law" in (course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes()
 
@@ -202,6 +204,55 @@ def test_a_new_item_that_full_marks_need_brings_answers_back(course, ann):
     assert "The scheme has changed" in ann.answer("cyd").text
     ann.answer("cyd").tick(1, 2, 3, 4)
     assert (one(course, "cyd").status, one(course, "cyd").written) == ("graded", 3)
+
+
+def test_ticks_keep_their_items_through_several_edits(course, ann):
+    def edit(*rows):
+        worths, texts = zip(*rows, strict=True)
+        assert ann.open("/question/why").press("Save", worth=worths, text=texts).status == 200
+        mark = one(course, "cyd").marks["why"]
+        return mark.points, mark.unmarked
+
+    ann.answer("cyd").tick(1, 3)
+    assert edit((1, "red"), (1.5, "green"), (0.5, "blue")) == (1.5, False)
+    assert edit((1.125, "green"), (1.125, "red"), (0.75, "blue"), (-1, "rude")) == (1.88, False)
+    assert edit((1.125, "green"), (1.125, "red"), (0.75, ""), (-1, "rude"), (0.75, "tan")) == (
+        1.88,
+        True,
+    )
+    assert edit((1.125, "green"), (1.125, "pink"), (-1, "rude"), (0.75, "grey")) == (1.88, True)
+    with open_gradebook(course) as book:
+        assert book.find_grade("why", "1_sums", NAME, "cyd").needs_manual_grade
+    assert edit((1, "green"), (1, "pink"), (-1, "rude"), (0.75, "grey"), (1, "blue")) == (2, False)
+
+
+def test_a_student_rejoins_identical_answers_as_they_are_marked_now(course, ann):
+    ann.answer("ada").tick(1)
+    override(course, "ada", "why", 0, "copied")
+    ann.answer("bob").tick(1, 2)
+    override(course, "bob", "why", 0, "copied")
+    override(course, "ada", "why", None, "she did not")
+    assert written(course, "ada", "bob") == ["2.5", "0"]
+    assert "no override" in call(
+        "grader", "override", course.root, "ada", "why", "--undo", "--reason=x", code=2
+    )
+    for item in (3, 2):
+        ann.answer("ada", asked="?alone=1").tick(item)
+    assert override(course, "ada", "why", None, "as before").written == 2.5
+
+
+def test_a_gradebook_that_is_put_back_loses_no_mark(course, ann):
+    backup = (course.root / "gradebook.db").read_bytes()
+    ann.answer("cyd").tick(1)
+    (course.root / "gradebook.db").write_bytes(backup)
+    ann.answer("cyd").tick(2)
+    assert [entry.points for entry in one(course, "cyd").entries] == [1, 1.5]
+
+
+def test_points_for_a_leftover_that_is_then_ruled_out_go_to_review(course, ann):
+    ann.answer("dee").tick(2)
+    ann.answer("dee", "opinion").press("None of this")
+    assert (one(course, "dee").written, one(course, "dee").status) == (1.5, "review")
 
 
 @pytest.mark.parametrize(
@@ -222,6 +273,18 @@ def test_a_flag_goes_to_review_and_not_to_the_student(course, ann, ben):
     assert one(course, "cyd").status == "review"
 
 
+def test_a_flag_outlasts_its_answer(course, ann):
+    ann.answer("cyd").tick(1, flag="Is this a joke?")
+    hand_in(course, "cyd", first_notebook(course, why="No."))
+    grade_class(course)
+    assert one(course, "cyd").review == ["why was flagged by Ann Marker: Is this a joke?"]
+
+
+def test_a_leftover_can_be_placed_without_seeing_whose_it_is(course, ann):
+    ann.answer("dee").press("this question alone").tick(1)
+    assert (one(course, "dee").status, one(course, "dee").written) == ("graded", 1)
+
+
 def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
     page = ann.open("/review").follow("eve")
     assert (
@@ -231,7 +294,7 @@ def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
     )
     page.press("Count this copy")
     assert (one(course, "eve").auto, one(course, "eve").review) == (7, [])
-    assert "At last." in ann.answer("eve").text
+    assert "At last." in ann.answer("eve").text and not one(course, "eve").marks["opinion"].unmarked
     grade_class(course, ["eve"], force=True)
     assert one(course, "eve").auto == 7
     hand_in(course, "eve", first_notebook(course, why="A third."))
@@ -247,8 +310,12 @@ def test_an_earlier_upload_can_be_the_one_that_counts(course, ann, tmp_path):
         collect(course, download)
     grade_class(course)
     assert one(course).auto == 2
-    ann.open("/student/ada").press("Count this upload")
+    override(course, "ada", "late_penalty", 0, "on time")
+    page = ann.open("/student/ada").press("Count this upload")
     assert (one(course).auto, one(course).review) == (7, [])
+    assert "np.sum" in page.follow("earlier upload").text and grade_class(course) == {}
+    page.press("Count this copy")
+    assert one(course).auto == 2
 
 
 def test_a_leftover_answers_what_a_ta_says_and_nothing_else(course, ann):

@@ -94,6 +94,7 @@ def test_feedback_shows_the_question_the_answer_and_the_items(graded):
     for words in ("Why is doubling", HOSTILE, "2 / 3", "Met: item 1", "Missed: item 2", "+0.5"):
         assert words in text
     assert "Comment from Ann Marker: Write 2x out." in text and "return x + x" in page.get_text()
+    assert "lostwhy (−1)." in page.get_text() and "2_chain\nIt was not" in page.get_text()
     assert not page.select("script, link[href^=h], [src], a")
     secrets = ("names distributivity", "distributes over")
     assert not any(words in str(page) for words in (*secrets, "am123"))

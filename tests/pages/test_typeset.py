@@ -12,6 +12,7 @@ from grader.typeset import typeset
 
 PIECES = ["<UNK>", "<script>", "</math>", "<img src=x onerror=a>", "[a](javascript:b)", "![a](//b)"]
 PIECES += ["$", "$$", "`", "```", "\n", "\n\n", "    ", "\\", "\\text{", "}", "\\href{a}{b}", '"']
+PIECES += [r"$\text{&#xE000;9&#xE000;}$"]
 PIECES += ["&lt;b&gt;", "\\style{a}{b}", "\\color{white}", "\\(", "\\)", "|", "\ue0000\ue000", "x"]
 mixtures = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 

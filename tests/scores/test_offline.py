@@ -61,6 +61,7 @@ def test_every_bad_row_is_named_and_nothing_is_imported(graded):
     said = bring_in(graded, HEADER + 'ada,why,2,"two\nlines"\n' + "\n".join(bad), code=2)
     assert [f"m.csv, line {n}:" in said for n in range(2, 12)] == [False] * 2 + [True] * 8
     assert not one(graded).entries
+    assert "line 2" in bring_in(graded, HEADER + 'ada,why,2,"Nice\ncyd,why,0,weak\n', code=2)
     assert "no header row" in bring_in(graded, "ada,why,1,\n", code=2)
 
 

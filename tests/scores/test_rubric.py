@@ -69,6 +69,10 @@ def test_a_mark_is_still_a_share_of_its_question():
     doubled = Scheme(tuple(replace(item, worth=2 * item.worth) for item in OLD.items), "", 6)
     for scheme in (OLD, replace(OLD, out_of=6), doubled):
         assert follow(scheme, [1], 6, 0.5) == (4, False)
+    assert follow(Scheme((*OLD.items[:2], Item("a shade of blue", 1.5)), "", 4), [0, 1], 4) == (
+        2.5,
+        False,
+    )
 
 
 @given(st.permutations(range(3)), st.sets(st.integers(0, 2)), st.permutations([1, 1.5, 0.5]))

@@ -4,7 +4,7 @@ import shutil
 from itertools import combinations
 
 import pytest
-from helpers import background, free_port, grades, hand_in, one, picture
+from helpers import background, edit_master, free_port, grades, hand_in, one, picture, wait_until
 from marking import first_notebook, serving
 from playwright.sync_api import expect, sync_playwright
 
@@ -69,7 +69,13 @@ def test_by_keyboard_alone(browser, graded):
             assert mark(first).points == sum(map(WORTH.get, keys))
             press(page, "b")
             page.keyboard.press("u")
-        press(page, "a", "Enter")
+        press(page, "1", "s")
+        assert mark(first).unmarked
+        press(page, "b")
+        for key in ("p", "2"):
+            page.keyboard.press(key)
+        wait_until(lambda: mark(first).points == 2, 30)
+        press(page, "Escape", "a", "r", "1", "Enter")
         assert mark(first).points == 3
         second = whose(page, graded)
         press(page, "a", "1", "-", "c", *"Why?", "Escape", "Enter")
@@ -93,6 +99,12 @@ def test_by_keyboard_alone(browser, graded):
             page.keyboard.press(key)
         expect(page.get_by_role("alert")).to_contain_text("Not saved")
         assert mark("cyd").points == 0.5 and page.title() == "Marking why"
+
+        edit_master(graded, "1_sums", "- 0.5: is brief.", "")
+        page.reload()
+        expect(page.locator("main")).to_contain_text("The scheme has changed")
+        press(page, "p", "2", "Escape", "Enter")
+        assert (mark("cyd").points, mark("cyd").unmarked) == (2, False)
 
 
 def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser, graded):

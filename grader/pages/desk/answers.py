@@ -76,8 +76,8 @@ class AnswerPage(Page):
         pile = piles.save(e, who, *about)
         return pile, pile.version(e)
 
-    async def _dismiss_leftovers(self, question: str, who: str) -> str:
-        """The decision that none of what is shown with this answer answers anything."""
+    async def _place_leftovers(self, question: str, who: str) -> str:
+        """The decision that what is shown with this answer answers this question alone, or none."""
 
         def find(piles: Piles) -> Pile:
             pile = self._find(piles, question, who)
@@ -88,7 +88,8 @@ class AnswerPage(Page):
         pile, course = await self.opened.do(find), await self.course()
         for student in pile.students:
             s = await asyncio.to_thread(find_student, course, student)
-            about = {"student": student, "act": Act.LEFTOVER, "what": "leftover"}
+            chosen = [question] if self.text("here") else []
+            about = {"student": student, "act": Act.LEFTOVER, "what": "leftover", "chosen": chosen}
             entries = [self.marker.entry(answer=key, **about) for key in self.get_arguments("left")]
             await asyncio.to_thread(decide, course, s, entries)
         return pile.key
@@ -97,7 +98,7 @@ class AnswerPage(Page):
         verdict = self._verdict()
         try:
             if self.get_arguments("left"):
-                key = await self._dismiss_leftovers(question, who)
+                key = await self._place_leftovers(question, who)
             else:
                 pile, version = await self.opened.do(
                     lambda p: self._save(p, question, who, verdict)
@@ -112,7 +113,8 @@ class AnswerPage(Page):
                 await self.opened.do(lambda piles: self._show(piles, question, who, **said))
             )
             return
-        self.redirect(self.url("question", question, "next", after=key), status=303)
+        onward = self.url("question", question, "next", after=key)
+        self.redirect(self.request.path if self.text("here") else onward, status=303)
 
 
 class Next(AnswerPage):

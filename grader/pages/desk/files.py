@@ -16,7 +16,7 @@ from grader.scores.piles import handle
 from grader.scores.records import handed_in, load_record
 from grader.scores.sheets import Passage
 from grader.submission.account import account_for
-from grader.submission.history import earlier_notebooks
+from grader.submission.history import earlier_notebooks, with_earlier
 from grader.submission.leftovers import Style, saved_outputs
 from grader.submission.pictures import addresses, embed, read_picture
 
@@ -29,18 +29,19 @@ def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> Passage:
 
 
 class FilePage(Page):
-    """A file is asked for by its `name`, as an `earlier` upload, or by a `left`over in it."""
+    """A file is asked for by its `name`, or by a `left`over in it."""
 
     def _read(self, course: Course, student: str) -> tuple[str, bytes, Mapping[str, bytes]]:
         handed, name = handed_in(course, student)[0], self.get_argument("name", "", strip=False)
+        rulings = load_record(course, student).rulings
+        handed = with_earlier(course, student, handed, rulings)
         files = handed.rest | handed.notebooks
         if self.text("left"):
-            rulings = load_record(course, student).rulings
             for left in account_for(course.assignment, handed, rulings).leftovers:
                 if left.digest == self.text("left"):
                     return left.file, left.content or files[left.file], handed.rest
-        elif earlier := earlier_notebooks(course, student).get(self.text("earlier")):
-            return earlier.file, earlier.path.read_bytes(), handed.rest
+        elif earlier := earlier_notebooks(course, student).get(name):
+            return name, earlier.path.read_bytes(), handed.rest
         elif name in files:
             return name, files[name], handed.rest
         raise web.HTTPError(404, "That file is no longer in the submission.")

@@ -34,6 +34,7 @@ class OpenCourse:
     def __init__(self, root: Path) -> None:
         self.root, self._thread, self._open = root, ThreadPoolExecutor(1), ExitStack()
         self._stamp: object = None
+        self._piles: Piles
         self.questions: dict[str, Question] = {}
 
     def _stamp_now(self) -> object:
@@ -44,7 +45,7 @@ class OpenCourse:
 
     def _do(self, job: Callable[[Piles], T]) -> T:
         try:
-            if (stamp := self._stamp_now()) != self._stamp:
+            if (stamp := self._stamp_now()) != self._stamp or not self._piles.is_intact:
                 self._open.close()
                 self._stamp = None
                 self._piles = Piles(self._open.enter_context(open_ledger(Course.open(self.root))))

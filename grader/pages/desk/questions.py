@@ -33,7 +33,7 @@ def progress(piles: Sequence[Pile], holds: Mapping[str, Hold]) -> Progress:
         flagged += size if pile.flag else 0
         held += size if pile.key in holds else 0
         if given and not pile.mark.unmarked:
-            by_marker[given.name or given.by] += [pile.mark.points] * size
+            by_marker[given.who] += [pile.mark.points] * size
     marked, total = sum(map(len, by_marker.values())), sum(len(pile.students) for pile in piles)
     awaits = any(pile.awaits(holds) for pile in piles)
     return Progress(marked, total, flagged, held, awaits, dict(sorted(by_marker.items())))
@@ -68,6 +68,7 @@ class QuestionPage(Page):
             progress=found[question],
             another=next(iter(waiting), ""),
             scheme=scheme,
+            changed=self.text("changed"),
             version=scheme_version(scheme),
             **{"typed": []} | values,
         )
@@ -76,21 +77,21 @@ class QuestionPage(Page):
         self.finish(await self.opened.do(lambda piles: self._show(piles, question)))
 
     def _item(self, worth: str, text: str) -> Item:
-        if (number := read_number(worth)) is None:
+        if text and not worth:
             raise BadInput(f"give a worth for: {text}")
-        return Item(text, number)
+        return Item(text, read_number(worth) or 0)
 
     async def post(self, question: str) -> None:
         course, e = await self.opened.do(lambda p: (p.course, question_in(p, question)))
         rows = zip(self.get_arguments("worth"), self.get_arguments("text"), strict=False)
-        typed = [(worth, text) for worth, text in rows if text]
+        typed = list(rows)
         try:
             items = [self._item(*row) for row in typed]
-            await asyncio.to_thread(
+            changed = await asyncio.to_thread(
                 edit_scheme, course, e, items, self.text("version"), self.marker
             )
         except BadInput as error:
             said = {"notice": self.refuse(error), "typed": typed}
             self.finish(await self.opened.do(lambda piles: self._show(piles, question, **said)))
             return
-        self.redirect(self.url("question", question), status=303)
+        self.redirect(self.url("question", question, changed=str(changed)), status=303)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from urllib.parse import quote
 
 from tornado import web
 
@@ -19,8 +20,8 @@ from grader.scores.piles import Piles
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, standings_by
-from grader.submission.history import bring_back, earlier_notebooks
-from grader.tables import read_number
+from grader.submission.history import earlier_notebooks
+from grader.tables import number, read_number
 
 
 def _log(piles: Piles) -> dict[str, list[Entry]]:
@@ -46,6 +47,24 @@ def _find(course: Course, student: str) -> Standing:
         return find_student(course, student)
     except BadInput as error:
         raise web.HTTPError(404, "%s", error) from None
+
+
+def _describe(entry: Entry) -> str:
+    ticked = ", ".join(str(i) for i, tick in enumerate(entry.ticks, 1) if tick.is_ticked)
+    mark = f"{number(entry.points)} points" + (f", for items {ticked}" if ticked else "")
+    said = {
+        Act.MARK: "unmarked" if entry.points is None else mark,
+        Act.FOLLOW: "awaits a TA, on a changed scheme"
+        if entry.is_outdated
+        else f"{mark}, by an edit of the scheme",
+        Act.UNDO: "the last mark was taken back",
+        Act.COMMENT: f"the comment “{entry.comment}”" if entry.comment else "no comment",
+        Act.FLAG: f"flagged: {entry.comment}" if entry.comment else "no longer flagged",
+        Act.REVIEW: f"settled that {'; '.join(entry.cleared)}",
+        Act.COPY: f"{''.join(entry.chosen)} counts",
+        Act.LEFTOVER: f"it answers {', '.join(entry.chosen) or 'nothing'}",
+    }[entry.act]
+    return f"{entry.what}: {said}" + (f" ({entry.reason})" if entry.reason else "")
 
 
 class FeedbackPage(Page):
@@ -76,7 +95,8 @@ class StudentPage(Page):
             due=due,
             when=when and when.astimezone(due.tzinfo if due else when.tzinfo),
             whole={what: mark_on(s.entries, what) for what in WHOLE},
-            doubted=set(re.findall(r"[\w-]+", " ".join(s.review))),
+            doubted=set(re.findall(r"[\w-]+", " ".join([*s.review, self.text("open")]))),
+            describe=_describe,
             version=version(s),
             notice=notice,
             typed=self.text("reason"),
@@ -87,12 +107,10 @@ class StudentPage(Page):
 
     def _copy(self, course: Course, s: Standing) -> Entry:
         notebook, file = self.text("notebook"), self.get_argument("file", "", strip=False)
-        if self.text("earlier"):
-            notebook, file = bring_back(course, s.student, self.text("earlier"))
-        handed, inputs = handed_in(course, s.student)
-        if notebook not in course.masters or file not in handed.notebooks:
+        files = [*handed_in(course, s.student)[0].notebooks, *earlier_notebooks(course, s.student)]
+        if notebook not in course.masters or file not in files:
             raise BadInput(f"{s.student} has no copy of {notebook} called {file}")
-        about = {"student": s.student, "inputs": inputs}
+        about = {"student": s.student, "inputs": s.inputs}
         return self.marker.entry(act=Act.COPY, what=notebook, chosen=[file], **about)
 
     def _entry(self, course: Course, s: Standing) -> Entry:
@@ -130,4 +148,5 @@ class StudentPage(Page):
         except BadInput as error:
             self.finish(await asyncio.to_thread(self._show, course, student, self.refuse(error)))
             return
-        self.redirect(self.url("student", student), status=303)
+        what = self.text("what")
+        self.redirect(f"{self.url('student', student, open=what)}#{quote(what)}", status=303)

@@ -5,7 +5,7 @@ const field = (name) => form().querySelector(`[name=${name}]`);
 const items = () => [...form().querySelectorAll("[name=item]")];
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 const say = (text, isBad) => Object.assign($("#saved"), { textContent: text, className: isBad ? "bad" : "faint" });
-let isDirty = false, isLeaving = false, saving = null, timer, ahead;
+let isDirty = false, isLeaving = false, isChoosing = false, saving = null, timer, ahead;
 
 async function askOnce(url, body) {
   try {
@@ -100,13 +100,16 @@ function setPoints(value) {
   $("#given")?.remove();
   changed();
 }
-function adjustTo(value) {
-  const isTicked = items().some((item) => item.checked);
-  form().dataset.extra = (isTicked && value !== "" && number(value) - earned()) || 0;
-  setPoints(value === "" && isTicked ? earned() : value);
+const isTicked = () => items().some((item) => item.checked);
+function noteExtra(value) {
+  form().dataset.extra = (isTicked() && value !== "" && number(value) - earned()) || 0;
 }
-function tickAll(isTicked, total) {
-  for (const item of items()) item.checked = isTicked && item.dataset.worth >= 0;
+function adjustTo(value) {
+  noteExtra(value);
+  setPoints(value === "" && isTicked() ? earned() : value);
+}
+function tickAll(isMet, total) {
+  for (const item of items()) item.checked = isMet && item.dataset.worth >= 0;
   form().dataset.extra = 0;
   setPoints(total ?? earned());
 }
@@ -114,18 +117,21 @@ function tickAll(isTicked, total) {
 const BUTTONS = {
   a: () => tickAll(true),
   0: () => tickAll(false),
-  u: () => tickAll(false, ""),
+  u() {
+    form().dataset.awaits = 1;
+    tickAll(false, "");
+  },
   "+": () => adjust(0.5),
   "-": () => adjust(-0.5),
   b: () => leave(() => history.back()),
-  r: () => $("#used button").focus(),
+  r() {
+    isChoosing = true;
+    say($("#used button") ? "Now the comment's number." : "This question has no comment to reuse yet.");
+  },
   Enter() {
-    if (!field("points").value && !field("flag").value && !form().dataset.blank)
+    if (!field("points").value && !field("flag").value && form().dataset.awaits)
       return say("Tick something, or press 0 for no points, or s to skip.", true);
-    if (form().dataset.doubted && !field("flag").value) {
-      field("points").value = within(earned() + Number(form().dataset.extra));
-      isDirty = true;
-    }
+    isDirty ||= Boolean(form().dataset.doubted);
     leave(() => open($("#skip").href), field("flag").value ? true : "final");
   },
 };
@@ -136,11 +142,14 @@ for (const kind of ["click", "beforeinput"])
 
 addEventListener("click", (event) => {
   const keyed = event.target.closest("[data-key]"), used = event.target.closest("#used button");
-  if (used) {
+  if (used && !field("comment").value.includes(used.value)) {
     field("comment").value = `${field("comment").value}\n\n${used.value}`.trim();
     changed();
   } else if (keyed?.href) {
     event.preventDefault();
+    // To skip an answer is to leave it as it was found, and not with half of its ticks.
+    const { awaits, doubted } = form().dataset;
+    if (keyed.id == "skip" && awaits && !doubted && field("points").value) BUTTONS.u();
     leave(() => open(keyed.href, "stay" in keyed.dataset ? "replaceState" : "pushState"));
   } else if (keyed && keyed.tagName != "INPUT" && BUTTONS[keyed.dataset.key]) {
     event.preventDefault();
@@ -150,8 +159,10 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("input", ({ target }) => {
-  if (target.name == "item") setPoints(within(earned() + Number(form().dataset.extra)));
-  else if (target.name != "points") changed(700);
+  if (target.name == "points") noteExtra(target.value.trim());
+  if (target.name != "item") changed(700);
+  else if (isTicked()) setPoints(within(earned() + Number(form().dataset.extra)));
+  else BUTTONS.u();
 });
 addEventListener("change", ({ target }) => {
   if (target.name == "points") adjustTo(target.value.trim());
@@ -167,8 +178,12 @@ addEventListener("keydown", (event) => {
   if (key == "Escape") return target.blur();
   if (key == "Enter" && (target.matches("a, button, summary") || (target.matches("textarea") && !isChord))) return;
   if (key != "Enter" && (isTyping || isChord)) return;
-  const choices = target.closest("#used") && document.querySelectorAll("#used button");
-  const keyed = (choices && choices[key - 1]) || $(`[data-key="${CSS.escape(key)}"]`);
+  if (isChoosing && key != "Shift") {
+    isChoosing = false;
+    say("");
+    if (/^\d$/.test(key)) return document.querySelectorAll("#used button")[key - 1]?.click();
+  }
+  const keyed = $(`[data-key="${CSS.escape(key)}"]`);
   if (!keyed) return;
   event.preventDefault();
   if (isLeaving || event.repeat) return;
