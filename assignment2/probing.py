@@ -9,6 +9,8 @@ import torch
 from scipy.stats import rankdata
 from torch.nn.functional import pad
 
+from assignment2.checks.blame import naming_the_fault
+from assignment2.progress import progress
 from assignment2.treebank import Sentence
 
 Function = Callable[..., Any]
@@ -50,10 +52,16 @@ class Probe:
     probe: Function
     loss: Function
 
+    @property
+    def answers(self) -> dict[str, Function]:
+        """By the names of their exercises."""
+        return {getattr(f, "__name__", ""): f for f in (self.gold, self.probe, self.loss)}
+
     def try_out(self) -> None:
         """Run the three functions on one word, so that an unwritten one is found at once."""
-        gold = torch.tensor(np.array([self.gold([0])], "f"))
-        self.loss(self.probe(torch.ones(1, 1), torch.ones(1, 1, 1)), gold, torch.tensor([1]))
+        with naming_the_fault(**self.answers):
+            gold = torch.tensor(np.array([self.gold([0])], "f"))
+            self.loss(self.probe(torch.ones(1, 1), torch.ones(1, 1, 1)), gold, torch.tensor([1]))
 
     def fit_and_predict(
         self,
@@ -63,6 +71,12 @@ class Probe:
         epochs: int = 5,
     ) -> list[np.ndarray]:
         """Fit B on `train`, whose vectors come first, and predict for the vectors after those."""
+        with naming_the_fault(**self.answers):
+            return self._fit_and_predict(train, vectors, rank, epochs)
+
+    def _fit_and_predict(
+        self, train: Sequence[Sentence], vectors: Sequence[torch.Tensor], rank: int, epochs: int
+    ) -> list[np.ndarray]:
         torch.manual_seed(0)
         # Standardised, because unscaled activations make training diverge.
         spread, mean = torch.std_mean(torch.cat(list(vectors[: len(train)])), dim=0)
@@ -85,7 +99,7 @@ class Probe:
         optimizer = torch.optim.Adam([B], fused=True)
         order = torch.cat([torch.randperm(len(examples)) for _ in range(epochs)]).tolist()
         peak = 0.25 / (len(mean) ** 0.5 * (rank + 16) ** 0.5)
-        for step, i in enumerate(order):
+        for step, i in enumerate(progress(order, "fitting a probe")):
             H, gold, lengths = examples[i]
             optimizer.param_groups[0]["lr"] = peak * (1 - step / len(order))
             optimizer.zero_grad()

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from copy import copy
 
 SHIFT, LEFT, RIGHT = MOVES = ("shift", "left", "right")
 ROOT = 0
@@ -50,6 +51,12 @@ class Configuration:
         for head, dependent, _ in self.arcs:
             heads[dependent - 1] = head
         return heads
+
+    def __deepcopy__(self, memo: object) -> "Configuration":
+        twin = copy(self)
+        for name in Configuration.__slots__:
+            setattr(twin, name, copy(getattr(self, name)))
+        return twin
 
     def __repr__(self) -> str:
         arcs = [arc if arc[2] else arc[:2] for arc in self.arcs]

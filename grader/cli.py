@@ -11,12 +11,14 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
+from assignment2.checks.exam import KNOWN
 from assignment2.datasets import DATA, title
 from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
 from grader.authoring.calibrate import epochs_for, propose_gate, seed_scores
+from grader.authoring.mistakes import record_mistakes
 from grader.authoring.release import checkout_notebooks, default_course_file
 from grader.authoring.release import release as release_course
 from grader.authoring.solutions import write_solutions
@@ -301,10 +303,11 @@ def audit(
 
 @app.command(hidden=True)
 def notebooks() -> None:
-    """In a checkout, write the student notebooks again from the masters."""
+    """In a checkout, write the student notebooks and the recorded mistakes again."""
     for path, content in checkout_notebooks().items():
         path.write_bytes(content)
     (DATA / "course.json").write_bytes(default_course_file())
+    KNOWN.write_bytes(record_mistakes(_assignment(None).masters))
 
 
 def main() -> None:

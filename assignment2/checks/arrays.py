@@ -1,12 +1,15 @@
 """Comparing numbers, and telling from the difference what went wrong."""
 
 import copy
+from collections import deque
 from collections.abc import Iterable
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
 
 from assignment2.checks.core import Function, Mistake, case, require, show
+from assignment2.transitions import Configuration
 
 #: A mistake's kind, the result that it would give, and a hint.
 Suspect = tuple[str, Any, str]
@@ -36,7 +39,7 @@ def compare(
     suspects: Iterable[Suspect] = (),
     source: str = "expected",
     tolerance: float = 1e-5,
-    non_finite: str = "Look for an exp that overflows, a log of 0 or a division by 0.",
+    non_finite: str = "",
 ) -> None:
     """Raise the most specific Mistake that explains why `yours` is not `expected`."""
     yours, expected = to_array(name, yours), np.asarray(expected, dtype=float)
@@ -53,33 +56,52 @@ def compare(
             raise mistake(kind, differs, hint)
     if yours.shape != expected.shape:
         shapes = f"your shape is {yours.shape}; it should be {expected.shape}"
-        if yours.shape == expected.shape[::-1]:
-            hint = "Which axis is which? The docstring gives the shape."
-            raise Mistake("transposed", f"{name} is transposed.", hint, shapes)
-        hint = "Look for an axis that was added, dropped or summed over."
+        if close(yours.T, expected, tolerance):
+            raise Mistake(
+                "transposed", f"{name} is transposed.", "The docstring gives the shape.", shapes
+            )
+        hint = ""
+        if close(yours.squeeze(), expected.squeeze(), tolerance):
+            hint = f"The numbers are right, but an axis of length 1 is {'extra' if yours.ndim > expected.ndim else 'missing'}."
         raise Mistake("shape", f"{name} has the wrong shape.", hint, shapes)
     if not np.isfinite(yours).all():
         raise mistake("overflow", "has inf or nan in it", non_finite)
     if not yours.any():
-        raise mistake("zero", "is zero throughout", "Does what you compute ever reach it?")
+        raise mistake("zero", "is zero throughout", "")
     if close(yours, -expected, tolerance):
-        hint = "Check each minus, and what is taken from what."
-        raise mistake("sign", "has its sign flipped", hint)
-    if yours.size > 1 and expected.any():
+        raise mistake("sign", "has its sign flipped", "")
+    if yours.size > 2 and np.ptp(expected):
         factor = np.sum(yours * expected) / np.sum(expected**2)
         if close(yours, factor * expected, tolerance):
-            hint = "Is there a mean where the formula has a sum, or a term used twice or left out?"
-            error = mistake("factor", "is off by a constant factor", hint)
+            error = mistake("factor", "is off by a constant factor", "")
             error.details.append(f"yours is {factor:.4g} times as large")
             raise error
-    if yours.ndim == 2 and min(yours.shape) > 1:
-        wrong = np.flatnonzero(~np.isclose(yours, expected, tolerance, tolerance).all(axis=0))
-        if len(wrong) == 1:
-            hint = "What is special about that column, and how does your code treat it?"
-            error = mistake("column", "is wrong in one column only", hint, np.s_[:, wrong[0]])
-            error.details.insert(0, f"column {wrong[0]}:")
-            raise error
-    raise mistake("value", differs, "Work this case by hand, and print each step of your code.")
+    error, wrong = (
+        mistake("value", differs, ""),
+        np.argwhere(~np.isclose(yours, expected, tolerance, tolerance)),
+    )
+    if yours.ndim == 2 and min(yours.shape) > 1 and len(set(wrong[:, 1])) == 1:
+        error = mistake("column", "is wrong in one column only", "", np.s_[:, wrong[0, 1]])
+        error.details.insert(0, f"column {wrong[0, 1]}:")
+    elif yours.size > 1:
+        first = tuple(wrong[0].tolist())
+        error.details.append(
+            f"they first differ at {list(first)}: {yours[first]:.6g} against {expected[first]:.6g}"
+        )
+    raise error
+
+
+def plain(value: Any) -> Any:
+    """As lists and numbers, which can be compared whatever they came from."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, list | tuple | deque):
+        return [plain(each) for each in value]
+    if isinstance(value, set):
+        return sorted(map(plain, value))
+    if isinstance(value, Configuration):
+        return plain([getattr(value, name) for name in value.__slots__])
+    return plain(list(vars(value).values())) if is_dataclass(value) else value
 
 
 def leaves_alone(function: Function, **arguments: Any) -> None:
@@ -89,9 +111,9 @@ def leaves_alone(function: Function, **arguments: Any) -> None:
         function(*given.values())
         for name, before in arguments.items():
             require(
-                callable(before) or np.array_equal(before, given[name]),
+                callable(before) or repr(plain(before)) == repr(plain(given[name])),
                 "changed-argument",
                 f"changed its argument {name}.",
-                "`+=`, `-=` and assigning to an index all write into the caller's array.",
+                "`+=`, `pop`, `sort`, assigning to an index and the like write into the caller's own.",
                 f"afterwards  {show(given[name])}",
             )

@@ -14,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from assignment2.exceptions import Explained
+from assignment2.treebank import Sentence
 
 Function = Callable[..., Any]
+OWN_MODULES = ("__main__", "answers_")
 
 
 class Kind(StrEnum):
@@ -84,22 +86,32 @@ class CheckFailed(Explained, AssertionError):
         lines = [first.describe(exercise)]
         if more := [verdict.name for verdict in others if verdict.headline != first.headline]:
             lines.append(f"  Also failing: {'; '.join(more)}.")
-        if passing := [v.name for v in verdicts if not v.kind and not v.extra]:
-            lines.append(f"  This tests: {first.name}. Otherwise passing: {'; '.join(passing)}.")
+        if len(verdicts) > 1 and first.kind != Kind.NOT_STARTED:
+            lines.append(f"  This tests: {first.name}.")
         super().__init__("\n".join(lines))
-        self.verdicts = verdicts
+        self.exercise, self.verdicts = exercise, verdicts
 
 
 def show(value: Any) -> str:
     """A value on one line, short enough to read."""
     if hasattr(value, "detach"):
         value = value.detach().numpy()
-    if isinstance(value, np.ndarray):
+    if isinstance(value, list) and value and isinstance(value[0], np.ndarray | Sentence):
+        text = f"[{', '.join(map(show, value))}]"
+    elif isinstance(value, Sentence):
+        marks = [word for word, tag in enumerate(value.upos, 1) if tag == "PUNCT"]
+        text = f"heads {value.heads}" + (f" with punctuation at words {marks}" if marks else "")
+    elif isinstance(value, np.ndarray):
         text = np.array2string(value, precision=4, suppress_small=True, threshold=60)
     else:
         text = f"{value:.6g}" if isinstance(value, float | np.floating) else repr(value)
     text = " ".join(text.split())
     return text if len(text) <= 300 else text[:300] + "…"
+
+
+def is_own(frame: FrameType) -> bool:
+    """Whether it is running the student's code."""
+    return bool(str(frame.f_globals.get("__name__")).startswith(OWN_MODULES))
 
 
 def as_mistake(error: BaseException) -> Mistake:
@@ -113,7 +125,7 @@ def as_mistake(error: BaseException) -> Mistake:
     own = [
         summary
         for (frame, _), summary in zip(walk_tb(trace), extract_tb(trace), strict=False)
-        if frame.f_globals.get("__name__", "").startswith(("__main__", "answers_"))
+        if is_own(frame)
         and frame.f_code.co_name != "<module>"
         and not frame.f_code.co_filename.endswith(": test>")  # it may be a hidden test's own line
     ]
@@ -192,6 +204,13 @@ def run(
     print(f"✓ {exercise}: {'; '.join(p.name for p in properties)}.")
 
 
+def form_only(exercise: str, test: Callable[[], Any]) -> None:
+    """For a fixed answer, which a public check must not confirm."""
+    with redirect_stdout(io.StringIO()):
+        run(exercise, Property("the form", 1, test))
+    print(f"? {exercise}: it has the right form. Whether it is right is marked after you hand in.")
+
+
 def require(condition: object, kind: str, headline: str, hint: str = "", *details: str) -> None:
     if not condition:
         raise Mistake(kind, headline, hint, *details)
@@ -203,23 +222,28 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
         result = result.tolist()
     fits = isinstance(result, tuple | list) and len(result) == len(names)
     wanted = f"must return {len(names)} things: {', '.join(names)}."
+    wanted += f" It returned {len(result) if isinstance(result, tuple | list) else 'nothing' if result is None else 'one'}."
     require(fits, "missing-result", wanted, "Check your `return` line.", f"yours  {show(result)}")
     return tuple(result)
 
 
 def refuse_library(call: Callable[[], object], package: str, *names: str) -> None:
-    """Fail if `call` hands the exercise over to one of these functions of a library."""
+    """Fail if `call` hands the exercise over to one of these functions of a library, or of any."""
     used = []
 
     def watch(frame: FrameType, event: str, argument: Any) -> None:
         if event == "call":
             module, name = frame.f_globals.get("__name__"), frame.f_code.co_name
         elif event == "c_call":
-            module, name = argument.__module__, argument.__name__
+            module, name = (
+                argument.__module__ or type(argument.__self__).__module__,
+                argument.__name__,
+            )
         else:
             return
-        if str(module).startswith(package) and name in names:
-            used.append(name)
+        is_a_library = "-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
+        if name in names and str(module).startswith(package) and is_a_library:
+            used.append(f"{str(module).partition('.')[0]}'s {name}")
 
     before = sys.getprofile()
     sys.setprofile(watch)
@@ -228,4 +252,4 @@ def refuse_library(call: Callable[[], object], package: str, *names: str) -> Non
     finally:
         sys.setprofile(before)
     hint = "The exercise is to write it yourself, from array operations."
-    require(not used, "library-call", f"calls {package}'s ready-made version.", hint)
+    require(not used, "library-call", f"calls {''.join(used[:1])}, which is ready-made.", hint)

@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from assignment2.attachment_errors import KINDS
-from assignment2.checks.core import Function, Property, require, run, show, unpack
+from assignment2.checks.core import Function, Property, form_only, require, run, show, unpack
 from assignment2.treebank import Sentence
 
 
@@ -31,23 +31,37 @@ def wrong_parse(
         require(different, "form", "right_head must be a third word.", "", seen)
 
     if answer is None:
-        return run(function.__name__, Property("the form (only)", 1, form))
+        return form_only(function.__name__, form)
+
+    def correction() -> None:
+        _, word, wrong_head, right_head = given()
+        is_inside = word in range(1, len(parse) + 1) and parse.heads[word - 1] == answer[1]
+        hint = "That word is inside the misplaced phrase. Name a phrase by its noun or its verb."
+        require(
+            word == answer[1],
+            "wrong-arc",
+            "that word's head is right already.",
+            hint if is_inside else "",
+        )
+        require(
+            wrong_head == answer[2], "wrong-arc", "that is not the head that the parse gives it."
+        )
+        hint = "You found the word. Which word does it say something about?"
+        require(right_head == answer[3], "wrong-head", "that is not the right head.", hint)
 
     def kind() -> None:
         hint = "The kind follows from the arc that the word should have."
-        require(given()[0] == answer[0], "wrong-kind", "the kind is wrong.", hint)
+        require(
+            given()[1] != answer[1] or given()[0] == answer[0],
+            "wrong-kind",
+            "the kind is wrong.",
+            hint,
+        )
 
-    def arc() -> None:
-        hint = "A phrase is attached by its content word, not by its preposition or conjunction."
-        require(given()[1:3] == answer[1:3], "wrong-arc", "that is not the wrong arc.", hint)
-
-    def head() -> None:
-        hint = "Which word does the phrase say something about?"
-        require(given()[3] == answer[3], "wrong-head", "that is not the right head.", hint)
-
+    # A kind alone is a guess that would be right one time in four.
+    name = function.__name__
     run(
-        function.__name__,
-        Property("the kind", 1, kind),
-        Property("the wrong arc", 1.5, arc),
-        Property("the right head", 1.5, head),
+        name,
+        Property("the word and its heads", 3, correction),
+        Property("the kind", 1, kind, extra=True),
     )

@@ -1,262 +1,295 @@
-"""Checks for notebook 6's trees and metrics: against recorded trees, and by trying every tree."""
+"""Checks for notebook 6's trees and metrics, on cases that are built around their answers."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from itertools import product
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata, spearmanr
 
-from assignment2.checks.arrays import Suspect, call, compare, leaves_alone
-from assignment2.checks.core import Function, Mistake, Property, case, require, run, show
-from assignment2.treebank import Sentence, sentence
-from assignment2.trees import tree_fault
+from assignment2.checks.cases import Case, Situations, agree, of_type, once_right, unchanged
+from assignment2.checks.core import Function, Property, require, show
+from assignment2.checks.exam import examine
+from assignment2.checks.forest import DEPTHS, DISTANCES, Forest, lightest, symmetric
+from assignment2.probing import spearman
+from assignment2.treebank import Sentence
 
 Corpus = list[tuple[np.ndarray, Sentence]]
-_DISTANCES, _DEPTHS = range(2)
-
-
-class _Forest:
-    """Random trees, with the distances and depths that were noted as each one grew."""
-
-    def __init__(self, seed: int) -> None:
-        self.rng = np.random.default_rng(seed)
-        self._noted: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
-        self.stand_ins: dict[str, Function] = {
-            "tree_distances": partial(self.recorded, _DISTANCES),
-            "tree_depths": partial(self.recorded, _DEPTHS),
-            "spanning_tree": _lightest,
-        }
-
-    def grow(self, n: int, punctuation: Sequence[int] = ()) -> Sentence:
-        """Hang the words on a tree in a random order, noting how far each leaf is from the rest."""
-        order, heads, far = self.rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
-        for count, word in enumerate(order[1:], 1):
-            parent = order[self.rng.integers(max(0, count - 3), count)]
-            heads[word], placed = parent + 1, order[:count]
-            far[word, placed] = far[placed, word] = far[parent, placed] + 1
-        self._noted[tuple(heads)] = far, far[order[0]]
-        upos = " ".join("PUNCT" if i in punctuation else "X" for i in range(n))
-        return sentence("w " * n, heads, upos=upos)
-
-    def recorded(self, part: int, heads: Sequence[int]) -> np.ndarray:
-        return self._noted[tuple(heads)][part].copy()
-
-    def corpus(self, part: int, *sentences: int | tuple[int, ...], noise: float = 2.5) -> Corpus:
-        """Gold values plus noise. A sentence is its length, then the indices of its punctuation."""
-        corpus = []
-        for n, *punctuation in (np.atleast_1d(s).tolist() for s in sentences):
-            grown = self.grow(n, punctuation)
-            gold = self.recorded(part, grown.heads)
-            noisy = (gold + self.rng.uniform(0, noise, gold.shape)).round(2)
-            corpus.append((noisy if part == _DEPTHS else _symmetric(noisy), grown))
-        return corpus
-
-
-@cache
-def _every_tree(n: int) -> np.ndarray:
-    rooted = ([0, *heads] for heads in product(range(1, n + 1), repeat=n - 1))
-    return np.array([heads[1:] for heads in rooted if not tree_fault(heads)]) - 1
-
-
-def _lightest(distances: np.ndarray) -> set[tuple[int, int]]:
-    """Weigh every tree on these words. There are 1,296 on six, so this is for checks alone."""
-    if (n := len(distances)) < 2:
-        return set()
-    ranks, upper = np.zeros((n, n)), np.triu_indices(n, 1)
-    ranks[upper] = rankdata(distances[upper], "ordinal")
-    best = _every_tree(n)[(ranks + ranks.T)[range(1, n), _every_tree(n)].sum(axis=1).argmin()]
-    return {(min(word, head), max(word, head)) for word, head in enumerate(best.tolist(), 1)}
 
 
 def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None:
-    forest = _Forest(seed)
-
-    def test() -> None:
-        for n in (2, 1, 3, 3, 4, 4, 5, 6, 8, 12, 12, 40):
-            heads = forest.grow(n).heads
-            expected = forest.recorded(part, heads)
-            with case(heads=heads):
-                yours = call(function, heads)
-                suspects: list[Suspect] = [
-                    ("off-by-one", expected + 1, "Count edges between words. ROOT is not a word."),
-                    ("with-root", np.pad(expected, (1, 0)), "ROOT is not a word."),
-                ]
-                compare("the result", yours, expected, suspects)
-                require(isinstance(yours, np.ndarray), "type", "must return a NumPy array.")
-
-    unchanged = partial(leaves_alone, function, heads=forest.grow(5).heads)
+    forest = Forest(seed)
+    trees = [
+        forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 30))
+    ]
+    trees += [forest.grow(6, reach=9), forest.grow(70, reach=1)]
+    cases = [Case(forest.recorded(part, s.heads), heads=s.heads) for s in trees]
+    situations: Situations = {
+        "the sentence has one word": lambda c: len(c.heads) == 1,
+        "a word comes before its head": lambda c: any(h > w for w, h in enumerate(c.heads, 1)),
+        "the root word is not the first": lambda c: c.heads[0],
+        "some path has several edges": lambda c: c.expected.max() > 1,
+        "some path is long": lambda c: c.expected.max() > 9,
+    }
+    test = partial(
+        agree, function, cases, read=of_type(np.ndarray, "a NumPy array"), situations=situations
+    )
     others = {key: value for key, value in forest.stand_ins.items() if key != name}
-    alone = Property("heads unchanged", 0.5, unchanged, extra=True)
-    run(name, Property("the values", 3.5, test), alone, function=function, stand_ins=others)
-
-
-tree_distances = partial(_tree_shape, "tree_distances", _DISTANCES)
-tree_depths = partial(_tree_shape, "tree_depths", _DEPTHS)
-
-
-def _symmetric(values: np.ndarray) -> np.ndarray:
-    return np.asarray(np.triu(values, 1) + np.triu(values, 1).T, float)
-
-
-def spanning_tree(function: Function, seed: int = 0) -> None:
-    rng = np.random.default_rng(seed)
-
-    def test(kind: str, hint: str, draw: Callable[[int], np.ndarray], *sizes: int) -> None:
-        for distances in (_symmetric(draw(n)) for n in sizes):
-            with case(distances=distances):
-                result, expected = call(function, distances), _lightest(distances)
-                require(result is not None, "missing-result", "returned None.")
-                yours = sorted((int(min(edge)), int(max(edge))) for edge in result)
-                if yours == sorted(expected):
-                    continue
-                if yours == sorted((i + 1, j + 1) for i, j in expected):
-                    kind, hint = "off-by-one", "Edges are pairs of row numbers, counting from 0."
-                rows = (f"yours     {show(yours)}", f"expected  {sorted(expected)}")
-                raise Mistake(kind, "this is not the minimum spanning tree.", hint, *rows)
-
-    def distinct(least: int, n: int) -> np.ndarray:
-        values = np.zeros((n, n))
-        values[np.triu_indices(n, 1)] = (rng.permutation(n * (n - 1) // 2) + least) / 4
-        return values
-
-    cycle = "Take the shortest edges first, and skip any whose ends are already connected."
-    zero = "A distance of 0 is the best edge there is. SciPy reads it as no edge."
-    tie = "Among equal distances, the pair that comes first in row-major order wins."
-    ordinary = partial(test, "wrong-tree", cycle, partial(distinct, 1), 2, 3, 4, 1, 0, *[5, 6] * 6)
-    zeros = partial(test, "zero-edge", zero, partial(distinct, 0), 2, 3, 5)
-    ties = partial(test, "tie", tie, lambda n: rng.integers(1, 3, (n, n)), *[3] * 6, *[4, 6] * 25)
-    run(
-        "spanning_tree",
-        Property("distinct distances", 2, ordinary),
-        Property("a distance of zero", 1, zeros, extra=True),
-        Property("ties", 1, ties, extra=True),
+    examine(
+        name,
+        function,
+        Property("the values", 3.5, test),
+        unchanged(function, cases[:8], 0.5),
+        stand_ins=others,
     )
 
 
-def _metric(
-    name: str,
-    function: Function,
-    forest: _Forest,
-    reference: Callable[..., float],
-    suspects: dict[str, tuple[str, dict[str, Any]]],
-    corpora: dict[str, list[Corpus]],
-) -> None:
-    """A suspect is a kind of mistake, its hint, and the options that make `reference` commit it."""
+tree_distances = partial(_tree_shape, "tree_distances", DISTANCES)
+tree_depths = partial(_tree_shape, "tree_depths", DEPTHS)
 
-    def test(cases: list[Corpus]) -> None:
-        for corpus in cases:
-            predicted, sentences = [values for values, _ in corpus], [s for _, s in corpus]
-            marks = [[i for i, t in enumerate(s.upos, 1) if t == "PUNCT"] for s in sentences]
-            with case(heads=[s.heads for s in sentences], punctuation=marks, predicted=predicted):
-                yours, expected = call(function, predicted, sentences), reference(corpus)
-                wrong = [(k, reference(corpus, **how), h) for k, (h, how) in suspects.items()]
-                wrong.append(("percent", 100 * expected, "Return a fraction, not a percentage."))
-                hint = "Is there a sentence or a row with nothing to measure?"
-                compare("the result", yours, expected, wrong, non_finite=hint)
 
-    properties = [
-        Property(title, 1 if i else 2, partial(test, cases), extra=i > 0)
-        for i, (title, cases) in enumerate(corpora.items())
+def _edges(result: Any, given: Case) -> list[tuple[int, ...]]:
+    edges = sorted(
+        tuple(map(int, edge)) for edge in of_type(set | frozenset, "a set")(result, given)
+    )
+    headline = "an edge (i, j) does not have i < j."
+    require(all(i < j for i, j in edges), "edge-order", headline, "", f"yours  {show(edges)}")
+    return edges
+
+
+def spanning_tree(function: Function, seed: int = 0) -> None:
+    rng = (forest := Forest(seed)).rng
+
+    def small(values: np.ndarray) -> Case:
+        return Case(sorted(lightest(symmetric(values))), distances=symmetric(values))
+
+    def distinct(n: int, least: float = 1) -> Case:
+        values = np.zeros((n, n))
+        values[np.triu_indices(n, 1)] = (rng.permutation(n * (n - 1) // 2) + least) / 4
+        return small(values)
+
+    def planted(n: int) -> Case:
+        heads = (s := forest.grow(n)).heads
+        arcs = sorted((min(i, h - 1), max(i, h - 1)) for i, h in enumerate(heads) if h)
+        return Case(arcs, distances=forest.noisy(DISTANCES, s, 0.9))
+
+    def in_groups(n: int) -> Case:
+        """Each word joins the first of its group, and those join word 0."""
+        group = rng.integers(3, size=n).tolist()
+        joined = [
+            (group.index(g) if group.index(g) < j else 0, j) for j, g in enumerate(group) if j
+        ]
+        return Case(sorted(joined), distances=symmetric(1.0 + np.not_equal.outer(group, group)))
+
+    ordinary = [*map(distinct, (3, 2, 4, 1, 0, *[5, 6] * 6)), planted(25)]
+    zeros = [distinct(n, least) for least in (0, -1) for n in (2, 3, 5)]
+    ties = [small(rng.integers(1, 3, (n, n))) for n in (*[3] * 6, *[4, 6] * 20)] + [
+        *map(in_groups, (12, 25))
     ]
-    run(name, *properties, function=function, stand_ins=forest.stand_ins)
+    ties.insert(6, small(np.array([[0, 1, 3, 2], [0, 0, 2, 3], [0, 0, 0, 1], [0] * 4])))
+    situations: Situations = {
+        "there are fewer than two words": lambda c: len(c.distances) < 2,
+        "there are four words or more": lambda c: len(c.distances) > 3,
+        "there are many words": lambda c: len(c.distances) > 6,
+        "the distances are integers": lambda c: c.distances.dtype.kind == "i",
+    }
+    test = partial(agree, function, name="the set of edges", read=_edges, situations=situations)
+    zero = "It is right until a distance is 0 or less. That is an edge like any other, though SciPy reads 0 as none."
+    tie = "It is right until distances are equal. Then the pair that comes first in row-major order wins."
+    easy = partial(test, ordinary)
+    examine(
+        "spanning_tree",
+        function,
+        Property("distinct distances", 2, easy),
+        Property(
+            "a distance of zero", 1, once_right(easy, partial(test, zeros, hint=zero)), extra=True
+        ),
+        Property("ties", 1, once_right(easy, partial(test, ties, hint=tie)), extra=True),
+        unchanged(function, ordinary[:8], 0.25),
+    )
+
+
+class _Awkward(NamedTuple):
+    cases: list[Case]
+    #: What sets them apart from the plain ones.
+    difference: str
+
+
+def _corpus(expected: float, corpus: Corpus) -> Case:
+    return Case(float(expected), predicted=[p for p, _ in corpus], sentences=[s for _, s in corpus])
+
+
+def _as_integers(cases: Sequence[Case]) -> _Awkward:
+    """Predictions have two decimal places, so this keeps their order."""
+    whole = ([(100 * p).round().astype(int) for p in c.predicted] for c in cases)
+    own = [
+        Case(c.expected, predicted=p, sentences=c.sentences)
+        for c, p in zip(cases, whole, strict=True)
+    ]
+    return _Awkward(own, "the predictions are integers")
+
+
+def _metric(
+    name: str, function: Function, forest: Forest, plain: list[Case], awkward: dict[str, _Awkward]
+) -> None:
+    situations: Situations = {"there are several sentences": lambda c: len(c.sentences) > 1}
+    test = partial(
+        agree, function, read=of_type(Real | np.ndarray, "a number"), situations=situations
+    )
+    easy = partial(test, plain)
+
+    def again(cases: list[Case], difference: str) -> None:
+        test(cases, hint=f"It is right on plain sentences, and wrong when {difference}.")
+
+    weight = 2 / len(awkward)
+    examine(
+        name,
+        function,
+        Property("plain sentences", 2, easy),
+        *(
+            Property(title, weight, once_right(easy, partial(again, *own)), extra=True)
+            for title, own in awkward.items()
+        ),
+        unchanged(function, [own.cases[-1] for own in awkward.values()], 0.25),
+        stand_ins=forest.stand_ins,
+    )
 
 
 def uuas(function: Function, seed: int = 0) -> None:
-    forest = _Forest(seed)
-    draw = partial(forest.corpus, _DISTANCES, noise=4)
+    forest = Forest(seed)
 
-    def reference(corpus: Corpus, dropped: str = "PUNCT", by_sentence: bool = False) -> float:
-        found: list[list[bool]] = []
-        for predicted, s in corpus:
-            words = np.not_equal(s.upos, dropped)
-            gold = _lightest(forest.recorded(_DISTANCES, s.heads)[words][:, words])
-            guess = _lightest(predicted[words][:, words])
-            if gold:
-                found.append([edge in guess for edge in gold])
-        return float(np.mean([np.mean(f) for f in found] if by_sentence else sum(found, [])))
+    def draw(*shapes: int | tuple[int, ...]) -> Case:
+        """A sentence is its length, then the places of its punctuation."""
+        corpus, found = [], []
+        for n, *marks in (np.atleast_1d(shape).tolist() for shape in shapes):
+            predicted = forest.noisy(DISTANCES, s := forest.grow(n, marks), 5)
+            both = forest.recorded(DISTANCES, s.heads), predicted
+            gold, guess = (lightest(np.delete(np.delete(d, marks, 0), marks, 1)) for d in both)
+            corpus.append((predicted, s))
+            found += [edge in guess for edge in gold]
+        return _corpus(np.mean(found), corpus)
 
-    suspects: dict[str, tuple[str, dict[str, Any]]] = {
-        "punctuation": ("Remove punctuation before building either tree.", {"dropped": ""}),
-        "by-sentence": ("Sum the edges over the corpus, then divide.", {"by_sentence": True}),
+    plain = [draw(4), draw(5), draw(2, 5), draw(6, 3, 4, 6), draw(2, 6, 6, 5), draw(3, 6, 2, 6, 6)]
+    marked = [
+        *(draw((4, 3)) for _ in range(4)),
+        draw((6, 2), (6, 0, 5), (5, 1)),
+        draw(*[(6, 1, 3)] * 9),
+        draw(*[(6, 2)] * 9),
+    ]
+    empty = [draw(1, 4), draw((2, 0, 1), 5, (2, 1))]
+    awkward = {
+        "punctuation": _Awkward(marked, "there is punctuation"),
+        "sentences with no edges": _Awkward(empty, "a sentence has no edges"),
+        "integers": _as_integers(plain[2:4]),
     }
-    corpora = {
-        "plain sentences": [draw(3), draw(2, 5), draw(6, 3, 4, 6), draw(2, 6, 6, 5)],
-        "punctuation": [
-            *(draw((4, 3)) for _ in range(4)),
-            draw((6, 2), (6, 0, 5), (5, 1)),
-            draw(*[(6, 1, 3)] * 5),
-        ],
-        "sentences with no edges": [draw(1, 4), draw((2, 0, 1), 5, (2, 1))],
-    }
-    _metric("uuas", function, forest, reference, suspects, corpora)
+    _metric("uuas", function, forest, plain, awkward)
 
 
 def _correlation(name: str, part: int, function: Function, seed: int = 0) -> None:
-    forest = _Forest(seed)
-    draw = partial(forest.corpus, part)
+    forest = Forest(seed)
 
-    @cache
-    def rho(a: tuple[float, ...], b: tuple[float, ...]) -> float:
-        return float(spearmanr(a, b).statistic) if len(set(a)) > 1 < len(set(b)) else np.nan
+    def drawn(n: int, *marks: int, noise: float = 4) -> tuple[np.ndarray, Sentence]:
+        return forest.noisy(part, s := forest.grow(n, marks), noise), s
 
-    def reference(
-        corpus: Corpus,
-        lengths: range = range(5, 51),
-        pooled: bool = False,
-        constant: float = np.nan,
-    ) -> float:
-        table = [
-            (len(s), rho(tuple(a), tuple(b)))
-            for predicted, s in corpus
-            for a, b in zip(*np.atleast_2d(predicted, forest.recorded(part, s.heads)), strict=True)
-            if len(s) in lengths
-        ]
-        n, r = np.nan_to_num(table, nan=constant).T
-        n, r = n[~np.isnan(r)], r[~np.isnan(r)]
-        return float(np.average(r, weights=None if pooled else 1 / (n == n[:, None]).sum(axis=0)))
+    def rho(predicted: np.ndarray, s: Sentence) -> np.ndarray:
+        return np.ravel(spearman(predicted, forest.recorded(part, s.heads)))
 
-    suspects: dict[str, tuple[str, dict[str, Any]]] = {
-        "pooled": ("Average within each length first, then over lengths.", {"pooled": True}),
-        "lengths": ("Only lengths from 5 to 50, inclusive, count.", {"lengths": range(99)}),
-        "constant-row": ("Leave out a constant row; do not count it as 0.", {"constant": 0}),
+    def made(*groups: Corpus, ignored: Sequence[tuple[np.ndarray, Sentence]] = ()) -> Case:
+        """Each group has one length, and counts once."""
+        means = [np.nanmean([rho(*pair) for pair in group]) for group in groups]
+        return _corpus(
+            np.mean(means), [*(g[0] for g in groups), *ignored, *(p for g in groups for p in g[1:])]
+        )
+
+    def uncorrelated() -> tuple[np.ndarray, Sentence]:
+        return next(
+            pair for pair in iter(lambda: drawn(5, noise=30), None) if (rho(*pair) == 0).any()
+        )
+
+    def flat(n: int, rows: Any = ...) -> tuple[np.ndarray, Sentence]:
+        predicted, s = drawn(n)
+        predicted[rows] = predicted.T[rows] = 0
+        return predicted, s
+
+    def backwards(n: int) -> tuple[np.ndarray, Sentence]:
+        predicted, s = drawn(n)
+        return (20 - predicted).round(2), s
+
+    plain = [
+        made([drawn(6)]),
+        made([drawn(6), drawn(6)], [drawn(8)]),
+        made([drawn(7) for _ in range(3)], [drawn(9)], [drawn(12)]),
+    ]
+    edges = [made([drawn(7)], [drawn(n)]) for n in (5, 50)] + [
+        made([drawn(7)], ignored=[drawn(n)]) for n in (4, 51, 1)
+    ]
+    constant = [
+        made([drawn(6)], ignored=[flat(6)]),
+        made([drawn(6)], [drawn(8)], ignored=[flat(7)]),
+    ]
+    constant += [made([drawn(6), flat(6, 2)])] if part == DISTANCES else []
+    low = [
+        made([drawn(5), uncorrelated()], [drawn(6)]),
+        made([uncorrelated()], [drawn(6)]),
+        made([backwards(6)], [drawn(7)]),
+    ]
+    awkward = {
+        "which lengths count": _Awkward(edges, "a length is at or beyond 5 or 50"),
+        "constant rows": _Awkward(constant, "a prediction is constant, and has no correlation"),
+        "low correlations": _Awkward(low, "a correlation is 0 or negative"),
+        "punctuation": _Awkward(
+            [made([drawn(8, 7)]), made([drawn(9, 2, 8)], [drawn(5, 4)])],
+            "there is punctuation, which counts here",
+        ),
+        "integers": _as_integers(plain[:2]),
     }
-    flat = [(predicted * 0, s) for predicted, s in draw(6, 7)]
-    corpora = {
-        "averaging": [draw(6), draw(6, 6, 8), draw((7, 6), 9, 7, 7)],
-        "which lengths count": [draw(4, 1, 5, 7), draw(6, 50, 51)],
-        "constant rows": [draw(6, 8) + flat],
-    }
-    _metric(name, function, forest, reference, suspects, corpora)
+    _metric(name, function, forest, plain, awkward)
 
 
-dspr = partial(_correlation, "dspr", _DISTANCES)
-nspr = partial(_correlation, "nspr", _DEPTHS)
+dspr = partial(_correlation, "dspr", DISTANCES)
+nspr = partial(_correlation, "nspr", DEPTHS)
 
 
 def root_accuracy(function: Function, seed: int = 0) -> None:
-    forest = _Forest(seed)
-    draw = partial(forest.corpus, _DEPTHS)
+    rng = (forest := Forest(seed)).rng
 
-    def reference(corpus: Corpus, dropped: str = "PUNCT", side: int = 1, depth: int = 1) -> float:
-        right = 0
-        for predicted, s in corpus:
-            rows = enumerate(zip(predicted, s.upos, s.heads, strict=True))
-            ranked = sorted((depth * d, side * i, h) for i, (d, tag, h) in rows if tag != dropped)
-            right += (ranked[0][-1] if ranked else s.heads[0]) == 0
-        return right / len(corpus)
+    def draw(
+        lengths: Sequence[int],
+        marks: int = 0,
+        mark_depth: float = 0.1,
+        tie: bool = False,
+        depth: float = 1,
+    ) -> Case:
+        """One word is made the shallowest that counts. In two sentences of three it is the root."""
+        corpus, right = [], 0
+        for i, n in enumerate(lengths):
+            places = rng.permutation(n).tolist()
+            punctuation, words = places[:marks], places[marks:] or [0]
+            winner, rival = sorted(words[:2]) if tie else (words[0], words[-1])
+            root = winner if i % 3 < 2 else punctuation[-1] if punctuation and i % 2 else rival
+            predicted = depth + rng.uniform(1, 4, n).round(2)
+            predicted[[winner, rival] if tie else winner], predicted[punctuation] = (
+                depth,
+                mark_depth,
+            )
+            corpus.append((predicted, forest.grow(n, punctuation, first=root)))
+            right += root == winner
+        return _corpus(right / len(lengths), corpus)
 
-    suspects: dict[str, tuple[str, dict[str, Any]]] = {
-        "punctuation": ("Treat punctuation as infinitely deep.", {"dropped": ""}),
-        "tie": ("Among equally shallow words, the first wins.", {"side": -1}),
-        "deepest": ("The root is the shallowest word.", {"depth": -1}),
+    plain = [
+        draw([3]),
+        draw([4, 2, 5]),
+        draw([6, 1, 8, 3, 4, 7, 5]),
+        draw([6, 7, 6, 60, 6, 9, 6, 8, 6, 6, 7]),
+    ]
+    marked = [draw([4], 1), draw([5] * 7, 2), draw([6] * 11, 1), draw([5] * 7, 1, mark_depth=9), draw([4] * 5, 1, depth=5000)]
+    only_marks = [draw([1], 1), draw([2, 3, 2, 4, 2, 3, 3], 4), draw([2, 5, 5, 2, 6], 2)]
+    awkward = {
+        "punctuation": _Awkward(marked, "punctuation is predicted to be shallowest"),
+        "nothing but punctuation": _Awkward(only_marks, "a sentence is all punctuation"),
+        "ties": _Awkward(
+            [draw([2], tie=True), draw([4] * 7, tie=True)], "words tie for shallowest"
+        ),
+        "integers": _as_integers([plain[1], marked[1]]),
     }
-    shallow = [(np.where(np.equal(s.upos, "PUNCT"), -1, d), s) for d, s in draw(*[(4, 1)] * 12)]
-    level = [(d * 0, s) for d, s in draw(*[2] * 7)]
-    corpora = {
-        "plain sentences": [draw(3, noise=0.5), draw(*[4] * 5), draw(*[6] * 11)],
-        "punctuation": [*([pair] for pair in shallow), draw((1, 0)), draw(*[(2, 0, 1)] * 5)],
-        "ties": [[pair] for pair in level],
-    }
-    _metric("root_accuracy", function, forest, reference, suspects, corpora)
+    _metric("root_accuracy", function, forest, plain, awkward)

@@ -1,95 +1,163 @@
 """Checks for notebook 6's probes and losses, one pair of words at a time."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import torch
 
-from assignment2.checks.arrays import Suspect, call, compare, leaves_alone
-from assignment2.checks.core import Function, Property, case, require, run
+from assignment2.checks.blame import failing_parts
+from assignment2.checks.cases import Case, Situations, agree, of_type, once_right, unchanged
+from assignment2.checks.core import Function, Property, require
+from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.network import operations
+from assignment2.probing import Probe
+
+_TENSOR = of_type(torch.Tensor, "a tensor, so that it has a gradient")
 
 
-def _reaches(result: torch.Tensor, leaf: torch.Tensor, name: str) -> None:
-    hint = "Stay in torch: .detach(), .item(), NumPy and torch.tensor(...) all cut the gradient."
-    tracked = isinstance(result, torch.Tensor) and result.requires_grad
-    require(tracked, "no-gradient", f"no gradient reaches {name}.", hint)
-    (gradient,) = torch.autograd.grad(result.sum(), leaf)
-    hint = "A square root has no gradient at 0. Sum the squares, and never take the root."
-    require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
-    require(gradient.any(), "no-gradient", f"the gradient for {name} is zero.")
+def _gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
+    """For the first argument, against a numerical one. The cases are small."""
+
+    def total(x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
+        result = function(x, *rest)
+        return (result * (1 + torch.arange(result.numel()).view(result.shape) % 3)).sum()
+
+    def derived(x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
+        result = total(x.requires_grad_() + 0, *rest)
+        hint = (
+            "Stay in torch: .detach(), .item(), NumPy and torch.tensor(...) all cut the gradient."
+        )
+        require(result.requires_grad, "no-gradient", f"no gradient reaches {name}.", hint)
+        (gradient,) = torch.autograd.grad(result, x, materialize_grads=True)
+        require(gradient.any(), "no-gradient", f"no gradient reaches {name}.", hint)
+        hint = "The values are right, so look for a square root of 0, which has no gradient."
+        require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
+        return gradient
+
+    def numerical(x: torch.Tensor, *rest: torch.Tensor) -> np.ndarray:
+        steps = 0.02 * torch.eye(x.numel()).view(-1, *x.shape)
+        moved = [[total(x + h, *(r.clone() for r in rest)).item() for h in (s, -s)] for s in steps]
+        return -np.diff(moved).reshape(x.shape) / 0.04
+
+    own = [Case(numerical(*c.inputs.values()), **c.inputs) for c in cases]
+    hint = "The values are right, so some part of them is cut off from the gradient."
+    agree(derived, own, f"the gradient for {name}", tolerance=2e-2, hint=hint)
 
 
 def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
-    torch.manual_seed(seed)
+    seed_torch(seed)
+
+    def draw(b: int, n: int, m: int, k: int, padding: int = 0) -> Case:
+        B, H = torch.randn(k, m).round(decimals=1) + 0.05, torch.randn(b, n, m).round(decimals=1)
+        H[:, n - padding :] = 0
+        expected, gram = np.zeros((b, *[n] * axes)), (B.T @ B).numpy()
+        for row, *words in np.ndindex(expected.shape):
+            h = np.subtract.reduce(H[row, words].numpy())
+            expected[row, *words] = h @ gram @ h
+        return Case(expected, B=B, H=H)
+
     cases = [
-        (torch.randn(k, m).round(decimals=1), torch.randn(b, n, m).round(decimals=1))
-        for b, n, m, k in [(1, 2, 3, 2), (2, 4, 3, 5), (3, 3, 3, 3), (2, 1, 2, 1)]
+        draw(1, 2, 3, 2),
+        draw(2, 4, 3, 5),
+        draw(3, 3, 3, 3),
+        draw(2, 1, 2, 2),
+        draw(2, 4, 2, 1),
+        draw(2, 4, 2, 3, 2),
     ]
+    situations: Situations = {
+        "B is not square": lambda c: c.B.shape[0] != c.B.shape[1],
+        "the batch has several sentences": lambda c: len(c.H) > 1,
+        "an axis has length 1": lambda c: 1 in (*c.B.shape, *c.H.shape),
+    }
+    values = partial(agree, function, cases, read=_TENSOR, situations=situations, tolerance=1e-3)
 
-    def values() -> None:
-        for B, H in cases:
-            expected = np.zeros((len(H), *H.shape[1:2] * axes))
-            for row, *words in np.ndindex(expected.shape):
-                h = H[row, words[0]] - sum(H[row, other] for other in words[1:])
-                expected[row, *words] = h @ (B.T @ B) @ h
-            with case(B=B, H=H):
-                suspects = [("not-squared", np.sqrt(expected), "The probe gives the squared norm.")]
-                compare("the result", call(function, B, H), expected, suspects, tolerance=1e-3)
+    def broadcast() -> None:
+        few, many = (
+            operations(partial(function, torch.ones(2, 3), torch.ones(2, n, 3))) for n in (2, 30)
+        )
+        hint = "Broadcast instead, or fitting the probe will take hours."
+        require(many < few + 20, "word-loop", "loops over the words.", hint)
 
-    def gradient() -> None:
-        B, H = (x.clone() for x in cases[1])
-        with case(B=B, H=H):
-            _reaches(function(B.requires_grad_(), H), B, "B")
-
-    run(
+    examine(
         name,
-        Property("the values", 3, values),
-        Property("a gradient for B", 1, gradient, extra=True),
+        function,
+        Property("the values", 2.5, values),
+        Property(
+            "a gradient for B",
+            1,
+            once_right(values, partial(_gradient, function, "B", cases[::5])),
+            extra=True,
+        ),
+        Property("no loop over words", 0.5, broadcast, extra=True),
+        unchanged(function, cases, 0.25),
     )
 
 
 def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
-    torch.manual_seed(seed)
+    seed_torch(seed)
 
-    def draw(*lengths: int) -> dict[str, torch.Tensor]:
-        shape = (len(lengths), *[max(lengths)] * axes)
-        predicted, gold = (4 * torch.rand(shape)).round(decimals=1), torch.randint(1, 4, shape)
-        return {"predicted": predicted, "gold": gold.float(), "lengths": torch.tensor(lengths)}
+    def draw(*lengths: int, least: int = 1, width: int = 0, padding: float = 1) -> Case:
+        shape = (len(lengths), *[width or max(lengths)] * axes)
+        gold = (least + torch.randperm(int(np.prod(shape))) % 3).view(shape).float()
+        predicted = gold + (torch.rand(shape).round(decimals=1) + 0.2) * (
+            4 * torch.randint(2, shape) - 2
+        )
+        expected = 0.0
+        for row, *words in np.ndindex(shape):
+            if max(words) < lengths[row]:
+                miss = abs(predicted[row, *words] - gold[row, *words]).item()
+                expected += miss / lengths[row] ** axes / len(lengths)
+            else:
+                predicted[row, *words] *= padding
+                gold[row, *words] *= padding
+        return Case(expected, predicted=predicted, gold=gold, lengths=torch.tensor(lengths))
 
-    def values(*cases: dict[str, torch.Tensor]) -> None:
-        for inputs in cases:
-            predicted, gold, n = (x.numpy() for x in inputs.values())
-            real, every, squared = np.zeros((3, len(n)))
-            for row, *words in np.ndindex(gold.shape):
-                miss = abs(predicted[row, *words] - gold[row, *words])
-                every[row] += miss
-                real[row] += miss * (max(words) < n[row])
-                squared[row] += miss**2 * (max(words) < n[row])
-            size, own = n**axes, "Divide each sentence's sum by its own n" + "²" * (axes - 1) + "."
-            suspects: list[Suspect] = [
-                ("padding", np.mean(every / size), "Padded positions are in your sum."),
-                ("padding", np.mean(every / size.max()), "Padded positions are in your mean."),
-                ("divisor", np.mean(real / n ** (3 - axes)), own),
-                ("divisor", np.mean(real / size.max()), own),
-                ("divisor", real.sum() / size.sum(), own),
-                ("factor", np.sum(real / size), "A batch's loss is the mean over its sentences."),
-                ("squared-error", np.mean(squared / size), "The errors are absolute values."),
-            ]
-            with case(**inputs):
-                yours = call(function, *inputs.values())
-                compare("the loss", yours, np.mean(real / size), suspects, tolerance=1e-4)
-
-    def gradient() -> None:
-        predicted, gold, lengths = draw(3, 2).values()
-        leaves_alone(function, predicted=predicted, gold=gold, lengths=lengths)
-        _reaches(function(predicted.requires_grad_(), gold, lengths), predicted, "predicted")
-
-    run(
-        name,
-        Property("sentences of one length", 1.5, partial(values, draw(2), draw(3, 3))),
-        Property("a padded batch", 1.5, partial(values, draw(2, 3), draw(4, 1, 3))),
-        Property("a gradient, and arguments unchanged", 1, gradient, extra=True),
+    even = [draw(3), draw(4, 4), draw(2, 2, 2), draw(1, 1), draw(3, 3, least=0), draw(4, least=0)]
+    padded = [
+        draw(2, 3),
+        draw(4, 1, 3),
+        draw(3, 2, least=0),
+        draw(2, 3, width=5), draw(2, 4, least=0, padding=0),
+        draw(1, 3, padding=1e6),
+    ]
+    situations: Situations = {
+        "some gold value is 0": lambda c: not c.gold.all(),
+        "the batch has several sentences": lambda c: len(c.lengths) > 1,
+        "the batch is wider than its longest sentence": lambda c: c.gold.shape[1] > c.lengths.max(),
+        "the padding holds large numbers": lambda c: c.predicted.abs().max() > 999,
+    }
+    test = partial(
+        agree, function, name="the loss", read=_TENSOR, situations=situations, tolerance=1e-4
     )
+
+    def with_padding() -> None:
+        try:
+            test(even)
+        except Exception:
+            return test(padded)
+        test(
+            padded,
+            hint="It is right when no sentence is padded, so look at your mask and your divisors.",
+        )
+
+    gradient = once_right(
+        partial(test, padded), partial(_gradient, function, "predicted", padded[:1])
+    )
+    examine(
+        name,
+        function,
+        Property("sentences of one length", 1.5, partial(test, even)),
+        Property("a padded batch", 1.5, with_padding),
+        Property("a gradient", 0.75, gradient, extra=True),
+        unchanged(function, padded, 0.25),
+    )
+
+
+def why_below(probe: Probe, spanning_tree: Function, uuas: Function) -> str:
+    said = "UUAS is not 5 above LINEAR's"
+    found = failing_parts(said, spanning_tree=spanning_tree, uuas=uuas, **probe.answers)
+    return str(found or f"{said}. No part fails its own check.")
 
 
 distance_probe = partial(_probe, "distance_probe", 2)

@@ -25,8 +25,7 @@ class Record:
         return configuration(len(self.heads), *self.states[step])
 
     def options(self, step: int) -> tuple[bool, ...]:
-        """For each move, whether some recorded parse makes it at a point like this one."""
-        return tuple((_point(self, step), move) in _moves_made() for move in MOVES)
+        return made_at(*self.states[step], len(self.heads))
 
 
 def _grow(length: int, rng: np.random.Generator) -> Record:
@@ -76,11 +75,15 @@ def steps(seed: int) -> Iterator[tuple[Record, int]]:
     return ((record, step) for record in records(seed) for step in range(len(record.moves)))
 
 
-def _point(record: Record, step: int) -> tuple[int, bool]:
-    stack, arcs = record.states[step]
-    return min(len(stack), 3), len(stack) + len(arcs) > len(record.heads)
+def _point(stack: list[int], arcs: list[Arc], length: int) -> tuple[int, bool]:
+    return min(len(stack), 3), len(stack) + len(arcs) > length
 
 
 @cache
 def _moves_made() -> set[tuple[tuple[int, bool], str]]:
-    return {(_point(record, step), record.moves[step][0]) for record, step in steps(0)}
+    return {(_point(*r.states[step], len(r.heads)), r.moves[step][0]) for r, step in steps(0)}
+
+
+def made_at(stack: list[int], arcs: list[Arc], length: int) -> tuple[bool, ...]:
+    """For each move, whether some recorded parse makes it at a point like this one."""
+    return tuple((_point(stack, arcs, length), move) in _moves_made() for move in MOVES)

@@ -1,271 +1,255 @@
 """Checks for notebook 1. Losses come from SciPy, and gradients from central differences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from assignment2.checks import core
-from assignment2.checks.arrays import Suspect, call, compare, leaves_alone, to_array
-from assignment2.checks.core import Function, Property, case, require, run, unpack
+from assignment2.checks.arrays import call, close
+from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
+from assignment2.checks.core import Function, Property, holds, require
+from assignment2.checks.exam import examine
 
 Inputs = dict[str, Any]
 _PARTS = ("loss", "grad_v", "grad_U")
+_EXTREME = "It is right on ordinary scores, so something overflows, rounds to 0 or is clipped on large ones."
 
 
 def softmax(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def agrees(*arrays: np.ndarray, hint: str = "") -> None:
-        for x in arrays:
-            with case(x=x):
-                core.refuse_library(partial(call, function, x), "scipy", "softmax", "log_softmax")
-                axis = "Each row must sum to 1 by itself: work along axis -1, with keepdims."
-                others = (None, *range(x.ndim - 1))
-                suspects = [("axis", special.softmax(x, axis=a), axis) for a in others]
-                suspects.append(("sign", special.softmax(-x, -1), "A higher score needs more."))
-                expected = special.softmax(x, axis=-1)
-                compare("the result", call(function, x), expected, suspects, non_finite=hint)
-
     def draw(*shape: int) -> np.ndarray:
-        return rng.normal(size=shape).round(1)
+        return (
+            rng.permutation(int(np.prod(shape))).reshape(shape) / 2
+            + rng.normal(size=shape).round(1) / 5
+        )
 
-    def vectors() -> None:
-        agrees(draw(2), draw(5), draw(1), 8 * draw(6), rng.permutation(3))
+    def cases(*arrays: np.ndarray) -> list[Case]:
+        return [Case(special.softmax(x, axis=-1), x=x) for x in arrays]
 
-    def rows() -> None:
-        agrees(draw(2, 2), draw(2, 3), draw(4, 1), draw(2, 3, 4))
+    situations: Situations = {
+        "x has three axes or more": lambda c: c.x.ndim > 2,
+        "x holds integers": lambda c: c.x.dtype.kind == "i",
+        "an axis has length 1": lambda c: 1 in c.x.shape,
+        "every score is 0": lambda c: not c.x.any(),
+        "every score is far below 0": lambda c: c.x.max() < -500,
+    }
+    test = partial(agree, function, read=of_type(np.ndarray, "an array"), situations=situations)
+    flat = cases(draw(2), draw(5) - 1, draw(1), 6 * draw(6), rng.permutation(3), np.zeros(3))
+    tables = cases(draw(2, 3), draw(2, 2), draw(4, 1), draw(1, 3), draw(2, 3, 4), draw(2, 2, 2, 2))
+    large = cases(
+        draw(3) + 1000, draw(3) - 1000, draw(3) + [-3000, 3000, 3000], draw(3) + [-3000, 0, 0]
+    )
+    apart = cases(draw(2, 3) + [[1000], [-1000]], draw(2, 2, 2) + 1000 * draw(2, 2, 1))
+    vectors, rows = partial(test, flat), partial(test, tables)
 
-    def large() -> None:
-        if core.holds(vectors):
-            hint = "exp(710) overflows. What can you subtract from every score without harm?"
-            agrees(draw(3) + 1000, draw(3) - 1000, np.array([-900, 900, 899]) + draw(3), hint=hint)
-        if core.holds(rows):
-            hint = "These rows are far apart. Does each get its own shift?"
-            agrees(draw(2, 3) + [[1000], [-1000]], hint=hint)
+    def extremes() -> None:
+        once_right(vectors, partial(test, large, hint=_EXTREME))()
+        once_right(rows, partial(test, apart, "the result for rows", hint=_EXTREME))()
 
-    run(
+    examine(
         "softmax",
+        function,
         Property("one vector", 2, vectors),
         Property("each row by itself", 1.5, rows),
-        Property("large scores", 2, large, extra=True),
-        Property("x unchanged", 0.5, lambda: leaves_alone(function, x=draw(3) + 5), extra=True),
+        Property("large scores", 2, extremes, extra=True),
+        unchanged(function, flat + tables, 0.5),
+        bans=[ban(function, [flat[0], tables[0], large[0]], "", "softmax", "log_softmax")],
     )
 
 
-def _gradient(loss: Callable[..., float], inputs: Inputs, name: str) -> np.ndarray:
-    x, h = inputs[name], 1e-5
-    gradient = np.zeros(x.shape)
-    for index in np.ndindex(x.shape):
-        step = np.zeros(x.shape)
-        step[index] = h
-        above, below = (loss(**inputs | {name: moved}) for moved in (x + step, x - step))
-        gradient[index] = (above - below) / (2 * h)
-    return gradient
+def _with_gradients(loss: Callable[..., float], **inputs: Any) -> Case:
+    gradients = {name: np.zeros(inputs[name].shape) for name in ("v_c", "U")}
+    for name, gradient in gradients.items():
+        for index in np.ndindex(gradient.shape):
+            step = np.zeros(gradient.shape)
+            step[index] = 1e-5
+            above, below = (loss(**inputs | {name: inputs[name] + h}) for h in (step, -step))
+            gradient[index] = (above - below) / 2e-5
+    return Case((loss(**inputs), *gradients.values()), **inputs)
 
 
-class _Loss:
-    """Tests the three results of a loss function separately, against a reference loss."""
+def _not_numerical(function: Function, each: Case) -> None:
+    """Shrinking one factor of the scores and growing the other ruins differences, not formulas."""
+    for part, scale in ((1, 2.0**-100), (2, 2.0**100)):
+        scaled = each.inputs | {"v_c": each.v_c * scale, "U": each.U / scale}
+        try:
+            usual, moved = (call(function, *inputs.values()) for inputs in (each.inputs, scaled))
+            yours, expected = np.asarray(moved[part]) * 2.0**-100, each.expected[part]
+            is_telling = close(usual[part], expected, 1e-2) and close(moved[0], usual[0], 1e-3)
+        except Exception:  # another test reports it
+            continue
+        is_a_formula = close(yours, expected.clip(yours.min(), yours.max()), 2e-2)
+        hint = "The exercise is to code the gradients that you derived."
+        require(
+            is_a_formula or not is_telling, "numerical", "its gradient is a numerical one.", hint
+        )
 
-    def __init__(
-        self,
-        function: Function,
-        reference: Callable[..., float],
-        suspects: Callable[[Inputs, tuple[Any, ...], str], Iterator[Suspect]],
-        ordinary: list[Inputs],
-    ) -> None:
-        self.function, self.reference, self.suspects = function, reference, suspects
-        self.ordinary = ordinary
 
-    def expected(self, inputs: Inputs, part: str) -> Any:
-        if part == "loss":
-            return self.reference(**inputs)
-        return _gradient(self.reference, inputs, "v_c" if part == "grad_v" else "U")
+def _examine_loss(
+    name: str,
+    function: Function,
+    ordinary: list[Case],
+    harder: dict[str, tuple[list[Case], str]],
+    situations: Situations,
+) -> None:
+    test = partial(agree, function, of=_PARTS, situations=situations, tolerance=1e-4)
 
-    def test(self, part: str, cases: list[Inputs], hint: str = "") -> None:
-        for inputs in cases:
-            with case(**inputs):
-                results = unpack(call(self.function, *inputs.values()), *_PARTS)
-                yours, expected = results[_PARTS.index(part)], self.expected(inputs, part)
-                suspects = list(self.suspects(inputs, (yours, expected), part))
-                if hint:  # right on ordinary scores, and finite but wrong on large ones
-                    values = to_array(part, yours)
-                    suspects = [("clipped", values if np.isfinite(values).all() else None, hint)]
-                source = "expected" if part == "loss" else "numerical"
-                non_finite = hint or "Is a log of 0 taken?"
-                compare(part, yours, expected, suspects, source, 1e-4, non_finite)
-
-    def again(self, cases: list[Inputs], hint: str = "") -> None:
-        """Try harder cases on the results that are right in ordinary ones."""
+    def again(cases: Sequence[Case], hint: str) -> None:
         for part in _PARTS:
-            if core.holds(partial(self.test, part, self.ordinary)):
-                self.test(part, cases, hint)
+            once_right(partial(test, ordinary, part), partial(test, cases, part, hint=hint))()
 
-    def properties(self, weights: tuple[float, ...]) -> list[Property]:
-        unchanged = partial(leaves_alone, self.function, **self.ordinary[0])
-        pairs = zip(_PARTS, weights, strict=True)
-        results = [Property(p, weight, partial(self.test, p, self.ordinary)) for p, weight in pairs]
-        return [*results, Property("arguments unchanged", 0.5, unchanged, extra=True)]
+    examine(
+        name,
+        function,
+        *(Property(part, 1.5, partial(test, ordinary, part)) for part in _PARTS),
+        *(Property(title, 1, partial(again, *own), extra=True) for title, own in harder.items()),
+        unchanged(function, ordinary, 0.5),
+        bans=[
+            ban(function, ordinary[:1], "torch", "backward", "grad", "jacobian"),
+            partial(_not_numerical, function, ordinary[1]),
+        ],
+        stand_ins={"softmax": lambda x: special.softmax(x, axis=-1)},
+    )
 
 
-def _vectors(rng: np.random.Generator, d: int, size: int, scale: float = 1) -> Inputs:
-    def draw(*shape: int) -> np.ndarray:
-        return (rng.uniform(0.2, 1.5, shape) * rng.choice([-1, 1], shape)).round(1)
+def _draw(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    return (rng.uniform(0.2, 1.5, shape) * rng.choice([-1, 1], shape)).round(1)
 
-    return {"v_c": scale * draw(d), "U": draw(d, size)}
+
+_SHAPES: Situations = {
+    "d is 1": lambda c: len(c.U) == 1,
+    "d and V differ": lambda c: c.U.shape[0] != c.U.shape[1],
+    "d equals V": lambda c: c.U.shape[0] == c.U.shape[1],
+    "U is all zeros": lambda c: not c.U.any(),
+}
 
 
 def naive_softmax(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def draw(d: int, size: int, scale: float = 1, pick: Function | None = None) -> Inputs:
-        v_c, U = _vectors(rng, d, size, scale).values()
-        return {"v_c": v_c, "o": int(pick(v_c @ U) if pick else rng.integers(size)), "U": U}
+    def draw(d: int, size: int, pick: Function, scale: float = 1, zero: float = 1) -> Case:
+        v_c, U = scale * _draw(rng, d), zero * (_draw(rng, d, size) + np.arange(size) / 100)
+        o = int(pick(v_c @ U))
+        return _with_gradients(
+            lambda v_c, o, U: -special.log_softmax(v_c @ U)[o], v_c=v_c, o=o, U=U
+        )
 
-    def reference(v_c: np.ndarray, o: int, U: np.ndarray) -> float:
-        return -float(special.log_softmax(v_c @ U)[o])
-
-    def suspects(inputs: Inputs, results: tuple[Any, ...], part: str) -> Iterator[Suspect]:
-        expected, v_c, o = results[1], inputs["v_c"], inputs["o"]
-        no_y = "This is what you get from ŷ alone. Where does the true word come in?"
-        if part == "loss":
-            yield "no-log", np.exp(-expected), "This is the probability itself, not its loss."
-            yield "log-base", expected / np.log(2), "Use the natural logarithm."
-        elif part == "grad_v":
-            yield "no-target", expected + inputs["U"][:, o], no_y
-        else:
-            changed = expected.copy()
-            changed[:, o] += v_c
-            yield "no-target", changed.copy(), no_y
-            changed[:, o] = -v_c
-            hint = "Column o is in the denominator too. Did you overwrite it instead of adding?"
-            yield "target-overwritten", changed, hint
-
-    loss = _Loss(function, reference, suspects, [draw(2, 3), draw(3, 5), draw(5, 2), draw(3, 3)])
-    extreme = [draw(3, 4, 2000, np.argmin), draw(3, 4, 2000, np.argmax), draw(2, 5, 60, np.argmin)]
-    hint = (
-        "With scores this large, exp overflows and ŷ[o] rounds to 0. Take the log of the "
-        "formula on paper first; clipping or adding an epsilon changes the answer."
-    )
-    run(
-        "naive_softmax",
-        *loss.properties((1.5, 1.5, 1.5)),
-        Property("large scores", 1, partial(loss.again, extreme, hint), extra=True),
-        function=function,
-        stand_ins={"softmax": partial(special.softmax, axis=-1)},
+    first, last = (lambda z: 0), (lambda z: len(z) - 1)
+    ordinary = [draw(2, 3, last), draw(3, 5, first), draw(5, 2, np.argmin), draw(3, 3, np.argmax)]
+    ordinary += [draw(1, 2, first), draw(2, 3, last, zero=0)]
+    extreme = [draw(3, 4, np.argmin, 4000), draw(3, 4, np.argmax, 4000), draw(2, 5, np.argmin, 90)]
+    for shift in (900, -900):  # every score is on one side of 0
+        U = _draw(rng, 2, 3) + [[shift], [0]]
+        extreme.append(
+            _with_gradients(
+                lambda v_c, o, U: -special.log_softmax(v_c @ U)[o], v_c=np.ones(2), o=1, U=U
+            )
+        )
+    situations = {"o is 0": lambda c: c.o == 0, **_SHAPES}
+    _examine_loss(
+        "naive_softmax", function, ordinary, {"large scores": (extreme, _EXTREME)}, situations
     )
 
 
 def negative_sampling(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def draw(d: int, size: int, pattern: list[int], scale: float = 1) -> Inputs:
+    def loss(v_c: np.ndarray, o: int, negatives: list[int], U: np.ndarray) -> float:
+        return -special.log_expit([v_c @ U[:, o], *-v_c @ U[:, negatives]]).sum()
+
+    def draw(d: int, size: int, pattern: list[int], zero: float = 1) -> Case:
         """`pattern` numbers the negatives; 0 stands for the true word."""
-        v_c, U = _vectors(rng, d, size, scale).values()
-        words = rng.permutation(size)
-        return {"v_c": v_c, "o": int(words[0]), "negatives": words[pattern].tolist(), "U": U}
+        words, U = rng.permutation(size), zero * _draw(rng, d, size)
+        o, negatives = int(words[0]), words[pattern].tolist()
+        return _with_gradients(loss, v_c=_draw(rng, d), o=o, negatives=negatives, U=U)
 
-    def reference(v_c: np.ndarray, o: int, negatives: list[int], U: np.ndarray) -> float:
-        scores = v_c @ U
-        return -float(special.log_expit([scores[o], *-scores[negatives]]).sum())
-
-    def suspects(inputs: Inputs, results: tuple[Any, ...], part: str) -> Iterator[Suspect]:
-        o, negatives = inputs["o"], inputs["negatives"]
-        once = inputs | {"negatives": list(set(negatives))}
-        hint = (
-            "A word was drawn twice but counts once. What does your code do with a repeated index?"
-        )
-        yield "repeat-counted-once", loss.expected(once, part), hint
-        hint = "The negatives add nothing to your result."
-        alone = loss.expected(inputs | {"negatives": []}, part)
-        others = loss.expected(inputs | {"negatives": [k for k in negatives if k != o]}, part)
-        if o in negatives:
-            hint = "The true word was also drawn as a negative. It needs both of its terms."
-            yield "target-overwritten", others, hint
-            yield "target-overwritten", results[1] - alone, hint
-        else:
-            yield "no-negatives", alone, hint
-            hint = "The true word's term is right, and the negatives' terms have the wrong sign."
-            yield "sign", 2 * alone - results[1], hint
-            hint = "The negatives' terms are right, and the true word's term has the wrong sign."
-            yield "sign", results[1] - 2 * alone, hint
-            hint = "The negatives' terms are averaged. The formula sums them."
-            yield "factor", alone + (results[1] - alone) / len(negatives), hint
+    def far(true: float, false: float) -> Case:
+        U = _draw(rng, 2, 3) + [[true, false, 0], [0, 0, 0]]
+        return _with_gradients(loss, v_c=np.ones(2), o=0, negatives=[1, 2], U=U)
 
     ordinary = [draw(2, 3, [1]), draw(3, 6, [1, 2, 3]), draw(5, 4, [2, 1]), draw(3, 3, [1, 2])]
-    loss = _Loss(function, reference, suspects, ordinary)
-    repeated = [draw(2, 3, [1, 1]), draw(3, 5, [1, 2, 1, 1]), draw(2, 3, [1, 0])]
-    extreme = [draw(3, 6, [1, 2, 3], 3000), draw(2, 4, [1, 2], 70)]
-    extreme += [inputs | {"v_c": -inputs["v_c"]} for inputs in extreme]
-    hint = (
-        "σ of a large negative score rounds to 0, and its log is -inf. See np.logaddexp; "
-        "clipping or adding an epsilon changes the answer."
-    )
-    run(
-        "negative_sampling",
-        *loss.properties((1.5, 1.5, 1.5)),
-        Property("repeated words", 1, partial(loss.again, repeated), extra=True),
-        Property("large scores", 1, partial(loss.again, extreme, hint), extra=True),
-    )
+    ordinary += [draw(1, 2, [1]), draw(2, 3, [1, 2], zero=0), draw(2, 13, [*range(1, 13)])]
+    repeated = [
+        draw(2, 3, [1, 1]),
+        draw(3, 5, [1, 2, 1, 1]),
+        draw(2, 3, [1, 0]),
+        draw(3, 4, [0, 2]),
+    ]
+    extreme = [far(*pair) for s in (2000, 60) for pair in ((-s, 0), (0, s), (s, 0), (0, -s))]
+    situations: Situations = {
+        "a negative is drawn twice": lambda c: len(set(c.negatives)) < len(c.negatives),
+        "the true word is also a negative": lambda c: c.o in c.negatives,
+        "there are several negatives": lambda c: len(c.negatives) > 1,
+        "there is one negative": lambda c: len(c.negatives) == 1,
+        "the true word's score is extreme": lambda c: abs(c.v_c @ c.U[:, c.o]) > 50,
+        "a negative's score is extreme": lambda c: abs(c.v_c @ c.U[:, c.negatives]).max() > 50,
+        **_SHAPES,
+    }
+    harder = {
+        "repeated words": (
+            repeated,
+            "It is right while all the words differ. Every draw has its own term.",
+        ),
+        "large scores": (extreme, _EXTREME),
+    }
+    _examine_loss("negative_sampling", function, ordinary, harder, situations)
+
+
+class _PairLoss:
+    """Three unrelated results, each of which depends on everything, so all must come from here."""
+
+    calls = 0
+
+    def __call__(self, v_c: np.ndarray, o: int, U: np.ndarray) -> tuple[Any, ...]:
+        _PairLoss.calls += 1
+        shapes = f"v_c has shape {np.shape(v_c)}, and U {np.shape(U)}"
+        is_fitting = np.ndim(U) == 2 and np.shape(v_c) == (len(U),) and np.ndim(o) == 0
+        require(
+            is_fitting, "shape", "calls pair_loss with arguments of the wrong shape.", "", shapes
+        )
+        scores = np.sin(v_c @ U + o + 1)
+        return float(2 + scores[o]), np.cos(U @ scores), np.outer(v_c + 1, scores)
+
+    def __repr__(self) -> str:
+        return "a made-up loss"
 
 
 def skip_gram(function: Function, seed: int = 0) -> None:
-    rng = np.random.default_rng(seed)
+    rng, pair_loss, parts = np.random.default_rng(seed), _PairLoss(), ("loss", "grad_W", "grad_U")
 
-    def pair_loss(v_c: np.ndarray, o: int, U: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """Not word2vec's: a squared error, so that only the function passed in gives the result."""
-        calls.append(o)
-        miss = v_c @ U[:, o] - 1
-        return miss**2 / 2, miss * U[:, o], miss * np.outer(v_c, np.arange(U.shape[1]) == o)
+    def draw(d: int, size: int, pattern: list[int]) -> Case:
+        words, W, U = np.roll(np.arange(size), seed + d), _draw(rng, d, size), _draw(rng, d, size)
+        centre, counts = int(words[0]), np.bincount(words[pattern], minlength=size)
+        table = zip(*(pair_loss(W[:, centre], word, U) for word in range(size)), strict=True)
+        loss, grad_v, grad_U = (np.tensordot(counts, np.array(column), 1) for column in table)
+        expected = loss, np.outer(grad_v, np.eye(size)[centre]), grad_U
+        return Case(
+            expected, centre=centre, context=words[pattern].tolist(), W=W, U=U, pair_loss=pair_loss
+        )
 
-    def total(centre: int, context: list[int], W: np.ndarray, U: np.ndarray) -> float:
-        return float(np.sum((W[:, centre] @ U[:, context] - 1) ** 2) / 2)
+    cases = [draw(2, 3, [1, 2]), draw(4, 2, [1]), draw(3, 3, [2, 1]), draw(3, 5, [1, 2, 1, 1])]
+    cases += [draw(2, 4, [3, 0]), draw(2, 3, []), draw(1, 7, [*range(1, 7)])]
+    situations: Situations = {
+        "the context is empty": lambda c: not c.context,
+        "the context has several words": lambda c: len(c.context) > 1,
+        "a word is in the context twice": lambda c: len(set(c.context)) < len(c.context),
+        "the centre word is also in its context": lambda c: c.centre in c.context,
+    }
 
-    def draw(d: int, size: int, pattern: list[int]) -> Inputs:
-        words = rng.permutation(size)
-        W, U = _vectors(rng, d, size)["U"], _vectors(rng, d, size)["U"]
-        return {"centre": int(words[0]), "context": words[pattern].tolist(), "W": W, "U": U}
+    def uses_it() -> None:
+        before = _PairLoss.calls
+        has_run = holds(lambda: call(function, *cases[0].inputs.values()))
+        hint = "Call the function that you are given, not a loss by name."
+        require(
+            _PairLoss.calls > before or not has_run,
+            "ignored-argument",
+            "never calls pair_loss.",
+            hint,
+        )
 
-    def expected(inputs: Inputs, part: str) -> Any:
-        if part == "loss":
-            return total(**inputs)
-        return _gradient(total, inputs, part[-1])
-
-    calls: list[int] = []
-    cases = [draw(2, 3, [1, 2]), draw(3, 5, [1, 2, 1, 0]), draw(4, 2, [1]), draw(2, 3, [])]
-    parts = ("loss", "grad_W", "grad_U")
-
-    def test(part: str) -> None:
-        for inputs in cases:
-            with case(**inputs, pair_loss="a test loss: (v_c · u_o − 1)² / 2"):
-                calls.clear()
-                context, right = inputs["context"], expected(inputs, part)
-                results = unpack(call(function, *inputs.values(), pair_loss), *parts)
-                hint = "Call the function that you are given, not a loss by name."
-                require(calls or not context, "ignored-argument", "never calls pair_loss.", hint)
-                last = "Only one context word counts. Do you add to the totals, or replace them?"
-                twice = "A word that is twice in the context counts twice."
-                suspects: list[Suspect] = [
-                    (kind, expected(inputs | {"context": words}, part), hint)
-                    for kind, words, hint in [
-                        ("not-accumulated", context[-1:], last),
-                        ("not-accumulated", context[:1], last),
-                        ("repeat-counted-once", list(set(context)), twice),
-                    ]
-                ]
-                if context:
-                    suspects.append(("factor", right / len(context), "Sum, rather than average."))
-                if part == "grad_W":
-                    spread = np.broadcast_to(right[:, [inputs["centre"]]], right.shape)
-                    hint = "Every column got the gradient. Which centre vector is in the loss?"
-                    suspects.append(("centre-spread", spread, hint))
-                compare(part, results[parts.index(part)], right, suspects, tolerance=1e-4)
-
-    unchanged = partial(leaves_alone, function, **cases[1], pair_loss=pair_loss)
-    run(
-        "skip_gram",
-        *(Property(part, 1.5, partial(test, part)) for part in parts),
-        Property("arguments unchanged", 0.5, unchanged, extra=True),
-    )
+    test = partial(agree, function, cases, of=parts, situations=situations)
+    properties = (Property(part, 1.5, partial(test, part)) for part in parts)
+    examine("skip_gram", function, *properties, unchanged(function, cases, 0.5), bans=[uses_it])

@@ -26,6 +26,8 @@ class Attempt:
     mistake: str = ""
     #: Whether the demo's buggy student makes this mistake.
     demo: bool = False
+    #: What to tell a student whose answer behaves as this one does.
+    hint: str = ""
 
 
 def model_answers(masters: Masters) -> dict[str, str]:
@@ -48,8 +50,9 @@ def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
                 if old not in source:
                     raise BadInput(f"{path}, {exercise}.{name}: the answer has no `{old}` to edit")
                 source = source.replace(old, new)
-            mistake, demo = entry.get("mistake", ""), entry.get("demo", False)
-            attempts.append(Attempt(exercise, name, source, mistake, demo))
+            hint, demo = entry.get("hint", ""), entry.get("demo", False)
+            mistake = entry.get("mistake", name.replace("_", "-") if hint else "")
+            attempts.append(Attempt(exercise, name, source, mistake, demo, hint))
     return attempts
 
 
@@ -80,6 +83,9 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     """Print what the tests get wrong, and a summary. Return whether they pass."""
     wrong = [attempt for attempt in attempts if attempt.mistake]
     caught = named = accepted = 0
+    fixed = {
+        cell.exercise for master in assignment.masters.values() for cell in master.tagged("form")
+    }
     for attempt, outcome in try_answers(assignment, attempts):
         label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
         caught += bool(attempt.mistake) and not full
@@ -87,6 +93,8 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
         accepted += not attempt.mistake and full
         if attempt.mistake and full:
             print(f"MISSED    {label} earns full marks")
+        elif attempt.mistake and outcome.is_hidden and attempt.exercise not in fixed:
+            print(f"HIDDEN    {label} passes the public check, and loses points")
         elif not attempt.mistake and not full:
             print(f"REJECTED  {label}\n{outcome.diagnosis}")
         elif attempt.mistake and attempt.mistake not in outcome.kinds:

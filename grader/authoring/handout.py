@@ -9,7 +9,7 @@ from grader.files import package_files
 def library_files() -> dict[str, bytes]:
     """The `assignment2` package, and the data that it needs whatever the treebank."""
     data = package_files(DATA, "*.json", "README.md", "practice/*-train.*", "practice/*-dev.*")
-    return package_files(PACKAGE, "**/*.py") | data
+    return package_files(PACKAGE, "**/*.py", "checks/*.json") | data
 
 
 def handout_files(course: Course) -> dict[str, bytes]:

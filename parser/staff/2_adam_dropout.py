@@ -47,7 +47,7 @@ from assignment2.checks import optimising as check
 #
 # $$\hat m = \frac{m}{1 - \beta_1^t} \qquad\qquad \hat v = \frac{v}{1 - \beta_2^t} \qquad\qquad \theta \leftarrow \theta - \alpha\, \frac{\hat m}{\sqrt{\hat v} + \epsilon}$$
 #
-# Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root.
+# Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root. Use NumPy, and no ready-made optimizer.
 #
 # To try by hand: at $t = 1$ with $g = 4$, $\beta_1 = 0.9$ and $\beta_2 = 0.999$, you get $m = 0.4$ and $v = 0.016$. Corrected, they are $4$ and $16$, so $\theta$ falls by almost exactly $\alpha$.
 

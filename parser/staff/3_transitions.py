@@ -139,7 +139,7 @@ check.count_moves(count_moves, {1: 2, 2: 4, 7: 14, 113: 226})
 
 # %% nbgrader={"grade_id": "legal_moves", "grade": false, "solution": true, "locked": false, "schema_version": 3}
 def legal_moves(config: Configuration) -> tuple[bool, bool, bool]:
-    """Whether SHIFT, LEFT and RIGHT are legal, in that order."""
+    """Whether SHIFT, LEFT and RIGHT are legal, in that order, each as True or False."""
     ### BEGIN SOLUTION
     two_words = len(config.stack) > 2
     last_move = len(config.stack) == 2 and not config.buffer
@@ -178,7 +178,7 @@ check.apply_move(apply_move, seed=302)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="replay_text"
-# Step through your parse by hand, as your `apply_move` makes it. Does it end in the tree that you were given?
+# Step through your parse by hand, as your `apply_move` makes it. It says where the moves go wrong, if they do. Use the buttons, or the arrow keys on the slider.
 
 # %% id="replay" tags=["demo"]
 replay(ravens, moves_by_hand(), apply_move)
@@ -195,7 +195,7 @@ replay(ravens, moves_by_hand(), apply_move)
 #
 # An arc's label is its dependent's gold label. In *Ravens steal scraps of bread*, with *steal scraps* on top of the stack, the arc steal → scraps is in the tree, but *scraps* is still waiting for *bread*. So the oracle says `(SHIFT, "")`.
 #
-# You may assume that the configuration was reached by following the oracle and is not finished. The oracle runs twice for every word of the treebank, so keep it to a pass or two over `heads`.
+# You may assume that the configuration was reached by following the oracle and is not finished.
 
 
 # %% nbgrader={"grade_id": "oracle", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -239,7 +239,7 @@ draw_tree(parcel, replace(parcel, heads=lift(parcel.heads)), names=("gold", "lif
 # 2. In each of them, make the legal move with the highest score, with its label.
 # 3. Repeat until every parse is finished. Short sentences finish first. You may refill the batch or let it shrink, but never score a finished parse or an empty list.
 #
-# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.
+# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; in a tie, any of the best will do. `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.
 #
 # Use the `legal_moves` and `apply_move` that are passed in. The configurations change in place, but the list `configs` must keep its items and order. Ten times the sentences should take ten times the work, so do not look through all of them at every step.
 

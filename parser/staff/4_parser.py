@@ -71,7 +71,7 @@ recipe = Recipe(epochs=EPOCHS, seed=SEED)
 #
 # Suppose that the stack is `[0, 3, 4]`, the buffer is `[5]`, and word 3 has taken words 2 and 1, so that `config.left[3]` is `(2, 1)`. The answer is `[4, 3, 0, 5, NONE, NONE, NONE, NONE, 1, NONE]`.
 #
-# This runs about 400,000 times in a training run. Look only at the ends of the stack and the buffer, rather than copying them. A `deque` can be indexed but not sliced.
+# This runs before every move of a training run, so a short answer saves you time. A `deque` can be indexed but not sliced.
 
 
 # %% nbgrader={"grade_id": "core_positions", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -130,7 +130,7 @@ check.core_positions(core_positions, seed=401)
 # - **Sizes** come from the arguments. Each `Group` has `.features`, `.symbols` and `.size`, and its table has shape `(symbols, size)`. `ids[g]` holds group `g`'s symbol numbers, with shape `(B, features)`.
 # - **Initialisation** is prescribed. Embeddings are normal, with mean 0 and standard deviation 0.1. Each layer's weights and bias are uniform within $\pm 1/\sqrt{\text{its inputs}}$, which is what `nn.Linear(inputs, outputs)` gives you.
 # - **Parameters** are found by torch only if they are attributes of the module, or are inside an `nn.ParameterList` or `nn.ModuleList` that is.
-# - **Dropout** is the function passed in. Call it as `dropout(h, p_drop, self.training)`, in `forward` only, so that `hidden_state` can be studied without noise.
+# - **Dropout** goes in `forward` only, so that `hidden_state` can be studied without noise. Your own is passed in, and is called as `dropout(h, p_drop, self.training)`; torch's would do as well.
 # - **Speed**: do not loop over the batch. `table[ids[g]].flatten(1)` gives one group's part of $x$, and `table.index_select(0, ids[g].flatten()).view(B, -1)` gives the same and trains faster. `nn.Embedding` with `nn.init.normal_` works too.
 
 
@@ -175,7 +175,7 @@ check.network(ParserNetwork, seed=403)
 # %% [markdown] id="optimizer_text"
 # ## 4.3 The optimizer ({{points:make_optimizer}})
 #
-# `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is; it lets the training loop give the embeddings a higher rate. Adding `fused=True` gives the same steps faster.
+# `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is: a group may bring a rate or a decay of its own, which is how embeddings can learn faster. Adding `fused=True` gives the same steps faster.
 
 
 # %% nbgrader={"grade_id": "make_optimizer", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -294,26 +294,27 @@ quick, _ = train_parser(parser_code(), tenth, Recipe(epochs=EPOCHS, batch_size=6
 print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with gold tags")
 
 # %% [markdown] id="gate_text"
-# **The gate.** This cell trains on everything, and saves your parser for the later notebooks. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
+# **The gate.** This cell trains on everything, and saves your parser for the later notebooks. A run on other settings is practice, and never replaces the parser from a real run. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
 
 # %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
-check.say_if_practice(TREEBANK, GATE, recipe, course=["ewt", 88.0, 4, 0])
+is_practice = check.say_if_practice(TREEBANK, GATE, recipe, course=["ewt", 88.0, 4, 0])
 check.assigned_model(ParserNetwork)
 train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
-parser, history = train_parser(parser_code(), train, recipe, watch=dev[::3])
-parser.save("parser.pt")
+parser, history = train_parser(parser_code(), train, recipe)
 parsed = parser.parse(dev)
-write_treebank(parsed, "dev.predicted.conllu")
+if parser.save("parser.pt", is_practice):
+    write_treebank(parsed, "dev.predicted.conllu")
 ### BEGIN HIDDEN TESTS
 write_treebank(parser.parse(load_treebank(TREEBANK, "test")), "test.predicted.conllu")
 ### END HIDDEN TESTS
 scores = attachment_scores(dev, parsed)
 print(f"dev UAS {scores.uas:.2f}, LAS {scores.las:.2f} on {title(TREEBANK)}, with gold tags")
-assert scores.uas >= GATE, f"dev UAS is {scores.uas:.2f}, and the gate is {GATE:g}"
+assert scores.uas >= GATE, check.why_below(scores.uas, GATE, parser.code)
 
 # %% id="curve" tags=["demo"]
 from assignment2 import plots
 
+history.score_each_epoch(parser, dev)
 plots.learning_curve(history, GATE, title(TREEBANK))
 
 # %% [markdown] id="viewer_text"
@@ -322,16 +323,16 @@ plots.learning_curve(history, GATE, title(TREEBANK))
 # Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
 
 # %% id="viewer" tags=["demo"]
-from assignment2.attachment_errors import find_errors
+from assignment2.attachment_errors import clearest_first, find_errors
 from assignment2.viewer import step_through
 
-wrong = [dev[e.sentence - 1] for e in reversed(find_errors(dev, parsed)) if e.kind == "pp"]
-step_through(parser, min(wrong or dev, key=lambda sentence: abs(len(sentence) - 9)))
+wrong = clearest_first([e for e in find_errors(dev, parsed) if e.kind == "pp"], dev)
+step_through(parser, dev[wrong[0].sentence - 1] if wrong else dev[0])
 
 # %% [markdown] id="ladder_text"
 # ## 4.7 Where the points come from ({{points:ablation}})
 #
-# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. A step of 0.2 or less may be chance.
+# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. A step of 0.2 or less may be chance. Two of them, *seven more tags* and *counts and distance*, add nothing that these runs can show: a feature can sound useful and tell the network nothing new.
 #
 # | change | what it means |
 # |---|---|

@@ -78,7 +78,7 @@ for kind, text, heads, labels, word, wrong_head, wrong_label in [
 # return "pp", 6, 3, 2
 # ```
 #
-# The checks look only at the form of your answer. At grading, the kind, the wrong arc and the right head each earn credit.
+# The checks look only at the form of your answer. At grading, the word with both of its heads earns three quarters of the points, and the kind then earns the rest. A kind alone earns nothing.
 
 # %% [markdown] id="case_1_text"
 # ### Parse 1 ({{points:case_1}})
@@ -252,15 +252,14 @@ uas = attachment_scores(dev, parsed).uas
 plots.error_profile(dev, parsed, f"{whose} on {title(TREEBANK)}: dev UAS {uas:.1f}, with gold tags")
 
 # %% [markdown] id="browse_text"
-# Now look at the errors themselves. This cell shows short sentences with one kind of error. Change `KIND` and `FIRST` to see others.
+# Now look at the errors themselves. This cell shows short, ordinary sentences with one kind of error. Change `KIND` and `FIRST` to see others.
 
 # %% id="browse" tags=["demo"]
-from assignment2.attachment_errors import find_errors
+from assignment2.attachment_errors import clearest_first, find_errors
 
 KIND, FIRST = "pp", 0
 
-errors = [error for error in find_errors(dev, parsed) if error.kind == KIND]
-errors.sort(key=lambda error: abs(len(dev[error.sentence - 1]) - 10))
+errors = clearest_first([e for e in find_errors(dev, parsed) if e.kind == KIND], dev)
 for error in errors[FIRST : FIRST + 3]:
     gold = dev[error.sentence - 1]
     names = f"gold, sentence {error.sentence}", f"predicted: see word {error.word}"

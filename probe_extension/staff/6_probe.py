@@ -121,7 +121,7 @@ check.tree_depths(tree_depths, seed=602)
 #
 # `H` is a batch of $b$ sentences, each padded to $n$ words. Treat padding like any word for now. With $B = (1 \;\; 2)$, $h_1 = (1, 1)$ and $h_2 = (0, 0)$, you should get $\hat d_{12} = 9$.
 #
-# Stay in torch, so that gradients reach $B$, and use broadcasting rather than loops. Never take a square root: it has no gradient at 0, which is every word's distance from itself.
+# Stay in torch, so that gradients reach $B$, and in both probes, broadcast rather than loop over the words. The gradient must be finite: `torch.sqrt` has none at 0, which is every word's distance from itself.
 
 
 # %% nbgrader={"grade_id": "distance_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -239,7 +239,7 @@ check.spanning_tree(spanning_tree, seed=607)
 # %% [markdown] id="uuas_text"
 # ## 6.4 Four metrics
 #
-# Each takes one NumPy array of predictions for each sentence, without padding, and the sentences. A sentence `s` has `s.heads`, `s.upos` and `len(s)`. **Punctuation** is a word whose `upos` is `"PUNCT"`. Call your functions from above where you need them.
+# Each takes one NumPy array of predictions for each sentence, without padding, and the sentences. The arrays may hold integers. A sentence `s` has `s.heads`, `s.upos` and `len(s)`. **Punctuation** is a word whose `upos` is `"PUNCT"`. Call your functions from above where you need them.
 #
 # ### UUAS ({{points:uuas}})
 #
@@ -362,7 +362,7 @@ states = side_by_side(parser_vectors(parser, train + dev))
 predicted = distance.fit_and_predict(train, states, rank=64)
 probed, chain = uuas(predicted, dev), uuas(linear_baseline(dev)[0], dev)
 print(f"UUAS {100 * probed:.1f} on a sample of dev, against {100 * chain:.1f} for LINEAR")
-assert probed >= chain + 0.05, f"UUAS {100 * probed:.1f} is not 5 above LINEAR's {100 * chain:.1f}"
+assert probed >= chain + 0.05, check_probe.why_below(distance, spanning_tree, uuas)
 
 # %% [markdown] id="controls_text"
 # ## 6.6 Compared with what?
@@ -385,6 +385,7 @@ from IPython.display import Markdown
 
 from assignment2 import plots
 from assignment2.datasets import title
+from assignment2.progress import progress
 from assignment2.states import decay0, embeddings, proj0
 
 train, dev = sample(load_treebank(TREEBANK, "train"), 3000), load_treebank(TREEBANK, "dev")
@@ -394,13 +395,14 @@ untrained = parser_vectors(parser, train + dev, trained=False)
 plain = embeddings(parser, train + dev)
 
 predictions = {"LINEAR": linear_baseline(dev)}
-for name, vectors in {
+controls = {
     "embeddings": plain,
     "DECAY0": decay0(plain),
     "PROJ0": proj0(plain),
     "untrained": side_by_side(untrained),
     "parser": side_by_side(trained),
-}.items():
+}
+for name, vectors in progress(controls.items(), "probing"):
     predictions[name] = (
         distance.fit_and_predict(train, vectors),
         depth.fit_and_predict(train, vectors),
@@ -411,7 +413,7 @@ predictions["the parser's own trees"] = [*map(tree_distances, trees)], [*map(tre
 rows = [
     f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
     f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
-    for name, (distances, depths) in predictions.items()
+    for name, (distances, depths) in progress(predictions.items(), "scoring")
 ]
 header = (
     f"| {title(TREEBANK)} dev, gold tags | UUAS | DSpr | root % | NSpr |\n|---|--:|--:|--:|--:|"
@@ -425,12 +427,13 @@ Markdown("\n".join([header, *rows]))
 
 # %% id="ways" tags=["demo"]
 rows = ["| UUAS from the state… | trained | untrained |", "|---|--:|--:|"]
-for way, meaning in [
-    ("shifted", "when shifted"),
-    ("attached", "when attached"),
-    ("top", "while s1"),
-    ("top two", "while s1 or s2"),
-]:
+ways = {
+    "shifted": "when shifted",
+    "attached": "when attached",
+    "top": "while s1",
+    "top two": "while s1 or s2",
+}
+for way, meaning in progress(ways.items(), "probing"):
     pair = [uuas(distance.fit_and_predict(train, v[way]), dev) for v in (trained, untrained)]
     rows.append(f"| {meaning} | {100 * pair[0]:.1f} | {100 * pair[1]:.1f} |")
 Markdown("\n".join(rows))
@@ -440,7 +443,8 @@ Markdown("\n".join(rows))
 
 # %% id="ranks" tags=["demo"]
 states = side_by_side(trained)
-by_rank = {2**i: uuas(distance.fit_and_predict(train, states, rank=2**i), dev) for i in range(9)}
+ranks = progress([2**i for i in range(9)], "probing")
+by_rank = {k: uuas(distance.fit_and_predict(train, states, rank=k), dev) for k in ranks}
 plots.curve(by_rank, "rank of the probe", f"Your parser's states, on {title(TREEBANK)}", log=True)
 
 # %% [markdown] id="pictures_text"

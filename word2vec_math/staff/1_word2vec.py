@@ -23,7 +23,7 @@
 # - Where a cell says YOUR ANSWER HERE, double-click it and write. LaTeX between dollar signs works.
 # - Add cells freely: a notebook means what **Restart and Run All** makes of it, so a check that ticks there ticks at grading. A statement of yours that fails or runs for too long is left out, and costs nothing unless an answer needs it.
 # - Grading runs the same checks on other inputs, and gives credit for each property that holds.
-# - No function should change an array or a list that it is given, unless its text says so.
+# - No function should change an array or a list that it is given, unless its text says so. Nor should it change a global setting, such as a random seed, or call the checks.
 
 # %% id="colab" tags=["demo"]
 import os
@@ -176,7 +176,7 @@ check.softmax(softmax, seed=101)
 #
 # When the model is very wrong, $\hat y_o$ rounds to 0 and its logarithm is `-inf`, although $J$ is an ordinary number such as 2000. Compute $J$ from the scores, so that it is exact there too. Clipping $\hat y_o$ or adding a small number to it gives the wrong loss.
 #
-# The check compares your gradients with *numerical* ones: it nudges each entry by a tiny $h$ either way, and takes $(J(x + h) - J(x - h)) / 2h$.
+# The check compares your gradients with *numerical* ones: it nudges each entry by a tiny $h$ either way, and takes $(J(x + h) - J(x - h)) / 2h$. Yours must come from your formulas: here and in the next exercise, a numerical gradient or one from torch earns nothing.
 
 
 # %% nbgrader={"grade_id": "naive_softmax", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -206,6 +206,8 @@ check.naive_softmax(naive_softmax, seed=102)
 # $$J = -\ln \sigma(u_o^\top v_c) - \sum_{i=1}^{K} \ln \sigma(-u_{k_i}^\top v_c) \qquad\qquad \sigma(x) = \frac{1}{1 + e^{-x}}$$
 #
 # The draws are independent, so a word can come up twice, and $o$ itself can come up. Every draw has its own term in the sum.
+#
+# Only $K + 1$ columns of $U$ take part, whatever $V$ is, and that is the saving. For simplicity, your function will still return a whole $(d, V)$ gradient, mostly zeros. The training loop in 1.6 gets the saving by handing it just the columns in play.
 #
 # ### Its gradients ({{points:derive_negative}})
 #
@@ -292,6 +294,8 @@ check.skip_gram(skip_gram, seed=104)
 # ## 1.6 Train your own vectors
 #
 # This part has no points, and takes under half a minute. It runs gradient descent with your `skip_gram` and `negative_sampling` over the text of {{treebank}}: 20 dimensions for the 500 commonest words, and a window of one word each side.
+#
+# A word is drawn as a negative in proportion to its count to the power $\frac34$. By plain counts, the negatives would nearly all be words like *the*, and a rare word would seldom be pushed away from anything. The power flattens that: a word 16 times as common is drawn 8 times as often. Mikolov and others (2013) found it by experiment.
 
 # %% id="train_vectors" tags=["demo"]
 from assignment2 import load_treebank, plots

@@ -1,0 +1,184 @@
+"""The check of parse_batches. Its network and its moves follow recorded parses."""
+
+from collections.abc import Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from assignment2.checks.cases import Case, Situations, agree, once_right
+from assignment2.checks.core import Function, Property, case, require, show
+from assignment2.checks.exam import counting_lines, examine
+from assignment2.checks.recorded import Record, records
+from assignment2.transitions import MOVES, SHIFT, Configuration
+
+#: The scores of the best legal move, of another legal one, and of an illegal one.
+_SCORES = {
+    "best for a legal move": (0.6, 0.3, 0.1),
+    "best for an illegal move": (0.3, 0.1, 0.6),
+    "negative for legal moves": (-0.4, -0.7, 5),
+    "0 for the best legal move": (0, -1, 1),
+    "far below 0 for legal moves": (-20_000, -30_000, 5),
+}
+
+
+class _Replay:
+    def __init__(self, parses: Sequence[Record], scores: str = "best for a legal move") -> None:
+        self.parses, self.scores = parses, _SCORES[scores]
+        self.configs = [Configuration(len(r.heads), i) for i, r in enumerate(parses)]
+        self.done, self.scored = [0] * len(parses), [0] * len(parses)
+        self.batches: list[int] = []
+        self.has_asked = self.has_rescored = False
+
+    def _next(self, config: Configuration, verb: str) -> tuple[str, str]:
+        is_given = isinstance(config, Configuration) and self.configs[config.sentence] is config
+        hint = "Pass on the very configurations that you were given."
+        require(is_given, "copied", f"{verb} something that is not one of `configs`.", hint)
+        require(not config.finished, "finished-parse", f"{verb} a finished parse.")
+        moves, done = self.parses[config.sentence].moves, self.done[config.sentence]
+        is_ours = len(config.arcs) == sum(move != SHIFT for move, _ in moves[:done])
+        is_ours &= config.stack == self.parses[config.sentence].states[done][0]
+        require(is_ours, "ignored-argument", "changed a parse without the apply_move it is given.")
+        return moves[done]
+
+    def _options(self, config: Configuration) -> tuple[bool, ...]:
+        return self.parses[config.sentence].options(self.done[config.sentence])
+
+    def legal_moves(self, config: Configuration) -> tuple[bool, ...]:
+        self.has_asked = True
+        return self._options(config)
+
+    def score(self, batch: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+        require(hasattr(batch, "__len__"), "type", "must give `score` a list of configurations.")
+        require(len(batch), "empty-batch", "asked for the scores of an empty batch.")
+        self.batches.append(len(batch))
+        scores, labels, (best, other, illegal) = np.zeros((len(batch), 3), "f"), [], self.scores
+        for row, config in zip(scores, batch, strict=True):
+            move, label = self._next(config, "scored")
+            self.has_rescored |= self.scored[config.sentence] > 0
+            self.scored[config.sentence] += 1
+            is_stuck = self.scored[config.sentence] > 200
+            require(
+                not is_stuck, "no-progress", "scores a parse again and again, and never moves it."
+            )
+            row[:] = np.where(self._options(config), other, illegal)
+            row[MOVES.index(move)] = best
+            labels.append(tuple(f"{label}{config.sentence}" if m == move else m for m in MOVES))
+        return scores, labels
+
+    def apply_move(self, config: Configuration, move: str, label: str = "") -> None:
+        best, best_label = self._next(config, "made a move in")
+        hint = "Pass the move's name, MOVES[i], rather than its number."
+        require(not isinstance(move, Integral), "type", "applied a number as a move.", hint)
+        seen = f"applied {move} with the label {label!r} to {config}"
+        headline = "made a move in a parse that it had not scored since its last move."
+        require(self.scored[config.sentence], "stale-scores", headline, "", seen)
+        is_legal = self._options(config)[MOVES.index(move)]
+        require(is_legal, "illegal-move", "made an illegal move.", "", seen)
+        require(move == best, "wrong-move", "made a legal move that did not score best.", "", seen)
+        hint = (
+            "labels[i] is for batch[i], and has a label for each move. Pass on the chosen move's."
+        )
+        is_right = move == SHIFT or label == f"{best_label}{config.sentence}"
+        require(is_right, "label", f"applied {'a wrong' if label else 'no'} label.", hint, seen)
+        self.done[config.sentence] += 1
+        self.scored[config.sentence] = 0
+        after = self.parses[config.sentence].config(self.done[config.sentence])
+        for name in ("stack", "buffer", "arcs", "left", "right", "labels"):
+            setattr(config, name, getattr(after, name))
+
+    def parse(self, function: Function, batch_size: int) -> None:
+        given = list(self.configs)
+        result = function(given, self.score, batch_size, self.legal_moves, self.apply_move)
+        left = [config for config in self.configs if not config.finished]
+        how = (
+            "without making a move in it"
+            if any(not self.done[c.sentence] for c in left)
+            else "part of the way through"
+        )
+        require(not left, "unfinished", f"left a parse unfinished, {how}.", "", *map(str, left[:1]))
+        hint = "Work on a new list: `pending = configs` is the same list under another name."
+        hint = hint if len(given) != len(self.configs) else "It must keep its order."
+        require(given == self.configs, "changed-argument", "changed the list `configs`.", hint)
+        require(result is not None, "missing-result", "returned None.", "Is a `return` missing?")
+        is_list = isinstance(result, list | tuple) and sorted(map(id, result)) == sorted(
+            map(id, given)
+        )
+        require(
+            is_list, "type", "did not return a list of all the configurations.", "", show(result)
+        )
+        require(list(result) == given, "order", "returned them in another order than they came in.")
+        headline = "never calls the legal_moves that it is given."
+        require(self.has_asked or not given, "ignored-argument", headline)
+
+
+_SITUATIONS: Situations = {
+    "a batch has several parses": lambda c: min(c.batch_size, len(c.lengths)) > 1,
+    "the sentences differ in length": lambda c: len(set(c.lengths)) > 1,
+    "there are more sentences than batch_size": lambda c: len(c.lengths) > c.batch_size,
+    "the last batch is not full": lambda c: len(c.lengths) % c.batch_size,
+    "there are no sentences": lambda c: not c.lengths,
+    "an illegal move has the highest score": lambda c: "best for a legal" not in c.scores,
+    "no legal move scores above 0": lambda c: _SCORES[c.scores][0] <= 0,
+    "every legal move scores below 0": lambda c: _SCORES[c.scores][0] < 0,
+    "the legal moves score far below 0": lambda c: _SCORES[c.scores][0] < -9,
+    "the best legal move scores exactly 0": lambda c: _SCORES[c.scores][0] == 0,
+}
+
+
+def parse_batches(function: Function, seed: int = 0) -> None:
+    def replay(lengths: list[int], scores: str = "best for a legal move") -> _Replay:
+        having = [[r for r in records(seed) if len(r.heads) == n] for n in lengths]
+        return _Replay([own[i % len(own)] for i, own in enumerate(having)], scores)
+
+    def parse(lengths: list[int], batch_size: int, scores: str) -> Any:
+        return replay(lengths, scores).parse(function, batch_size)
+
+    def test(trials: list[tuple[list[int], int]], *kinds: str) -> None:
+        cases = [
+            Case(None, lengths=n, batch_size=size, scores=k) for k in kinds for n, size in trials
+        ]
+        agree(parse, cases, situations=_SITUATIONS)
+
+    trials = [([3], 1), ([2, 4, 3], 1), ([3, 3], 2), ([3, 1, 1], 3), ([4, 2], 5), ([], 2)]
+    trials += [([3, 3, 3, 3], 2), ([4, 1, 6, 2, 3], 2), ([9, 2, 2, 1, 6, 3, 4, 14], 4)]
+    ordinary, awkward = partial(test, trials, *[*_SCORES][:1]), partial(test, trials[1:4], *_SCORES)
+
+    def batches() -> None:
+        for lengths, batch_size in [([3] * 6, 3), trials[-1]]:
+            with case(lengths=lengths, batch_size=batch_size):
+                (made := replay(lengths)).parse(function, batch_size)
+                seen = f"your batches had sizes {show(made.batches)}"
+                headline = "gave `score` more than batch_size parses at once."
+                require(max(made.batches) <= batch_size, "batch-size", headline, "", seen)
+                hint = "The point of a batch is one call of `score` for many parses."
+                require(max(made.batches) > 1, "unbatched", "scores one parse at a time.", hint)
+                headline = "scores a parse twice with no move in between."
+                require(not made.has_rescored, "rescored", headline, "Call `score` once a step.")
+
+    def work(count: int) -> int:
+        with counting_lines() as lines:
+            replay([1] * count).parse(function, 2)
+        return lines[0]
+
+    def linear() -> None:
+        ratio = work(400) / max(work(50), 1)
+        hint = "Some step looks through all the parses, rather than just the batch."
+        headline = "its work grows faster than the number of sentences."
+        require(
+            ratio < 12,
+            "quadratic",
+            headline,
+            hint,
+            f"8 times the sentences took {ratio:.0f} times the work",
+        )
+
+    examine(
+        "parse_batches",
+        function,
+        Property("every parse finished, in order", 2, ordinary),
+        Property("only legal moves", 1.5, once_right(ordinary, awkward), extra=True),
+        Property("batches", 1, once_right(ordinary, batches), extra=True),
+        Property("linear work", 0.5, once_right(ordinary, linear), extra=True),
+    )

@@ -1,0 +1,59 @@
+"""When a run that uses several answers fails, finding which of them is at fault."""
+
+import io
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from assignment2.checks.core import CheckFailed, Function, Kind, Mistake
+from assignment2.exceptions import Explained
+
+#: Each module of checks, its notebook, and the checks in it.
+_CHECKS = {
+    "word2vec": (1, "negative_sampling skip_gram"),
+    "optimising": (2, "dropout"),
+    "transitions": (3, "legal_moves apply_move oracle parse_batches"),
+    "parser": (4, "core_positions network make_optimizer train_step predict"),
+    "metrics": (6, "tree_distances tree_depths spanning_tree uuas"),
+    "probes": (6, "distance_probe depth_probe distance_loss depth_loss"),
+}
+
+
+class PartFails(Explained, Mistake, ValueError):
+    def __str__(self) -> str:
+        return "\n".join([f"✗ {self.headline}", *self.details, f"  {self.hint}"])
+
+
+def failing_parts(situation: str, **answers: Function) -> PartFails | None:
+    """Run the answers' own checks, quietly. One that is not started says so for itself."""
+    failures: dict[str, CheckFailed] = {}
+    for module, (notebook, names) in _CHECKS.items():
+        for name in (name for name in names.split() if name in answers):
+            try:
+                with redirect_stdout(io.StringIO()):
+                    pkgutil.resolve_name(f"{__package__}.{module}:{name}")(answers[name])
+            except CheckFailed as failure:
+                failures[f"{failure.exercise} (notebook {notebook})"] = failure
+    if not failures:
+        return None
+    verdicts = [verdict for failure in failures.values() for verdict in failure.verdicts]
+    kind = Kind.NOT_STARTED if any(v.kind == Kind.NOT_STARTED for v in verdicts) else "part-fails"
+    headline = f"{situation}, and the check of {' and of '.join(failures)} fails."
+    hint = (
+        "Mend that first. If it is in another notebook, save that, and rerun this one from the top."
+    )
+    return PartFails(kind, headline, hint, *map(str, failures.values()))
+
+
+@contextmanager
+def naming_the_fault(**answers: Function) -> Iterator[None]:
+    """An error in one answer often shows in another."""
+    try:
+        yield
+    except (Explained, NotImplementedError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        found = failing_parts(f"the run stopped with {type(error).__name__}", **answers)
+        if not found or found.kind == Kind.NOT_STARTED:
+            raise
+        raise found from error

@@ -1,0 +1,188 @@
+"""Trying an answer on many cases, and saying only what all of them together show."""
+
+import copy
+import io
+import re
+import warnings
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from assignment2.checks import core
+from assignment2.checks.arrays import close, compare, leaves_alone, plain, to_array
+from assignment2.checks.core import Function, Mistake, Property, case, show, unpack
+
+
+class Case:
+    """A function's arguments, in order and as attributes, and what it should return."""
+
+    def __init__(self, expected: Any, /, **inputs: Any) -> None:
+        self.expected, self.inputs = expected, inputs
+
+    def __getattr__(self, name: str) -> Any:
+        return vars(self)["inputs"][name]
+
+
+#: Kinds of case, each in words that can follow "only when".
+Situations = Mapping[str, Callable[[Case], object]]
+
+
+class Behaviour(NamedTuple):
+    """What an answer did on a list of cases, in three numbers from which no answer can be read."""
+
+    pattern: int
+    direction: float
+    size: float
+
+    def matches(self, other: "Behaviour") -> bool:
+        return self.pattern == other.pattern and np.allclose(self[1:], other[1:], 0, 2e-3)
+
+
+class Disagreement(Mistake):
+    """`name` is that of the result. A recorded mistake with the same behaviour can explain it."""
+
+    def __init__(self, first: Mistake, name: str, behaviour: Behaviour, where: str) -> None:
+        super().__init__(
+            first.kind, first.headline, f"{where} {first.hint}".strip(), *first.details
+        )
+        self.name, self.behaviour = name, behaviour
+
+
+def _is_numeric(expected: Any) -> bool:
+    return isinstance(expected, float | np.ndarray)
+
+
+def _behaviour(failures: Mapping[int, tuple[Any, Any]]) -> Behaviour:
+    facts, direction, size = list[object](), 0.0, 0.0
+    for i, (yours, expected) in failures.items():
+        if isinstance(yours, Exception):
+            facts.append((i, type(yours).__name__, re.sub(r"-?\d+", "", str(yours))))
+        elif not _is_numeric(expected):
+            facts.append((i, plain(yours)))
+        else:
+            facts.append((i, yours.shape, np.isfinite(yours).tolist()))
+            error = yours - expected if yours.shape == np.shape(expected) else yours
+            error = np.arcsinh(np.nan_to_num(np.ravel(error), posinf=0, neginf=0))
+            length = np.linalg.norm(error) or 1.0
+            direction += np.cos(i + 1.7 * np.arange(error.size)) @ error / length
+            size += np.cos(i) * np.log(length)
+    return Behaviour(zlib.crc32(repr(facts).encode()), round(direction, 4), round(size, 4))
+
+
+def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> str:
+    """The narrowest situation that holds every failure, if it is mostly failures."""
+    found = {
+        words: {i for i, c in enumerate(cases) if fits(c)} for words, fits in situations.items()
+    }
+    telling = {
+        words: len(own)
+        for words, own in found.items()
+        if failed <= own and len(own) <= min(2 * len(failed), len(cases) - 2)
+    }
+    tightest = [words for words, size in telling.items() if size == min(telling.values())]
+    return f"It fails only when {' and '.join(tightest[:2])}." if tightest else ""
+
+
+def agree(
+    function: Function,
+    cases: Sequence[Case],
+    name: str = "the result",
+    *,
+    of: Sequence[str] = (),
+    read: Callable[[Any, Case], Any] = lambda result, given: result,
+    situations: Situations | None = None,
+    tolerance: float = 1e-5,
+    hint: str = "",
+) -> None:
+    """Fail with the first case that is wrong, so put small ones first.
+
+    `name` is one `of` several results, if there are several. `read` takes a result, and the case
+    as the function left it. `hint` must be true of whatever fails here.
+    """
+
+    def outcome(each: Case) -> Any:
+        given = Case(each.expected, **copy.deepcopy(each.inputs))
+        result = function(*given.inputs.values())
+        return read(unpack(result, *of)[of.index(name)] if of else result, given)
+
+    wanted, failures = [c.expected[of.index(name)] if of else c.expected for c in cases], {}
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        for i, (each, expected) in enumerate(zip(cases, wanted, strict=True)):
+            try:
+                yours = to_array(name, outcome(each)) if _is_numeric(expected) else outcome(each)
+                if (
+                    close(yours, expected, tolerance)
+                    if _is_numeric(expected)
+                    else yours == expected
+                ):
+                    continue
+            except Exception as error:
+                yours = error
+            failures[i] = yours, expected
+    if not failures:
+        return
+    i, (yours, expected) = next(iter(failures.items()))
+    try:
+        with case(**cases[i].inputs):
+            outcome(cases[i])  # for what it prints, or raises
+            if isinstance(yours, Exception):
+                raise yours
+            if _is_numeric(expected):
+                compare(name, yours, expected, tolerance=tolerance)
+            rows = f"yours      {show(yours)}", f"expected   {show(expected)}"
+            raise Mistake("value", f"{name} is not the expected one.", "", *rows)
+    except Mistake as first:
+        if first.kind == core.Kind.NOT_STARTED:
+            raise
+        first.hint = first.hint if isinstance(yours, Exception) else hint or first.hint
+        where = _where(cases, set(failures), situations or {})
+        raise Disagreement(first, name, _behaviour(failures), where) from None
+
+
+def once_right(easy: Callable[[], None], hard: Callable[[], None]) -> Callable[[], None]:
+    """A test for what passes an easier one, so that one mistake is charged and explained once."""
+    return lambda: hard() if core.holds(easy) else None
+
+
+def unchanged(function: Function, cases: Iterable[Case], weight: float) -> Property:
+    def test() -> None:
+        for each in cases:
+            try:
+                leaves_alone(function, **each.inputs)
+            except Mistake as mistake:
+                if mistake.kind == "changed-argument":
+                    raise
+
+    return Property("arguments unchanged", weight, test, extra=True)
+
+
+def of_type(kind: Any, words: str) -> Callable[[Any, Case], Any]:
+    """A `read` for a result that must have this type."""
+
+    def read(result: Any, given: Case) -> Any:
+        core.require(
+            result is not None, "missing-result", "returned None.", "Is a `return` missing?"
+        )
+        headline = f"must return {words}, and returned a {type(result).__name__}."
+        core.require(isinstance(result, kind), "type", headline)
+        return result
+
+    return read
+
+
+def ban(function: Function, cases: Iterable[Case], package: str, *names: str) -> Callable[[], None]:
+    """That these functions of a library are not used."""
+
+    def attempt(each: Case) -> None:
+        with suppress(Exception), case():
+            function(*copy.deepcopy(each.inputs).values())
+
+    def test() -> None:
+        for each in cases:
+            core.refuse_library(partial(attempt, each), package, *names)
+
+    return test

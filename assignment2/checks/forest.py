@@ -1,0 +1,70 @@
+"""Random trees for notebook 6, with the distances and depths that were noted as each one grew."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+from scipy.stats import rankdata
+
+from assignment2.checks.core import Function
+from assignment2.treebank import Sentence, sentence
+from assignment2.trees import tree_fault
+
+DISTANCES, DEPTHS = range(2)
+
+
+class Forest:
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        self._noted: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self.stand_ins: dict[str, Function] = {
+            "tree_distances": partial(self.recorded, DISTANCES),
+            "tree_depths": partial(self.recorded, DEPTHS),
+            "spanning_tree": lightest,
+        }
+
+    def grow(
+        self, n: int, punctuation: Sequence[int] = (), reach: int = 3, first: int | None = None
+    ) -> Sentence:
+        """Hang each word, in a random order, on one of the last `reach`. `first` is the root word."""
+        order, heads, far = self.rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
+        order.sort(key=lambda word: word != first)
+        for count, word in enumerate(order[1:], 1):
+            parent = order[self.rng.integers(max(0, count - reach), count)]
+            heads[word], placed = parent + 1, order[:count]
+            far[word, placed] = far[placed, word] = far[parent, placed] + 1
+        self._noted[tuple(heads)] = far, far[order[0]]
+        # Only its tag makes a word punctuation.
+        upos = ["PUNCT" if i in punctuation else ("NOUN", "SYM", "X")[i % 3] for i in range(n)]
+        return sentence(" ".join("w,."[i % 3] for i in range(n)), heads, upos=" ".join(upos))
+
+    def recorded(self, part: int, heads: Sequence[int]) -> np.ndarray:
+        return self._noted[tuple(heads)][part].copy()
+
+    def noisy(self, part: int, s: Sentence, noise: float = 2.5) -> np.ndarray:
+        gold = self.recorded(part, s.heads)
+        values = (gold + self.rng.uniform(0, noise, gold.shape)).round(2)
+        return values if part == DEPTHS else symmetric(values)
+
+
+def symmetric(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.triu(values, 1) + np.triu(values, 1).T)
+
+
+@cache
+def _every_tree(n: int) -> np.ndarray:
+    rooted = ([0, *heads] for heads in product(range(1, n + 1), repeat=n - 1))
+    return np.array([heads[1:] for heads in rooted if not tree_fault(heads)]) - 1
+
+
+def lightest(distances: np.ndarray) -> set[tuple[int, int]]:
+    """Weigh every tree on these words. There are 1,296 on six, and this goes no further."""
+    if (n := len(distances)) > 6:
+        raise LookupError("too many trees")
+    if n < 2:
+        return set()
+    ranks, upper = np.zeros((n, n)), np.triu_indices(n, 1)
+    ranks[upper] = rankdata(np.asarray(distances)[upper], "ordinal")
+    best = _every_tree(n)[(ranks + ranks.T)[range(1, n), _every_tree(n)].sum(axis=1).argmin()]
+    return {(min(word, head), max(word, head)) for word, head in enumerate(best.tolist(), 1)}

@@ -1,0 +1,42 @@
+"""Judge answers that were written from the handout alone, and print what each wrong one is told.
+
+Whether that names its mistake, or points elsewhere, is for a reader to say.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.authoring.audit import Attempt, try_answers
+from grader.masters import fill, read_masters, staff_folders
+from grader.settings import Settings
+
+ANSWERS = Path(__file__).with_name("fresh-answers.txt")
+
+
+def read_answers(path: Path) -> list[Attempt]:
+    """Each starts `### exercise | name | right or wrong | what is wrong with it`."""
+    attempts = []
+    for block in re.split(r"(?m)^### (?=\w+ \|)", path.read_text("utf-8"))[1:]:
+        header, _, source = block.partition("\n")
+        exercise, name, label, fault = (field.strip() for field in header.split("|", 3))
+        attempts.append(Attempt(exercise, name, source, fault if label == "wrong" else ""))
+    return attempts
+
+
+def main(path: Path) -> None:
+    masters, attempts = fill(read_masters(staff_folders()), Settings()), read_answers(path)
+    wrong = sum(bool(attempt.mistake) for attempt in attempts)
+    caught = accepted = 0
+    for attempt, outcome in try_answers(Assignment(masters, Settings(), {}), attempts):
+        caught += bool(attempt.mistake) and outcome.share < 1
+        accepted += not attempt.mistake and outcome.share == 1
+        if attempt.mistake or outcome.share < 1:
+            print(f"## {attempt.exercise}.{attempt.name}: {attempt.mistake or 'IT IS RIGHT'}")
+            print(outcome.diagnosis or "IT EARNS FULL MARKS", end="\n\n", flush=True)
+    print(f"{caught} of {wrong} caught; {accepted} of {len(attempts) - wrong} accepted.")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else ANSWERS)
