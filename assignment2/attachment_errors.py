@@ -43,3 +43,17 @@ def find_errors(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list
         for word, (gold_head, head) in enumerate(zip(g.heads, p.heads, strict=True), 1)
         if head != gold_head
     ]
+
+
+def clearest_first(
+    errors: Sequence[AttachmentError], gold: Sequence[Sentence]
+) -> list[AttachmentError]:
+    """Errors in ordinary sentences of about ten words, before those in headers and addresses."""
+
+    def rank(error: AttachmentError) -> tuple[bool, int]:
+        s = gold[error.sentence - 1]
+        has_subject = any(base_label(label) == "nsubj" for label in s.labels)
+        is_wordy = {"NUM", "SYM", "X"}.isdisjoint(s.upos) and "PUNCT" not in s.upos[:-1]
+        return not (has_subject and is_wordy and s.upos[-1] == "PUNCT"), abs(len(s) - 10)
+
+    return sorted(errors, key=rank)

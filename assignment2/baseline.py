@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from assignment2.progress import progress
 from assignment2.treebank import Sentence, base_label
 
 _DISTANCES = (-10, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 11)
@@ -54,7 +55,7 @@ def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> 
 
     seen, joined = np.zeros((2, np.prod(shape)))
     labels: Counter[tuple[int, str]] = Counter()
-    for s in train:
+    for s in progress(train, "counting"):
         kinds = pairs(s)
         arcs = kinds[s.heads, range(1, len(s) + 1)]
         np.add.at(seen, kinds, 1)
@@ -64,7 +65,7 @@ def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> 
     commonest = {kind: label for (kind, label), _ in reversed(labels.most_common())}
 
     parsed = []
-    for s in sentences:
+    for s in progress(sentences, "parsing"):
         kinds = pairs(s)
         heads = best_tree(score[kinds])
         names = [commonest.get(kinds[head, word], "dep") for word, head in enumerate(heads, 1)]

@@ -29,7 +29,7 @@ def _levels(heads: Sequence[int]) -> dict[int, int]:
     arcs = [(word, head) for word, head in enumerate(heads, 1) if head != NONE]
     for word, head in sorted(arcs, key=lambda arc: abs(arc[0] - arc[1])):
         first, last = sorted((word, head))
-        levels[word] = max(skyline[first:last]) + 1
+        levels[word] = max(skyline[first:last], default=0) + 1
         skyline[first:last] = [levels[word]] * (last - first)
     return levels
 
@@ -84,4 +84,6 @@ def draw_tree(
     )
     # As an image, it shows in a notebook that is not trusted, and MathJax leaves its words alone.
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-    return Html(f'<img alt="Arc diagram of: {escape(" ".join(tree.words))}" src="{source}">')
+    about = f'alt="Arc diagram of: {escape(" ".join(tree.words))}" src="{source}"'
+    image = f'<img style="max-width:none" class="jp-mod-unconfined" {about}>'
+    return Html(f'<div style="overflow-x:auto">{image}</div>')

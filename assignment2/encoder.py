@@ -2,16 +2,15 @@
 
 import hashlib
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from assignment2.datasets import cache_folder
 from assignment2.exceptions import BadInput
+from assignment2.progress import progress
 from assignment2.treebank import Sentence
 
 DEFAULT_MODEL = "google-bert/bert-base-cased"
@@ -32,7 +31,7 @@ def _encode(name: str, sentences: Sequence[Sentence], path: Path) -> None:
     shape = (model.config.num_hidden_layers + 1, starts[-1], model.config.hidden_size)
     stored = np.lib.format.open_memmap(path, "w+", np.float16, shape)
     order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
-    for first in tqdm(range(0, len(order), _BATCH), name, file=sys.stdout):
+    for first in progress(range(0, len(order), _BATCH), name):
         rows = order[first : first + _BATCH]
         words = [sentences[i].words for i in rows]
         pieces = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")

@@ -3,6 +3,7 @@
 import io
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from assignment2.checks.blame import naming_the_fault
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
 from assignment2.recipe import Recipe
@@ -18,6 +20,7 @@ from assignment2.treebank import Sentence
 from assignment2.trees import tree_fault
 
 CHECKPOINT_FORMAT = 1
+_DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
 #: probabilities of shift, left and right.
 Observer = Callable[[list[Configuration], list[torch.Tensor], np.ndarray], None]
@@ -37,6 +40,12 @@ class ParserCode:
     make_optimizer: Callable[..., Any]
     train_step: Callable[..., Any]
     predict: Callable[..., Any]
+
+
+def _is_from_a_real_run(path: str | Path) -> bool:
+    with suppress(OSError, *_DAMAGED):
+        return not torch.load(path, weights_only=True).get("is_practice")
+    return False
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,10 @@ class Parser:
         self, sentences: Sequence[Sentence], observer: Observer | None = None
     ) -> list[Sentence]:
         """Return the sentences with predicted trees. Any trees that they came with are unseen."""
+        with naming_the_fault(**vars(self.code)):
+            return self._parse(sentences, observer)
+
+    def _parse(self, sentences: Sequence[Sentence], observer: Observer | None) -> list[Sentence]:
         blind = [sentence.blind() for sentence in sentences]
         features = Features(blind, self.vocabulary, self.recipe, self.code.core_positions)
         labels, roots = self.vocabulary.labels, features.roots.tolist()
@@ -92,20 +105,25 @@ class Parser:
         parsed = []
         for sentence, config in zip(blind, configs, strict=True):
             if fault := tree_fault(config.heads):
-                cause = f"the parser's output is not a tree ({fault[1]})"
-                raise ValueError(f"{cause}; see notebook 3's checks")
+                raise ValueError(f"the parser's output is not a tree ({fault[1]})")
             parsed.append(replace(sentence, heads=config.heads, labels=config.labels[1:-1]))
         return parsed
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, is_practice: bool = False) -> bool:
+        """Return whether it was saved. A practice run replaces only another."""
+        if is_practice and _is_from_a_real_run(path):
+            print(f"{path} is from a real run, and is kept. Delete it to use this parser instead.")
+            return False
         state = {
             "format": CHECKPOINT_FORMAT,
             "recipe": asdict(self.recipe),
             "vocabulary": asdict(self.vocabulary),
             "weights": self.network.state_dict(),
+            "is_practice": is_practice,
         }
         torch.save(state, saved := io.BytesIO())  # to a file, it would not say that a disk is full
         Path(path).write_bytes(saved.getvalue())
+        return True
 
     @classmethod
     def load(cls, path: str | Path, code: ParserCode) -> "Parser":
@@ -121,7 +139,7 @@ class Parser:
             raise BadInput(f"{path} does not exist. {again}") from None
         except NotImplementedError:
             raise BadInput(f"{path} needs your ParserNetwork, which is not written.") from None
-        except (RuntimeError, KeyError, EOFError, pickle.UnpicklingError) as error:
+        except _DAMAGED as error:
             raise BadInput(f"{path} does not fit your network ({error}). {again}") from None
         return parser
 

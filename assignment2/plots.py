@@ -79,7 +79,14 @@ def learning_curve(history: "History", gate: float, title: str) -> None:
     left.set(xlabel="epochs", ylabel="loss on the batch")
     right.plot(*np.transpose(history.uas), "o-", color=BLUE)
     right.axhline(gate, color=RED, linestyle="--", label=f"the gate, {gate:g}")
-    right.set(xlabel="epochs", ylabel="UAS on a sample of dev")
+    right.set(xlabel="epochs", ylabel="UAS")
+    right.annotate(
+        f"{history.uas[-1][1]:.2f}",
+        history.uas[-1],
+        (0, -14),
+        textcoords="offset points",
+        ha="center",
+    )
     right.locator_params(axis="x", integer=True)
     right.legend(frameon=False)
     plt.show()

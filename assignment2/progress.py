@@ -13,7 +13,12 @@ def progress_bar(what: str, items: Iterable[Any] | None = None, **options: Any) 
     """Use it in a `with`, or an interrupt leaves it behind to garble the next one."""
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}{postfix}"
     return tqdm(
-        items, what, file=sys.stdout, bar_format=layout, position=0, **{"delay": 1} | options
+        items,
+        what,
+        file=sys.stdout,
+        bar_format=layout,
+        position=0,
+        **{"delay": 1, "leave": False} | options,
     )
 
 

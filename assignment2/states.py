@@ -9,6 +9,7 @@ import torch
 
 from assignment2.features import Features
 from assignment2.parsing import Parser
+from assignment2.progress import progress, progress_bar
 from assignment2.transitions import Configuration
 from assignment2.treebank import Sentence
 
@@ -45,8 +46,10 @@ def parser_vectors(
         top_two[s2] += h
         as_s1[s1] += 1
         as_s2[s2] += 1
+        bar.update(sum(len(c.stack) == 2 and not c.buffer for c in batch))
 
-    parser.parse(sentences, observe)
+    with progress_bar("reading hidden states", total=len(sentences)) as bar:
+        parser.parse(sentences, observe)
     top_two = (top_two + top) / (as_s1 + as_s2).clamp(min=1)
     top /= as_s1.clamp(min=1)
     ways = {"shifted": shifted, "attached": attached, "top": top, "top two": top_two}
@@ -83,4 +86,4 @@ def proj0(vectors: Vectors, size: int = 192) -> Vectors:
     torch.manual_seed(0)
     lstm = torch.nn.LSTM(vectors[0].shape[1], size // 2, bidirectional=True)
     scale = torch.cat(vectors).std()
-    return [lstm(x / scale)[0] for x in vectors]
+    return [lstm(x / scale)[0] for x in progress(vectors, "PROJ0")]

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import torch
 from torch import nn
 
+from assignment2.progress import progress
 from assignment2.treebank import Sentence, sentence
 
 _EPOCHS, _BATCH, _SIZE = 3, 256, 64
 
 
-def _clues(sentences: Sequence[Sentence]) -> Iterator[list[str]]:
+def _clues(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
     for s in sentences:
         lower = ["<", "<", *(word.lower() for word in s.words), ">", ">"]
         for i, word in enumerate(s.words):
@@ -31,7 +32,7 @@ class Tagger:
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         torch.manual_seed(0)
-        clues = list(_clues(sentences))
+        clues = list(_clues(progress(sentences, "reading")))
         counts = Counter(clue for row in clues for clue in row)
         self._numbers = {c: i for i, c in enumerate((c for c in counts if counts[c] > 1), 1)}
         tags = [tag for s in sentences for tag in zip(s.upos, s.xpos, s.feats, strict=True)]
@@ -46,7 +47,7 @@ class Tagger:
         optimizers = [torch.optim.SGD(table.parameters()), torch.optim.Adam(output.parameters())]
         epochs = max(_EPOCHS, min(10, 200_000 // len(x)))
         batches = [rows for _ in range(epochs) for rows in torch.randperm(len(x)).split(_BATCH)]
-        for step, rows in enumerate(batches):
+        for step, rows in enumerate(progress(batches, "training a tagger")):
             known = x[rows] * (torch.rand(x[rows].shape) > 0.15)  # practice for unseen words
             nn.functional.cross_entropy(self._network(known), y[rows]).backward()
             for optimizer, peak in zip(optimizers, (8.0, 0.01), strict=True):

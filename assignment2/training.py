@@ -2,17 +2,19 @@
 
 import math
 import random
-import sys
 import time
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
+from assignment2.checks.blame import naming_the_fault
 from assignment2.features import UNKNOWN, Features, Vocabulary
 from assignment2.parsing import Parser, ParserCode, class_numbers
+from assignment2.progress import progress, progress_bar
 from assignment2.recipe import Recipe
 from assignment2.scoring import attachment_scores
 from assignment2.transitions import SHIFT, Configuration
@@ -31,6 +33,18 @@ class History:
     examples: int = 0
     preparing_seconds: float = 0.0
     training_seconds: float = 0.0
+    #: The network's, after each epoch.
+    weights: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+    def score_each_epoch(self, parser: Parser, sentences: Sequence[Sentence]) -> None:
+        """Fill in `uas`. The parser is left as it was."""
+        last, self.uas = deepcopy(parser.network.state_dict()), []
+        try:
+            for epoch, weights in enumerate(progress(self.weights, "parsing"), 1):
+                parser.network.load_state_dict(weights)
+                self.uas.append((epoch, attachment_scores(sentences, parser.parse(sentences)).uas))
+        finally:
+            parser.network.load_state_dict(last)
 
 
 def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -41,20 +55,23 @@ def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndar
     number = class_numbers(vocabulary)
     label_number = {label: i for i, label in enumerate(vocabulary.labels, 1)}
     gold = []
-    for i, (sentence, root) in enumerate(zip(sentences, features.roots.tolist(), strict=True)):
+    for i, (sentence, root) in enumerate(
+        zip(progress(sentences, "preparing"), features.roots.tolist(), strict=True)
+    ):
         heads = lift(sentence.heads)
         labels = [base_label(x) if parser.recipe.labelled else "dep" for x in sentence.labels]
         features.labels[root + 1 : root + 1 + len(labels)] = [label_number[x] for x in labels]
         config = Configuration(len(sentence), i)
-        for _ in range(2 * len(sentence)):
+        for _ in range(10 * len(sentence)):  # more than any parse takes
+            if len(config.stack) == 1 and not config.buffer:
+                break
             move, label = oracle(config, heads, labels)
             if len(config.stack) > 2:  # with fewer, there is no choice to learn
                 features.note(config)
                 gold.append(0 if move == SHIFT else number[move, label])
             apply_move(config, move, label)
         if config.heads != heads:
-            cause = f"oracle and apply_move do not rebuild training sentence {i + 1}"
-            raise ValueError(f"{cause}; see notebook 3's checks")
+            raise ValueError(f"oracle and apply_move do not rebuild training sentence {i + 1}")
     return features.take(), np.array(gold)
 
 
@@ -73,6 +90,20 @@ def train_parser(
     progress: bool = True,
 ) -> tuple[Parser, History]:
     """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve."""
+    with (
+        naming_the_fault(**vars(code)),
+        progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,
+    ):
+        return _train(code, sentences, recipe, watch, bar)
+
+
+def _train(
+    code: ParserCode,
+    sentences: Sequence[Sentence],
+    recipe: Recipe,
+    watch: Sequence[Sentence],
+    bar: Any,
+) -> tuple[Parser, History]:
     history, started = History(), time.perf_counter()
     random.seed(recipe.seed)
     np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
@@ -95,12 +126,6 @@ def train_parser(
 
     # Later epochs are shorter, so progress is counted in epochs rather than in steps.
     chance = np.ones(len(gold), np.float32)
-    bar = tqdm(
-        total=recipe.epochs,
-        disable=not progress,
-        file=sys.stdout,
-        bar_format="training {percentage:3.0f}% |{bar:30}| {elapsed}{postfix}",
-    )
     for epoch in range(recipe.epochs):
         started = time.perf_counter()
         order = rng.permutation(np.flatnonzero(rng.random(len(gold)) < chance))
@@ -117,17 +142,17 @@ def train_parser(
             loss, logits = code.train_step(parser.network, optimizer, x, y, recipe.smoothing)
             loss = float(loss)
             if not math.isfinite(loss):
-                raise ValueError(f"the loss became {loss}; see the checks in notebooks 2 and 4")
+                raise ValueError(f"the loss became {loss}")
             if recipe.skip_easy and epoch + 1 < recipe.epochs:
                 p = _chance_of_gold_move(logits.detach(), gold[rows])
                 chance[rows] = (10 * (0.95 - p)).clip(0.1, 1)
             history.losses.append((done, loss))
             bar.update(done - bar.n)
+        history.weights.append(deepcopy(parser.network.state_dict()))
         history.examples += len(order)
         history.training_seconds += time.perf_counter() - started
         if watch:
             history.uas.append((epoch + 1, attachment_scores(watch, parser.parse(watch)).uas))
             bar.set_postfix_str(f"UAS on the sample {history.uas[-1][1]:.1f}")
     bar.update(recipe.epochs - bar.n)
-    bar.close()
     return parser, history

@@ -1,14 +1,14 @@
 """Training small word vectors with the student's gradients."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from assignment2.checks.blame import naming_the_fault
+from assignment2.progress import progress
 from assignment2.treebank import Sentence
 
 _NEGATIVES = 8
@@ -70,11 +70,16 @@ def train_vectors(
         return negative_sampling(v_c, o, negatives[o::2], U)
 
     # The student's functions get only the columns in play, so a step costs the same for any V.
-    for step, centre in enumerate(tqdm(text[places].tolist(), "training", file=sys.stdout)):
-        columns, rate = outside[step], lr * (1 - step / len(places))
-        _, grad_W, grad_U = skip_gram(0, [0, 1], W[:, centre, None], U[:, columns], pair_loss)
-        W[:, centre] -= rate * grad_W[:, 0]
-        np.subtract.at(U.T, columns, rate * grad_U.T)
+    window = np.zeros((size, outside.shape[1]))
+    with naming_the_fault(skip_gram=skip_gram, negative_sampling=negative_sampling):
+        for step, centre in enumerate(progress(text[places].tolist(), "training")):
+            columns, rate = outside[step], lr * (1 - step / len(places))
+            window[:, 0] = W[:, centre]
+            _, grad_W, grad_U = skip_gram(0, [0, 1], window, U[:, columns], pair_loss)
+            W[:, centre] -= rate * grad_W[:, 0]
+            np.subtract.at(U.T, columns, rate * grad_U.T)
+        if not np.isfinite(W).all():
+            raise ValueError("the vectors have inf or nan in them")
     centred = W.T - W.mean(axis=1)
     upos = [tags[word].most_common(1)[0][0] for word in words]
     return WordVectors(words, upos, centred / np.linalg.norm(centred, axis=1, keepdims=True))

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from assignment2.checks.blame import failing_parts
+from assignment2.checks.recorded import made_at
 from assignment2.diagrams import RED, Html, draw_tree
-from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
+from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import lift
 
@@ -18,6 +20,11 @@ _SHOW = (
     "this.closest('.parse-viewer').querySelectorAll('.parse-step')"
     ".forEach((step, i) => step.style.display = i == this.value ? 'block' : 'none')"
 )
+_ILLEGAL = {
+    SHIFT: "there is no word left to shift",
+    LEFT: "it needs two words on the stack, and ROOT is never a dependent",
+    RIGHT: "it needs a word on the stack, and ROOT takes its one dependent in the very last move",
+}
 _STEP = (
     "const slider = this.parentNode.querySelector('input'); "
     "slider.value = {}; slider.dispatchEvent(new Event('input'))"
@@ -31,6 +38,9 @@ class Step:
     config: Configuration
     probabilities: Sequence[float] = ()
     oracle: str = ""
+    #: In a list of moves, the one that comes next, and what is wrong with it.
+    move: str = ""
+    fault: str = ""
 
 
 def _move(before: Configuration, after: Configuration) -> str:
@@ -47,7 +57,20 @@ def first_departure(steps: Sequence[Step]) -> int | None:
     return next(wrong, None)
 
 
-def _frame(sentence: Sentence, steps: Sequence[Step], i: int, departure: int | None) -> str:
+def _in_red(text: str) -> str:
+    style = f"background:{RED};color:white;padding:1px 6px"
+    return text and f'<span style="{style}">{escape(text, False)}</span>'
+
+
+def _ending(sentence: Sentence, config: Configuration) -> str:
+    if wrong := sum(a != b for a, b in zip(sentence.heads, config.heads, strict=False)):
+        return _in_red(f"this is not the gold tree, for {wrong} of its {len(sentence)} words")
+    return "the parse is finished" + (", and this is the gold tree" if sentence.heads else "")
+
+
+def _frame(
+    sentence: Sentence, steps: Sequence[Step], i: int, departure: int | None, count: int
+) -> str:
     step, words = steps[i], ["ROOT", *sentence.words]
     box = '<span style="border:1px solid #999;border-radius:3px;padding:1px 5px">{}</span>'
     rows = {
@@ -61,14 +84,16 @@ def _frame(sentence: Sentence, steps: Sequence[Step], i: int, departure: int | N
             f'{move} <meter value="{p:.3f}"></meter> {p:.0%}'
             for move, p in zip(MOVES, step.probabilities, strict=True)
         )
-    if i + 1 < len(steps):
-        move = f"<b>{_move(step.config, steps[i + 1].config).upper()}</b>"
-        if i == departure:
-            said = f"first move off the oracle's path: it says {step.oracle.upper()}"
-            move += f' <span style="background:{RED};color:white;padding:1px 6px">{said}</span>'
-        rows[f"move {i + 1} of {len(steps) - 1}"] = move
+    if i + 1 < len(steps) or step.move:
+        move = escape(step.move) or _move(step.config, steps[i + 1].config)
+        fault = (
+            f"first move off the oracle's path: it says {step.oracle.upper()}"
+            if i == departure
+            else step.fault
+        )
+        rows[f"move {i + 1} of {count}"] = f"<b>{move.upper()}</b> {_in_red(fault)}"
     else:
-        rows["end"] = "the parse is finished" if step.config.finished else "no more moves"
+        rows["end"] = _in_red(step.fault) or _ending(sentence, step.config)
     lines = "".join(
         f'<div style="line-height:1.9"><span style="display:inline-block;width:8em">{name}</span>'
         f"{value}</div>"
@@ -79,8 +104,9 @@ def _frame(sentence: Sentence, steps: Sequence[Step], i: int, departure: int | N
     return f'<div class="parse-step" style="display:{shown}">{lines}{draw_tree(so_far)}</div>'
 
 
-def _viewer(sentence: Sentence, steps: Sequence[Step]) -> Html:
+def _viewer(sentence: Sentence, steps: Sequence[Step], count: int, warning: str = "") -> Html:
     departure = first_departure(steps)
+    fault = next((i for i, step in enumerate(steps) if step.fault), None)
 
     def button(text: str, value: str) -> str:
         return f'<button onclick="{_STEP.format(value)}">{text}</button>'
@@ -88,17 +114,27 @@ def _viewer(sentence: Sentence, steps: Sequence[Step]) -> Html:
     controls = [
         button("back", "+slider.value - 1"),
         f'<input type="range" aria-label="move" min="0" max="{len(steps) - 1}" value="0" '
-        f'style="vertical-align:middle" oninput="{_SHOW}">',
+        f'style="vertical-align:middle" oninput="{_SHOW}" '
+        # JupyterLab would take the arrow keys, and move to another cell.
+        'data-lm-suppress-shortcuts="true" onkeydown="event.stopPropagation()">',
         button("next", "+slider.value + 1"),
     ]
     if departure is not None:
         controls.append(button(f"first move off the oracle ({departure + 1})", str(departure)))
+    elif fault is not None:
+        where = f"at move {fault + 1}" if steps[fault].move else "at the end"
+        controls.append(button(f"it goes wrong {where}", str(fault)))
     elif steps[0].oracle:
         controls.append("Every move is the oracle's.")
-    frames = "".join(_frame(sentence, steps, i, departure) for i in range(len(steps)))
+    frames = "".join(_frame(sentence, steps, i, departure, count) for i in range(len(steps)))
+    gold = (
+        f"<details><summary>the gold tree</summary>{draw_tree(sentence)}</details>"
+        if sentence.heads
+        else ""
+    )
     return Html(
         '<div class="parse-viewer mathjax_ignore tex2jax_ignore">'
-        f"<div>{' '.join(controls)}</div>{frames}</div>"
+        f"<div>{_in_red(warning)}</div><div>{' '.join(controls)}</div>{frames}{gold}</div>"
     )
 
 
@@ -120,16 +156,71 @@ def step_through(parser: "Parser", sentence: Sentence) -> Html:
             steps[i] = replace(step, oracle=move)
             if move != _move(step.config, steps[i + 1].config):
                 break  # a static oracle knows nothing about configurations off its path
-    return _viewer(sentence, steps)
+    return _viewer(sentence, steps, len(steps) - 1)
+
+
+def _against_the_gold(sentence: Sentence, after: Configuration, move: str) -> str:
+    """What is wrong with a move, if none before it was wrong."""
+    heads, words = [ROOT, *sentence.heads], ["ROOT", *(f"“{word}”" for word in sentence.words)]
+
+    def is_under(word: int, ancestor: int) -> bool:
+        return word == ancestor or (word != ROOT and is_under(heads[word], ancestor))
+
+    if move == SHIFT:
+        below, top = after.stack[-2:]
+        if after.stack[3:] and heads[after.stack[-3]] == below:
+            return f"the arc to {words[after.stack[-3]]} could be made now, and arcs come first"
+        if heads[below] < below and not is_under(top, below):
+            return f"under {words[top]}, {words[below]} can never reach {words[heads[below]]}"
+        return ""
+    head, word, _ = after.arcs[-1]
+    if heads[word] != head:
+        return f"the head of {words[word]} is {words[heads[word]]}, and not {words[head]}"
+    waiting = [words[w] for w in (*after.stack, *after.buffer) if heads[w] == word]
+    return f"{words[word]} leaves the stack without its dependent {waiting[0]}" if waiting else ""
 
 
 def replay(
     sentence: Sentence, moves: Sequence[str | tuple[str, str]], apply_move: Callable[..., Any]
 ) -> Html:
-    """Show a list of moves, or of (move, label) pairs, as `apply_move` makes them."""
-    steps = [Step(Configuration(len(sentence)))]
-    for move in moves:
-        config = deepcopy(steps[-1].config)
-        apply_move(config, *((move, "") if isinstance(move, str) else move))
-        steps.append(Step(config))
-    return _viewer(sentence, steps)
+    """Show a list of moves, or of (move, label) pairs, as `apply_move` makes them.
+
+    It goes on after a wrong move, and stops at one that cannot be made.
+    """
+    steps, config = list[Step](), Configuration(len(sentence))
+    is_doubted = failing_parts("", apply_move=apply_move)
+    warning = (
+        "Your apply_move fails its check, so the fault may not be in these moves."
+        if is_doubted
+        else ""
+    )
+    for each in moves:
+        move, label = each if isinstance(each, tuple) else (each, "")
+        after, fault = deepcopy(config), ""
+        if move not in MOVES:
+            fault = "this is not a move: use SHIFT, LEFT or RIGHT, without quotes"
+        elif not made_at(config.stack, config.arcs, len(sentence))[MOVES.index(move)]:
+            why = "the parse has ended" if config.finished else _ILLEGAL[move]
+            fault = f"this move is illegal: {why}"
+        else:
+            try:
+                apply_move(after, move, label)
+            except Exception as error:
+                fault = f"your apply_move raised {type(error).__name__}"
+        if fault:
+            steps.append(Step(config, move=str(move), fault=fault))
+            break
+        if sentence.heads and not is_doubted and not any(step.fault for step in steps):
+            fault = _against_the_gold(sentence, after, move)
+        steps.append(Step(config, move=move, fault=fault))
+        config = after
+    else:
+        steps.append(
+            Step(
+                config,
+                fault=""
+                if config.finished
+                else "the moves run out before ROOT is alone on the stack",
+            )
+        )
+    return _viewer(sentence, steps, len(moves), warning)

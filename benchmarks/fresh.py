@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from grader.assignment import Assignment
-from grader.authoring.audit import Attempt, try_answers
+from grader.authoring.audit import Attempt, try_on_every_core
 from grader.masters import fill, read_masters, staff_folders
 from grader.settings import Settings
 
@@ -29,7 +29,7 @@ def main(path: Path) -> None:
     masters, attempts = fill(read_masters(staff_folders()), Settings()), read_answers(path)
     wrong = sum(bool(attempt.mistake) for attempt in attempts)
     caught = accepted = 0
-    for attempt, outcome in try_answers(Assignment(masters, Settings(), {}), attempts):
+    for attempt, outcome in try_on_every_core(Assignment(masters, Settings(), {}), attempts):
         caught += bool(attempt.mistake) and outcome.share < 1
         accepted += not attempt.mistake and outcome.share == 1
         if attempt.mistake or outcome.share < 1:

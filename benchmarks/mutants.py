@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from grader.assignment import Assignment
-from grader.authoring.audit import Attempt, model_answers, try_answers
+from grader.authoring.audit import Attempt, model_answers, try_on_every_core
 from grader.masters import fill, read_masters, staff_folders
 from grader.settings import Limits, Settings
 
@@ -47,7 +47,7 @@ def main(*only: str) -> None:
     answers = {e: source for e, source in model_answers(masters).items() if not only or e in only}
     attempts = [mutant for pair in answers.items() for mutant in mutants(*pair)]
     killed = 0
-    for attempt, outcome in try_answers(Assignment(masters, settings, {}), attempts):
+    for attempt, outcome in try_on_every_core(Assignment(masters, settings, {}), attempts):
         killed += outcome.share < 1
         if outcome.share == 1:
             print(f"survives: {attempt.exercise}: {attempt.name}", flush=True)

@@ -62,15 +62,16 @@ def compare(
             )
         hint = ""
         if close(yours.squeeze(), expected.squeeze(), tolerance):
-            hint = f"The numbers are right, but an axis of length 1 is {'extra' if yours.ndim > expected.ndim else 'missing'}."
+            fault = "extra" if yours.ndim > expected.ndim else "missing"
+            hint = f"The numbers are right, but an axis of length 1 is {fault}."
         raise Mistake("shape", f"{name} has the wrong shape.", hint, shapes)
     if not np.isfinite(yours).all():
         raise mistake("overflow", "has inf or nan in it", non_finite)
-    if not yours.any():
+    if yours.size > 1 and not yours.any():
         raise mistake("zero", "is zero throughout", "")
     if close(yours, -expected, tolerance):
         raise mistake("sign", "has its sign flipped", "")
-    if yours.size > 2 and np.ptp(expected):
+    if len(set(expected[expected != 0])) > 2:
         factor = np.sum(yours * expected) / np.sum(expected**2)
         if close(yours, factor * expected, tolerance):
             error = mistake("factor", "is off by a constant factor", "")
@@ -114,6 +115,6 @@ def leaves_alone(function: Function, **arguments: Any) -> None:
                 callable(before) or repr(plain(before)) == repr(plain(given[name])),
                 "changed-argument",
                 f"changed its argument {name}.",
-                "`+=`, `pop`, `sort`, assigning to an index and the like write into the caller's own.",
+                "`+=`, `pop`, `sort`, and assigning to an index all change the caller's own.",
                 f"afterwards  {show(given[name])}",
             )

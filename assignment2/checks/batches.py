@@ -31,7 +31,7 @@ class _Replay:
         self.batches: list[int] = []
         self.has_asked = self.has_rescored = False
 
-    def _next(self, config: Configuration, verb: str) -> tuple[str, str]:
+    def _next(self, config: Configuration, verb: str) -> str:
         is_given = isinstance(config, Configuration) and self.configs[config.sentence] is config
         hint = "Pass on the very configurations that you were given."
         require(is_given, "copied", f"{verb} something that is not one of `configs`.", hint)
@@ -40,7 +40,7 @@ class _Replay:
         is_ours = len(config.arcs) == sum(move != SHIFT for move, _ in moves[:done])
         is_ours &= config.stack == self.parses[config.sentence].states[done][0]
         require(is_ours, "ignored-argument", "changed a parse without the apply_move it is given.")
-        return moves[done]
+        return moves[done][0]
 
     def _options(self, config: Configuration) -> tuple[bool, ...]:
         return self.parses[config.sentence].options(self.done[config.sentence])
@@ -55,7 +55,7 @@ class _Replay:
         self.batches.append(len(batch))
         scores, labels, (best, other, illegal) = np.zeros((len(batch), 3), "f"), [], self.scores
         for row, config in zip(scores, batch, strict=True):
-            move, label = self._next(config, "scored")
+            move = self._next(config, "scored")
             self.has_rescored |= self.scored[config.sentence] > 0
             self.scored[config.sentence] += 1
             is_stuck = self.scored[config.sentence] > 200
@@ -64,24 +64,29 @@ class _Replay:
             )
             row[:] = np.where(self._options(config), other, illegal)
             row[MOVES.index(move)] = best
-            labels.append(tuple(f"{label}{config.sentence}" if m == move else m for m in MOVES))
+            labels.append(tuple(f"{m}#{config.sentence}" for m in MOVES))
         return scores, labels
 
     def apply_move(self, config: Configuration, move: str, label: str = "") -> None:
-        best, best_label = self._next(config, "made a move in")
+        best = self._next(config, "made a move in")
         hint = "Pass the move's name, MOVES[i], rather than its number."
         require(not isinstance(move, Integral), "type", "applied a number as a move.", hint)
         seen = f"applied {move} with the label {label!r} to {config}"
         headline = "made a move in a parse that it had not scored since its last move."
         require(self.scored[config.sentence], "stale-scores", headline, "", seen)
+        of_move, _, of_sentence = str(label).partition("#")
+        is_own = not of_sentence.isdigit() or int(of_sentence) == config.sentence
+        hint = "Row i is for batch[i], as the batch was when it was scored."
+        require(is_own, "wrong-row", "used the row of another parse in the batch.", hint, seen)
         is_legal = self._options(config)[MOVES.index(move)]
         require(is_legal, "illegal-move", "made an illegal move.", "", seen)
         require(move == best, "wrong-move", "made a legal move that did not score best.", "", seen)
-        hint = (
-            "labels[i] is for batch[i], and has a label for each move. Pass on the chosen move's."
+        given = (
+            "another move's label" if of_move in MOVES else "a wrong label" if label else "no label"
         )
-        is_right = move == SHIFT or label == f"{best_label}{config.sentence}"
-        require(is_right, "label", f"applied {'a wrong' if label else 'no'} label.", hint, seen)
+        hint = "A parse has a label for each of MOVES. Pass on the chosen move's."
+        is_right = move == SHIFT or label == f"{move}#{config.sentence}"
+        require(is_right, "label", f"gave apply_move {given}.", hint, seen)
         self.done[config.sentence] += 1
         self.scored[config.sentence] = 0
         after = self.parses[config.sentence].config(self.done[config.sentence])

@@ -138,12 +138,12 @@ def agree(
     except Mistake as first:
         if first.kind == core.Kind.NOT_STARTED:
             raise
-        first.hint = first.hint if isinstance(yours, Exception) else hint or first.hint
+        first.hint = first.hint if isinstance(yours, Mistake) else hint or first.hint
         where = _where(cases, set(failures), situations or {})
         raise Disagreement(first, name, _behaviour(failures), where) from None
 
 
-def once_right(easy: Callable[[], None], hard: Callable[[], None]) -> Callable[[], None]:
+def once_right(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:
     """A test for what passes an easier one, so that one mistake is charged and explained once."""
     return lambda: hard() if core.holds(easy) else None
 

@@ -155,7 +155,7 @@ def case(**inputs: Any) -> Iterator[None]:
         raise mistake from None
 
 
-def _failure(test: Callable[[], None]) -> Mistake | None:
+def _failure(test: Callable[[], object]) -> Mistake | None:
     try:
         with case():
             test()
@@ -164,7 +164,7 @@ def _failure(test: Callable[[], None]) -> Mistake | None:
     return None
 
 
-def holds(test: Callable[[], None]) -> bool:
+def holds(test: Callable[[], object]) -> bool:
     return _failure(test) is None
 
 
@@ -222,7 +222,8 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
         result = result.tolist()
     fits = isinstance(result, tuple | list) and len(result) == len(names)
     wanted = f"must return {len(names)} things: {', '.join(names)}."
-    wanted += f" It returned {len(result) if isinstance(result, tuple | list) else 'nothing' if result is None else 'one'}."
+    count = len(result) if isinstance(result, tuple | list) else int(result is not None)
+    wanted += f" It returned {count}."
     require(fits, "missing-result", wanted, "Check your `return` line.", f"yours  {show(result)}")
     return tuple(result)
 
@@ -241,7 +242,7 @@ def refuse_library(call: Callable[[], object], package: str, *names: str) -> Non
             )
         else:
             return
-        is_a_library = "-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
+        is_a_library = "-packages" in str(getattr(sys.modules.get(str(module)), "__file__", ""))
         if name in names and str(module).startswith(package) and is_a_library:
             used.append(f"{str(module).partition('.')[0]}'s {name}")
 

@@ -25,6 +25,10 @@ def wrong_parse(
         hint = "Use the numbers under the words in the picture."
         require(numbers and word, "form", "words and heads must be word numbers.", hint, seen)
         hint = "Arrows point from the head to the word. A phrase is named by its noun or its verb."
+        if parse.heads[word - 1] == right_head:
+            hint = "Your right_head is the head that the picture shows. That one is wrong_head."
+        elif parse.heads[word : word + 1] == [wrong_head + 1]:
+            hint = "It has that arc if each number is one more. Words count from 1."
         in_parse = parse.heads[word - 1] == wrong_head
         require(in_parse, "form", "the parse has no arc from wrong_head to word.", hint, seen)
         different = right_head not in (word, wrong_head)
@@ -34,17 +38,15 @@ def wrong_parse(
         return form_only(function.__name__, form)
 
     def correction() -> None:
-        _, word, wrong_head, right_head = given()
-        is_inside = word in range(1, len(parse) + 1) and parse.heads[word - 1] == answer[1]
+        form()
+        _, word, _, right_head = given()
+        is_inside = parse.heads[word - 1] == answer[1]
         hint = "That word is inside the misplaced phrase. Name a phrase by its noun or its verb."
         require(
             word == answer[1],
             "wrong-arc",
             "that word's head is right already.",
             hint if is_inside else "",
-        )
-        require(
-            wrong_head == answer[2], "wrong-arc", "that is not the head that the parse gives it."
         )
         hint = "You found the word. Which word does it say something about?"
         require(right_head == answer[3], "wrong-head", "that is not the right head.", hint)

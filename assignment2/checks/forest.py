@@ -27,7 +27,7 @@ class Forest:
     def grow(
         self, n: int, punctuation: Sequence[int] = (), reach: int = 3, first: int | None = None
     ) -> Sentence:
-        """Hang each word, in a random order, on one of the last `reach`. `first` is the root word."""
+        """Hang the words in turn, each on one of the last `reach`. `first` is the root word."""
         order, heads, far = self.rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
         order.sort(key=lambda word: word != first)
         for count, word in enumerate(order[1:], 1):

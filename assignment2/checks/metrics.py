@@ -94,8 +94,8 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         "the distances are integers": lambda c: c.distances.dtype.kind == "i",
     }
     test = partial(agree, function, name="the set of edges", read=_edges, situations=situations)
-    zero = "It is right until a distance is 0 or less. That is an edge like any other, though SciPy reads 0 as none."
-    tie = "It is right until distances are equal. Then the pair that comes first in row-major order wins."
+    zero = "It is right until a distance is 0 or less. That is an edge like any other."
+    tie = "It is right until distances are equal. Then the first in row-major order wins."
     easy = partial(test, ordinary)
     examine(
         "spanning_tree",
@@ -115,7 +115,7 @@ class _Awkward(NamedTuple):
     difference: str
 
 
-def _corpus(expected: float, corpus: Corpus) -> Case:
+def _corpus(expected: Any, corpus: Corpus) -> Case:
     return Case(float(expected), predicted=[p for p, _ in corpus], sentences=[s for _, s in corpus])
 
 
@@ -282,7 +282,13 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
         draw([6, 1, 8, 3, 4, 7, 5]),
         draw([6, 7, 6, 60, 6, 9, 6, 8, 6, 6, 7]),
     ]
-    marked = [draw([4], 1), draw([5] * 7, 2), draw([6] * 11, 1), draw([5] * 7, 1, mark_depth=9), draw([4] * 5, 1, depth=5000)]
+    marked = [
+        draw([4], 1),
+        draw([5] * 7, 2),
+        draw([6] * 11, 1),
+        draw([5] * 7, 1, mark_depth=9),
+        draw([4] * 5, 1, depth=5000),
+    ]
     only_marks = [draw([1], 1), draw([2, 3, 2, 4, 2, 3, 3], 4), draw([2, 5, 5, 2, 6], 2)]
     awkward = {
         "punctuation": _Awkward(marked, "punctuation is predicted to be shallowest"),

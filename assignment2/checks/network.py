@@ -64,7 +64,8 @@ def _build(
     network = cls(given := list(groups), hidden, classes, p_drop, torch.nn.functional.dropout)
     require(given == groups, "changed-argument", "changed its argument groups.")
     parameters = [p.detach() for p in network.parameters()]
-    seen = f"for {groups}, hidden = {hidden} and classes = {classes},\nyour parameters have shapes {[tuple(p.shape) for p in parameters]}"
+    shapes = [tuple(p.shape) for p in parameters]
+    seen = f"{groups}, hidden = {hidden}, classes = {classes}\nyour parameters are {shapes}"
 
     def take(name: str, shape: tuple[int, ...], kind: str, hint: str) -> torch.Tensor:
         for i, p in enumerate(parameters):
@@ -72,12 +73,12 @@ def _build(
                 del parameters[i]
                 return p.squeeze() if p.squeeze().shape == shape else p.T
         if _unregistered(network):
-            hint = "Some tensors are in a plain list or dict, where torch does not find them. See nn.ParameterList."
+            hint = "torch does not see into your plain list or dict. Use nn.ParameterList."
         headline = f"found no parameter with the shape of {name}."
         raise Mistake(kind, headline, hint, f"it should be {shape}", seen)
 
     tabled = "Each group has a table of its own, of shape (symbols, size)."
-    joined = "It takes all the embeddings side by side, features × size for each group, to `hidden` units."
+    joined = "It takes all the embeddings, features × size for each group, to `hidden` units."
     parts = _Parts(
         network,
         groups,
@@ -171,7 +172,7 @@ def _formula_of(parts: _Parts) -> None:
     network, ids = parts.network, parts.ids(5)
     before = [group.clone() for group in ids]
     hint = "Pass self.training to dropout when forward runs, and keep dropout out of hidden_state."
-    is_steady = close(*(to_array("forward(ids)", network(ids)) for _ in range(2)))
+    is_steady = close(to_array("forward(ids)", network(ids)), network(ids).detach())
     require(
         is_steady, "active-at-evaluation", "gives other results each time, with dropout off.", hint
     )

@@ -144,7 +144,7 @@ def dropout(function: Function, seed: int = 0) -> None:
         seen = (f"at p = {p}, {share:.1%} were dropped" for p, share in shares.items())
         raise Mistake(kind, "drops the wrong share of the entries.", hint, *seen)
 
-    def factor(p: float, x: torch.Tensor) -> torch.Tensor:
+    def factor(p: float, x: torch.Tensor) -> float:
         out = dropped(p, x)
         require(out.any(), "zero", f"drops everything at p = {p}.")
         factors = (out / x)[out != 0]

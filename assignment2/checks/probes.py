@@ -118,7 +118,8 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         draw(2, 3),
         draw(4, 1, 3),
         draw(3, 2, least=0),
-        draw(2, 3, width=5), draw(2, 4, least=0, padding=0),
+        draw(2, 3, width=5),
+        draw(2, 4, least=0, padding=0),
         draw(1, 3, padding=1e6),
     ]
     situations: Situations = {

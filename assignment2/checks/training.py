@@ -1,4 +1,4 @@
-"""Checks for notebook 4's optimizer, training step and prediction, on a small network of our own."""
+"""Checks for notebook 4's optimizer, training step and prediction, on a network of our own."""
 
 import copy
 from functools import partial
@@ -223,7 +223,7 @@ def train_step(function: Function, seed: int = 0) -> None:
 
     def mode() -> None:
         step(network := copy.deepcopy(start).eval(), gold, 0.0)
-        hint = "`predict` leaves it in evaluation mode, where dropout is off. Call train() before running it."
+        hint = "`predict` leaves it in evaluation mode, with dropout off. Call train() first."
         require(
             network.calls[0][0], "mode", "runs the network when it is not in training mode.", hint
         )

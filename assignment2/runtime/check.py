@@ -40,6 +40,7 @@ class _Row(NamedTuple):
     points: float
     #: None if a check cannot tell.
     earned: float | None = None
+    is_written: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ class Checked:
 def _row(cell: Cell, found: Findings | None) -> _Row:
     points = cell.nbgrader.get("points", 0)
     if not found:
-        return _Row(_State.MISSING, points, 0 if cell.is_code else None)
+        return _Row(_State.MISSING, points, 0 if cell.is_code else None, not cell.is_code)
     if not cell.is_code:
-        return _Row(_State.BLANK if cell.is_blank else _State.WRITTEN, points)
+        return _Row(_State.BLANK if cell.is_blank else _State.WRITTEN, points, None, True)
     outcome = found.tests[cell.exercise]
     if outcome.share == 1 and "form" in cell.tags:
         return _Row(_State.ANSWERED, points)
@@ -141,7 +142,14 @@ def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
         if checked + later:
             said = f"{title}: {sum(row.earned or 0 for row in part):g} of the {checked:g} points"
             print(f"{said} that can be checked here.", end=" ")
-            print(f"{later:g} more (?) are marked after you hand in.")
+            written = sum(row.points for row in part if row.is_written)
+            parts_later = {"code with a fixed answer": later - written, "written answers": written}
+            rest = " and ".join(
+                f"{points:g} for {what}" for what, points in parts_later.items() if points
+            )
+            print(
+                f"Of its {checked + later:g}, {rest} are marked after you hand in." if rest else ""
+            )
     is_begun = {row.state for row in parts["Total"]}.isdisjoint(
         [_State.NOT_STARTED, _State.MISSING]
     )

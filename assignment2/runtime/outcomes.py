@@ -39,7 +39,8 @@ def judge(exercise: str, reports: list[dict[str, Any]]) -> Outcome:
     counts = "" not in failed and any(not verdict.extra for verdict in passed)
     share = sum(v.weight for v in passed) / sum(v.weight for v in seen.values()) if counts else 0.0
     distinct = {v.headline.removeprefix("in a hidden test, "): v for v in reversed(failed.values())}
-    shown = [verdict for verdict in failed.values() if verdict in distinct.values()]
+    by_hint = {(v.kind, v.hint or v.headline): v for v in distinct.values()}
+    shown = [verdict for verdict in failed.values() if verdict in by_hint.values()]
     kinds = tuple(dict.fromkeys(verdict.kind for verdict in shown))
     diagnosis = "\n".join(verdict.describe(exercise) for verdict in shown)
     return Outcome(share, kinds, diagnosis, all(report["hidden"] for report in reports))

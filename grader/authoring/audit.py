@@ -1,9 +1,13 @@
 """Testing the tests, by putting other answers in the model answers' place."""
 
+import os
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from tqdm import tqdm
 
 from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.cells import rebuild
@@ -79,6 +83,29 @@ def try_answers(
             yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]
 
 
+def try_on_every_core(
+    assignment: Assignment, attempts: Sequence[Attempt]
+) -> list[tuple[Attempt, Outcome]]:
+    """In no particular order."""
+    waiting, cores = iter(attempts), min(os.cpu_count() or 1, 4)
+    found: list[tuple[Attempt, Outcome]] = []
+    with (
+        tqdm(total=len(attempts), unit="answer", leave=False) as bar,
+        ThreadPoolExecutor(cores) as pool,
+    ):
+
+        def work(_: int) -> None:
+            for pair in try_answers(assignment, waiting):
+                found.append(pair)
+                bar.update()
+
+        try:
+            list(pool.map(work, range(cores)))
+        finally:
+            list(waiting)  # after an error or an interrupt, this leaves the others nothing to do
+    return found
+
+
 def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     """Print what the tests get wrong, and a summary. Return whether they pass."""
     wrong = [attempt for attempt in attempts if attempt.mistake]
@@ -86,7 +113,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     fixed = {
         cell.exercise for master in assignment.masters.values() for cell in master.tagged("form")
     }
-    for attempt, outcome in try_answers(assignment, attempts):
+    for attempt, outcome in try_on_every_core(assignment, attempts):
         label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
         caught += bool(attempt.mistake) and not full
         named += attempt.mistake in outcome.kinds

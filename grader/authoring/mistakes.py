@@ -1,4 +1,4 @@
-"""Recording how the catalogues' mistakes behave, so that a check can name one without holding it."""
+"""Recording how catalogued mistakes behave, so that a check can name one without holding it."""
 
 import io
 import json
@@ -47,7 +47,7 @@ def record_mistakes(masters: Masters) -> bytes:
     """Behaviour that two kinds of mistake share names neither."""
     found: dict[str, list[tuple[Attempt, Behaviour]]] = defaultdict(list)
     attempts = [attempt for attempt in catalogued(masters) if attempt.hint]
-    exam.heard.append(heard := [])
+    exam.heard.append(heard := list[tuple[str, Behaviour]]())
     for attempt, _ in try_here(masters, attempts, is_public=True):
         for place, behaviour in dict.fromkeys(heard):
             found[place].append((attempt, behaviour))
@@ -67,4 +67,5 @@ def record_mistakes(masters: Masters) -> bytes:
     mistakes, behaviours = (
         ",\n".join(rows) for rows in ([json.dumps(h, ensure_ascii=False) for h in hints], lines)
     )
-    return f'{{"format": 1,\n"mistakes": [\n{mistakes}\n],\n"behaviours": {{\n{behaviours}\n}}}}\n'.encode()
+    fields = '"format": 1', f'"mistakes": [\n{mistakes}\n]', f'"behaviours": {{\n{behaviours}\n}}'
+    return ("{" + ",\n".join(fields) + "}\n").encode()

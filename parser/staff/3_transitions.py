@@ -237,7 +237,7 @@ draw_tree(parcel, replace(parcel, heads=lift(parcel.heads)), names=("gold", "lif
 #
 # 1. Take up to `batch_size` unfinished configurations, and call `score` once on that list.
 # 2. In each of them, make the legal move with the highest score, with its label.
-# 3. Repeat until every parse is finished. Short sentences finish first. You may refill the batch or let it shrink, but never score a finished parse or an empty list.
+# 3. Repeat until every parse is finished. None is finished at the start, and short sentences finish first. You may refill the batch or let it shrink, but never score a finished parse or an empty list.
 #
 # `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; in a tie, any of the best will do. `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.
 #
