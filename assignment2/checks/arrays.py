@@ -115,6 +115,6 @@ def leaves_alone(function: Function, **arguments: Any) -> None:
                 callable(before) or repr(plain(before)) == repr(plain(given[name])),
                 "changed-argument",
                 f"changed its argument {name}.",
-                "`+=`, `pop`, `sort`, and assigning to an index all change the caller's own.",
+                "What a function is given is its caller's own. Change only a copy of it.",
                 f"afterwards  {show(given[name])}",
             )

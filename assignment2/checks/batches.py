@@ -147,6 +147,7 @@ def parse_batches(function: Function, seed: int = 0) -> None:
         agree(parse, cases, situations=_SITUATIONS)
 
     trials = [([3], 1), ([2, 4, 3], 1), ([3, 3], 2), ([3, 1, 1], 3), ([4, 2], 5), ([], 2)]
+    trials += [([2, 4], 2), ([1, 3, 2], 3), ([2, 2], 1), ([2, 2, 2], 2), ([3], 4)]
     trials += [([3, 3, 3, 3], 2), ([4, 1, 6, 2, 3], 2), ([9, 2, 2, 1, 6, 3, 4, 14], 4)]
     ordinary, awkward = partial(test, trials, *[*_SCORES][:1]), partial(test, trials[1:4], *_SCORES)
 

@@ -16,6 +16,8 @@ from assignment2.checks import core
 from assignment2.checks.arrays import close, compare, leaves_alone, plain, to_array
 from assignment2.checks.core import Function, Mistake, Property, case, show, unpack
 
+CUT_OFF = "A gradient flows only through torch's own operations, on tensors that are not detached."
+
 
 class Case:
     """A function's arguments, in order and as attributes, and what it should return."""
@@ -84,7 +86,7 @@ def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> s
         if failed <= own and len(own) <= min(2 * len(failed), len(cases) - 2)
     }
     tightest = [words for words, size in telling.items() if size == min(telling.values())]
-    return f"It fails only when {' and '.join(tightest[:2])}." if tightest else ""
+    return f"In this test, it fails only when {' and '.join(tightest[:2])}." if tightest else ""
 
 
 def agree(
@@ -139,7 +141,11 @@ def agree(
         if first.kind == core.Kind.NOT_STARTED:
             raise
         first.hint = first.hint if isinstance(yours, Mistake) else hint or first.hint
-        where = _where(cases, set(failures), situations or {})
+        where = (
+            ""
+            if first.kind == "changed-argument"
+            else _where(cases, set(failures), situations or {})
+        )
         raise Disagreement(first, name, _behaviour(failures), where) from None
 
 

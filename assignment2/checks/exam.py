@@ -31,7 +31,7 @@ from assignment2.checks.core import (
 KNOWN = Path(__file__).with_name("mistakes.json")
 #: While it does, each disagreement is added to this, with its place.
 heard: list[list[tuple[str, Behaviour]]] = []
-_MOST_LINES = 6_000_000
+_MOST_LINES = 15_000_000
 _seed: list[object] = [None]
 
 
@@ -106,7 +106,7 @@ def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
         return module.startswith(__package__) and not module.endswith(".core")
     seen.add(id(answer))
     uses = list(vars(answer).values()) if isclass(answer) and module.startswith(OWN_MODULES) else []
-    if isfunction(answer) and (own := unwrap(answer)).__module__.startswith(OWN_MODULES):
+    if isfunction(answer) and str((own := unwrap(answer)).__module__).startswith(OWN_MODULES):
         for operation, name in _names_in(own.__code__):
             if (
                 operation == "IMPORT_NAME"
@@ -159,7 +159,7 @@ def examine(
         except Disagreement as found:
             raise _explained(f"{exercise}/{name}/{found.name}", found) from None
         except _Runaway as place:
-            hint = f"A loop in {place}, does not end."
+            hint = f"It was in {place}. Does that loop ever end?"
             runaway.append(Mistake(Kind.TIMEOUT, "was stopped after millions of steps.", hint))
         raise runaway[0]
 

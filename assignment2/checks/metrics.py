@@ -20,9 +20,9 @@ Corpus = list[tuple[np.ndarray, Sentence]]
 def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None:
     forest = Forest(seed)
     trees = [
-        forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 30))
+        forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 20))
     ]
-    trees += [forest.grow(6, reach=9), forest.grow(70, reach=1)]
+    trees += [forest.grow(6, reach=9), forest.grow(45, reach=1)]
     cases = [Case(forest.recorded(part, s.heads), heads=s.heads) for s in trees]
     situations: Situations = {
         "the sentence has one word": lambda c: len(c.heads) == 1,

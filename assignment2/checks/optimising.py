@@ -1,13 +1,25 @@
 """Checks for notebook 2, against torch's own Adam and dropout."""
 
+from collections.abc import Callable
 from functools import partial
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import torch
 
 from assignment2.checks.arrays import close
-from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
-from assignment2.checks.core import Function, Mistake, Property, case, require
+from assignment2.checks.cases import (
+    CUT_OFF,
+    Case,
+    Situations,
+    agree,
+    ban,
+    of_type,
+    once_right,
+    unchanged,
+)
+from assignment2.checks.core import Function, Mistake, Property, case, holds, require
 from assignment2.checks.exam import examine, seed_torch
 
 # The first optimizer makes torch import its compiler, which would add seconds to the first check.
@@ -81,37 +93,27 @@ def _near(events: torch.Tensor, p: float) -> bool:
 
 def dropout(function: Function, seed: int = 0) -> None:
     seed_torch(seed)
+    tensor = of_type(torch.Tensor, "a tensor")
     h = (torch.rand(200, 150) + 0.5) * (2 * torch.randint(2, (200, 150)) - 1)
     rates = (0.2, 0.5, round(0.62 + 0.3 * torch.rand(1).item(), 2), 0.03)
     others = [(0.3, h[0]), (0.3, h.view(10, 20, -1)), (0.3, h[:9].double()), (0.0, h)]
 
     def dropped(p: float, x: torch.Tensor = h) -> torch.Tensor:
-        with case(
-            h=f"a {x.dtype} tensor of shape {tuple(x.shape)}, with no zeros", p=p, training=True
-        ):
-            out = of_type(torch.Tensor, "a tensor")(function(x.clone(), p, True), Case(None))
+        with case(h=f"{x.dtype} of shape {tuple(x.shape)}, with no zeros", p=p, training=True):
+            out = tensor(function(x.clone(), p, True), Case(None))
             require(out.shape == x.shape, "shape", "the result is not the shape of h.")
-            require(
-                out.dtype == x.dtype, "type", "the result is not of h's dtype.", "", str(out.dtype)
-            )
-            require(
-                out.isfinite().all(), "overflow", f"the result has inf or nan in it at p = {p}."
-            )
+            require(out.dtype == x.dtype, "type", f"the result is {out.dtype}, and h is {x.dtype}.")
+            require(out.isfinite().all(), "overflow", f"the result has inf or nan at p = {p}.")
         return out
 
     def independent() -> None:
-        zero, again = dropped(0.5) == 0, dropped(0.5) == 0
-        cube = dropped(0.5, h.view(10, 20, -1)) == 0
+        zero, again, cube = (dropped(0.5, x) == 0 for x in (h, h, h.view(10, 20, -1)))
         share = zero.float().mean().item()
         for a, b, headline in [
             (zero[::2], zero[1::2], "different rows drop the same entries."),
             (zero[:, ::2], zero[:, 1::2], "whole rows are dropped together."),
             (zero, again, "two calls drop the same entries."),
-            (
-                cube[::2],
-                cube[1::2],
-                "with three axes, the same entries are dropped along the first.",
-            ),
+            (cube[::2], cube[1::2], "with three axes, one mask is shared along the first."),
         ]:
             hint = "Every entry needs its own random number, on every call."
             require((a != b).float().mean() >= share * (1 - share), "mask-reused", headline, hint)
@@ -123,21 +125,19 @@ def dropout(function: Function, seed: int = 0) -> None:
     def mask() -> None:
         independent()
         zeros = {p: dropped(p) == 0 for p in rates}
-        if all(_near(zero, p) for p, zero in zeros.items()):
+
+        def follows(rate: Callable[[float], float], where: Any = ...) -> bool:
+            return all(_near(zero[where], rate(p)) for p, zero in zeros.items())
+
+        if follows(lambda p: p):
             return
         shares = {p: zero.float().mean().item() for p, zero in zeros.items()}
         kind, hint = "drop-rate", ""
-        if all(_near(zero, 1 - p) for p, zero in zeros.items()):
+        if follows(lambda p: 1 - p):
             kind, hint = "keep-drop", "p is the chance of dropping an entry, not of keeping it."
-        elif all(_near(zero[h > 0], p) and zero[h < 0].all() for p, zero in zeros.items()):
+        elif follows(lambda p: p, h > 0) and follows(lambda p: 1, h < 0):
             hint = "Every negative entry becomes 0."
-        elif any(
-            all(
-                _near(z, (1 + s * torch.tensor(p / 2**0.5).erf().item()) / 2)
-                for p, z in zeros.items()
-            )
-            for s in (1, -1)
-        ):
+        elif follows(NormalDist().cdf) or follows(lambda p: NormalDist().cdf(-p)):
             hint = "These shares come from normal random numbers. Use uniform ones."
         elif np.ptp(list(shares.values())) < 0.03:
             hint = "The share does not depend on p."
@@ -153,7 +153,8 @@ def dropout(function: Function, seed: int = 0) -> None:
         return factors.max().item()
 
     def scale() -> None:
-        cases = [*((p, h) for p in rates), *others]
+        """At p = 0 there may be no survivors, if the wrong entries are dropped."""
+        cases = [*((p, h) for p in rates), *others[: None if holds(mask) else -1]]
         torchs = [
             Case(torch.dropout(torch.ones(900), p, True).max().item(), p=p, h=x) for p, x in cases
         ]
@@ -166,22 +167,19 @@ def dropout(function: Function, seed: int = 0) -> None:
     def gradient() -> None:
         for training in (True, False):
             out = function((leaf := h[:4].clone().requires_grad_()) + 0, 0.3, training)
-            hint = (
-                "Stay in torch: .detach(), .data, torch.tensor(...) and NumPy all cut the gradient."
-            )
-            require(out.requires_grad, "no-gradient", "no gradient reaches h.", hint)
+            require(out.requires_grad, "no-gradient", "no gradient reaches h.", CUT_OFF)
             out.sum().backward()
             is_whole = close(leaf.grad, (out / leaf).detach())
-            require(is_whole, "no-gradient", "the gradient for h is not that of the result.", hint)
+            require(
+                is_whole, "no-gradient", "the gradient for h is not that of the result.", CUT_OFF
+            )
 
     passing = [
         Case(x.numpy(), h=x, p=p, training=False)
         for p, x in [*((p, h[0, :6]) for p in rates), *others]
     ]
     hint = "At evaluation nothing is dropped and nothing is scaled."
-    evaluation = partial(
-        agree, function, passing, read=of_type(torch.Tensor, "a tensor"), hint=hint
-    )
+    evaluation = partial(agree, function, passing, read=tensor, hint=hint)
     training = [Case(None, h=h[0, :20], p=0.5, training=True)]
     examine(
         "dropout",

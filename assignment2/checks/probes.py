@@ -7,7 +7,15 @@ import numpy as np
 import torch
 
 from assignment2.checks.blame import failing_parts
-from assignment2.checks.cases import Case, Situations, agree, of_type, once_right, unchanged
+from assignment2.checks.cases import (
+    CUT_OFF,
+    Case,
+    Situations,
+    agree,
+    of_type,
+    once_right,
+    unchanged,
+)
 from assignment2.checks.core import Function, Property, require
 from assignment2.checks.exam import examine, seed_torch
 from assignment2.checks.network import operations
@@ -25,12 +33,10 @@ def _gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
 
     def derived(x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
         result = total(x.requires_grad_() + 0, *rest)
-        hint = (
-            "Stay in torch: .detach(), .item(), NumPy and torch.tensor(...) all cut the gradient."
-        )
-        require(result.requires_grad, "no-gradient", f"no gradient reaches {name}.", hint)
+        headline = f"no gradient reaches {name}."
+        require(result.requires_grad, "no-gradient", headline, CUT_OFF)
         (gradient,) = torch.autograd.grad(result, x, materialize_grads=True)
-        require(gradient.any(), "no-gradient", f"no gradient reaches {name}.", hint)
+        require(gradient.any(), "no-gradient", headline, CUT_OFF)
         hint = "The values are right, so look for a square root of 0, which has no gradient."
         require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
         return gradient
@@ -139,7 +145,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
             return test(padded)
         test(
             padded,
-            hint="It is right when no sentence is padded, so look at your mask and your divisors.",
+            hint="It is right when no sentence is padded.",
         )
 
     gradient = once_right(

@@ -1,5 +1,6 @@
 """Checks for notebook 3, against recorded parses."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
@@ -120,51 +121,34 @@ def looks_only(function: Function, seed: int, *more: Callable[[Record], list[Any
     return unchanged(function, cases, 0.25)
 
 
-def legal_moves(function: Function, seed: int = 0) -> None:
-    def read(result: Any, given: Case) -> tuple[bool, ...]:
-        yours = unpack(result, *(f"whether {move.upper()} is legal" for move in MOVES))
-        for value in yours:
-            is_a_truth = isinstance(value, Real | np.bool_) and value in (True, False)
-            hint = "`a and b` gives one of its operands, so compare a length, or use bool()."
-            headline = f"returned a {type(value).__name__} that is not True or False."
-            require(
-                is_a_truth,
-                "type",
-                headline,
-                "" if isinstance(value, str) else hint,
-                f"yours  {show(result)}",
-            )
-        return tuple(map(bool, yours))
+def _truth_for(move: str, result: Any, given: Case) -> bool:
+    yours = unpack(result, *(f"whether {each.upper()} is legal" for each in MOVES))
+    for value in yours:
+        is_a_truth = isinstance(value, Real | np.bool_) and value in (True, False)
+        headline = f"returned a {type(value).__name__}, where it needs True or False."
+        require(is_a_truth, "type", headline, "", f"yours  {show(result)}")
+    return bool(yours[MOVES.index(move)])
 
+
+def legal_moves(function: Function, seed: int = 0) -> None:
     def test(cases: Sequence[Case]) -> None:
         for i, move in enumerate(MOVES):
-            own = [Case(c.expected[i], **c.inputs) for c in cases]
+            own, read = [Case(c.expected[i], **c.inputs) for c in cases], partial(_truth_for, move)
             name = f"the answer for {move.upper()}"
-            agree(
-                function,
-                own,
-                name,
-                read=lambda *both, i=i: read(*both)[i],
-                situations=CONFIGURATIONS,
-            )  # type: ignore[misc]
+            agree(function, own, name, read=read, situations=CONFIGURATIONS)
 
-    parses = (record for record in records(seed) if len(record.heads) < 7)
-    every = [Case(r.options(i), config=r.config(i)) for r in parses for i in range(len(r.states))]
-    cases = list(
-        {
-            (len(c.config.stack), len(c.config.buffer), bool(c.config.arcs)): c
-            for c in reversed(every)
-        }.values()
-    )
-    cases.sort(key=lambda c: (len(c.config.heads), len(c.config.stack), len(c.config.buffer)))
+    distinct: dict[tuple[int, int, bool], Case] = {}
+    for record in (record for record in records(seed) if len(record.heads) < 7):
+        for step in range(len(record.states)):
+            config = record.config(step)
+            sizes = len(config.stack), len(config.buffer), bool(config.arcs)
+            distinct.setdefault(sizes, Case(record.options(step), config=config))
+    cases = list(distinct.values())
+    away_from_root = [c for c in cases if len(c.config.stack) != 2]
     examine(
         "legal_moves",
         function,
-        Property(
-            "the words that a move needs",
-            0.75,
-            partial(test, [c for c in cases if len(c.config.stack) != 2]),
-        ),
+        Property("the words that a move needs", 0.75, partial(test, away_from_root)),
         Property("the rules for ROOT", 1, partial(test, cases), extra=True),
         looks_only(function, seed),
     )
@@ -174,33 +158,28 @@ _STATE: dict[str, Callable[[Configuration], Any]] = {
     "the buffer": lambda config: config.buffer,
     "the stack": lambda config: config.stack,
     "the list of arcs": lambda config: sorted(config.arcs),
-    "config.left, right and labels": lambda config: (config.left, config.right, config.labels),
+    "what config.attach records": lambda config: (config.left, config.right, config.labels),
 }
+
+
+def _afterwards(part: str, result: Any, given: Case) -> Any:
+    is_intact = isinstance(given.config.buffer, deque) and isinstance(given.config.stack, list)
+    require(is_intact, "type", "the stack must stay a list, and the buffer a deque.")
+    return _STATE[part](given.config)
 
 
 def apply_move(function: Function, seed: int = 0) -> None:
     def test(move: str) -> None:
         made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:4]
-        for name, part in _STATE.items():
-            cases = [
-                Case(
-                    part(r.config(step + 1)),
-                    config=r.config(step),
-                    move=move,
-                    label=r.moves[step][1] or "det",
-                )
-                for r, step in made
-            ]
+        for part, of in _STATE.items():
+            cases = []
+            for r, step in made:
+                given = {"config": r.config(step), "move": move, "label": r.moves[step][1] or "det"}
+                cases.append(Case(of(r.config(step + 1)), **given))
             if move == SHIFT:
                 cases.append(Case(cases[0].expected, config=cases[0].config, move=move))
-            after = f"after {move.upper()}, {name}"
-            agree(
-                function,
-                cases,
-                after,
-                read=lambda _, given, part=part: part(given.config),
-                situations=CONFIGURATIONS,
-            )  # type: ignore[misc]
+            name, read = f"after {move.upper()}, {part}", partial(_afterwards, part)
+            agree(function, cases, name, read=read, situations=CONFIGURATIONS)
 
     examine("apply_move", function, *(Property(move, 1, partial(test, move)) for move in MOVES))
 

@@ -14,7 +14,7 @@ from assignment2.checks.exam import examine
 
 Inputs = dict[str, Any]
 _PARTS = ("loss", "grad_v", "grad_U")
-_EXTREME = "It is right on ordinary scores, so here something overflows, rounds to 0 or is clipped."
+_EXTREME = "It is right on ordinary scores. It must be exact on very large ones too."
 
 
 def softmax(function: Function, seed: int = 0) -> None:

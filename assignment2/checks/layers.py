@@ -1,0 +1,99 @@
+"""Finding a network's parameters by their shapes, never by their names, and reading its input."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from assignment2.checks.arrays import close, to_array
+from assignment2.checks.core import Function, Mistake, require
+from assignment2.features import Group
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A network and its parameters, with W and U turned to the notebook's way round."""
+
+    network: Any
+    groups: list[Group]
+    tables: list[torch.Tensor]
+    W: torch.Tensor
+    b1: torch.Tensor
+    U: torch.Tensor
+    b2: torch.Tensor
+
+    def ids(self, rows: int) -> list[torch.Tensor]:
+        return [torch.randint(g.symbols, (rows, g.features)) for g in self.groups]
+
+
+def _has_unregistered(network: Any) -> bool:
+    known = {id(each) for each in (*network.parameters(), *network.modules())}
+    held = [value for value in vars(network).values() if isinstance(value, list | dict)]
+    loose = [each for own in held for each in (own.values() if isinstance(own, dict) else own)]
+    return any(isinstance(x, torch.Tensor | torch.nn.Module) and id(x) not in known for x in loose)
+
+
+def build(cls: Function, groups: list[Group], hidden: int, classes: int, p_drop: float) -> Layers:
+    network = cls(given := list(groups), hidden, classes, p_drop, torch.nn.functional.dropout)
+    require(given == groups, "changed-argument", "changed its argument groups.")
+    parameters = [p.detach() for p in network.parameters()]
+    shapes = [tuple(p.shape) for p in parameters]
+    seen = f"{groups}, hidden = {hidden}, classes = {classes}\nyour parameters are {shapes}"
+
+    def take(name: str, shape: tuple[int, ...], kind: str, hint: str) -> torch.Tensor:
+        for i, p in enumerate(parameters):
+            if p.squeeze().shape in (shape, shape[::-1] if name in "WU" else shape):
+                del parameters[i]
+                return p.squeeze() if p.squeeze().shape == shape else p.T
+        if _has_unregistered(network):
+            hint = "torch does not see into your plain list or dict. Use nn.ParameterList."
+        elif any(isinstance(value, torch.Tensor) for value in vars(network).values()):
+            hint = "One of your tensors is not an nn.Parameter, so torch does not find it."
+        headline = f"found no parameter with the shape of {name}."
+        raise Mistake(kind, headline, hint, f"it should be {shape}", seen)
+
+    tabled = "Each group has a table of its own, of shape (symbols, size)."
+    joined = "It takes all the embeddings, features × size for each group, to `hidden` units."
+    layers = Layers(
+        network,
+        groups,
+        [take("an embedding table", (g.symbols, g.size), "missing-table", tabled) for g in groups],
+        take("W", (sum(g.features * g.size for g in groups), hidden), "input-width", joined),
+        U=take("U", (hidden, classes), "layer-size", "It goes from `hidden` units to `classes`."),
+        b1=take("b1", (hidden,), "missing-bias", "The hidden layer has a bias."),
+        b2=take("b2", (classes,), "missing-bias", "The output layer has a bias."),
+    )
+    hint = "The assigned network has the tables, W, b1, U and b2, and nothing else."
+    require(not parameters, "extra-parameters", "has parameters to spare.", hint, seen)
+    return layers
+
+
+def _shown_by_h(layers: Layers, ids: list[torch.Tensor]) -> np.ndarray:
+    """With W a piece of the identity and a large bias, h shows that piece of x."""
+    (width, hidden), pieces = layers.W.shape, []
+    layers.b1.fill_(4)
+    for start in range(0, width, hidden):
+        layers.W.copy_(torch.eye(width + hidden)[:width, start : start + hidden])
+        pieces.append(to_array("hidden_state(ids)", layers.network.hidden_state(ids)) - 4)
+    return np.hstack(pieces)[:, :width]
+
+
+def read_input(layers: Layers, ids: list[torch.Tensor]) -> np.ndarray:
+    """x, in the network's own order of columns. The first row of `ids` is set to show it."""
+    marks = torch.linspace(-1, 1, len(layers.W))[torch.randperm(len(layers.W))]
+    pieces, looked_up = marks.split([g.features * g.size for g in layers.groups]), []
+    for g, table, group, piece in zip(layers.groups, layers.tables, ids, pieces, strict=True):
+        group[0] = torch.arange(g.features).flip(0)
+        table.uniform_(-1, 1)[group[0]] = piece.view(g.features, g.size)
+        looked_up.append(table.numpy()[group.numpy()].reshape(len(group), -1))
+    yours, x = _shown_by_h(layers, ids), np.hstack(looked_up)
+    x = x[:, x[0].argsort()[yours[0].argsort().argsort()]]
+    if close(yours, x, 1e-4):
+        return x
+    hint = "Row r of x should hold the embeddings of row r's features, each in its own place."
+    if close(np.sort(yours), np.sort(x.clip(0)), 1e-4):
+        hint = "ReLU is applied to the embeddings."
+    elif close(np.sort(yours, None), np.sort(x, None), 1e-4):
+        hint = "The right embeddings are there, but those of different rows or features are mixed."
+    raise Mistake("embedding", "what reaches W is not the embeddings side by side.", hint)
