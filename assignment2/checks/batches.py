@@ -17,6 +17,7 @@ from assignment2.transitions import MOVES, SHIFT, Configuration
 _SCORES = {
     "best for a legal move": (0.6, 0.3, 0.1),
     "best for an illegal move": (0.3, 0.1, 0.6),
+    "tied with an illegal move": (0.4, 0.2, 0.4),
     "negative for legal moves": (-0.4, -0.7, 5),
     "0 for the best legal move": (0, -1, 1),
     "far below 0 for legal moves": (-20_000, -30_000, 5),
@@ -124,7 +125,11 @@ _SITUATIONS: Situations = {
     "there are more sentences than batch_size": lambda c: len(c.lengths) > c.batch_size,
     "the last batch is not full": lambda c: len(c.lengths) % c.batch_size,
     "there are no sentences": lambda c: not c.lengths,
-    "an illegal move has the highest score": lambda c: "best for a legal" not in c.scores,
+    "an illegal move has the highest score": lambda c: _SCORES[c.scores][2] > _SCORES[c.scores][0],
+    "an illegal move ties with the best legal one": lambda c: "tied" in c.scores,
+    "an illegal move scores at least as well as the best legal one": lambda c: (
+        "for a legal" not in c.scores
+    ),
     "no legal move scores above 0": lambda c: _SCORES[c.scores][0] <= 0,
     "every legal move scores below 0": lambda c: _SCORES[c.scores][0] < 0,
     "the legal moves score far below 0": lambda c: _SCORES[c.scores][0] < -9,

@@ -85,8 +85,8 @@ def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> s
         for words, own in found.items()
         if failed <= own and len(own) <= min(2 * len(failed), len(cases) - 2)
     }
-    tightest = [words for words, size in telling.items() if size == min(telling.values())]
-    return f"In this test, it fails only when {' and '.join(tightest[:2])}." if tightest else ""
+    tightest = min(telling, key=telling.__getitem__, default="")
+    return tightest and f"In this test, it fails only when {tightest}."
 
 
 def agree(

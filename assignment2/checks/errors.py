@@ -4,10 +4,16 @@ from numbers import Integral
 from typing import Any
 
 from assignment2.attachment_errors import KINDS
-from assignment2.checks.core import Function, Property, form_only, require, run, show, unpack
+from assignment2.checks.core import Function, Property, form_only, holds, require, run, show, unpack
 from assignment2.treebank import Sentence
 
 _FUNCTION_WORDS = ("case", "cc", "mark", "det")
+_MEANINGS = {
+    "pp": "a prepositional phrase",
+    "vp": "a verb phrase or a clause",
+    "modifier": "an adjective or an adverb",
+    "coordination": "the later part of an *and* or an *or*",
+}
 _BY_ITS_HEAD = "That word is inside a phrase. A phrase is attached by its noun or its verb."
 
 
@@ -58,8 +64,8 @@ def wrong_parse(
         require(right_head == answer[3], "wrong-head", headline)
 
     def kind() -> None:
-        is_right = given()[1] != answer[1] or given()[0] == answer[0]
-        hint = "The kind follows from the arc that the word should have."
+        is_right = not holds(form) or given()[1] != answer[1] or given()[0] == answer[0]
+        hint = f"{given()[0]!r} is for {_MEANINGS.get(given()[0])}, and this is not one."
         require(is_right, "wrong-kind", "the kind is wrong.", hint)
 
     # A kind alone is a guess that would be right one time in four.

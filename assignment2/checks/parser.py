@@ -103,10 +103,10 @@ def why_below(uas: float, gate: float, code: ParserCode) -> str:
 
 def rehearsal(code: ParserCode) -> None:
     """Say in a few seconds whether the real training run is likely to fail, and why."""
-    if fault := failing_parts("training is likely to fail", **vars(code)):
-        raise fault
 
     def learns() -> None:
+        if fault := failing_parts("training is likely to fail", **vars(code)):
+            raise fault
         train = load_treebank("practice", "train")[:500]
         dev = load_treebank("practice", "dev")[:150]
         started = time.perf_counter()

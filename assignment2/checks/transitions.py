@@ -155,9 +155,11 @@ def legal_moves(function: Function, seed: int = 0) -> None:
 
 
 _STATE: dict[str, Callable[[Configuration], Any]] = {
-    "the buffer": lambda config: config.buffer,
-    "the stack": lambda config: config.stack,
-    "the list of arcs": lambda config: sorted(config.arcs),
+    "the configuration": lambda config: {
+        "stack": config.stack,
+        "buffer": list(config.buffer),
+        "arcs": sorted(config.arcs),
+    },
     "what config.attach records": lambda config: (config.left, config.right, config.labels),
 }
 

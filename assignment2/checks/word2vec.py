@@ -130,28 +130,27 @@ _SHAPES: Situations = {
 def naive_softmax(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def draw(d: int, size: int, pick: Function, scale: float = 1, zero: float = 1) -> Case:
-        v_c, U = scale * _draw(rng, d), zero * (_draw(rng, d, size) + np.arange(size) / 100)
-        o = int(pick(v_c @ U))
-        return _with_gradients(
-            lambda v_c, o, U: -special.log_softmax(v_c @ U)[o], v_c=v_c, o=o, U=U
-        )
+    def loss(v_c: np.ndarray, o: int, U: np.ndarray) -> float:
+        return -special.log_softmax(v_c @ U)[o]
 
-    first, last = (lambda z: 0), (lambda z: len(z) - 1)
-    ordinary = [draw(2, 3, last), draw(3, 5, first), draw(5, 2, np.argmin), draw(3, 3, np.argmax)]
-    ordinary += [draw(1, 2, first), draw(2, 3, last, zero=0)]
-    extreme = [draw(3, 4, np.argmin, 4000), draw(3, 4, np.argmax, 4000), draw(2, 5, np.argmin, 90)]
-    for shift in (900, -900):  # every score is on one side of 0
-        U = _draw(rng, 2, 3) + [[shift], [0]]
-        extreme.append(
-            _with_gradients(
-                lambda v_c, o, U: -special.log_softmax(v_c @ U)[o], v_c=np.ones(2), o=1, U=U
-            )
-        )
-    situations = {"o is 0": lambda c: c.o == 0, **_SHAPES}
-    _examine_loss(
-        "naive_softmax", function, ordinary, {"large scores": (extreme, _EXTREME)}, situations
-    )
+    def draw(d: int, size: int, o: int, zero: float = 1) -> Case:
+        return _with_gradients(loss, v_c=_draw(rng, d), o=o, U=zero * _draw(rng, d, size))
+
+    def far(*scores: float) -> Case:
+        U = _draw(rng, 2, len(scores)) + np.outer([1, 0], scores)
+        return _with_gradients(loss, v_c=np.ones(2), o=1, U=U)
+
+    ordinary = [draw(2, 3, 2), draw(3, 5, 0), draw(5, 2, 1), draw(3, 3, 1), draw(1, 2, 0)]
+    ordinary += [draw(2, 3, 2, zero=0)]
+    extreme = [far(2000, 0, 2000), far(0, 2000, 0), far(0, -2000), far(60, 0, 0)]
+    extreme += [far(900, 900, 900), far(-900, -900, -900)]
+    situations: Situations = {
+        "o is 0": lambda c: c.o == 0,
+        "the true word's probability is tiny": lambda c: c.expected[0] > 50,
+        **_SHAPES,
+    }
+    harder = {"large scores": (extreme, _EXTREME)}
+    _examine_loss("naive_softmax", function, ordinary, harder, situations)
 
 
 def negative_sampling(function: Function, seed: int = 0) -> None:

@@ -1,15 +1,77 @@
-"""The checks' messages and their recorded cases."""
+"""What the checks accept, what they say, and what the handout does not give away."""
 
+import copy
+import json
+import pkgutil
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from inspect import isclass, isfunction, signature
+from itertools import product
+
+import numpy as np
 import pytest
+import torch
+from helpers import ROOT
 
-from assignment2.checks import word2vec
-from assignment2.checks.core import CheckFailed
+import assignment2
+from assignment2 import load_treebank
+from assignment2.attachment_errors import KINDS
+from assignment2.checks import errors, exam, parser, transitions, word2vec
+from assignment2.checks.blame import PartFails
+from assignment2.checks.cases import Case, agree
+from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
+from assignment2.recipe import Recipe
+from assignment2.runtime.notebooks import Role
+from assignment2.runtime.outcomes import judge
+from assignment2.training import train_parser
+from assignment2.treebank import sentence
+from grader.authoring.audit import Attempt, model_answers
+from grader.authoring.mistakes import catalogued, try_here
+from grader.masters import fill, read_masters, staff_folders
+from grader.settings import Settings
+
+with_torch = pytest.mark.xdist_group("torch")
 
 
-def test_a_failure_shows_the_smallest_input_and_both_values():
-    with pytest.raises(CheckFailed, match=r"(?s)x = \[ ?\S+ +\S+ ?\]\n.*yours.*expected"):
+@pytest.fixture(scope="module")
+def masters():
+    return fill(read_masters(staff_folders()), Settings())
+
+
+def test_a_failure_shows_the_smallest_input_both_values_and_where_they_differ():
+    with pytest.raises(
+        CheckFailed, match=r"(?s)x = \[ ?\S+ +\S+ ?\]\n.*yours.*expected.*differ at \[0\]"
+    ):
         word2vec.softmax(lambda x: x)
+
+
+def test_a_situation_is_named_only_if_it_holds_every_failure():
+    cases = [Case(float(n), n=n) for n in range(-4, 5)]
+    situations = {"n is negative": lambda c: c.n < 0, "n is odd": lambda c: c.n % 2}
+    for function, hint in [
+        (abs, "In this test, it fails only when n is negative."),
+        (lambda n: n**3, ""),
+    ]:
+        with pytest.raises(Mistake) as found:
+            agree(function, cases, situations=situations)
+        assert found.value.hint == hint
+
+
+def test_a_mistake_is_named_only_if_every_case_fits_it():
+    def kinds(function):
+        with pytest.raises(CheckFailed) as found:
+            word2vec.softmax(function)
+        return {verdict.kind for verdict in found.value.verdicts}
+
+    def flat(x):
+        return np.exp(x - x.max()) / np.exp(x - x.max()).sum()
+
+    assert "axis" in kinds(flat)
+    assert "axis" not in kinds(lambda x: flat(x) if x.ndim < 4 else x)
 
 
 def test_the_recorded_options_are_the_legal_moves(code):
@@ -17,3 +79,154 @@ def test_the_recorded_options_are_the_legal_moves(code):
         for record in records(seed):
             for step in range(len(record.states)):
                 assert record.options(step) == code.legal_moves(record.config(step))
+
+
+def test_one_guess_for_every_case_earns_only_where_it_is_the_answer(masters):
+    cells = {cell.id: cell.source for cell in masters["5_errors"].cells}
+    names = {"sentence": sentence, "draw_tree": id}
+    for n in range(1, 7):
+        exec(cells[f"parse_{n}"], names)
+        exec(cells[f"case_{n}"], names)
+        parse, answer = names[f"parse_{n}"], names[f"case_{n}"]()
+        for guess in product(KINDS[:2], *[range(1, 8)] * 3):
+            try:
+                errors.wrong_parse(lambda guess=guess: guess, parse, answer)
+            except CheckFailed as failure:
+                report = {"hidden": True, "verdicts": list(map(vars, failure.verdicts))}
+                assert judge("", [report]).share == 0.75 * (guess[1:] == answer[1:])
+
+
+def test_a_form_check_gives_no_tick(capsys):
+    transitions.count_moves(lambda n: 0)
+    assert capsys.readouterr().out.startswith("? count_moves")
+
+
+@with_torch
+def test_a_setting_that_an_answer_changes_is_put_back(code):
+    def predict(network, ids):
+        torch.set_grad_enabled(False)
+        return code.predict(network, ids)
+
+    with pytest.raises(CheckFailed, match="whether torch records"):
+        parser.predict(predict)
+    assert torch.is_grad_enabled()
+
+
+@with_torch
+@pytest.mark.parametrize(
+    "part, wrong",
+    [
+        ("oracle", lambda config, heads, labels: ("shift", "")),
+        ("legal_moves", lambda config: (config.buffer, True, True)),
+    ],
+)
+def test_a_run_that_fails_names_the_exercise_at_fault(code, capsys, part, wrong):
+    sentences, broken = load_treebank("practice", "dev")[:20], replace(code, **{part: wrong})
+    with pytest.raises(PartFails, match=rf"the check of {part} \(notebook 3\) fails"):
+        train_parser(broken, sentences, Recipe(epochs=1), sentences, progress=False)
+    assert "✓" not in capsys.readouterr().out
+
+
+@with_torch
+def test_the_gate_says_nothing_before_it_has_a_score(code, capsys):
+    parser.assigned_model(code.network)
+    assert not capsys.readouterr().out
+
+
+def everything_in_the_package():
+    """Functions, classes and methods, private ones too. Not those that run, fetch or draw."""
+    for found in pkgutil.walk_packages(assignment2.__path__, "assignment2."):
+        if not re.search(
+            r"\.(runtime|cli|__main__|old_names|datasets|encoder|plots)\b", found.name
+        ):
+            for name, value in vars(import_module(found.name)).items():
+                own = value.func if isinstance(value, partial) else value
+                if callable(value) and getattr(own, "__module__", "") == found.name:
+                    yield name, value
+                    methods = vars(value).items() if isclass(value) else ()
+                    yield from ((f"{name}.{m}", f) for m, f in methods if isfunction(f))
+
+
+class Asked(BaseException):
+    pass
+
+
+def passes(cell, names, answer):
+    try:
+        exec(cell.source, names | {cell.exercise: answer})
+    except CheckFailed:
+        return False
+    return True
+
+
+@pytest.mark.slow
+@with_torch
+def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatch):
+    """Even without the rule against calling the checks. What raises at once is not tried in full."""
+
+    def first_question(*arguments):
+        raise Asked(*arguments)
+
+    def runs(answer, arguments):
+        with suppress(Exception):
+            answer(*copy.deepcopy(arguments))
+            return True
+        return False
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(exam, "_leans_on_the_checks", lambda *_: False)
+    candidates, passing = list(everything_in_the_package()), []
+    assert "lightest" in dict(candidates) and len(candidates) > 200
+    for master in masters.values():
+        names = {}
+        for cell in master.having(Role.SETUP, Role.ANSWER):
+            exec(cell.source, names)
+        for cell in (cell for cell in master.having(Role.TEST) if cell.exercise in names):
+            with pytest.raises(Asked) as asked:
+                passes(cell, names, first_question)
+            can_screen = runs(names[cell.exercise], asked.value.args)
+            for name, answer in [("model", names[cell.exercise]), *candidates]:
+                if "seed" not in parameters(answer) and (
+                    runs(answer, asked.value.args) or not can_screen
+                ):
+                    passing += [name] if passes(cell, names, answer) else []
+    assert passing == ["model"] * 34
+
+
+def parameters(function):
+    with suppress(ValueError):
+        return signature(function).parameters
+    return ()
+
+
+def test_no_provided_code_counts_the_moves(masters):
+    texts = [path.read_text("utf-8") for path in (ROOT / "assignment2").rglob("*.py")]
+    texts += [cell.source for cell in masters["3_transitions"].having(Role.TEXT, Role.SETUP)]
+    assert not re.search(r"2 \* len\((s|sentence|heads)\)|twice for every word", "\n".join(texts))
+
+
+@pytest.mark.slow
+@with_torch
+def test_the_catalogues(masters):
+    """Each mistake is caught at home and named. With other recorded behaviour, it would not be."""
+    fixed = {cell.exercise for master in masters.values() for cell in master.tagged("form")}
+    attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
+    for attempt, outcome in try_here(masters, attempts + catalogued(masters)):
+        about = attempt.exercise, attempt.name, outcome
+        assert (outcome.share == 1) == (not attempt.mistake), about
+        assert not attempt.mistake or attempt.mistake in outcome.kinds, about
+        assert not outcome.is_hidden or attempt.exercise in fixed, about
+
+
+def test_every_recorded_hint_is_in_a_catalogue(masters):
+    recorded = {tuple(pair) for pair in json.loads(exam.KNOWN.read_bytes())["mistakes"]}
+    assert recorded <= {(attempt.mistake, attempt.hint) for attempt in catalogued(masters)}
+
+
+@pytest.mark.slow
+@with_torch
+def test_right_answers_written_for_1_0_earn_full_marks(masters):
+    frozen = json.loads((ROOT / "tests" / "released" / "1.0" / "right-answers.json").read_bytes())
+    attempts = [Attempt(*fields) for fields in frozen]
+    assert len(attempts) == 34 + 38
+    assert [a.name for a, outcome in try_here(masters, attempts) if outcome.share < 1] == []

@@ -22,7 +22,7 @@ from assignment2.training import train_parser
 from assignment2.transitions import Configuration
 from assignment2.treebank import sentence
 from assignment2.trees import hang, is_projective, lift, tree_fault
-from assignment2.viewer import step_through
+from assignment2.viewer import replay, step_through
 from benchmarks.common import model_answers, model_parser
 
 pytestmark = pytest.mark.xdist_group("torch")
@@ -129,6 +129,76 @@ def test_the_viewer_marks_the_first_departure_and_keeps_words_as_text(parser):
     assert step_through(parser, wrong).count("off the oracle's path") == 1
     odd = sentence('<script> "x', [0, 1])
     assert "<script>" not in step_through(parser, odd) + draw_tree(odd)
+
+
+RAVENS = sentence("Ravens steal scraps of bread", [2, 0, 2, 5, 3])
+
+
+def moves(letters):
+    return [{"S": "shift", "L": "left", "R": "right"}.get(letter, letter) for letter in letters]
+
+
+@pytest.mark.parametrize(
+    "letters, where, why",
+    [
+        ("SSR", "at move 3", "the head of “steal” is ROOT, and not “Ravens”"),
+        ("SSLSRSSLRR", "at move 5", "“scraps” leaves the stack without its dependent “bread”"),
+        ("SSSSSLRRLR", "at move 3", "the arc to “Ravens” could be made now"),
+        ("SL", "at move 2", "ROOT is never a dependent"),
+        ("SSLSSSS", "at move 7", "no word left to shift"),
+        ("SSLSSSLRRRR", "at move 11", "the parse has ended"),
+        ("SSLSSSLRR", "at the end", "the moves run out"),
+        ("S<", "at move 2", "this is not a move"),
+    ],
+)
+def test_the_viewer_says_where_a_list_goes_wrong_and_why(code, letters, where, why):
+    page = replay(RAVENS, moves(letters), code.apply_move)
+    assert f"it goes wrong {where}<" in page and why in page
+    assert ("is finished" in page) == ("could be made now" in why)
+
+
+@given(trees().map(lift), st.data())
+def test_the_viewer_finds_a_fault_just_where_a_list_leaves_the_oracle(code, heads, data):
+    tree, config, made, departure = (
+        sentence("w " * len(heads), heads),
+        Configuration(len(heads)),
+        [],
+        0,
+    )
+    while not config.finished:
+        right = code.oracle(config, heads, tree.labels)[0]
+        legal = [
+            m
+            for m, is_legal in zip(moves("SLR"), code.legal_moves(config), strict=True)
+            if is_legal
+        ]
+        made.append(data.draw(st.sampled_from(legal + [right] * 5 * (not departure))))
+        departure = departure or (len(made) if made[-1] != right else 0)
+        code.apply_move(config, made[-1])
+    page = replay(tree, made, code.apply_move)
+    assert (f"it goes wrong at move {departure}<" if departure else "this is the gold tree") in page
+
+
+def test_the_viewer_does_not_blame_a_list_for_apply_move():
+    page = replay(RAVENS, moves("SSL"), lambda config, move, label="": config.stack.pop())
+    assert "Your apply_move fails its check" in page
+
+
+def test_a_practice_run_replaces_no_real_parser(parser, tmp_path):
+    path = tmp_path / "parser.pt"
+    assert [parser.save(path, is_practice) for is_practice in (True, True, False, True)] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+def test_the_learning_curve_ends_at_the_score(code):
+    parser, history = train_parser(code, TRAIN[:60], Recipe(epochs=2), progress=False)
+    history.score_each_epoch(parser, DEV[:40])
+    assert history.uas[1:] == [(2, attachment_scores(DEV[:40], parser.parse(DEV[:40])).uas)]
+    assert history.uas[0][1] != history.uas[1][1]
 
 
 @pytest.mark.slow

@@ -194,8 +194,22 @@ def started_notebooks(folder):
     pack(course.root, "real-course.zip")
 
 
+def right_answers():
+    from grader.audit import model_answers, read_catalogue
+    from grader.masters import fill, read_masters, staff_folders
+    from grader.settings import Settings
+
+    masters = fill(read_masters(staff_folders()), Settings())
+    listed = [a for f in staff_folders() for a in read_catalogue(f / "catalogue.toml", masters)]
+    rows = [[exercise, "model", source] for exercise, source in model_answers(masters).items()]
+    rows += [[a.exercise, a.name, a.source] for a in listed if not a.mistake]
+    text = "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n"
+    (OUT / "right-answers.json").write_text(text, "utf-8")
+
+
 OUT.mkdir(exist_ok=True)
 interface()
+right_answers()
 with tempfile.TemporaryDirectory() as temporary:
     graded_course(Path(temporary))
     started_notebooks(Path(temporary))

@@ -1,15 +1,30 @@
 """The audit and the demo, on the real notebooks."""
 
 import re
+import tomllib
 
 import pytest
+import tomlkit
 from helpers import call, read_csv, run
+
+from grader.masters import staff_folders
 
 
 @pytest.mark.slow
-def test_the_audit():
-    wrong, right = map(int, re.findall(r"of (\d+) (?:caught|accepted)", call("grader", "audit")))
-    assert wrong >= 70 and right >= 25
+def test_the_audit(tmp_path):
+    """On the first wrong and the last answer to each exercise. tests/checks has them all."""
+    sample = {}
+    for folder in staff_folders():
+        for exercise, own in tomllib.loads((folder / "catalogue.toml").read_text("utf-8")).items():
+            sample[exercise] = {
+                name: own[name]
+                for name in (min(own, key=lambda n: "mistake" not in own[n]), [*own][-1])
+            }
+    (path := tmp_path / "sample.toml").write_text(tomlkit.dumps(sample), "utf-8")
+    wrong, right = map(
+        int, re.findall(r"of (\d+) (?:caught|accepted)", call("grader", "audit", path))
+    )
+    assert wrong >= 34 and right >= 20
 
 
 @pytest.mark.slow

@@ -19,8 +19,12 @@ from helpers import (
     run,
     wait_until,
 )
+from nbconvert import HTMLExporter
+from nbformat import v4
 from playwright.sync_api import expect, sync_playwright
 
+from assignment2.diagrams import draw_tree
+from assignment2.treebank import sentence
 from grader.authoring.release import release
 from grader.course import NAME, init_course
 from grader.scores.gradebook import open_gradebook
@@ -88,10 +92,32 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
         expect(execute("check.apply_move")).to_contain_text("apply_move: not started")
         right = "".join(cell(model, "apply_move")["source"])
         execute("def apply_move", right.replace("LEFT", "RIGHT"))
-        expect(output := execute("check.apply_move")).to_contain_text("changed places")
+        expect(output := execute("check.apply_move")).to_contain_text(
+            "The wrong word leaves the stack"
+        )
         expect(output).not_to_contain_text("Traceback")
         execute("def apply_move", right)
         expect(execute("check.apply_move")).to_contain_text("✓ apply_move")
+        for listed, where, why in [
+            ("SHIFT, SHIFT, LEFT, SHIFT, RIGHT, SHIFT", 5, "without its dependent “bread”"),
+            ("SHIFT, LEFT, SHIFT", 2, "illegal"),
+        ]:
+            execute("def moves_by_hand", [f"def moves_by_hand(): return [{listed}]"])
+            step = (viewer := execute("replay(ravens")).locator(".parse-step:visible")
+            viewer.get_by_role("button", name=f"it goes wrong at move {where}").click()
+            expect(step).to_contain_text(why)
+            viewer.get_by_role("slider").focus()
+            page.keyboard.press("Home")
+            expect(step).to_contain_text("move 1 of")
+            for key in ["ArrowUp", "ArrowDown", "ArrowRight", "ArrowLeft"] + ["ArrowRight"] * (
+                where - 1
+            ):
+                page.keyboard.press(key)
+            expect(step).to_contain_text(why)
+            expect(viewer.get_by_role("slider")).to_be_focused()
+        viewer.get_by_text("the gold tree", exact=True).click()
+        expect(viewer.locator("details img")).to_be_visible()
+        page.screenshot(path=tmp_path / "illegal.png")
         execute("def moves_by_hand", cell(model, "moves_by_hand")["source"])
         viewer = execute("replay(ravens")
         for _ in range(2):
@@ -106,6 +132,17 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     page.goto(path.with_suffix(".html").as_uri())
     page.get_by_role("slider").fill("10")
     expect(page.locator(".parse-step:visible")).to_contain_text("the parse is finished")
+
+
+def test_a_long_tree_scrolls(page, tmp_path):
+    tree = draw_tree(sentence("word " * 60, [0, *range(1, 60)]))
+    cells = [v4.new_code_cell(outputs=[v4.new_output("display_data", {"text/html": tree})])]
+    (tmp_path / "long.html").write_text(
+        HTMLExporter().from_notebook_node(v4.new_notebook(cells=cells))[0], "utf-8"
+    )
+    page.goto((tmp_path / "long.html").as_uri())
+    sizes = "(img) => [img.width == img.naturalWidth, img.parentNode.scrollWidth > innerWidth]"
+    assert page.get_by_alt_text("Arc diagram").evaluate(sizes) == [True, True]
 
 
 def test_a_ta_marks_written_answers(page, course, tmp_path):
