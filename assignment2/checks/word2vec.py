@@ -137,12 +137,12 @@ def naive_softmax(function: Function, seed: int = 0) -> None:
         return _with_gradients(loss, v_c=_draw(rng, d), o=o, U=zero * _draw(rng, d, size))
 
     def far(*scores: float) -> Case:
-        U = _draw(rng, 2, len(scores)) + np.outer([1, 0], scores)
+        U = _draw(rng, 2, len(scores)) / 10 + np.outer([1, 0], scores)
         return _with_gradients(loss, v_c=np.ones(2), o=1, U=U)
 
     ordinary = [draw(2, 3, 2), draw(3, 5, 0), draw(5, 2, 1), draw(3, 3, 1), draw(1, 2, 0)]
     ordinary += [draw(2, 3, 2, zero=0)]
-    extreme = [far(2000, 0, 2000), far(0, 2000, 0), far(0, -2000), far(60, 0, 0)]
+    extreme = [far(900, 0, 900), far(0, 2000, 0), far(0, -2000), far(60, 0, 0)]
     extreme += [far(900, 900, 900), far(-900, -900, -900)]
     situations: Situations = {
         "o is 0": lambda c: c.o == 0,

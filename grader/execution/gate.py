@@ -1,5 +1,6 @@
 """The gate, decided outside the student's kernel from the trees that the gate cell wrote."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,4 +55,6 @@ def judge_gate(
         cause = f"dev UAS {shown:.2f} misses the gate of {gate:g} by under {_NEAR_MISS}"
         result.review.append(cause)
     said = f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
+    if at_fault := re.search(r"the (check of .{1,400}? fails\.)", outcome.diagnosis):
+        said += f" The {at_fault[1]}"
     return Outcome(0, (Kind.BELOW_GATE,), said)
