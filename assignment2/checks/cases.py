@@ -16,7 +16,7 @@ from assignment2.checks import core
 from assignment2.checks.arrays import close, compare, leaves_alone, plain, to_array
 from assignment2.checks.core import Function, Mistake, Property, case, show, unpack
 
-CUT_OFF = "A gradient flows only through torch's own operations, on tensors that are not detached."
+CUT_OFF = "No gradient flows back through .item(), .detach(), NumPy or a new torch.tensor(...)."
 
 
 class Case:
@@ -47,7 +47,7 @@ class Behaviour(NamedTuple):
 class Disagreement(Mistake):
     """`name` is that of the result. A recorded mistake with the same behaviour can explain it."""
 
-    def __init__(self, first: Mistake, name: str, behaviour: Behaviour, where: str) -> None:
+    def __init__(self, first: Mistake, name: str, behaviour: Behaviour | None, where: str) -> None:
         super().__init__(
             first.kind, first.headline, f"{where} {first.hint}".strip(), *first.details
         )
@@ -73,6 +73,13 @@ def _behaviour(failures: Mapping[int, tuple[Any, Any]]) -> Behaviour:
             direction += np.cos(i + 1.7 * np.arange(error.size)) @ error / length
             size += np.cos(i) * np.log(length)
     return Behaviour(zlib.crc32(repr(facts).encode()), round(direction, 4), round(size, 4))
+
+
+def _is_constant(failures: Mapping[int, tuple[Any, Any]], count: int) -> bool:
+    """All sorts of mistakes give the same number every time, so that is evidence of none."""
+    values = [yours for yours, expected in failures.values() if _is_numeric(expected)]
+    is_alike = all(np.array_equal(values[0], yours) for yours in values)
+    return len(values) > max(2, count / 2) and is_alike and not isinstance(values[0], Exception)
 
 
 def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> str:
@@ -146,7 +153,8 @@ def agree(
             if first.kind == "changed-argument"
             else _where(cases, set(failures), situations or {})
         )
-        raise Disagreement(first, name, _behaviour(failures), where) from None
+        behaviour = None if _is_constant(failures, len(cases)) else _behaviour(failures)
+        raise Disagreement(first, name, behaviour, where) from None
 
 
 def once_right(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:

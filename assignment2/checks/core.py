@@ -224,7 +224,8 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     wanted = f"must return {len(names)} things: {', '.join(names)}."
     count = len(result) if isinstance(result, tuple | list) else int(result is not None)
     wanted += f" It returned {count}."
-    require(fits, "missing-result", wanted, "Check your `return` line.", f"yours  {show(result)}")
+    hint = "Is a `return` missing?" if result is None else ""
+    require(fits, "missing-result", wanted, hint, f"yours  {show(result)}")
     return tuple(result)
 
 

@@ -32,7 +32,8 @@ KNOWN = Path(__file__).with_name("mistakes.json")
 #: While it does, each disagreement is added to this, with its place.
 heard: list[list[tuple[str, Behaviour]]] = []
 _MOST_LINES = 15_000_000
-_seed: list[object] = [None]
+_SEED = "torch's random seed"
+_seeds: list[int] = []
 
 
 @cache
@@ -65,7 +66,7 @@ def counting_lines() -> Iterator[list[int]]:
 
 def seed_torch(seed: int) -> None:
     """With a number that a student would not choose, so that their own seeding shows."""
-    _seed[0] = sys.modules["torch"].manual_seed(seed + 7_654_321).initial_seed()
+    _seeds.append(sys.modules["torch"].manual_seed(seed + 7_654_321).initial_seed())
 
 
 def _settings() -> dict[str, tuple[Any, Function]]:
@@ -77,20 +78,22 @@ def _settings() -> dict[str, tuple[Any, Function]]:
         found["whether torch records gradients"] = torch.is_grad_enabled(), torch.set_grad_enabled
         found["torch's default dtype"] = torch.get_default_dtype(), torch.set_default_dtype
         found["torch's number of threads"] = torch.get_num_threads(), torch.set_num_threads
-        found["torch's random seed"] = torch.initial_seed(), torch.manual_seed
+        found[_SEED] = torch.initial_seed(), torch.manual_seed
     return found
 
 
 @contextmanager
 def _watching(changed: set[str]) -> Iterator[None]:
-    before = _settings()
+    expected = {name: value for name, (value, _) in _settings().items()}
+    _seeds.clear()
     try:
         yield
     finally:
-        for name, (value, _) in _settings().items():
-            if name in before and value not in (before[name][0], _seed[0]):
+        expected |= {_SEED: seed for seed in _seeds}
+        for name, (value, put_back) in _settings().items():
+            if value != expected.get(name, value):
                 changed.add(name)
-                before[name][1](before[name][0])
+                put_back(expected[name])
 
 
 def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
@@ -119,6 +122,8 @@ def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
 
 
 def _explained(place: str, found: Disagreement) -> Disagreement:
+    if not found.behaviour:
+        return found
     for each in heard:
         each.append((place, found.behaviour))
     for number, *behaviour in _known()["behaviours"].get(place, ()):

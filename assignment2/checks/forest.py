@@ -37,7 +37,7 @@ class Forest:
         self._noted[tuple(heads)] = far, far[order[0]]
         # Only its tag makes a word punctuation.
         upos = ["PUNCT" if i in punctuation else ("NOUN", "SYM", "X")[i % 3] for i in range(n)]
-        return sentence(" ".join("w,."[i % 3] for i in range(n)), heads, upos=" ".join(upos))
+        return sentence(" ".join("ww,w."[i % 5] for i in range(n)), heads, upos=" ".join(upos))
 
     def recorded(self, part: int, heads: Sequence[int]) -> np.ndarray:
         return self._noted[tuple(heads)][part].copy()

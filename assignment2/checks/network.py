@@ -150,12 +150,13 @@ def _starts_uniform(name: str, values: torch.Tensor, inputs: int) -> None:
 def _initialisation(cls: Function, seed: int) -> None:
     seed_torch(seed)
     layers = build(cls, [Group(6, 300, 20), Group(5, 400, 12)], 64, 90, _DROP)
-    for table in layers.tables:
+    for number, table in enumerate(layers.tables):
         seen = f"your mean is {table.mean():.3f} and your standard deviation {table.std():.3f}"
         is_normal = table.abs().max() > 2.5 * table.std()
-        headline = "the embeddings do not start normal, with mean 0 and standard deviation 0.1."
+        headline = f"group {number}'s table does not start as N(0, 0.1²)."
+        hint = "Every table is normal, with mean 0 and standard deviation 0.1."
         is_near = abs(table.std() - 0.1) < 0.008 and abs(table.mean()) < 0.01
-        require(is_near and is_normal, "embedding-init", headline, "", seen)
+        require(is_near and is_normal, "embedding-init", headline, hint, seen)
     for name, weight in (("W", layers.W), ("b1", layers.W), ("U", layers.U), ("b2", layers.U)):
         _starts_uniform(name, getattr(layers, name), len(weight))
 

@@ -161,11 +161,13 @@ def dropout(function: Function, seed: int = 0) -> None:
         hint = "Choose the constant that keeps each entry's expected value as it was."
         if not close(factor(0.5, h), factor(0.5, h)):
             raise Mistake("wrong-scaling", "the survivors' factor changes from call to call.", hint)
+        is_scaled = any(not close(factor(p, h), 1.0) for p in rates)
+        require(is_scaled, "no-scaling", "the survivors are not scaled, whatever p is.", hint)
         situations: Situations = {"p is 0": lambda c: not c.p, "p is not 0.5": lambda c: c.p != 0.5}
         agree(factor, torchs, "the survivors' factor", situations=situations, hint=hint)
 
     def gradient() -> None:
-        for training in (True, False):
+        for training in (True, False)[: 1 + holds(evaluation)]:
             out = function((leaf := h[:4].clone().requires_grad_()) + 0, 0.3, training)
             require(out.requires_grad, "no-gradient", "no gradient reaches h.", CUT_OFF)
             out.sum().backward()

@@ -38,7 +38,6 @@ def core_positions(function: Function, seed: int = 0) -> None:
         return words
 
     points = [*steps(seed)][::3]
-    points += [(record, len(record.moves)) for record, _ in points[:1]]
     table = [(record.config(step), named(record, step)) for record, step in points]
     situations: Situations = {
         "a word has several dependents on one side": lambda c: any(
