@@ -89,7 +89,8 @@ def _watching(changed: set[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        expected |= {_SEED: seed for seed in _seeds}
+        if _seeds:
+            expected[_SEED] = _seeds[-1]
         for name, (value, put_back) in _settings().items():
             if value != expected.get(name, value):
                 changed.add(name)
