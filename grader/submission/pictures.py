@@ -122,7 +122,8 @@ def embed(
         words, target, quoted = match.groups("")
         address = re.split(r"\s[\"']", target)[0].strip(" <>") or html.unescape(quoted.strip("\"'"))
         if not (picture := _find(address, attachments, files)):
-            return f"{match[0][:500]} *(a picture that is not here)*"
+            # An invisible joiner after its ! or < keeps the text, and makes it no picture.
+            return f"{match[0][0]}\u2060{match[0][1:500]} *(a picture that is not here)*"
         pictures[picture.name] = picture
         caption = "" if words in ("image.png", "") else words
         return f"{caption}\n\n{picture.markdown}\n\n"
