@@ -169,7 +169,7 @@ def holds(test: Callable[[], object]) -> bool:
 
 
 @contextmanager
-def _swapped(namespace: dict[str, Any], names: Mapping[str, Any]) -> Iterator[None]:
+def swapped(namespace: dict[str, Any], names: Mapping[str, Any]) -> Iterator[None]:
     before = {name: namespace[name] for name in names if name in namespace}
     namespace.update(names)
     try:
@@ -193,7 +193,7 @@ def run(
     """
     verdicts = []
     for p in properties:
-        with _swapped(getattr(function, "__globals__", {}), stand_ins or {}):
+        with swapped(getattr(function, "__globals__", {}), stand_ins or {}):
             mistake = _failure(p.test)
         if mistake and stand_ins and holds(p.test):
             mistake = None

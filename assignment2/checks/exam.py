@@ -25,6 +25,7 @@ from assignment2.checks.core import (
     is_own,
     require,
     run,
+    swapped,
 )
 
 #: The behaviour of each mistake in the staff's catalogues. `grader notebooks` records it.
@@ -155,25 +156,30 @@ def examine(
     stand_ins: Mapping[str, Function] | None = None,
 ) -> None:
     """`run`, for an answer that must also end and leave settings alone. A ban costs everything."""
-    changed, runaway, names = set[str](), list[Mistake](), getattr(function, "__globals__", {})
+    changed, names = set[str](), getattr(function, "__globals__", {})
+    others = {name: _or_theirs(each, names.get(name)) for name, each in (stand_ins or {}).items()}
+    leans = _leans_on_the_checks(function, set())
+    runaways: dict[bool, Mistake] = {}
 
     def watched(name: str, test: Callable[[], None]) -> None:
+        """It runs away at most once with the stand-ins, and once with the student's own."""
+        stood_in = all(names.get(key) is each for key, each in others.items())
         try:
-            if not runaway:
+            if stood_in not in runaways:
                 with _watching(changed), counting_lines():
                     return test()
         except Disagreement as found:
             raise _explained(f"{exercise}/{name}/{found.name}", found) from None
         except _Runaway as place:
             hint = f"It was in {place}. Does that loop ever end?"
-            runaway.append(Mistake(Kind.TIMEOUT, "was stopped after millions of steps.", hint))
-        raise runaway[0]
+            runaways[stood_in] = Mistake(Kind.TIMEOUT, "was stopped after millions of steps.", hint)
+        raise runaways[stood_in]
 
     def rules() -> None:
-        leans = _leans_on_the_checks(function, set())
         require(not leans, "library-call", "uses the checks' own code.", "Write it yourself.")
-        for test in bans:
-            watched("the rules", test)
+        with swapped(names, others):
+            for test in bans:
+                watched("the rules", test)
 
     def settings() -> None:
         hint = "That lasts after the function returns, and affects all that runs next."
@@ -183,6 +189,5 @@ def examine(
     if not holds(rules):
         tests = [Property("the rules", 1, rules)]
     weight = sum(p.weight for p in tests) / 12
-    others = {name: _or_theirs(each, names.get(name)) for name, each in (stand_ins or {}).items()}
     tests.append(Property("settings unchanged", weight, settings, extra=True))
     run(exercise, *tests, function=function, stand_ins=others)

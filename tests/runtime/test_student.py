@@ -51,7 +51,7 @@ def test_check_and_submit(tmp_path, notebook):
     save(tmp_path, notebook)
     (tmp_path / "numpy.py").write_text("raise SystemExit", "utf-8")
     said = run("assignment2", "submit", cwd=tmp_path, code=1, env=STRICT)
-    assert "✗ skip_gram: must return 3 things" in said and said.count("not started") == 2
+    assert "✗ skip_gram: never calls pair_loss" in said and said.count("not started") == 2
     assert "Total: 3 of the 80 points" in said
     zipped = zipfile.ZipFile(tmp_path / "submission.zip").namelist()
     assert zipped == ["1_word2vec.ipynb", "receipt.json"]
@@ -74,7 +74,12 @@ def test_credit_follows_properties_that_hold_everywhere():
 
 
 @pytest.mark.parametrize(
-    "softmax", ["def softmax(x): raise SystemExit", "def softmax(x): return ("]
+    "softmax",
+    [
+        "def softmax(x): raise SystemExit",
+        "def softmax(x): return (",
+        "def softmax(x):\n    while True: pass",
+    ],
 )
 def test_a_broken_helper_costs_its_points_once(tmp_path, notebook, softmax, capsys):
     right = model_answers(read_masters(staff_folders()))["naive_softmax"]
