@@ -11,7 +11,7 @@ from grader.masters import as_files, shown_in, split_region
 from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.leftovers import Leftover, Style
-from grader.submission.pictures import Picture, embed
+from grader.submission.pictures import Picture, embed, only_attached
 from grader.typeset import pieces
 
 LEFT_OVER = "left-over"
@@ -64,7 +64,7 @@ def _scheme(model: Cell) -> Cell:
     guide = f"**Marking scheme, out of {model.nbgrader['points']:g}**\n\n{scheme}"
     guide, pictures = embed(f"{guide}\n\n**Model answer**\n\n{text}", model.attachments, {})
     quoted = "\n".join(f"> {line}" for line in guide.split("\n"))
-    return _showing(_note(f"scheme-{model.id}", ""), quoted, pictures)
+    return _showing(_note(f"scheme-{model.id}", ""), only_attached(quoted), pictures)
 
 
 def _file_of(left: Leftover) -> tuple[str, bytes] | None:
@@ -127,9 +127,8 @@ def _page(
             cells += _leftovers([left for left in leftovers if left.near == cell.id])
             cells.append(_scheme(models[cell.id]))
         elif cell.get("attachments"):
-            cells.append(
-                _showing(cell, *embed(cell.source, shown_in(cell.source, cell.attachments), {}))
-            )
+            text, pictures = embed(cell.source, shown_in(cell.source, cell.attachments), {})
+            cells.append(_showing(cell, only_attached(text), pictures))
         elif cell.role is not Role.DEMO:
             cells.append(cell)
     if leftovers:

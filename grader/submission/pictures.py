@@ -106,10 +106,20 @@ def _find(
     return read_picture(files[chosen[0]]) if chosen else None
 
 
+def only_attached(markdown: str) -> str:
+    """Any other picture becomes text, by an invisible joiner after its ! or <."""
+
+    def kept(match: re.Match[str]) -> str:
+        is_attached = (match[2] or "").startswith("attachment:")
+        return match[0] if is_attached else f"{match[0][0]}\u2060{match[0][1:]}"
+
+    return _PICTURE.sub(kept, markdown)
+
+
 def embed(
     markdown: str, attachments: Mapping[str, Any], files: Mapping[str, bytes]
 ) -> tuple[str, list[Picture]]:
-    """Markdown whose every picture is one of those returned. Unused attachments go at its end."""
+    """Attach each picture that can be found, and label the rest. Unused attachments go last."""
     addresses = {label.lower(): address for label, address in _DEFINITION.findall(markdown)}
     pictures: dict[str, Picture] = {}
     used = set()
@@ -122,8 +132,7 @@ def embed(
         words, target, quoted = match.groups("")
         address = re.split(r"\s[\"']", target)[0].strip(" <>") or html.unescape(quoted.strip("\"'"))
         if not (picture := _find(address, attachments, files)):
-            # An invisible joiner after its ! or < keeps the text, and makes it no picture.
-            return f"{match[0][0]}\u2060{match[0][1:500]} *(a picture that is not here)*"
+            return f"{match[0][:500]} *(a picture that is not here)*"
         pictures[picture.name] = picture
         caption = "" if words in ("image.png", "") else words
         return f"{caption}\n\n{picture.markdown}\n\n"
