@@ -181,13 +181,17 @@ def split_region(source: str, region: str) -> tuple[str, str]:
     return pattern.sub("", source).strip("\n"), "".join(pattern.findall(source)).strip("\n")
 
 
+def as_answered(source: str) -> str:
+    """A master's cell without its marking scheme, or the lines that fence its solution."""
+    return re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", split_region(source, "MARK SCHEME")[0])
+
+
 @taking_dicts
 def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
     """The model answers as a student might hand them in, with any `answers` in their place."""
     notebook = copy.deepcopy(master)
     for cell in notebook.cells:
-        source = split_region(split_region(cell.source, "HIDDEN TESTS")[0], "MARK SCHEME")[0]
-        source = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", source, flags=re.M).rstrip()
+        source = as_answered(split_region(cell.source, "HIDDEN TESTS")[0]).rstrip()
         cell.source = (answers or {}).get(cell.id, source)
         cell.attachments = shown_in(cell.source, cell.get("attachments", {}))
     return notebook

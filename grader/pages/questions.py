@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from assignment2.runtime.notebooks import Cell, Notebook, Role
 from grader.course import Course
-from grader.masters import shown_in, split_region
+from grader.masters import as_answered, shown_in
 from grader.submission.pictures import addresses, embed
 from grader.typeset import typeset
 
@@ -59,8 +59,7 @@ def _asked(master: Notebook) -> Iterator[tuple[str, Question]]:
             seen.add(cell.exercise)
             *_, last = None, *_HEADING.finditer(text.source)
             start, end = last.span() if last else (0, 0)
-            model = "" if cell.is_code else split_region(cell.source, "MARK SCHEME")[0]
-            model = re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", model)
+            model = "" if cell.is_code else as_answered(cell.source)
             title = " · ".join(words for level, words in headings.items() if level > 1)
             parts = _text(text.source[:start], text), _text(text.source[end:], text)
             yield cell.exercise, Question(title or cell.exercise, *parts, _text(model, cell))

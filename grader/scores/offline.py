@@ -115,6 +115,7 @@ class _Import:
     def __init__(self, ledger: Ledger, marker: Marker) -> None:
         self.ledger, self.marker, course = ledger, marker, ledger.course
         self.questions = {e.name: e for e in course.exercises if e.written}
+        self.spellings = _by_spelling([*self.questions])
         self.students = _by_spelling(recorded_students(course))
         self.known: dict[str, tuple[Record, list[Entry]]] = {}
         self.seen: dict[tuple[str, str], tuple[int, float | None, str]] = {}
@@ -128,7 +129,7 @@ class _Import:
             )
         student = _named("a student with a submission", row["student_id"], self.students)
         kind = f"a written question. Those are: {', '.join(self.questions)}"
-        e = self.questions[_named(kind, row["question"], _by_spelling([*self.questions]))]
+        e = self.questions[_named(kind, row["question"], self.spellings)]
         points = read_number(row["points"])
         check_points(e.name, points, e.points)
         return student, e, points and round(points, 2)
