@@ -43,8 +43,7 @@ def sample_class(root):
 def serving(port, *command):
     def listening():
         assert server.poll() is None
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
+        return is_listening(port)
 
     env = os.environ | {"JUPYTER_TOKEN": "test"}
     with background(*command, f"--port={port}", "--no-browser", env=env) as server:

@@ -137,7 +137,7 @@ def everything_in_the_package():
     """Functions, classes and methods, private ones too. Not those that run, fetch or draw."""
     for found in pkgutil.walk_packages(assignment2.__path__, "assignment2."):
         if not re.search(
-            r"\.(runtime|cli|__main__|old_names|datasets|encoder|plots)\b", found.name
+            r"\.(runtime|cli|colab|__main__|old_names|datasets|encoder|plots)\b", found.name
         ):
             for name, value in vars(import_module(found.name)).items():
                 own = value.func if isinstance(value, partial) else value
@@ -161,6 +161,7 @@ def passes(cell, names, answer):
 
 @pytest.mark.slow
 @with_torch
+@pytest.mark.filterwarnings("ignore")  # functions are given what they were never meant for
 def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatch):
     """Even without the rule against calling the checks. What raises at once is not tried in full."""
 

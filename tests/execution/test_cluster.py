@@ -1,15 +1,25 @@
 """A real Dask scheduler and workers, on loopback."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
-from helpers import background, free_port, grades, hand_in, notebooks, wait_until
+from helpers import background, free_port, grades, hand_in, is_listening, notebooks, wait_until
+
+
+def kernel_of(worker):
+    found = []
+    for process in psutil.Process(worker.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if "-P" in process.cmdline() else []
+    return found
 
 
 @pytest.mark.slow
 @pytest.mark.needs("bubblewrap")
 def test_a_worker_is_killed_mid_submission(course, tmp_path):
+    from distributed import Client  # slow to import, for the quick tests that never need it
+
     slow = "import time\ntime.sleep(1)\ndef double(x): return 2 * x"
     for i in range(3):
         hand_in(course, f"right{i}", notebooks(course, double=slow))
@@ -19,19 +29,19 @@ def test_a_worker_is_killed_mid_submission(course, tmp_path):
     worker = ["dask", "worker", address, *local, "--nthreads", 1, "--no-nanny"]
     with ExitStack() as stack:
         stack.enter_context(background("dask", "scheduler", "--port", port, *local, cwd=tmp_path))
-        doomed, _ = (stack.enter_context(background(*worker, cwd=tmp_path)) for _ in range(2))
-        grader = stack.enter_context(
-            background("grader", "grade", course.root, "--scheduler", address)
-        )
+        wait_until(lambda: is_listening(port))
+        workers = [stack.enter_context(background(*worker, cwd=tmp_path)) for _ in range(2)]
+        with Client(address) as client:
+            client.wait_for_workers(2, 120)
+        command = "grader", "grade", course.root, "--scheduler", address
+        grader = stack.enter_context(background(*command, stderr=None))
 
-        def kernel():
-            try:
-                family = psutil.Process(doomed.pid).children(recursive=True)
-                return family if len(family) > 2 and "-P" in family[0].cmdline() else None
-            except psutil.Error:
-                return None
+        def one_at_work():
+            """Dask chooses which worker gets a submission, and may give them all to one."""
+            assert grader.poll() is None, "grading ended before a kernel was seen"
+            return next(((w, found) for w in workers if len(found := kernel_of(w)) > 2), None)
 
-        family = wait_until(kernel)
+        doomed, family = wait_until(one_at_work)
         doomed.kill()
         assert grader.wait(180) == 0
         wait_until(lambda: all(not p.is_running() or p.status() == "zombie" for p in family), 10)

@@ -4,9 +4,8 @@ import json
 import os
 import re
 import shutil
-import socket
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 from helpers import (
@@ -15,6 +14,7 @@ from helpers import (
     free_port,
     grades,
     hand_in,
+    is_listening,
     notebooks,
     run,
     wait_until,
@@ -57,13 +57,8 @@ def lab(folder, home):
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     options += ["--IdentityProvider.token=test", "--LabApp.news_url="]
     env = os.environ | {"HOME": str(home), "JUPYTERLAB_SETTINGS_DIR": str(home / "settings")}
-
-    def listening():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
     with background("jupyter-lab", *options, cwd=folder, env=env):
-        wait_until(listening)
+        wait_until(lambda: is_listening(port))
         yield f"http://127.0.0.1:{port}"
 
 
