@@ -3,24 +3,25 @@ VENV ?= .venv
 TREEBANK ?= practice
 BIN = $(VENV)/bin
 
-.PHONY: demo lab test test-slow lint notebooks
+.PHONY: demo lab test test-slow test-versions test-windows lint notebooks lock
 
 # On Linux, PyPI's torch brings gigabytes of CUDA, so PyTorch's own CPU index is tried first.
 TORCH_INDEX ?= --index-url https://download.pytorch.org/whl/cpu
-TORCH = torch==2.13.0
+TORCH = 'torch>=2.7,<=2.13.0'
 LOG = $(VENV)/install.log
 # pip's output goes to the log, which is shown only if the step fails.
 pip = $(BIN)/pip install $(1) >>$(LOG) 2>&1 || { tail -n 20 $(LOG); echo "All of it is in $(LOG)."; exit 1; }
 
 $(VENV)/.installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11 or later. Name one, as in: make test PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("This needs Python 3.11 to 3.14. Name one, as in: make test PYTHON=python3.12")'
 	@echo "Making an environment in $(VENV)..."
 	@$(PYTHON) -m venv $(VENV)
 	@echo "Installing PyTorch, which can take a few minutes..."
 	@test "$$(uname)" != Linux \
 		|| $(BIN)/pip install --no-deps --retries 0 --timeout 15 $(TORCH_INDEX) $(TORCH) >>$(LOG) 2>&1 \
 		|| echo "Its own index is out of reach, so it comes from PyPI, which is a larger download."
-	@$(call pip,$(TORCH))
+	@($(call pip,$(TORCH))) \
+		|| { echo "If pip found no torch, as on an Intel Mac, use Linux or an Apple-silicon Mac."; exit 1; }
 	@echo "Installing JupyterLab, nbgrader and this project..."
 	@$(call pip,--editable .)
 	@touch $@
@@ -40,6 +41,14 @@ lab: $(VENV)/.installed
 notebooks: $(VENV)/.installed
 	$(BIN)/grader notebooks
 
+# Macs get the last torch that macOS 13 can have. The GPU libraries are only for PyPI's Linux torch.
+lock: $(VENV)/.installed-dev
+	mkdir -p build/lock && cp grader/templates/handout-pyproject.toml build/lock/pyproject.toml
+	printf '%s\n' "torch==2.11.0; sys_platform == 'darwin'" "torch==2.13.0; sys_platform != 'darwin'" \
+		| $(BIN)/uv pip compile --directory build/lock pyproject.toml --group lab --constraints - \
+		--universal --python-version 3.11 --no-sources --no-header --no-annotate >build/lock/all.txt
+	grep -Ev '^(nvidia-|cuda-|triton)' build/lock/all.txt >grader/templates/handout-requirements.lock
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -50,3 +59,10 @@ test: $(VENV)/.installed-dev
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
+
+# These download several whole environments, and train on EWT in each.
+test-versions: $(VENV)/.installed-dev
+	$(if $(TORCH_INDEX),UV_TORCH_BACKEND=cpu) $(BIN)/pytest -q -n 2 --no-skips -m platform tests/platforms/test_versions.py
+
+test-windows: $(VENV)/.installed-dev
+	$(BIN)/pytest -q --no-skips -m platform tests/platforms/test_windows.py

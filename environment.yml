@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11,<3.15
   - beautifulsoup4>=4.12
   - conllu>=6
   - filelock>=3.13
@@ -24,7 +24,7 @@ dependencies:
   - psutil>=6
   - pydantic>=2.7
   - python-dateutil>=2.9
-  - pytorch-cpu>=2.7
+  - pytorch-cpu>=2.7,<=2.13.0
   - rapidfuzz>=3
   - rich>=13
   - scipy>=1.11

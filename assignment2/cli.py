@@ -11,6 +11,7 @@ import typer
 from assignment2 import datasets
 from assignment2.attachment_errors import KINDS, find_errors
 from assignment2.exceptions import TYPER_OPTIONS, run_command
+from assignment2.installation import cache_folder, in_use
 from assignment2.runtime.check import check_notebooks
 from assignment2.runtime.kernel import INSIDE
 from assignment2.runtime.submit import submit as write_submission
@@ -20,6 +21,25 @@ app = typer.Typer(help="Get the data, check your answers, and hand them in.", **
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(in_use())
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option(
+        "--version", callback=_show_version, help="Say which Python, package and data are in use."
+    ),
+]
+
+
+@app.callback()
+def _options(version: Version = False) -> None:
+    pass
+
+
 @app.command()
 def data(
     source: Annotated[Path | None, typer.Option("--from", help="Copy from this folder.")] = None,
@@ -27,7 +47,7 @@ def data(
     url: Annotated[str | None, typer.Option(help="Download from this mirror.")] = None,
 ) -> None:
     """Download UD English-EWT (18 MB), or take a local copy, and verify it."""
-    folder = datasets.cache_folder()
+    folder = cache_folder()
     if source:
         datasets.copy_treebank(treebank, datasets.splits_in(source, ("train", "dev")), folder)
     elif treebank != "ewt":

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from assignment2.exceptions import BadInput, read_text
+from assignment2.installation import DATA, cache_folder, data_folders
 from assignment2.treebank import Sentence, read_treebank
 
 SPLITS = ("train", "dev", "test")
-PACKAGE = Path(__file__).resolve().parent
-#: Inside the package when installed, beside it in a checkout or an unzipped handout.
-DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
 
 
 def manifest() -> dict[str, Any]:
@@ -38,22 +36,14 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def cache_folder() -> Path:
-    import pooch  # slow to import, and most runs find their files without it
-
-    return Path(pooch.os_cache("assignment2"))
-
-
 def treebank_file(name: str, split: str) -> Path:
     """Look in $ASSIGNMENT2_DATA, then among the shipped files, then in the user's cache."""
     wanted = file_name(name, split)
-    chosen = os.environ.get("ASSIGNMENT2_DATA")
-    for folder in [Path(chosen), DATA / name] if chosen else [DATA / name]:
+    for folder in data_folders(name):
         if (folder / wanted).is_file():
             return folder / wanted
-    if (cache_folder() / wanted).is_file():
-        return cache_folder() / wanted
     fetch = "" if name == "ewt" else f" --treebank {name} --from FOLDER"
+    chosen = os.environ.get("ASSIGNMENT2_DATA")
     raise BadInput(
         f"{wanted} is not in {chosen or cache_folder()}. Run `assignment2 data{fetch}` in a "
         "terminal, or set ASSIGNMENT2_DATA to a folder that holds the file."

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from assignment2.datasets import cache_folder
 from assignment2.exceptions import BadInput
+from assignment2.installation import cache_folder
 from assignment2.progress import progress
 from assignment2.treebank import Sentence
 

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from assignment2.attachment_errors import KINDS, arc_kind
-from assignment2.datasets import DATA
 from assignment2.diagrams import BLUE, FAINT, RED
 from assignment2.exceptions import read_text
+from assignment2.installation import DATA
 from assignment2.treebank import Sentence
 from assignment2.vectors import WordVectors
 

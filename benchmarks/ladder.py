@@ -7,7 +7,8 @@ from statistics import mean
 import torch
 
 from assignment2 import attachment_scores, load_treebank
-from assignment2.datasets import DATA, title
+from assignment2.datasets import title
+from assignment2.installation import DATA
 from assignment2.recipe import ladder
 from assignment2.training import train_parser
 from benchmarks.common import model_parser

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from assignment2 import __version__
-from assignment2.datasets import PACKAGE
+from assignment2.installation import PACKAGE
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from grader.files import package_files

@@ -12,8 +12,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.checks.exam import KNOWN
-from assignment2.datasets import DATA, title
+from assignment2.cli import Version
+from assignment2.datasets import title
 from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
+from assignment2.installation import DATA
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
@@ -27,7 +29,7 @@ from grader.demo import run_demo
 from grader.execution.queue import default_jobs
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms
-from grader.lms.gradescope import build
+from grader.lms.gradescope import MINUTES, build
 from grader.masters import fill, read_masters, staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
@@ -70,6 +72,11 @@ def _assignment(course: Path | None) -> Assignment:
     if course:
         return Course.open(course).assignment
     return Assignment(fill(read_masters(staff_folders()), Settings()), Settings(), {})
+
+
+@app.callback()
+def _options(version: Version = False) -> None:
+    pass
 
 
 @app.command()
@@ -273,11 +280,18 @@ def solutions(course: Folder) -> None:
 
 
 @app.command()
-def gradescope(course: Folder, out: Out = None) -> None:
+def gradescope(
+    course: Folder,
+    out: Out = None,
+    minutes: Annotated[int, typer.Option(min=1, max=40, help="Its time limit there.")] = MINUTES,
+) -> None:
     """Build an autograder zip for Gradescope."""
     out = out or course / "gradescope.zip"
-    build(Course.open(course), out)
+    build(opened := Course.open(course), out, minutes)
     print(f"Wrote {out}. It holds the solutions: upload it as the autograder, and nowhere else.")
+    print(f"Give it at least 1 CPU and 3 GB, and a time limit of {minutes} minutes.")
+    if opened.settings.sandbox == "required":
+        print("There, bubblewrap is used only if the container allows it; code runs as `nobody`.")
 
 
 @app.command("try")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from assignment2.datasets import DATA, PACKAGE
 from assignment2.exceptions import BadInput
+from assignment2.installation import DATA, PACKAGE
 from assignment2.runtime.files import DAMAGED
 from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Role, read_notebook
 from grader.files import is_later_format, package_files, warn, write_file

@@ -10,7 +10,8 @@ from hypothesis import settings
 from marking import sample_class
 from nbgrader import api
 
-from assignment2.datasets import PACKAGE, complete_folder
+from assignment2.datasets import complete_folder
+from assignment2.installation import PACKAGE
 from grader.course import Course
 from grader.execution.sandbox import why_no_sandbox
 

@@ -12,9 +12,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.checks.core import Kind
+from assignment2.installation import diagnosis
 from assignment2.runtime.copies import names_file
 from assignment2.runtime.home import Home, read_home
-from assignment2.runtime.kernel import Kernel
+from assignment2.runtime.kernel import CannotRun, Kernel
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Timing
@@ -157,7 +158,10 @@ def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
 
 
 def check(home: Home) -> Checked:
-    findings = _run(home)
+    try:
+        findings = _run(home)
+    except CannotRun as error:
+        raise CannotRun(diagnosis(error)) from None
     print(*_warnings(home, findings), sep="\n")
     others = tuple(home.submission.notebooks.keys() - set(home.names))
     doubts = home.submission.review + [

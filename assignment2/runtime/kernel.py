@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import queue
+import re
 import shutil
 import signal
 import subprocess
@@ -20,8 +21,8 @@ from typing import IO, Any, Self
 import psutil
 
 from assignment2.checks.core import Kind
-from assignment2.datasets import PACKAGE
 from assignment2.exceptions import BadInput
+from assignment2.installation import PACKAGE
 from assignment2.runtime.clock import TICK, Clock
 
 #: Set in every kernel, so that a cell which runs `assignment2 check` does not start another.
@@ -30,6 +31,7 @@ _STARTING_SECONDS = 120
 _LONGEST_STALL = 120
 _LONGEST_REPLY = 2**24
 _LEAST_ROOM = 2**20
+_ERROR = re.compile(r"(\S*[Ee]rror|bwrap|setpriv): ")
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENFILE)]
 #: How a process ends when the system, or a person, kills it.
 _KILLED = (-9, -signal.SIGTERM)
@@ -88,6 +90,8 @@ class Kernel:
         self._calls = 0
         self._private = tempfile.TemporaryDirectory(prefix="kernel-", ignore_cleanup_errors=True)
         self.private = Path(self._private.name)
+        #: The kernel lets go of this before it runs any of the student's code.
+        self._starting_log = tempfile.TemporaryFile()  # noqa: SIM115
 
     def command(self, arguments: list[str]) -> list[str]:
         return arguments
@@ -120,7 +124,7 @@ class Kernel:
             env=self.environment() | _VARIABLES | own,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=self._starting_log,
             start_new_session=True,
         )
         # Both pipes get a thread, so that a kernel which has stalled cannot hold up the clock.
@@ -144,9 +148,12 @@ class Kernel:
             self._ours = set(self.family() if self.forks else ())
             self.call(_STARTING_SECONDS, "begin")
             self._count_workers()
-        except Stopped as error:
+        except (Stopped, CannotRun) as error:
             self.stop()
-            raise CannotRun(f"the kernel did not start: {error}") from None
+            self._starting_log.seek(0)
+            said = self._starting_log.read().decode(errors="replace")
+            cause = next((line for line in said.splitlines()[::-1] if _ERROR.match(line)), error)
+            raise CannotRun(f"the kernel did not start: {cause}") from None
 
     def call(self, seconds: float, function: str, *arguments: Any) -> Any:
         """Call a function of `kernel_side`, with JSON arguments and a JSON result."""
@@ -213,3 +220,4 @@ class Kernel:
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._private.cleanup()
+        self._starting_log.close()

@@ -2,28 +2,17 @@
 
 import ast
 import json
-import platform
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import metadata
 from typing import Any
 
-from assignment2 import __version__
-from assignment2.datasets import PACKAGE
+from assignment2.installation import PACKAGE, versions
 from assignment2.runtime.files import digest
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.script import Script
 from assignment2.runtime.statements import reached
 
 _FORMAT = 1
-
-
-def versions() -> dict[str, str]:
-    found = {"system": platform.system(), "Python": platform.python_version()}
-    for package in ("numpy", "scipy", "torch"):
-        with suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found | {"assignment2": __version__}
 
 
 def describe(versions: Any) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from assignment2.datasets import DATA
 from assignment2.exceptions import BadInput, read_text
+from assignment2.installation import DATA
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.runtime.statements import codes_in
 

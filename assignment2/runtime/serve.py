@@ -32,7 +32,7 @@ def _own_up_to_killing_itself() -> None:
 
 def serve(forks: bool) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    for stream in (0, 1):
+    for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
     def reply(number: str, result: str) -> None:

@@ -9,14 +9,9 @@ from importlib import metadata
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from assignment2.installation import ENVIRONMENT
 from assignment2.runtime.files import Entry, read_small
 from assignment2.runtime.statements import Statement, imported, parse
-
-#: The handout's dependencies. Every grading machine has these, and whatever they need.
-ENVIRONMENT = (
-    *("conllu", "ipykernel", "matplotlib", "numpy", "pooch", "psutil", "rapidfuzz", "rich"),
-    *("scipy", "torch", "tqdm", "typer"),
-)
 
 
 def code_of(content: bytes) -> list[ast.stmt]:

@@ -1,9 +1,24 @@
 """What goes in the handout beside the notebooks. Everything is chosen by name or by pattern."""
 
-from assignment2.datasets import DATA, PACKAGE, title
+from typing import Any
+
+import tomlkit
+
+from assignment2.datasets import title
 from assignment2.exceptions import read_text
+from assignment2.installation import DATA, PACKAGE
 from grader.course import TEMPLATES, Course, notices
 from grader.files import package_files
+
+LOCK = TEMPLATES / "handout-requirements.lock"
+
+
+def _project() -> bytes:
+    """With the lock in it, since that is the one place where `uv run` looks."""
+    project: Any = tomlkit.parse(read_text(TEMPLATES / "handout-pyproject.toml"))
+    pins = project["tool"]["uv"]["constraint-dependencies"].multiline(True)
+    pins.extend(line for line in read_text(LOCK).splitlines() if not line.startswith("#"))
+    return tomlkit.dumps(project).encode()
 
 
 def library_files() -> dict[str, bytes]:
@@ -22,7 +37,7 @@ def handout_files(course: Course) -> dict[str, bytes]:
         shared = [*notices(course.root / "treebank"), *map(course.treebank_file, ("train", "dev"))]
         files |= {f"data/{name}/{path.name}": path.read_bytes() for path in shared}
     files["environment.yml"] = (TEMPLATES / "handout-environment.yml").read_bytes()
-    files["pyproject.toml"] = (TEMPLATES / "handout-pyproject.toml").read_bytes()
+    files |= {"pyproject.toml": _project(), "requirements.lock": LOCK.read_bytes()}
     guide = read_text(TEMPLATES / "handout-README.md")
     guide = guide.replace("{{data}}", f"Your course uses {title(name)}. {data}")
     return files | {"README.md": guide.encode()}

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from assignment2.checks.core import Kind
+from assignment2.installation import versions
 from assignment2.runtime.copies import Submission
 from assignment2.runtime.notebooks import with_needed
-from assignment2.runtime.receipt import describe, versions, witness
+from assignment2.runtime.receipt import describe, witness
 from assignment2.runtime.uses import modules_used
 from grader.execution.results import Result
 

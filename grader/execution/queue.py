@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
 def check_sandbox(course: Course) -> None:
     if cause := why_not_sandboxed(course.assignment):
-        print(f"WARNING: grading WITHOUT A SANDBOX ({cause}).", file=sys.stderr)
+        print(f"WARNING: grading WITHOUT A SANDBOX, because {cause}", file=sys.stderr)
         print("WARNING: students' code can read and change anything that you can.", file=sys.stderr)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from assignment2.checks.core import Kind
-from assignment2.datasets import DATA, PACKAGE
+from assignment2.installation import DATA, PACKAGE
 from assignment2.runtime.kernel import Kernel, Stopped, kill
 from grader.files import GRADER
 from grader.masters import staff_folders
@@ -23,6 +24,13 @@ _MOST_FILES = 5000
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 #: Every process of a run inherits this variable, so one that leaves the family can be found.
 _MARK = "ASSIGNMENT2_RUN"
+_TO_INSTALL = "on Debian or Ubuntu, run `sudo apt install bubblewrap`. Only Linux has it."
+_REFUSAL = re.compile(r"(?i)permission|permitted|namespace|uid.map")
+_TO_UNBLOCK = """\
+It needs to make a user namespace. On Ubuntu 24.04 and later, AppArmor forbids that until you run:
+  echo 'abi <abi/4.0>, profile bwrap "{bwrap}" flags=(unconfined) {{ userns, }}' | sudo tee /etc/apparmor.d/bwrap
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap
+Elsewhere, ask for unprivileged user namespaces to be allowed on this machine or container."""
 
 
 def _bubblewrap(private: Sequence[Path]) -> list[str]:
@@ -58,11 +66,17 @@ def _as_user(user: str) -> list[str]:
 
 def why_no_sandbox(user: str = "") -> str:
     """Empty if bubblewrap works on this machine."""
-    if not shutil.which("bwrap"):
-        return "bubblewrap (bwrap) is not installed"
+    if not (bwrap := shutil.which("bwrap")):
+        return f"bubblewrap (bwrap) is not installed: {_TO_INSTALL}"
     command = [*_as_user(user), *_bubblewrap([]), sys.executable, "-S", "-c", ""]
     tried = subprocess.run(command, capture_output=True, text=True, cwd="/")
-    return f"bubblewrap does not work here: {tried.stderr.strip()}" if tried.returncode else ""
+    if not tried.returncode:
+        return ""
+    said = tried.stderr.strip()
+    if not _REFUSAL.search(said):
+        return f"bubblewrap does not work here: {said}"
+    remedy = _TO_UNBLOCK.format(bwrap=Path(bwrap).resolve())
+    return f"bubblewrap is installed, but blocked ({said}).\n{remedy}"
 
 
 class LimitedKernel(Kernel):

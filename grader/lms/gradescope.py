@@ -4,27 +4,56 @@ import json
 import os
 import sys
 import time
+import traceback
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from assignment2.datasets import SPLITS, title
-from grader.authoring.handout import library_files
+from grader.authoring.handout import LOCK, library_files
 from grader.course import TEMPLATES, Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.files import GRADER, package_files, write_file, write_zip
 from grader.submission.archives import folder_entries, unpack
 
+#: The time limit that instructors are told to choose.
+MINUTES = 20
+_OUR_FAULT = (
+    "The autograder could not finish, so there is no score yet. Your submission is kept. If "
+    "`assignment2 check` finishes on your own machine, the fault is ours: tell the course staff, "
+    "who can run it again. You need not submit again."
+)
+_NO_NOTEBOOK = (
+    "There is no score, because there is no notebook to grade: {}\n"
+    "Run `assignment2 submit`, and upload the submission.zip that it writes."
+)
 
-def build(course: Course, path: Path) -> None:
+
+def _encoded(report: dict[str, Any]) -> bytes:
+    as_text = {"output_format": "text", "stdout_visibility": "hidden"}
+    return json.dumps(report | as_text, indent=1).encode()
+
+
+def _not_graded(said: str) -> dict[str, Any]:
+    """It has neither a score nor tests, which could add up to 0."""
+    return {"output": said, "extra_data": {"status": "failed"}}
+
+
+def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
     code = library_files() | package_files(GRADER, "**/*.py", "*.json")
     files = {f"code/{name}": code[name] for name in code if not name.startswith("grader/parts/")}
     sources = course.folder("source").glob("[0-9]*")
     for own in (course.root / "course.toml", *sources, *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
     for name in ("setup.sh", "run_autograder"):
-        files[name] = (TEMPLATES / f"gradescope-{name}").read_bytes()
+        script = (TEMPLATES / f"gradescope-{name}").read_bytes()
+        files[name] = script.replace(b"{{seconds}}", b"%d" % (60 * minutes - 45))
+    needs = [n for n in metadata.requires("assignment2-staff") or () if "extra ==" not in n]
+    files["requirements.txt"] = "\n".join([*needs, ""]).encode()
+    files["requirements.lock"] = LOCK.read_bytes()
+    files["unfinished.json"] = _encoded(_not_graded(_OUR_FAULT))
     write_zip(path, files)
 
 
@@ -62,18 +91,36 @@ def results(course: Course, result: Result) -> dict[str, Any]:
     }
 
 
-def run(autograder: Path) -> None:
-    """If there is no score, there is no results.json: Gradescope shows an error, and not a 0."""
-    started, course = time.monotonic(), Course.open(autograder / "source" / "course")
-    target = autograder / "results" / "results.json"
-    target.unlink(missing_ok=True)
-    assignment = replace(course.assignment, user="nobody" if os.geteuid() == 0 else "")
-    handed = unpack(folder_entries(autograder / "submission"), course.settings.limits.submission_mb)
-    result, _ = grade_submission(assignment, handed)
+def _report(autograder: Path) -> dict[str, Any]:
+    course = Course.open(autograder / "source" / "course")
+    settings = course.settings
+    if settings.sandbox == "required":  # that is about a TA's machine; this is a container
+        settings = settings.model_copy(update={"sandbox": "auto"})
+    user = "nobody" if os.geteuid() == 0 else ""
+    handed = unpack(folder_entries(autograder / "submission"), settings.limits.submission_mb)
+    result, account = grade_submission(
+        replace(course.assignment, settings=settings, user=user), handed
+    )
+    if not account.files:
+        cause = result.failure.removeprefix("no notebook to grade: ") or "; ".join(account.review)
+        return _not_graded(_NO_NOTEBOOK.format(cause))
     if result.failure:
-        sys.exit(f"error: {result.failure}")
-    report = results(course, result) | {"execution_time": round(time.monotonic() - started)}
-    write_file(target, json.dumps(report, indent=1).encode())
+        print(f"error: {result.failure}", file=sys.stderr)
+        return _not_graded(_OUR_FAULT)
+    # These doubts are about their files alone, so they give nothing away.
+    result.notes += [f"Put this right and submit again: {doubt}" for doubt in account.review]
+    return results(course, result)
+
+
+def run(autograder: Path) -> None:
+    """Write results.json, whatever happens. Staff see the cause in the autograder's output."""
+    started, target = time.monotonic(), autograder / "results" / "results.json"
+    try:
+        report = _report(autograder)
+    except Exception:
+        traceback.print_exc()
+        report = _not_graded(_OUR_FAULT)
+    write_file(target, _encoded(report | {"execution_time": round(time.monotonic() - started)}))
 
 
 if __name__ == "__main__":

@@ -9,10 +9,14 @@ fi
 python3 -m pip install --quiet --target tools uv
 # Not a Python under /root, which `nobody` could not read.
 PATH=/usr/bin:/bin UV_PYTHON_INSTALL_DIR="$PWD/python" \
-    tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.14' env
-env/bin/pip install --quiet --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0
-env/bin/pip install --quiet beautifulsoup4 conllu filelock ipykernel jupytext matplotlib pooch psutil pydantic rapidfuzz rich scipy tomlkit tqdm typer
+    tools/bin/uv venv --seed --link-mode copy --python '>=3.11,<3.15' env
+env/bin/pip install --quiet --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu -c requirements.lock torch
+env/bin/pip install --quiet -c requirements.lock -r requirements.txt
 
 # Students' code runs as `nobody`, which may read Python and the library but not the course.
 chmod -R a+rX .
 chmod 700 course
+
+# A broken image should fail now, in front of the instructor.
+cd code
+setpriv --reuid nobody --regid nogroup --clear-groups ../env/bin/python -B -c 'import torch, grader.lms.gradescope'

@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.11,<3.15
   - conllu>=6
   - ipykernel>=6.29
   - jupyterlab>=4.2
@@ -11,7 +11,7 @@ dependencies:
   - numpy>=1.26
   - pooch>=1.8
   - psutil>=5.9
-  - pytorch-cpu>=2.7
+  - pytorch-cpu>=2.7,<=2.13.0
   - rapidfuzz>=3
   - rich>=13
   - scipy>=1.11

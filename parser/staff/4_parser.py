@@ -23,15 +23,25 @@
 
 # %% id="colab" tags=["demo"]
 import os
-import subprocess
+import runpy
 import sys
+import pathlib
 
-if "google.colab" in sys.modules:  # anywhere else, this cell does nothing
+if "google.colab" in sys.modules:
     from google.colab import drive
 
     drive.mount("/content/drive")
-    os.chdir("/content/drive/MyDrive/assignment2")  # where you unzipped the handout
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "."], check=True)
+    FOLDER = "/content/drive/MyDrive/assignment2"  # the unzipped handout, with the notebooks in it
+    if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
+        raise FileNotFoundError(
+            f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
+            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+        )
+    runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
+
+from assignment2.installation import require_everything
+
+require_everything()
 
 # %% id="course"
 TREEBANK = "ewt"  # "practice" is small and synthetic: try it while you debug

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, add_cell, call, cell, notebooks, one, to_bytes, unzipped_handout
 
-from assignment2.runtime.uses import ENVIRONMENT
+from assignment2.installation import ENVIRONMENT
 from grader.lms.collect import collect
 from grader.scores.update import grade_class
 
