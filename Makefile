@@ -62,7 +62,8 @@ test-slow: $(VENV)/.installed-dev
 
 # These download several whole environments, and train on EWT in each.
 test-versions: $(VENV)/.installed-dev
-	$(if $(TORCH_INDEX),UV_TORCH_BACKEND=cpu) $(BIN)/pytest -q -n 2 --no-skips -m platform tests/platforms/test_versions.py
+	$(if $(TORCH_INDEX),UV_TORCH_BACKEND=cpu,UV_NO_SOURCES=1) \
+		$(BIN)/pytest -q -rP -n 2 --no-skips -m platform -k 'not windows'
 
 test-windows: $(VENV)/.installed-dev
-	$(BIN)/pytest -q --no-skips -m platform tests/platforms/test_windows.py
+	$(BIN)/pytest -q -rP --no-skips -m platform -k windows

@@ -31,6 +31,10 @@ IS_HERE = {
     "EWT": lambda: complete_folder("ewt"),
     "git": lambda: shutil.which("git"),
     "Linux": lambda: sys.platform == "linux",
+    "micromamba": lambda: shutil.which("micromamba"),
+    "root": lambda: sys.platform == "linux" and os.geteuid() == 0,
+    "the Hub's proxy": lambda: shutil.which("configurable-http-proxy"),
+    "Wine": lambda: shutil.which("wine") and shutil.which("x86_64-w64-mingw32-ld"),
 }
 
 

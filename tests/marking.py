@@ -3,12 +3,19 @@
 import contextlib
 import os
 import re
-import socket
 from urllib.parse import urljoin
 
 import requests
 from bs4 import BeautifulSoup
-from helpers import background, edit_master, fixture_course, hand_in, notebooks, wait_until
+from helpers import (
+    background,
+    edit_master,
+    fixture_course,
+    hand_in,
+    is_listening,
+    notebooks,
+    wait_until,
+)
 
 from grader.course import Course
 from grader.scores.piles import handle

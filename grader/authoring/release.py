@@ -98,6 +98,15 @@ def remove_secrets(course: Course) -> None:
             path.unlink()
 
 
+def write_handout(course: Course) -> Path:
+    notebooks = student_files(course.masters)
+    files = notebooks | handout_files(course)
+    files[FILE] = course_file(notebooks, course.settings.limits.model_dump())
+    handout = course.root / f"{NAME}.zip"
+    write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
+    return handout
+
+
 def release(course: Course) -> Path:
     """Write release/assignment2/ and the handout, and return the handout."""
     notebooks = student_files(course.masters)
@@ -106,9 +115,6 @@ def release(course: Course) -> Path:
         course.remember_handout()  # the one that is about to be replaced
     write_folder(course.folder("release"), notebooks)
     remove_secrets(course)
-    files = notebooks | handout_files(course)
-    files[FILE] = course_file(notebooks, course.settings.limits.model_dump())
-    handout = course.root / f"{NAME}.zip"
-    write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
+    handout = write_handout(course)
     Course.open(course.root).remember_handout()
     return handout

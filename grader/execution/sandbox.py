@@ -28,7 +28,8 @@ _TO_INSTALL = "on Debian or Ubuntu, run `sudo apt install bubblewrap`. Only Linu
 _REFUSAL = re.compile(r"(?i)permission|permitted|namespace|uid.map")
 _TO_UNBLOCK = """\
 It needs to make a user namespace. On Ubuntu 24.04 and later, AppArmor forbids that until you run:
-  echo 'abi <abi/4.0>, profile bwrap "{bwrap}" flags=(unconfined) {{ userns, }}' | sudo tee /etc/apparmor.d/bwrap
+  echo 'abi <abi/4.0>, profile bwrap "{bwrap}" flags=(unconfined) {{ userns, }}' |
+    sudo tee /etc/apparmor.d/bwrap
   sudo apparmor_parser -r /etc/apparmor.d/bwrap
 Elsewhere, ask for unprivileged user namespaces to be allowed on this machine or container."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from helpers import ROOT, call, fixture_course, grades, hand_in, notebooks, wait_until
+from helpers import BIN, ROOT, call, fixture_course, grades, hand_in, notebooks, run, wait_until
 
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
@@ -80,6 +80,37 @@ def test_without_bubblewrap(tmp_path, monkeypatch):
         hand_in(course, "ada", notebooks(course))
         assert said in call("grader", "grade", course.root, code=code)
     assert "without a sandbox" in grades(course)["ada"]["notes"]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "setting up uid map: Permission denied",
+        "loopback: Failed RTM_NEWADDR: Operation not permitted",
+    ],
+)
+def test_bubblewrap_that_apparmor_blocks_gets_the_remedy(tmp_path, monkeypatch, refusal):
+    """These are its words on Ubuntu 24.04."""
+    (bwrap := tmp_path / "bwrap").write_text(
+        f"#!/bin/sh\necho 'bwrap: {refusal}' >&2; exit 1", "utf-8"
+    )
+    bwrap.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    course = fixture_course(tmp_path / "course", sandbox="required")
+    hand_in(course, "ada", notebooks(course))
+    said = call("grader", "grade", course.root, code=2)
+    assert "installed, but blocked" in said and refusal in said
+    assert f'profile bwrap "{bwrap}"' in said and "apparmor_parser -r" in said
+
+
+@pytest.mark.slow
+@SANDBOXED
+def test_so_does_the_real_one_where_it_may_make_no_namespace(tmp_path):
+    course = fixture_course(tmp_path / "course", sandbox="required")
+    hand_in(course, "ada", notebooks(course))
+    forbidding = "bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--uid", "1"
+    said = run(*forbidding, BIN / "grader", "grade", course.root, code=2)
+    assert "installed, but blocked" in said and "user namespaces" in said
 
 
 @pytest.mark.slow

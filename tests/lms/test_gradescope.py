@@ -1,38 +1,99 @@
 """The Gradescope zip, unpacked and run."""
 
 import json
-import re
+import shutil
 import subprocess
 import sys
 import zipfile
 
-from helpers import call, notebooks, zipped
+import pytest
+from helpers import call, fixture_course, notebooks, run, zipped
+from machines import with_folders
+
+from grader.course import init_course
+
+# As root it would run the kernel as `nobody`, who cannot enter pytest's folders.
+PYTHON = f"""#!{sys.executable} -P
+import os, runpy, sys
+sys.path.insert(0, os.getcwd())
+sys.modules["rfc3987_syntax"], os.geteuid = None, lambda: 1
+module, sys.argv[1:] = sys.argv[2], sys.argv[3:]
+assert "source" in runpy.run_module(module, run_name="__main__")["__file__"]
+"""
 
 
-def test_gradescope_results(course, tmp_path):
-    """setup.sh builds an environment; this one stands in for it."""
-    call("grader", "gradescope", course.root)
-    zipfile.ZipFile(course.root / "gradescope.zip").extractall(tmp_path / "source")
-    (tmp_path / "submission").mkdir()
-    work = tmp_path / "submission" / "submission.zip"
-    work.write_bytes(zipped(notebooks(course, double="def double(x): return 4")))
-    # As root it would run the kernel as `nobody`, who cannot enter pytest's folders.
-    main = "import grader, os, runpy, sys; assert 'source' in grader.__file__; os.geteuid = lambda: 1; "
-    main += "sys.modules['rfc3987_syntax'] = None; runpy.run_module(sys.argv.pop(), run_name='__main__')"
-    command, code = [sys.executable, "-c", main, tmp_path], tmp_path / "source" / "code"
-    subprocess.run([*command, "grader.gradescope"], cwd=code, check=True)  # its name in 1.0
-    results = json.loads((tmp_path / "results" / "results.json").read_bytes())
-    assert [(t["score"], t["max_score"]) for t in results["tests"]] == [
+def unpacked(course, root, files, *options):
+    call("grader", "gradescope", course.root, *options)
+    zipfile.ZipFile(course.root / "gradescope.zip").extractall(root / "source")
+    shutil.copy(root / "source" / "run_autograder", root)
+    (root / "submission").mkdir()
+    for name, content in files.items():
+        (root / "submission" / name).write_bytes(content)
+    return root
+
+
+def results(root, python=PYTHON):
+    """setup.sh builds an environment, and `python` stands in for it."""
+    (program := root / "source" / "env" / "bin" / "python").parent.mkdir(parents=True)
+    program.write_text(python, "utf-8")
+    program.chmod(0o755)
+    subprocess.run(["bash", root / "run_autograder"], check=True)
+    return json.loads((root / "results" / "results.json").read_bytes())
+
+
+def is_unscored(report):
+    return not {"score", "tests"} & report.keys() and report["output_format"] == "text"
+
+
+def test_a_submission_is_scored_though_the_course_requires_a_sandbox(tmp_path):
+    course = fixture_course(tmp_path / "course", sandbox="required")
+    work = zipped(notebooks(course, double="def double(x): return 4"))
+    root = unpacked(course, tmp_path, {"submission.zip": work})
+    # Without a PATH there is no bubblewrap. The module is called by its name in 1.0.
+    python = PYTHON.replace("module, sys", "os.environ['PATH'] = ''\nmodule, sys")
+    report = results(root, python.replace("sys.argv[2]", "'grader.gradescope'"))
+    assert [(t["score"], t["max_score"]) for t in report["tests"][:4]] == [
         (0, 2),
         (5, 5),
         (10, 10),
         (2, 0),
     ]
-    assert results["leaderboard"][0]["value"] == 41.59 and "62674" not in json.dumps(results)
-    work.write_bytes(b"not a zip")
-    module = re.search(
-        r"python -m (\S+)", (tmp_path / "source" / "run_autograder").read_text("utf-8")
-    )[1]
-    done = subprocess.run([*command, module], cwd=code, capture_output=True, text=True)
-    assert done.returncode == 1 and "no notebook to grade" in done.stderr
-    assert not (tmp_path / "results" / "results.json").exists()
+    assert report["leaderboard"][0]["value"] == 41.59 and "62674" not in json.dumps(report)
+
+
+@pytest.mark.parametrize("name", ["submission.zip", "answers.pdf"])
+def test_no_notebook_is_no_score_and_the_student_is_told_what_to_upload(course, tmp_path, name):
+    report = results(unpacked(course, tmp_path, {name: b"%PDF"}))
+    assert is_unscored(report) and name in report["output"]
+    assert "Run `assignment2 submit`" in report["output"]
+
+
+@pytest.mark.parametrize("python", ["#!/no/such/python", "#!/bin/sh\nkill -9 $$"])
+def test_nor_is_a_python_that_is_missing_or_killed(course, tmp_path, python):
+    report = results(unpacked(course, tmp_path, {"a.zip": zipped(notebooks(course))}), python)
+    assert is_unscored(report) and "tell the course staff" in report["output"]
+
+
+def test_nor_is_a_damaged_course(course, tmp_path):
+    root = unpacked(course, tmp_path, {"a.zip": zipped(notebooks(course))})
+    shutil.rmtree(root / "source" / "course" / "treebank")
+    assert is_unscored(report := results(root)) and "tell the course staff" in report["output"]
+
+
+@pytest.mark.slow
+def test_it_stops_itself_before_gradescope_does(course, tmp_path):
+    root = unpacked(course, tmp_path, {}, "--minutes", 1)
+    assert is_unscored(results(root, "#!/bin/sh\nexec sleep 3000"))
+
+
+@pytest.mark.platform
+@pytest.mark.needs("EWT", "bubblewrap", "root")
+def test_the_two_scripts_as_gradescope_runs_them(tmp_path):
+    course = init_course(tmp_path / "course")
+    root = unpacked(course, tmp_path / "autograder", {"a.zip": zipped(notebooks(course))})
+    container = with_folders({"/autograder": root}, ["/root"])
+    clean = {"PATH": "/usr/sbin:/usr/bin:/bin", "PYTHONPATH": "", "ASSIGNMENT2_DATA": ""}
+    run(*container, "bash", "/autograder/source/setup.sh", env=clean, cwd="/")
+    print(run(*container, "bash", "/autograder/run_autograder", env=clean, cwd="/"))
+    report = json.loads((root / "results" / "results.json").read_bytes())
+    assert sum(test["score"] for test in report["tests"]) == 92, report

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, ewt, read_csv, run
+from machines import environment, lend_torch
 
 from assignment2 import read_treebank
 from assignment2.probing import linear_baseline
@@ -99,7 +100,7 @@ def test_solutions_show_their_results(staff):
 
 
 @one_course
-def test_the_handout_works_alone_and_agrees_with_udeval(staff, tmp_path):
+def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tmp_path):
     _, course = staff
     zipfile.ZipFile(course / "assignment2.zip").extractall(tmp_path)
     home, alone = (
@@ -109,7 +110,9 @@ def test_the_handout_works_alone_and_agrees_with_udeval(staff, tmp_path):
     assert (
         not list(home.rglob("*test*")) and (home / "data" / "ewt" / "en_ewt-ud-dev.conllu").exists()
     )
-    student = install(tmp_path / "env", home) / "assignment2"
+    scripts = lend_torch(environment(tmp_path / "env"))
+    run(scripts / "pip", "install", "--no-compile", ".", cwd=home)
+    student = scripts / "assignment2"
     for solution in (course / "solution").rglob("*.ipynb"):
         shutil.copy(solution, home)
     assert "Total: 71 of the 71 points" in run(student, "submit", cwd=home, env=alone)
