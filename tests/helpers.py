@@ -49,6 +49,7 @@ def run(*command, code=0, cwd=None, env=None):
         env=os.environ | (env or {}),
         capture_output=True,
         encoding="utf-8",
+        errors="replace",
     )
     output = done.stdout + done.stderr
     assert done.returncode == code, output

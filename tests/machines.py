@@ -4,13 +4,12 @@ import json
 import os
 import shutil
 import sys
-import tomllib
 import zipfile
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from helpers import grades, notebooks, run, to_bytes
+from helpers import ROOT, grades, notebooks, run, to_bytes
 
 from grader.authoring.release import write_handout
 from grader.course import NAME, init_course
@@ -18,7 +17,19 @@ from grader.lms.collect import collect
 from grader.scores.update import grade_class
 
 RUN_NOTEBOOK = Path(__file__).parent / "platforms" / "run_notebook.py"
-SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/var", "/run", "/tmp")
+SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/var",
+    "/run",
+    "/tmp",
+    "/proc",
+)
 
 
 @dataclass
@@ -67,14 +78,19 @@ def install(scripts, *arguments):
     run("uv", "pip", "install", "--quiet", "--python", scripts / "python", *arguments)
 
 
-def requirements(project):
-    return tomllib.loads((project / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+def copy_of_the_repository(copy):
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    return copy
 
 
 def with_folders(folders, shared=()):
     """The start of a command that sees the system, these other folders, and what is `shared`."""
-    command = [shutil.which("bwrap"), "--die-with-parent", "--dev", "/dev", "--proc", "/proc"]
+    command = [shutil.which("bwrap"), "--die-with-parent", "--dev", "/dev"]
     for path in (*SYSTEM, *shared):
+        command += [word for parent in Path(path).parents[::-1] for word in ("--dir", parent)]
         command += ["--bind-try", path, path]
     for inside, outside in folders.items():
         command += ["--bind", outside, inside]

@@ -37,6 +37,6 @@ def test_a_student_on_windows(wine, tmp_path):
     )
     system.run("python", "-m", "venv", ".venv")
     student = replace(system, scripts=home / ".venv" / "Scripts")
-    student.run("pip", "install", "-c", "requirements.lock", ".", "jupyterlab")
+    student.run("pip", "install", "--no-compile", "-c", "requirements.lock", ".", "jupyterlab")
     assert student.run("python", "-c", "import locale; print(locale.getencoding())") == "cp1252\n"
     does_the_assignment(student, course)

@@ -10,8 +10,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, ewt, read_csv, run
-from machines import environment, lend_torch
+from helpers import ewt, read_csv, run
+from machines import copy_of_the_repository, environment, lend_torch
 
 from assignment2 import read_treebank
 from assignment2.probing import linear_baseline
@@ -33,11 +33,7 @@ def install(folder, what):
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    copy = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
+    copy = copy_of_the_repository(tmp_path_factory.mktemp("repository"))
     who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init"], ["add", "."], [*who, "commit", "-m", "Copy"]):
         run("git", *command, cwd=copy)
