@@ -152,6 +152,7 @@ def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) 
         name = f"{name}-own" if name in ("ewt", "practice") else name
         splits = datasets.splits_in(folder, datasets.SPLITS)
         credit = notices(folder)
+    root.mkdir(0o770, parents=True, exist_ok=True)  # it holds the solutions
     datasets.copy_treebank(name, splits, root / "treebank")
     for path in credit:
         shutil.copyfile(path, root / "treebank" / path.name)

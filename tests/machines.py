@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import site
 import sys
 import zipfile
 from dataclasses import dataclass, field
@@ -17,19 +18,7 @@ from grader.lms.collect import collect
 from grader.scores.update import grade_class
 
 RUN_NOTEBOOK = Path(__file__).parent / "platforms" / "run_notebook.py"
-SYSTEM = (
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib64",
-    "/etc",
-    "/opt",
-    "/var",
-    "/run",
-    "/tmp",
-    "/proc",
-)
+SYSTEM = "/usr /bin /sbin /lib /lib64 /etc /opt /var /run /tmp /proc"
 
 
 @dataclass
@@ -66,11 +55,23 @@ def environment(folder, python=sys.executable):
     return folder / "bin"
 
 
+def environment_with(folder, project):
+    """One with only `project` in it, which borrows its dependencies from the tests' own."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    run("pip", "--python", folder / "bin" / "python", "install", "--no-deps", project)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()), "utf-8")
+    return folder / "bin"
+
+
 def lend_torch(scripts):
     """It is the one package that is too large to fetch for a test."""
     torch, (packages,) = metadata.distribution("torch"), scripts.parent.glob("lib/*/site-packages")
+    # Not in site-packages itself, where an installer would write through the links.
+    (lent := packages / "lent").mkdir()
     for top in {path.parts[0] for path in torch.files} - {".."}:
-        (packages / top).symlink_to(torch.locate_file(top))
+        (lent / top).symlink_to(torch.locate_file(top))
+    (packages / "lent.pth").write_text("lent", "utf-8")
     return scripts
 
 
@@ -89,7 +90,7 @@ def copy_of_the_repository(copy):
 def with_folders(folders, shared=()):
     """The start of a command that sees the system, these other folders, and what is `shared`."""
     command = [shutil.which("bwrap"), "--die-with-parent", "--dev", "/dev"]
-    for path in (*SYSTEM, *shared):
+    for path in (*SYSTEM.split(), *shared):
         command += [word for parent in Path(path).parents[::-1] for word in ("--dir", parent)]
         command += ["--bind-try", path, path]
     for inside, outside in folders.items():

@@ -1,6 +1,8 @@
 """The students' notebooks, made from the masters by nbgrader's own preprocessors."""
 
 import json
+import os
+import stat
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,7 +18,7 @@ from assignment2.runtime.released import FILE, course_file
 from grader.authoring.handout import handout_files
 from grader.course import NAME, Course
 from grader.execution.runner import grade_submission
-from grader.files import write_file, write_folder, write_zip
+from grader.files import warn, write_file, write_folder, write_zip
 from grader.given import from_masters
 from grader.masters import (
     Masters,
@@ -98,6 +100,23 @@ def remove_secrets(course: Course) -> None:
             path.unlink()
 
 
+def _anyone_can_read(path: Path) -> bool:
+    can_enter = all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents)
+    return can_enter and bool(path.stat().st_mode & stat.S_IROTH)
+
+
+def warn_of_open_masters(course: Course) -> None:
+    """On a Hub, students have accounts on this machine."""
+    if "JUPYTERHUB_USER" not in os.environ:
+        return
+    folders = [course.folder("source"), *staff_folders()]
+    if exposed := [str(f) for f in folders if any(map(_anyone_can_read, f.glob("[0-9]*")))]:
+        warn(
+            f"every user of this machine can read the solutions in {', '.join(exposed)}. "
+            "Run `chmod o-rwx` on the course folder and on the staff's environment."
+        )
+
+
 def write_handout(course: Course) -> Path:
     notebooks = student_files(course.masters)
     files = notebooks | handout_files(course)
@@ -110,6 +129,7 @@ def write_handout(course: Course) -> Path:
 def release(course: Course) -> Path:
     """Write release/assignment2/ and the handout, and return the handout."""
     notebooks = student_files(course.masters)
+    warn_of_open_masters(course)
     prove(course)
     with course.writing(), open_ledger(course, syncs=True):
         course.remember_handout()  # the one that is about to be replaced

@@ -3,7 +3,9 @@
 import base64
 import json
 import re
+import tempfile
 import zipfile
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -24,7 +26,13 @@ from helpers import (
 
 from assignment2.exceptions import BadInput
 from grader.authoring.handout import handout_files
-from grader.authoring.release import checkout_notebooks, default_course_file, release, student_files
+from grader.authoring.release import (
+    checkout_notebooks,
+    default_course_file,
+    release,
+    student_files,
+    warn_of_open_masters,
+)
 from grader.course import Course, init_course
 from grader.masters import exercises, read_masters, split_region, staff_folders
 from grader.scores.update import grade_class
@@ -170,3 +178,20 @@ def test_adding_an_exercise_by_the_manual(course):
         ("17", "22"),
         ("19", "22"),
     ]
+
+
+def test_a_new_course_is_closed_to_other_users(tmp_path):
+    course = init_course(tmp_path / "new" / "course", "practice", ROOT / "tests" / "fixture")
+    assert course.root.stat().st_mode & 0o007 == 0
+
+
+@pytest.mark.needs("Linux")
+@pytest.mark.parametrize("mode, warns", [(0o755, True), (0o711, True), (0o750, False)])
+def test_on_a_hub_release_warns_of_masters_that_anyone_can_read(monkeypatch, capsys, mode, warns):
+    monkeypatch.setenv("JUPYTERHUB_USER", "tess")
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:  # pytest's own folders are private
+        course = fixture_course(Path(top, "course"))
+        Path(top).chmod(0o755)
+        course.root.chmod(mode)
+        warn_of_open_masters(course)
+    assert (str(course.folder("source")) in capsys.readouterr().err) == warns

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,8 @@ COLAB = Path(__file__).with_name("colab")
 pytestmark = pytest.mark.needs("bubblewrap")
 
 
-def runtime(tmp_path, scripts, torch):
-    install(scripts, "-r", COLAB / "pins.txt", torch)
+def runtime(tmp_path, scripts, *others):
+    install(scripts, "-r", COLAB / "pins.txt", *others)
     folders = {f"/{name}": tmp_path / name for name in ("content", "cloud", "downloads")}
     startup = scripts.parent / "own" / "profile_default" / "startup"
     for folder in (*folders.values(), startup):
@@ -43,7 +44,8 @@ def printed(path, name):
 
 @pytest.mark.slow
 def test_from_a_misplaced_folder_to_a_downloaded_zip(tmp_path):
-    colab = runtime(tmp_path, lend_torch(environment(tmp_path / "env")), "torch")
+    needs = [need for need in metadata.requires("torch") if ";" not in need]
+    colab = runtime(tmp_path, lend_torch(environment(tmp_path / "env")), *needs)
     before = colab.packages()
     # Windows unzips into a new folder, which makes one too many.
     drive = tmp_path / "cloud" / "MyDrive"
@@ -61,7 +63,7 @@ def test_from_a_misplaced_folder_to_a_downloaded_zip(tmp_path):
     shutil.copy(home / "4_parser.ipynb", drive / "Colab Notebooks" / "Copy of 4_parser.ipynb")
     colab.run("python", RUN_NOTEBOOK, opened)
     assert "Copy of 4_parser.ipynb is not handed in" in printed(opened, "colab")
-    assert "Total: 21 of the 71 points" in printed(opened, "hand_in")
+    assert "Total: 21 of the 80 points" in printed(opened, "hand_in")
     assert graded(course, tmp_path / "downloads" / "submission.zip")["auto"] == "21"
     assert "Total: 21 of the 21" in colab.run("assignment2", "check", home / "1_word2vec.ipynb")
 

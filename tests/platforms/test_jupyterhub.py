@@ -4,7 +4,6 @@ import json
 import re
 import secrets
 import shutil
-import site
 import subprocess
 import sys
 import zipfile
@@ -25,7 +24,7 @@ from helpers import (
     to_bytes,
     wait_until,
 )
-from machines import copy_of_the_repository, with_folders
+from machines import copy_of_the_repository, environment_with, with_folders
 from playwright.sync_api import expect, sync_playwright
 
 from assignment2.runtime.kernel import kill
@@ -40,13 +39,9 @@ expect.set_options(timeout=45_000)
 MANUAL = (ROOT / "docs" / "jupyterhub.md").read_text("utf-8")
 
 
-def environment_with(top, name, project):
-    """One that has `project`, and borrows everything else from the tests' own."""
-    folder = top / "srv" / name
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run("pip", "--python", folder / "bin" / "python", "install", "--no-deps", project)
-    (packages,) = folder.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()), "utf-8")
+def hub_environment(top, name, project):
+    """One that works where the Hub sees it, in /srv."""
+    folder = environment_with(top / "srv" / name, project).parent
     shutil.copytree(BIN.parent / "etc", folder / "etc")
     (folder / "share").symlink_to(BIN.parent / "share")
     for script in (BIN / name for name in ("jupyterhub-singleuser", "assignment2", "grader")):
@@ -65,8 +60,8 @@ class Hub:
         own = {f"/{name}": top / name for name in ("etc", "home", "srv", "tmp", "var")}
         self.machine = with_folders(own, [sys.prefix, sys.base_prefix])
         zipfile.ZipFile(release(course)).extractall(top)
-        environment_with(top, "student-env", top / NAME)
-        environment_with(top, "staff-env", copy_of_the_repository(top / "repository"))
+        hub_environment(top, "student-env", top / NAME)
+        hub_environment(top, "staff-env", copy_of_the_repository(top / "repository"))
         self.shell(
             "root", "groupadd -f staff; useradd -mG staff tess; useradd -m ada; useradd -m bob"
         )
@@ -98,7 +93,7 @@ class Hub:
         env = {"PATH": "/usr/bin:/bin", "NODE_PATH": "/usr/share/nodejs", "LANG": "C.UTF-8"}
         command = [*self.machine, "--chdir", "/srv", BIN / "jupyterhub", *options]
         with (self.top / "hub.log").open("wb") as log:
-            hub = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+            hub = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
         try:
             wait_until(lambda: hub.poll() is not None or is_listening(port))
             yield
@@ -131,12 +126,27 @@ def press(formgrader, column):
     expect(formgrader.locator(".modal-backdrop")).to_have_count(0)
 
 
+def fill_in(path, answered):
+    fetched = json.loads(path.read_bytes())
+    for own in fetched["cells"]:
+        if own["metadata"].get("nbgrader", {}).get("solution"):
+            own["source"] = cell(answered, own["id"])["source"]
+    path.write_bytes(to_bytes(fetched))
+
+
+def validate(page, row):
+    page.get_by_role("button", name="Validate").nth(row).click()
+    said = page.locator(".jp-Dialog").inner_text(timeout=900_000)
+    page.locator(".jp-Dialog").get_by_role("button", name="OK").click()
+    return said
+
+
 def test_a_term_on_a_hub(tmp_path, request):
     root, is_real = tmp_path / "srv" / "nlp", request.config.getoption("--real-notebooks")
     course = init_course(root) if is_real else fixture_course(root)
     change_settings(root, sandbox="required")
     first = course.exercises[0]
-    wrong = notebooks(course, **{first.name: f"def {first.name}(x): return x"})
+    wrong = notebooks(course, **{first.name: f"def {first.name}(x): return None"})
     work = {"ada": notebooks(course), "bob": wrong}
     hub = Hub(tmp_path, course)
     with hub.serving(), sync_playwright() as playwright:
@@ -147,24 +157,13 @@ def test_a_term_on_a_hub(tmp_path, request):
 
             for page, (user, answers) in zip(students, work.items(), strict=True):
                 panel(page, "Assignment List").get_by_role("button", name="Fetch").click()
-                page.get_by_role("button", name=NAME).or_(
-                    page.get_by_role("link", name=NAME)
-                ).click()
+                page.get_by_role("button", name=NAME).click()
                 for name, answered in answers.items():
-                    fetched = json.loads(
-                        (path := tmp_path / "home" / user / NAME / name).read_bytes()
-                    )
-                    for own in fetched["cells"]:
-                        if own["metadata"].get("nbgrader", {}).get("solution"):
-                            own["source"] = cell(answered, own["id"])["source"]
-                    path.write_bytes(to_bytes(fetched))
-                for button in page.get_by_role("button", name="Validate").all()[
-                    : None if user == "ada" else 1
-                ]:
-                    button.click()
-                    said = "Success! Your notebook passes" if user == "ada" else f"✗ {first.name}"
-                    expect(page.locator(".jp-Dialog")).to_contain_text(said, timeout=900_000)
-                    page.locator(".jp-Dialog").get_by_role("button", name="OK").click()
+                    fill_in(tmp_path / "home" / user / NAME / name, answered)
+            for row in range(len(course.masters)):
+                assert "Success! Your notebook passes" in validate(students[0], row)
+            assert re.search(f"(?s)cell failed.*{first.name}", validate(students[1], 0))
+            for page in students:
                 page.get_by_role("button", name="Submit").click()
                 expect(page.get_by_role("button", name="Fetch Feedback")).to_be_visible()
 
@@ -201,9 +200,7 @@ def test_a_term_on_a_hub(tmp_path, request):
 
         assert students[0].request.get(f"{hub.url}/user/ada/desk").status == 404
         assert "/desk" not in students[0].request.get(f"{hub.url}/user/tess/desk").url.split("?")[0]
-    search = "grep -rls -e 'BEGIN SOLUTION' -e 'BEGIN HIDDEN' /srv /home /tmp || true"
+    search = "grep -rlsE --exclude='notebooks.*' 'BEGIN (SOLUTION|HIDDEN)' /srv /home /tmp || true"
     assert "/srv/nlp/source" in hub.shell("tess", search) and hub.shell("ada", search) == ""
-    assert "No module named 'grader'" in hub.shell(
-        "ada", "/srv/student-env/bin/python -m grader", 1
-    ).replace("named grader", "named 'grader'")
+    assert "No module named grader" in hub.shell("ada", "/srv/student-env/bin/python -m grader", 1)
     assert "Total" in hub.shell("ada", f"cd {NAME}; /srv/student-env/bin/assignment2 check")

@@ -4,14 +4,12 @@ import json
 import os
 import re
 import shutil
-import site
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 from helpers import ewt, read_csv, run
-from machines import copy_of_the_repository, environment, lend_torch
+from machines import copy_of_the_repository, environment, environment_with, lend_torch
 
 from assignment2 import read_treebank
 from assignment2.probing import linear_baseline
@@ -20,15 +18,6 @@ from grader.files import package_files
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("EWT", "git")]
 one_course = pytest.mark.xdist_group("ewt")
-
-
-def install(folder, what):
-    """A new environment with only `what` in it, which borrows this one's dependencies."""
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run("pip", "--python", folder / "bin" / "python", "install", "--no-deps", what)
-    (packages,) = folder.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()), "utf-8")
-    return folder / "bin"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +41,7 @@ def staff(tmp_path_factory, repository):
     shipped = set(zipfile.ZipFile(wheel).namelist())
     for package in ("assignment2", "grader"):
         assert package_files(repository / package, "**/*.py", "*.json").keys() <= shipped
-    scripts, course = install(folder / "env", wheel), folder / "course"
+    scripts, course = environment_with(folder / "env", wheel), folder / "course"
     run(scripts / "grader", "init", course)
 
     def command(name, *arguments):
@@ -124,7 +113,7 @@ def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tm
 @pytest.mark.needs("bubblewrap")
 def test_installed_from_a_git_url(repository, tmp_path):
     ewt()
-    grader = install(tmp_path / "env", f"git+{repository.as_uri()}") / "grader"
+    grader = environment_with(tmp_path / "env", f"git+{repository.as_uri()}") / "grader"
     run(grader, "init", course := tmp_path / "course")
     run(grader, "release", course)
     shutil.copytree(course / "release", course / "submitted" / "untouched")
