@@ -3,7 +3,8 @@
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -72,7 +73,7 @@ def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndar
             apply_move(config, move, label)
         if config.heads != heads:
             raise ValueError(f"oracle and apply_move do not rebuild training sentence {i + 1}")
-    return features.take(), np.array(gold)
+    return features.take(), np.array(gold, np.int64)  # on Windows, NumPy 1 would choose int32
 
 
 def _chance_of_gold_move(logits: torch.Tensor, gold: np.ndarray) -> np.ndarray:
@@ -80,6 +81,16 @@ def _chance_of_gold_move(logits: torch.Tensor, gold: np.ndarray) -> np.ndarray:
     labels = p.shape[1] // 2
     by_move = np.add.reduceat(p, [0, 1, 1 + labels], axis=1)
     return by_move[np.arange(len(gold)), (gold + labels - 1) // labels]
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Adam's moments for rare words decay into these, which are slow. NumPy needs them back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def train_parser(
@@ -92,6 +103,7 @@ def train_parser(
     """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve."""
     with (
         naming_the_fault(**vars(code)),
+        _without_subnormals(),
         progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,
     ):
         return _train(code, sentences, recipe, watch, bar)
@@ -108,7 +120,6 @@ def _train(
     random.seed(recipe.seed)
     np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
     rng = np.random.default_rng(recipe.seed)
-    torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow subnormals
     parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
     ids, gold = prepare(parser, sentences)
     words = Features(sentences, parser.vocabulary, recipe, code.core_positions).words

@@ -221,3 +221,7 @@ def test_the_encoder_averages_each_words_pieces(tmp_path, monkeypatch):
     states = model(torch.tensor([[2, 5, 7, 7, 6, 3]])).last_hidden_state[0]
     assert len(layers) == 3
     assert torch.allclose(layers[2][0], torch.stack([states[1:4].mean(0), states[4]]), atol=0.01)
+
+
+def test_training_leaves_the_processors_arithmetic_as_it_was(parser):
+    assert np.float32(1e-30) * np.float32(1e-10) > 0
