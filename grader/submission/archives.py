@@ -26,7 +26,8 @@ _DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
 #: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.
 _LITTER = re.compile(
     r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|site-packages|\.?venv"
-    r"|\.(git|idea|vscode|virtual_documents|\w+_cache)|[^/]*\.egg-info|\.[^/]*\.partial)(/|$)"
+    r"|\.(git|idea|vscode|virtual_documents|\w+_cache)|[^/]*\.egg-info|\.[^/]*\.partial"
+    r"|uv\.lock)(/|$)"
 )
 
 

@@ -349,3 +349,9 @@ def test_a_file_past_the_limit_is_named(tmp_path):
     hand_in(course, "ada", notebooks(course) | {"scan.pdf": bytes(2**20)})
     grade_class(course)
     assert one(course).review == ["scan.pdf: refused, because it passes the limit of 1 MB"]
+
+
+def test_what_setting_up_leaves_in_a_folder_is_not_left_over(course):
+    made = ["uv.lock", ".venv/pyvenv.cfg", "assignment2.egg-info/PKG-INFO"]
+    hand_in(course, "ada", untouched(course) | dict.fromkeys(made, b"version = 1"))
+    assert account_for(course.assignment, handed_in(course, "ada")[0]).leftovers == []
