@@ -41,12 +41,14 @@ lab: $(VENV)/.installed
 notebooks: $(VENV)/.installed
 	$(BIN)/grader notebooks
 
-# Macs get the last torch that macOS 13 can have. The GPU libraries are only for PyPI's Linux torch.
+# Every pin has wheels, on an Intel Mac too. Macs get the last torch that macOS 13 can have.
+# The GPU libraries are only for PyPI's Linux torch.
 lock: $(VENV)/.installed-dev
 	mkdir -p build/lock && cp grader/templates/handout-pyproject.toml build/lock/pyproject.toml
 	printf '%s\n' "torch==2.11.0; sys_platform == 'darwin'" "torch==2.13.0; sys_platform != 'darwin'" \
 		| $(BIN)/uv pip compile --directory build/lock pyproject.toml --group lab --constraints - \
-		--universal --python-version 3.11 --no-sources --no-header --no-annotate >build/lock/all.txt
+		--universal --only-binary :all: --python-version 3.11 --no-sources --no-header --no-annotate \
+		>build/lock/all.txt
 	grep -Ev '^(nvidia-|cuda-|triton)' build/lock/all.txt >grader/templates/handout-requirements.lock
 
 lint: $(VENV)/.installed-dev
