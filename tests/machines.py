@@ -90,11 +90,12 @@ def copy_of_the_repository(copy):
 def with_folders(folders, shared=()):
     """The start of a command that sees the system, these other folders, and what is `shared`."""
     command = [shutil.which("bwrap"), "--die-with-parent", "--dev", "/dev"]
-    for path in (*SYSTEM.split(), *shared):
-        command += [word for parent in Path(path).parents[::-1] for word in ("--dir", parent)]
-        command += ["--bind-try", path, path]
-    for inside, outside in folders.items():
-        command += ["--bind", outside, inside]
+    # In this order, so that a shared path can lie in one of the folders, as under /tmp.
+    mounts = [(path, path) for path in SYSTEM.split()]
+    mounts += [*folders.items(), *((path, path) for path in shared)]
+    for inside, outside in mounts:
+        command += [word for parent in Path(inside).parents[::-1] for word in ("--dir", parent)]
+        command += ["--bind-try", outside, inside]
     return tuple(command)
 
 

@@ -94,8 +94,9 @@ class Hub:
         command = [*self.machine, "--chdir", "/srv", BIN / "jupyterhub", *options]
         with (self.top / "hub.log").open("wb") as log:
             hub = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
+        wait_until(lambda: hub.poll() is not None or is_listening(port))
+        assert hub.poll() is None, (self.top / "hub.log").read_text("utf-8")
         try:
-            wait_until(lambda: hub.poll() is not None or is_listening(port))
             yield
         finally:
             kill(psutil.Process(hub.pid).children(recursive=True))

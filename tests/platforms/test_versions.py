@@ -37,8 +37,9 @@ def resolved(tmp_path, project, system, python, *options):
     """Each package's version, from wheels alone: students have no compiler."""
     shutil.copy(PROJECTS[project], tmp_path / "pyproject.toml")
     options += ("--python-platform", system, "--python-version", python, "--only-binary=:all:")
+    options += ("--no-sources", "--no-python-downloads")
     options += ("--group=lab",) if project == "handout" else ()
-    said = run("uv", "pip", "compile", "pyproject.toml", "--no-sources", *options, cwd=tmp_path)
+    said = run("uv", "pip", "compile", "pyproject.toml", *options, cwd=tmp_path)
     return dict(re.findall(r"^([\w.-]+)==([\w.]+)", said, re.M))
 
 
