@@ -201,7 +201,9 @@ def test_a_term_on_a_hub(tmp_path, request):
 
         assert students[0].request.get(f"{hub.url}/user/ada/desk").status == 404
         assert "/desk" not in students[0].request.get(f"{hub.url}/user/tess/desk").url.split("?")[0]
-    search = "grep -rlsE --exclude='notebooks.*' 'BEGIN (SOLUTION|HIDDEN)' /srv /home /tmp || true"
+    # The code that reads these markers names them, and nbgrader's can lie under /tmp or /home.
+    readers = "--exclude='notebooks.*' --exclude-dir=nbgrader"
+    search = f"grep -rlsE {readers} 'BEGIN (SOLUTION|HIDDEN)' /srv /home /tmp || true"
     assert "/srv/nlp/source" in hub.shell("tess", search) and hub.shell("ada", search) == ""
     assert "No module named grader" in hub.shell("ada", "/srv/student-env/bin/python -m grader", 1)
     assert "Total" in hub.shell("ada", f"cd {NAME}; /srv/student-env/bin/assignment2 check")
