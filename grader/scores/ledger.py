@@ -121,7 +121,7 @@ def _tables(course: Course) -> set[str]:
     if not (path := course.root / gradebook.FILE).exists():
         return set()
     try:
-        with closing(sqlite3.connect(path, _WAITING_SECONDS)) as db:
+        with closing(sqlite3.connect(path, timeout=_WAITING_SECONDS)) as db:
             if db.execute("pragma quick_check(1)").fetchone() == ("ok",):
                 return {name for (name,) in db.execute("select name from sqlite_master")}
     except sqlite3.OperationalError:  # it is locked or forbidden, which is not damage
@@ -184,7 +184,7 @@ def open_ledger(course: Course, syncs: bool = False) -> Iterator[Ledger]:
         if is_new:
             with gradebook.open_gradebook(course):
                 pass
-        with closing(sqlite3.connect(path, _WAITING_SECONDS, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=_WAITING_SECONDS, isolation_level=None)) as db:
             if not db.execute("select 1 from assignment where name = ?", [NAME]).fetchone():
                 _sync(course)
             ledger = Ledger(course, db)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.copies import read_notebook_bytes
@@ -58,8 +58,8 @@ def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
 
     entries = []
     for member in archive.infolist():
-        path = PureWindowsPath(member.filename)
-        if path.anchor or ".." in path.parts:
+        path = PurePosixPath(member.filename.replace("\\", "/"))
+        if re.match("([A-Za-z]:)?/", str(path)) or ".." in path.parts:
             raise BadInput(f"{name}: refused, because {member.filename} leads out of its folder")
         if not member.is_dir() and not _LITTER.search(path.as_posix()):
             entries.append(Entry(path.as_posix(), member.file_size, partial(read, member)))

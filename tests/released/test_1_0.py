@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import chdir
+from enum import EnumType
 from importlib import import_module
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def test_every_name_imports_and_takes_the_same_arguments(module):
         found = getattr(import_module(module), top)
         assert not member or hasattr(found, member), old
         assert top in starred or module.endswith("checks.parser"), old
-        if parameters is not None:
+        if parameters is not None and not isinstance(value, EnumType):  # those are Python's
             now = list(inspect.signature(value).parameters.values())
             for (name, kind, had_default), p in zip(parameters, now, strict=False):
                 assert (p.name, p.kind.name) == (name, kind), old
