@@ -15,6 +15,7 @@ from assignment2.installation import cache_folder, in_use
 from assignment2.runtime.check import check_notebooks
 from assignment2.runtime.kernel import INSIDE
 from assignment2.runtime.submit import submit as write_submission
+from assignment2.runtime.update import update as take_handout
 from assignment2.scoring import attachment_scores, read_aligned
 
 app = typer.Typer(help="Get the data, check your answers, and hand them in.", **TYPER_OPTIONS)
@@ -71,6 +72,13 @@ def submit(
 ) -> None:
     """Check, then write the zip to hand in. Unfinished work is zipped too, with exit code 1."""
     raise typer.Exit(0 if INSIDE in os.environ or write_submission(out) else 1)
+
+
+@app.command()
+def update(handout: Annotated[Path, typer.Argument(metavar="HANDOUT.zip")]) -> None:
+    """Take a corrected handout into this folder, keeping all of your work."""
+    if INSIDE not in os.environ:
+        print(*take_handout(handout), sep="\n")
 
 
 @app.command()

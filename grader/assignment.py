@@ -1,13 +1,14 @@
 """What a grade rests on, and so the one rule for when it is out of date."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from assignment2 import __version__
 from assignment2.installation import PACKAGE
+from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from grader.files import package_files
@@ -35,6 +36,9 @@ class Assignment:
     library: str = field(default_factory=library_digest)
     #: What earlier handouts held.
     given: Given = field(default_factory=Given)
+    editions: Sequence[Edition] = ()
+    #: The course's own data and checks, which stand beside the notebooks.
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
     @cached_property
     def version(self) -> str:
@@ -47,6 +51,7 @@ class Assignment:
         It must not depend on this package's code, or an upgrade would make every grade stale.
         """
         treebank = digest({split: zlib.decompress(z) for split, z in self.treebank.items()})
+        files = [digest(self.files)] if self.files else []
         limits = self.settings.limits.model_dump(exclude_defaults=True)
 
         def is_run(cell: Cell, in_own_notebook: bool) -> bool:
@@ -60,5 +65,5 @@ class Assignment:
             cells = [c for n in needed for c in needed[n].cells if is_run(c, n == name)]
             gates = [self.settings.gate for cell in cells if "gate" in cell.tags]
             code = [(cell.id, cell.tags, cell.source) for cell in cells]
-            digests[name] = digest(code, gates, treebank, limits)
+            digests[name] = digest(code, gates, treebank, limits, *files)
         return digests

@@ -24,9 +24,13 @@ from grader.authoring.mistakes import record_mistakes
 from grader.authoring.release import checkout_notebooks, default_course_file
 from grader.authoring.release import release as release_course
 from grader.authoring.solutions import write_solutions
-from grader.course import Course, change_settings, init_course
+from grader.authoring.upgrade import plan_upgrade
+from grader.authoring.upgrade import upgrade as upgrade_masters
+from grader.course import NAME, Course, change_settings, init_course, init_from
 from grader.demo import run_demo
+from grader.dropping import given_in
 from grader.execution.queue import default_jobs
+from grader.joining import is_nbgraders
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms
 from grader.lms.gradescope import MINUTES, build
@@ -34,7 +38,7 @@ from grader.masters import fill, read_masters, staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
 from grader.scores.ledger import open_ledger
-from grader.scores.log import Marker
+from grader.scores.log import WHOLE, Marker
 from grader.scores.offline import export_marks, import_marks
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
@@ -70,7 +74,8 @@ def _standings(course: Course) -> list[Standing]:
 
 def _assignment(course: Path | None) -> Assignment:
     if course:
-        return Course.open(course).assignment
+        opened = Course.open(course)
+        return Course(opened.root, opened.settings.model_copy(update={"drop": []})).assignment
     return Assignment(fill(read_masters(staff_folders()), Settings()), Settings(), {})
 
 
@@ -101,16 +106,61 @@ def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> No
 @app.command()
 def init(
     course: Folder,
-    treebank: Treebank = "ewt",
+    treebank: Annotated[
+        str | None, typer.Option(help="ewt (the default), practice, or a folder of CoNLL-U files.")
+    ] = None,
     masters: Annotated[Path | None, typer.Option(help="A folder of your own masters.")] = None,
+    old: Annotated[
+        Path | None, typer.Option("--from", help="Take settings and edits from an earlier term.")
+    ] = None,
 ) -> None:
-    """Make a course folder."""
-    made = init_course(course, treebank, masters)
-    with open_ledger(made):
+    """Make a course folder, or add the assignment to an nbgrader course that exists."""
+    if old and (treebank or masters):
+        raise BadInput("--from brings its own treebank and masters")
+    is_joining = is_nbgraders(course)
+    made = (
+        init_from(course, Course.open(old))
+        if old
+        else init_course(course, treebank or "ewt", masters)
+    )
+    with open_ledger(made, syncs=True):
         pass
-    step = "release" if treebank in ("ewt", "practice") else "calibrate"
-    print(f"Made {course}, on {title(made.settings.treebank)}.")
+    step = "release" if old or made.settings.treebank in ("ewt", "practice") else "calibrate"
+    done = f"Added {NAME} to" if is_joining else "Made"
+    print(f"{done} {course}, on {title(made.settings.treebank)}.")
+    if old:
+        print(f"It has the settings and masters of {old}, with no due date, extension or student.")
+        print(f"`grader upgrade {course}` shows whether this version has newer masters.")
     print(f"Look through {course / 'course.toml'}, then run `grader {step} {course}`.")
+
+
+@app.command()
+def upgrade(
+    course: Folder,
+    yes: Annotated[bool, typer.Option("--yes", help="Make the changes.")] = False,
+    keep: Annotated[list[str] | None, typer.Option(help="Settle a conflict your way.")] = None,
+    take: Annotated[list[str] | None, typer.Option(help="Settle it this version's way.")] = None,
+) -> None:
+    """Take this version's masters, keeping your edits. Without --yes, only list the changes."""
+    opened = Course.open(course)
+    plan = plan_upgrade(opened, keep or (), take or ())
+    for line in plan.said:
+        print(line)
+    for conflict in plan.conflicts:
+        print(f"\nconflict: {conflict.name}", *conflict.describe(), sep="\n")
+    if plan.conflicts:
+        print("\nNothing has changed. For each conflict, add --keep NAME for your cell, or")
+        print("--take NAME for this version's. To combine the two, edit your cell and keep it.")
+        raise typer.Exit(1)
+    if not plan.masters and not keep:
+        print("There is nothing to upgrade.")
+    elif yes:
+        print(f"Upgraded. The old masters are in {upgrade_masters(opened, plan)}.")
+        print(f"Students get this when you run `grader release {course}`.")
+    else:
+        print("Nothing has changed. Add --yes to go ahead.")
+    if plan.masters and opened.students():
+        print("Once it is upgraded, `grader grade` must run the changed tests. Marks are kept.")
 
 
 @app.command()
@@ -135,7 +185,13 @@ def calibrate(
 def release(course: Folder) -> None:
     """Write the student notebooks and the handout, if the model answers earn full marks."""
     opened = Course.open(course)
+    before = len(opened.editions)
     print(f"Give students {release_course(opened)}. It is out of {opened.max_score:g} points.")
+    if (number := len(opened.editions)) > 1:
+        print(f"It is handout {number}{', as it was' if number == before else ''}.", end=" ")
+        print(f"A student who has begun runs `assignment2 update {NAME}.zip`.")
+    if given := given_in(opened.masters):
+        print(f"It gives the model answers to {', '.join(given)}, which later work needs.")
     if not opened.settings.share_treebank:
         print("It does not hold the treebank: see share_treebank in course.toml.")
 
@@ -145,10 +201,11 @@ def collect(
     course: Folder,
     source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
     roster: Annotated[Path | None, typer.Option(help="The LMS's sheet, or a plain CSV.")] = None,
+    groups: Annotated[Path | None, typer.Option(help="A CSV of who hands in together.")] = None,
 ) -> None:
     """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
     opened = Course.open(course)
-    done = collect_download(opened, source, roster)
+    done = collect_download(opened, source, roster, groups)
     print(f"Submissions: {_tally(done.outcomes.values())}.")
     for file, cause in done.unplaced:
         print(f"not placed: {file}: {cause}")
@@ -221,17 +278,22 @@ def marks(
 def override(
     course: Folder,
     student: str,
-    what: Annotated[str, typer.Argument(help="An exercise, total, late_penalty, or review.")],
+    what: Annotated[
+        str, typer.Argument(help="An exercise, total, late_penalty, review, or partners.")
+    ],
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
     points: Annotated[float | None, typer.Argument()] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
     name: Name = "",
 ) -> None:
-    """Set a score by hand, or clear a review."""
-    if (points is None) != (undo or what == "review") or (undo and what == "review"):
-        raise BadInput("give either POINTS or --undo; `review` takes neither")
+    """Set a score by hand, clear a review, or say whose work counts for their partners."""
+    takes_neither = what in ("review", "partners")
+    if (points is None) != (undo or takes_neither) or (undo and takes_neither):
+        raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
     s = record_override(Course.open(course), student, what, points, reason, name)
     print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
+    if s.group and what in WHOLE:
+        print(f"That is for {student} alone, and not for the rest of {s.group.name}.")
 
 
 @app.command()
@@ -239,7 +301,7 @@ def feedback(course: Folder) -> None:
     """Write each student's feedback page, and feedback.zip."""
     opened = Course.open(course)
     count = write_feedback(opened, _standings(opened))
-    print(f"Wrote {count} pages in {course / 'feedback'}, and {course / 'feedback.zip'}.")
+    print(f"Wrote {count} pages in {opened.step('feedback')}, and {course / 'feedback.zip'}.")
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """A course folder: making one, and finding things in it."""
 
 import re
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,24 +8,32 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import tomlkit
 from filelock import FileLock, Timeout
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
-from assignment2.runtime.files import digest
+from assignment2.runtime.editions import Edition
+from assignment2.runtime.files import NOTEBOOK, digest, is_portable
 from assignment2.runtime.notebooks import Role
 from grader import version_1_0
 from grader.assignment import Assignment
-from grader.files import GRADER, write_file, write_folder
-from grader.given import Given, from_masters, read_given, with_files, write_given
-from grader.masters import Exercise, Masters, as_files, exercises, fill, read_masters, staff_folders
-from grader.settings import Settings, read_settings
+from grader.files import NAME, write_file
+from grader.given import (
+    Given,
+    from_masters,
+    read_editions,
+    read_given,
+    with_files,
+    write_editions,
+    write_given,
+)
+from grader.masters import Exercise, Masters, exercises, fill, read_masters
+from grader.settings import Settings, changed, read_settings
+from grader.starting import files_under, start, start_again
 
-NAME = "assignment2"
-TEMPLATES = GRADER / "templates"
-#: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
-_PRACTICE_GATE = 96.0
+#: The folder, beside the masters, whose files students get beside their notebooks.
+OWN_FILES = "handout"
+_OWN_FILES_MB = 20
 
 
 @dataclass(frozen=True)
@@ -40,16 +47,36 @@ class Course:
             raise BadInput(f"{root} has no course.toml. Make a course with `grader init`.")
         return cls(root.resolve(), read_settings(root / "course.toml"))
 
+    def step(self, step: str) -> Path:
+        return self.root / self.settings.nbgrader.folders.get(step, step)
+
+    @property
+    def gradebook(self) -> Path:
+        return self.root / self.settings.nbgrader.gradebook
+
     def folder(self, step: str, student: str = "") -> Path:
         """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
-        return self.root / step / student / NAME
+        return self.step(step) / student / NAME
+
+    def is_another_assignment(self, name: str, student: str) -> bool:
+        folders = (self.step("source"), self.step("release"), self.step("autograded") / student)
+        return name != NAME and any((folder / name).is_dir() for folder in folders)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the folder has other assignments."""
+        return any(folder.name != NAME for folder in self.step("source").glob("[!.]*/"))
+
+    def _has_handed_in(self, folder: Path) -> bool:
+        ours = (p for p in folder.iterdir() if not self.is_another_assignment(p.name, folder.name))
+        return any("." in path.name or any(path.glob("*")) for path in ours)
 
     def students(self) -> list[str]:
-        """Everyone with something under submitted/."""
-        folders = (self.root / "submitted").glob("[!.]*/")
-        names = sorted(f.name for f in folders if any(f.glob("*/*")) or any(f.glob("*.*")))
+        """Everyone with something under submitted/ that is not for another assignment."""
+        folders = self.step("submitted").glob("[!.]*/")
+        names = sorted(folder.name for folder in folders if self._has_handed_in(folder))
         for name in (name for name in names if re.search("[\udc80-\udcff]", name)):
-            raise BadInput(f"{self.root / 'submitted'}: rename {name!r}, which is not UTF-8 text")
+            raise BadInput(f"{self.step('submitted')}: rename {name!r}, which is not UTF-8 text")
         return names
 
     @cached_property
@@ -71,18 +98,44 @@ class Course:
         return path
 
     @cached_property
+    def own_files(self) -> dict[str, bytes]:
+        """The instructor's data and checks."""
+        paths = files_under(folder := self.folder("source") / OWN_FILES)
+        if sum(path.stat().st_size for path in paths.values()) > _OWN_FILES_MB * 2**20:
+            raise BadInput(f"{folder}: its files may not pass {_OWN_FILES_MB} MB in all")
+        for name, path in paths.items():
+            if not is_portable(name) or NOTEBOOK.search(name) or re.match(rf"{NAME}\b", name):
+                raise BadInput(f"{path}: rename it. It cannot go beside the notebooks as that.")
+        return {name: path.read_bytes() for name, path in paths.items()}
+
+    @cached_property
     def assignment(self) -> Assignment:
         splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
-        return Assignment(self.masters, self.settings, splits, (self.root,), given=self.given)
+        return Assignment(
+            self.masters,
+            self.settings,
+            splits,
+            (self.root,),
+            given=self.given,
+            editions=self.editions,
+            files=self.own_files,
+        )
 
     @cached_property
     def given(self) -> Given:
         """What any handout has held, this one included."""
-        return with_files(read_given(self.root) | from_masters(self.masters), self.root, NAME)
+        given = read_given(self.root) | from_masters(self.masters)
+        return with_files(given, self.root, self.folder("release"))
+
+    @property
+    def editions(self) -> list[Edition]:
+        """Each handout that has been released."""
+        return read_editions(self.root, self.folder("release"))
 
     def remember_handout(self) -> None:
         """Students keep what they were given, whatever becomes of the masters."""
-        write_given(self.root, self.given)
+        write_given(self.root, read_given(self.root) | self.given)
+        write_editions(self.root, self.editions)
 
     @cached_property
     def look(self) -> str:
@@ -121,48 +174,25 @@ class Course:
             yield
 
 
-def notices(folder: Path) -> list[Path]:
-    """A treebank's licence and README, which travel with it."""
-    pattern = r"(?i)(licen[cs]e|readme)(\.md|\.txt)?"
-    return [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]
-
-
 def change_settings(root: Path, **changes: object) -> None:
     """Edit course.toml, keeping its comments. None removes a setting."""
-    document = tomlkit.parse(read_text(root / "course.toml"))
-    for key, value in changes.items():
-        if value is None:
-            document.pop(key, None)
-        else:
-            document[key] = value
-    write_file(root / "course.toml", tomlkit.dumps(document).encode())
+    write_file(root / "course.toml", changed(read_text(root / "course.toml"), changes).encode())
 
 
-def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
-    if (root / "course.toml").exists() or (root / "source" / NAME).exists():
-        raise BadInput(f"{root} is already a course. Choose another folder.")
-    sources = read_masters([masters] if masters else staff_folders())
-    credit = []
-    if shipped := treebank in ("ewt", "practice"):
-        name = treebank
-        splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
-    else:
-        folder = Path(treebank).resolve()
-        name = re.sub(r"[^\w-]+", "-", folder.name)
-        name = f"{name}-own" if name in ("ewt", "practice") else name
-        splits = datasets.splits_in(folder, datasets.SPLITS)
-        credit = notices(folder)
-    root.mkdir(0o770, parents=True, exist_ok=True)  # it holds the solutions
-    datasets.copy_treebank(name, splits, root / "treebank")
-    for path in credit:
-        shutil.copyfile(path, root / "treebank" / path.name)
-    write_folder(root / "source" / NAME, as_files(sources))
-    for step in ("release", "submitted", "autograded", "feedback", "solution"):
-        (root / step).mkdir(exist_ok=True)
-    for template in ("nbgrader_config.py", "course.toml"):
-        shutil.copyfile(TEMPLATES / template, root / template)
-    gate = _PRACTICE_GATE if name == "practice" else Settings().gate
-    change_settings(root, treebank=name, share_treebank=shipped, gate=gate)
+def _opened_anew(root: Path) -> Course:
     course = Course.open(root)
     course.remember_handout()
     return course
+
+
+def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
+    """In a folder that is an nbgrader course already, it becomes one more assignment."""
+    start(root, treebank, masters)
+    return _opened_anew(root)
+
+
+def init_from(root: Path, old: Course) -> Course:
+    """Another term of a course: its settings, masters and treebank, with no dates or students."""
+    _ = old.assignment  # raises if there is anything wrong with them
+    start_again(root, old.root, old.folder("source"))
+    return _opened_anew(root)

@@ -10,8 +10,8 @@ from assignment2.exceptions import BadInput, read_text
 from grader.authoring.audit import read_catalogue
 from grader.authoring.release import model_submission, release, student_files
 from grader.authoring.solutions import write_solutions
-from grader.course import TEMPLATES, Course, init_course
-from grader.files import write_zip
+from grader.course import Course, init_course
+from grader.files import TEMPLATES, write_zip
 from grader.lms.collect import collect
 from grader.lms.export import export_csv
 from grader.masters import staff_folders

@@ -4,11 +4,15 @@ import io
 import os
 import re
 import sys
+import time
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 GRADER = Path(__file__).resolve().parent
+TEMPLATES = GRADER / "templates"
+#: The assignment's, in nbgrader.
+NAME = "assignment2"
 
 
 def warn(message: str) -> None:
@@ -35,12 +39,13 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             path.unlink()
 
 
-def zip_bytes(files: Mapping[str, bytes]) -> bytes:
-    """A file that starts with #! is marked executable."""
+def zip_bytes(files: Mapping[str, bytes], seconds: int = 0) -> bytes:
+    """A file that starts with #! is marked executable. `seconds` since 1970 dates them all."""
+    date = max(time.localtime(seconds)[:6], (1980, 1, 1, 0, 0, 0))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
-            entry = zipfile.ZipInfo(name)
+            entry = zipfile.ZipInfo(name, date)
             entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

@@ -3,22 +3,25 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from assignment2.exceptions import BadInput
 from assignment2.installation import DATA, PACKAGE
+from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import DAMAGED
-from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Role, read_notebook
-from grader.files import is_later_format, package_files, warn, write_file
-from grader.masters import split_region
+from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
+from grader.files import NAME, is_later_format, package_files, warn, write_file
+from grader.regions import split_region
 
-_FILE = "handouts.json"
+_FILE, _EDITIONS = "handouts.json", "editions.json"
+T = TypeVar("T")
 
 
 def plain(line: str) -> str:
@@ -56,10 +59,10 @@ class Given:
         return lines_of(self.texts)
 
     def retired(self, masters: Masters) -> dict[str, dict[str, str]]:
-        """For each notebook, the last text of each cell that it has lost."""
+        """For each notebook, the last text of each cell that it has lost, which may be all."""
         retired = {}
-        for name, master in masters.items():
-            ids, own = {cell.id for cell in master.cells}, self.cells.get(name, {})
+        for name, own in self.cells.items():
+            ids = {cell.id for cell in masters[name].cells} if name in masters else set()
             retired[name] = {id: texts[-1] for id, texts in own.items() if id not in ids}
         return retired
 
@@ -76,34 +79,73 @@ def _as_released(cell: Cell) -> str:
     return f"{outside if solution else ''}\n{stub}" if cell.role is Role.ANSWER else cell.public
 
 
+def as_released(masters: Masters) -> Masters:
+    """Near enough to compare with, and without nbgrader."""
+    return {
+        name: master | {"cells": [cell | {"source": _as_released(cell)} for cell in master.cells]}
+        for name, master in masters.items()
+    }
+
+
+def _texts(notebooks: Masters) -> dict[str, dict[str, list[str]]]:
+    return {name: {c.name: [c.source] for c in n.cells} for name, n in notebooks.items()}
+
+
 def from_masters(masters: Masters) -> Given:
-    return Given({n: {c.id: [_as_released(c)] for c in m.cells} for n, m in masters.items()})
+    return Given(_texts(as_released(masters)))
 
 
-def with_files(given: Given, root: Path, name: str) -> Given:
+def _notebooks_in(release: Path) -> dict[str, Notebook]:
+    notebooks = {}
+    for path in sorted(release.glob("*.ipynb")):
+        with suppress(BadInput):
+            notebooks[path.stem] = read_notebook(path)
+    return notebooks
+
+
+def with_files(given: Given, root: Path, release: Path) -> Given:
     """Add the package and the treebank, and the release and handout that are in a course now."""
     contents = package_files(PACKAGE, "**/*.py") | package_files(DATA, "*.*", "practice/*")
-    contents |= package_files(root / "treebank", "*") | package_files(root / "release" / name, "*")
+    contents |= package_files(root / "treebank", "*") | package_files(release, "*")
     files = set(map(_checksum, contents.values()))
-    with suppress(*DAMAGED), zipfile.ZipFile(root / f"{name}.zip") as handout:
+    with suppress(*DAMAGED), zipfile.ZipFile(root / f"{NAME}.zip") as handout:
         files |= {f"{member.file_size}:{member.CRC}" for member in handout.infolist()}
-    released = {}
-    for path in (root / "release" / name).glob("*.ipynb"):
-        with suppress(BadInput):
-            released[path.stem] = {cell.name: [cell.source] for cell in read_notebook(path).cells}
-    return Given(released, frozenset(files)) | given
+    return Given(_texts(_notebooks_in(release)), frozenset(files)) | given
 
 
-def read_given(root: Path) -> Given:
-    if not (path := root / _FILE).exists():
-        return Given()
+def _read(path: Path, kind: type[T], loss: str) -> T:
+    if not path.exists():
+        return kind()
     if is_later_format(path.read_bytes()[:20]):
         raise BadInput(f"{path} is from a later release. Upgrade this one.")
     try:
-        return TypeAdapter(Given).validate_json(path.read_bytes())
+        return TypeAdapter(kind).validate_json(path.read_bytes())
     except ValidationError:
-        warn(f"{path} is damaged, so the text of earlier handouts will be shown as left over.")
-        return Given()
+        warn(f"{path} is damaged, so {loss}.")
+        return kind()
+
+
+def read_given(root: Path) -> Given:
+    return _read(root / _FILE, Given, "the text of earlier handouts will be shown as left over")
+
+
+@dataclass
+class _Editions:
+    editions: list[Edition] = field(default_factory=list)
+
+
+def read_editions(root: Path, release: Path) -> list[Edition]:
+    """1.0 kept no list, so what it left in `release` is the first."""
+    editions = _read(root / _EDITIONS, _Editions, "handouts are numbered from 1 again").editions
+    if editions or not (notebooks := _notebooks_in(release)):
+        return editions
+    return [Edition(1, cells_of(notebooks))]
+
+
+def write_editions(root: Path, editions: Sequence[Edition]) -> None:
+    if editions:
+        fields = {"format": 1, "editions": list(map(asdict, editions))}
+        write_file(root / _EDITIONS, json.dumps(fields).encode())
 
 
 def write_given(root: Path, given: Given) -> None:

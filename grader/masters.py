@@ -4,8 +4,9 @@ import copy
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -23,7 +24,9 @@ from assignment2.runtime.notebooks import (
     parse_notebook,
     read_notebook,
 )
+from grader.dropping import exercises_in, without
 from grader.files import GRADER
+from grader.regions import MARKER, as_answered, split_region
 from grader.scheme import Scheme
 from grader.settings import Settings
 
@@ -35,9 +38,6 @@ _REGIONS = {
 }
 #: The settings that a `course` cell may hold, in capitals.
 _CONSTANTS = ("treebank", "gate", "epochs", "seed")
-_MARKER = re.compile(
-    r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
-)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _fault(cell: Cell) -> str:
     if not re.fullmatch(r"[\w-]{1,64}", cell.id, re.ASCII):
         return "it needs an id of letters, digits and underscores"
     # A misspelt or misplaced marker would release what it was meant to hide.
-    found = _MARKER.findall(cell.source)
+    found = MARKER.findall(cell.source)
     for i in range(0, len(found), 2):
         region = found[i][1]
         if found[i : i + 2] != [("BEGIN", region), ("END", region)] or region not in _REGIONS:
@@ -138,26 +138,44 @@ def _with_settings(source: str, settings: Settings) -> str:
     return re.sub(r"course=\[.*\]", lambda _: f"course=[{', '.join(values.values())}]", source)
 
 
+def _refuse_unknown(setting: str, kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in sorted(set(names) - set(known)):
+        close = get_close_matches(name, known, 1)
+        cure = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}"
+        raise BadInput(f"course.toml, {setting}: no {kind} is called {name}. {cure}")
+
+
+def _chosen(masters: Masters, settings: Settings) -> Masters:
+    """A copy, with the course's points, and without what the course leaves out."""
+    known = [exercise.name for exercise in exercises(masters)]
+    _refuse_unknown("[points]", "exercise", settings.points, known)
+    _refuse_unknown("drop", "exercise or notebook", settings.drop, [*masters, *known])
+    chosen = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m.bonus}
+    for cell in (c for m in chosen.values() for c in m.having(Role.TEST, Role.WRITTEN)):
+        if cell.role is Role.WRITTEN:
+            cell.setdefault("points_in_master", cell.nbgrader["points"])
+        points = settings.points.get(cell.exercise, cell.nbgrader["points"])
+        cell.nbgrader["points"] = float(points)
+    chosen = without(chosen, settings.drop)
+    if settings.drop and not any(e.points and not e.bonus for e in exercises(chosen)):
+        raise BadInput("course.toml, drop: this leaves no points but the bonus's")
+    return chosen
+
+
 @taking_dicts
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
-    points = {exercise.name: exercise.points for exercise in exercises(masters)}
-    if unknown := settings.points.keys() - points:
-        raise BadInput(f"course.toml, [points]: no exercise is called {', '.join(sorted(unknown))}")
-    points |= settings.points
+    filled = _chosen(masters, settings)
+    points = {e.name: e.points for e in exercises(masters) + exercises(filled)}
     text = {f"points:{name}": f"{p:g} point{'' if p == 1 else 's'}" for name, p in points.items()}
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
-    text["total"] = f"{sum(points[e.name] for e in exercises(masters) if not e.bonus):g}"
-    filled = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m.bonus}
-    for master in filled.values():
+    text["total"] = f"{sum(e.points for e in exercises(filled) if not e.bonus):g}"
+    for name, master in filled.items():
+        text["next"] = next((n for n in filled if n > name and exercises_in(filled[n])), name)
         for cell in master.cells:
             if cell["cell_type"] == "markdown":
                 for key, value in text.items():
                     cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
-            if cell.role is Role.WRITTEN:
-                cell.setdefault("points_in_master", cell.nbgrader["points"])
-            if cell.role in (Role.TEST, Role.WRITTEN):
-                cell.nbgrader["points"] = points[cell.exercise]
             if cell.id == "course" or "say_if_practice" in cell.source:
                 cell.source = _with_settings(cell.source, settings)
             if cell.id == "course":
@@ -173,17 +191,6 @@ def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
         for n, b in attachments.items()
         if re.search(rf"attachment:{re.escape(n)}(?![\w.])", text)
     }
-
-
-def split_region(source: str, region: str) -> tuple[str, str]:
-    """The lines outside a marked region, and those inside it; the markers are in neither."""
-    pattern = re.compile(rf"^.*BEGIN {region}.*\n((?s:.*?))^.*END {region}.*\n?", re.M)
-    return pattern.sub("", source).strip("\n"), "".join(pattern.findall(source)).strip("\n")
-
-
-def as_answered(source: str) -> str:
-    """A master's cell without its marking scheme, or the lines that fence its solution."""
-    return re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", split_region(source, "MARK SCHEME")[0])
 
 
 @taking_dicts

@@ -2,15 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-
-from dateutil import parser as dates
+from typing import TypeVar
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.tables import read_table
+from grader.files import warn
+from grader.tables import read_date, read_table, unquoted
+
+T = TypeVar("T")
+#: The students that each label could mean; None if there is no roster.
+Aliases = Mapping[str, set[str]] | None
 
 #: The LMSs' own spellings, which a header is matched to in any letter case.
 _KNOWN = (
@@ -22,6 +27,19 @@ _KNOWN = (
 _IDS = ("student_id", "student id", "id", "username", "login")
 _NAMES = ("student", "full name", "name")
 _ALIASES = (*_IDS, *_NAMES, "sis user id", "sis login id", "email", "email address")
+_WHOSE = (
+    "student_id",
+    "canvas_user_id",
+    "id",
+    "identifier",
+    "username",
+    "login",
+    "email",
+    "email_address",
+    "student",
+    "full_name",
+    "name",
+)
 _TIMES = ("submitted_at", "submitted at", "timestamp", "last modified (submission)")
 _EXPECTED = (
     "Canvas's Student, ID and Section; Moodle's Identifier and Grade (in English); or a column "
@@ -70,22 +88,10 @@ class Roster:
         return self.value(student, *_TIMES).strip("-")
 
     def _date(self, student: str, text: str, due: datetime) -> datetime:
-        """A time with no zone is taken to be in the due date's."""
-        where, cure = f"{self.path}, line {self.lines[student]}", "write it as 2027-03-01 23:59"
         try:
-            defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
-            readings = {
-                dates.parse(
-                    text, default=default, dayfirst=day_first and not re.match(r"\d{4}", text)
-                )
-                for default, day_first in zip(defaults, (False, True), strict=True)
-            }
-        except (ValueError, OverflowError):
-            raise BadInput(f"{where}: {text!r} is not a date; {cure}") from None
-        if len(readings) > 1:
-            raise BadInput(f"{where}: {text!r} is ambiguous or partial; {cure}")
-        (when,) = readings
-        return when if when.tzinfo else when.replace(tzinfo=due.tzinfo)
+            return read_date(text, due)
+        except BadInput as error:
+            raise BadInput(f"{self.path}, line {self.lines[student]}: {error}") from None
 
     def submitted_at(self, student: str, due: datetime) -> datetime | None:
         return self._date(student, text, due) if (text := self.time(student)) else None
@@ -105,14 +111,29 @@ class Roster:
         return self._date(student, found[1], due) if found else None
 
     def aliases(self) -> dict[str, set[str]]:
-        """The students that each id, login, address and name could mean."""
+        """The students that each id, login, address and name could mean. A group's is its first."""
         meanings: dict[str, set[str]] = {}
         for student in self.students:
             first, last = self.value(student, "firstname"), self.value(student, "lastname")
             names = [f"{last}, {first}", f"{first} {last}"] if first and last else []
             for alias in filter(None, [*(self.value(student, c) for c in _ALIASES), *names]):
                 meanings.setdefault(fold(alias), set()).add(student)
-        return meanings | {student: {student} for student in self.students}
+        groups = {fold(self.value(s, "group")): {s} for s in sorted(self.students, reverse=True)}
+        groups = {name: first for name, first in groups.items() if name and self.lms == "plain"}
+        return groups | meanings | {student: {student} for student in self.students}
+
+
+def student_called(label: str, aliases: Aliases) -> str:
+    if aliases is None:
+        if not is_safe_id(label):
+            raise BadInput(f"{label!r} cannot be a student's id")
+        return unicodedata.normalize("NFC", label)
+    found = aliases.get(label) or aliases.get(fold(label), set())
+    if len(found) > 1:
+        raise BadInput(f"{label} could be any of {', '.join(sorted(found))}")
+    if not found:
+        raise BadInput(f"{label} is not on the roster")
+    return min(found)
 
 
 def _lms(header: list[str]) -> str:
@@ -162,3 +183,47 @@ def read_roster(path: Path) -> Roster:
 def saved_roster(course: Course) -> Roster | None:
     path = course.root / "roster.csv"
     return read_roster(path) if path.exists() else None
+
+
+def column_name(name: str) -> str:
+    return re.sub(r"[ -]", "_", fold(name))
+
+
+def _whose(aliases: Aliases, row: Mapping[str, str], submitted: Mapping[str, str]) -> str:
+    label = next((row[column] for column in _WHOSE if row.get(column)), "")
+    if not label:
+        raise BadInput("it names no student")
+    label = re.sub(r"(?i)^(?:participant )?(\d+)([.,]0)?$", r"\1", label)
+    return student_called(label if aliases else submitted.get(fold(label), label), aliases)
+
+
+def rows_by_student(
+    course: Course,
+    roster: Roster | None,
+    path: Path,
+    columns: Collection[str],
+    expected: str,
+    read: Callable[[dict[str, str]], T],
+) -> dict[str, T]:
+    """What `read` makes of each row of a table that names a student, and has one of `columns`."""
+
+    def is_header(row: list[str]) -> bool:
+        return all(set(map(column_name, row)) & set(wanted) for wanted in (_WHOSE, columns))
+
+    (_, header), *rows = read_table(path, is_header, expected, is_strict=True)
+    aliases, found, lines = roster.aliases() if roster else None, dict[str, T](), dict[str, int]()
+    submitted = {} if roster else {fold(student): student for student in course.students()}
+    for line, cells in (pair for pair in rows if pair[1] != header):
+        try:
+            if any(map(str.strip, cells[len(header) :])):
+                raise BadInput("more cells than the header has columns")
+            row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
+            student, value = _whose(aliases, row, submitted), read(row)
+            if found.setdefault(student, value) != value:
+                raise BadInput(f"line {lines[student]} says something else about {student}")
+        except BadInput as error:
+            raise BadInput(f"{path}, line {line}: {error}") from None
+        lines.setdefault(student, line)
+        if submitted and student not in submitted.values():
+            warn(f"{path}, line {line}: {student} has handed nothing in. Is that their id?")
+    return found

@@ -1,13 +1,24 @@
 """course.toml: what an instructor may change."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 import pydantic
-from pydantic import AwareDatetime, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+import tomlkit
+from pydantic import (
+    AwareDatetime,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from assignment2.exceptions import BadInput, read_text
+
+FILE = "course.toml"
 
 
 class _Table(pydantic.BaseModel):
@@ -31,6 +42,9 @@ class Late(_Table):
     percent_per_day: NonNegativeFloat = 10
     max_percent: float = Field(default=100, ge=0, le=100)
     grace_minutes: NonNegativeFloat = 0
+    free_days: NonNegativeInt = 0
+    #: A CSV of extensions and of days left, by its path from the course folder.
+    file: str = ""
 
 
 class Feedback(_Table):
@@ -38,6 +52,15 @@ class Feedback(_Table):
 
     scheme: bool = False
     model_answers: bool = False
+
+
+class Nbgrader(_Table):
+    """Where a course that we have joined keeps things, as its nbgrader_config.py says."""
+
+    course_id: str = "default_course"
+    gradebook: str = "gradebook.db"
+    #: Each step whose folder is not named after it.
+    folders: dict[str, str] = {}
 
 
 class Settings(_Table):
@@ -56,11 +79,33 @@ class Settings(_Table):
     limits: Limits = Limits()
     feedback: Feedback = Feedback()
     markers: dict[str, str] = {}
+    drop: list[str] = []
+    name: str = ""
+    policy: str = ""
+    nbgrader: Nbgrader = Nbgrader()
+
+
+def _cause(place: tuple[int | str, ...], message: str) -> str:
+    """A line that is added at the end of the file belongs to the last table."""
+    is_misplaced = len(place) == 2 and place[1] in Settings.model_fields
+    cure = f". Move it above the first [table], out of [{place[0]}]" if is_misplaced else ""
+    return f"{'.'.join(map(str, place))}: {message}{cure}".lstrip(": ")
 
 
 def explain(path: Path, error: pydantic.ValidationError) -> BadInput:
-    causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
+    causes = (_cause(e["loc"], e["msg"]) for e in error.errors())
     return BadInput(f"{path}: {'; '.join(causes)}".replace("Extra inputs are", "this setting is"))
+
+
+def changed(text: str, changes: Mapping[str, object]) -> str:
+    """The file's text with other values, and the same comments. None removes a setting."""
+    document = tomlkit.parse(text)
+    for key, value in changes.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    return tomlkit.dumps(document)
 
 
 def read_settings(path: Path) -> Settings:

@@ -6,7 +6,10 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+
+from dateutil import parser as dates
 
 from assignment2.exceptions import BadInput, read_text
 from grader.files import write_file
@@ -45,7 +48,7 @@ def read_table(
     raise BadInput(f"{path}: no header row. Expected {expected}.")
 
 
-def _quoted(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
@@ -66,7 +69,24 @@ def read_number(text: str) -> float | None:
     raise BadInput(f"{text!r} is not a number, such as 2 or 1.5")
 
 
+def read_date(text: str, due: datetime, takes_a_day: bool = False) -> datetime:
+    """The due date gives the zone, if there is none, and the time, if this `takes_a_day` alone."""
+    cure, defaults = "write it as 2027-03-01 23:59", (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
+    try:
+        one, other = (
+            dates.parse(text, default=default, dayfirst=day_first and not re.match(r"\d{4}", text))
+            for default, day_first in zip(defaults, (False, True), strict=True)
+        )
+    except (ValueError, OverflowError):
+        raise BadInput(f"{text!r} is not a date; {cure}") from None
+    if takes_a_day and one != other and one.date() == other.date():
+        return datetime.combine(one.date(), due.timetz())
+    if one != other:
+        raise BadInput(f"{text!r} is ambiguous or partial; {cure}")
+    return one if one.tzinfo else one.replace(tzinfo=due.tzinfo)
+
+
 def write_table(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(_quoted, row) for row in rows)
+    csv.writer(text, delimiter=separator).writerows(map(as_text, row) for row in rows)
     write_file(path, text.getvalue().encode())

@@ -8,7 +8,7 @@ from importlib import import_module
 from helpers import ROOT, run
 
 from grader.authoring.handout import library_files
-from grader.course import TEMPLATES
+from grader.files import TEMPLATES
 
 
 def test_imports_run_one_way():

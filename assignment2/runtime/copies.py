@@ -10,7 +10,7 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import Part, Rebuilt, defines, rebuild
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
-from assignment2.runtime.notebooks import Masters, Notebook, Role, parse_notebook
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.runtime.script import Script
 from assignment2.runtime.statements import is_stub, reached
 
@@ -120,6 +120,38 @@ def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) 
     submission.review += [f"{name}: {cause}" for cause in rebuilt.review + twice]
 
 
+def _set_aside_the_dropped(
+    masters: Masters,
+    retired: Mapping[str, Mapping[str, str]],
+    read: dict[str, Notebook],
+    submission: Submission,
+) -> None:
+    """A notebook that the course has dropped shares some cells with the others, and is no copy."""
+    dropped = {
+        name: Notebook(cells=[Cell.new(id, "markdown", text or id) for id, text in cells.items()])
+        for name, cells in retired.items()
+        if name not in masters
+    }
+    for file in list(read) if dropped else ():
+        for name, count in evidence(masters | dropped, file, read[file]).most_common(1):
+            if name in dropped and 2 * count >= len(dropped[name].cells):
+                submission.notes.append(f"ignored {file}, which the course no longer asks for")
+                del read[file]
+
+
+def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:
+    """A student's files, less any that is in the way of one of the course's, or of its import."""
+
+    def place(name: str) -> PurePosixPath:
+        return PurePosixPath(name.casefold().removesuffix(".py"))
+
+    def is_in_the_way(name: str) -> bool:
+        mine, others = place(name), map(place, course)
+        return any(mine.is_relative_to(other) or other.is_relative_to(mine) for other in others)
+
+    return {name: files[name] for name in files if not is_in_the_way(name)} | dict(course)
+
+
 def assemble(
     masters: Masters,
     handed: HandedIn,
@@ -134,6 +166,7 @@ def assemble(
         except BadInput as error:
             submission.review.append(str(error))
             submission.doubted.append(file)
+    _set_aside_the_dropped(masters, retired or {}, read, submission)
     found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
     used = set()
     for name, master in masters.items():
@@ -155,7 +188,7 @@ def assemble(
             file = submission.files[name] = _choose(name, copies, submission, choice)
             if file != f"{name}.ipynb":
                 submission.notes.append(f"read {file} as {name}.ipynb")
-        elif not master.bonus:
+        elif not master.bonus and master.having(Role.TEST, Role.WRITTEN):
             submission.notes.append(f"{name}.ipynb was not handed in")
         rebuilt = copies[file] if copies else rebuild(master, Notebook(cells=[]))
         _add(submission, name, master, rebuilt)

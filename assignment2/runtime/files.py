@@ -13,7 +13,11 @@ from pathlib import PurePosixPath
 RECEIPT = "receipt.json"
 #: What nbgrader's exchange adds to a submission.
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
-CLUTTER = re.compile(r"(^|/)(\.[^/]+|__MACOSX|__pycache__|site-packages|Thumbs\.db)(/|$)")
+#: How the name starts of the folder in which `assignment2 update` keeps what it replaced.
+BACKUP = "before-update-"
+CLUTTER = re.compile(
+    rf"(^|/)(\.[^/]+|__MACOSX|__pycache__|site-packages|Thumbs\.db|{BACKUP}[\d-]+)(/|$)"
+)
 NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.I)
 DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError)
 #: For a student's own files: the size of one, of all, and their number.

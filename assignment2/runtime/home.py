@@ -11,7 +11,13 @@ from pathlib import Path, PurePosixPath
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.answers import locate
-from assignment2.runtime.copies import Submission, assemble, evidence, read_notebook_bytes
+from assignment2.runtime.copies import (
+    Submission,
+    assemble,
+    evidence,
+    read_notebook_bytes,
+    with_the_courses,
+)
 from assignment2.runtime.files import (
     CLUTTER,
     LARGEST_MB,
@@ -20,6 +26,7 @@ from assignment2.runtime.files import (
     Entry,
     HandedIn,
     beside,
+    digest,
     read_small,
 )
 from assignment2.runtime.notebooks import Notebook, Role
@@ -48,7 +55,7 @@ def find_notebooks(folder: Path) -> list[Path]:
     if not any(path.name[0].isdigit() for path in found):
         found += folder.glob("[!.]*/[0-9]*.ipynb")
     if not found:
-        raise BadInput(f"{folder.resolve()} has no notebooks. Run this where 1_word2vec.ipynb is.")
+        raise BadInput(f"{folder.resolve()} has no notebooks. Run this in the handout's folder.")
     return sorted((path for path in found if path.is_file()), key=lambda path: path.name)
 
 
@@ -83,11 +90,22 @@ def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
     return _read(list({path.resolve(): path for path in [*around, *chosen]}.values()))
 
 
-def _to_hand_in(submission: Submission, notebooks: dict[str, bytes], room: float) -> HandedIn:
-    """The notebooks under the course's names, those in doubt, and the files that they use.
+def _courses_files(released: Released, folder: Path, submission: Submission) -> dict[str, bytes]:
+    files = {}
+    for name, expected in released.files.items():
+        if (folder / name).is_file():
+            files[name] = (folder / name).read_bytes()
+        if name not in files or digest(files[name]) != expected:
+            state = "has been changed" if name in files else "is missing"
+            submission.notes.append(f"{name} {state}; grading uses the one in the handout")
+    return files
 
-    `room` is the bytes that large files may take.
-    """
+
+def _to_hand_in(
+    submission: Submission, notebooks: dict[str, bytes], released: Released
+) -> HandedIn:
+    """The notebooks under the course's names, those in doubt, and the files that they use."""
+    room = released.limits["submission_mb"] * 2**20 / 3  # for large files
     handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
     for file in submission.doubted:
         name = PurePosixPath(file).name
@@ -102,7 +120,11 @@ def _to_hand_in(submission: Submission, notebooks: dict[str, bytes], room: float
         cell.source for master in submission.notebooks.values() for cell in master.having(Role.TEXT)
     }
     prose = [cell.source for cell in cells if not cell.is_code and cell.source not in given]
-    others = [entry for entry in beside(notebooks, entries) if entry.name != RECEIPT]
+    others = [
+        entry
+        for entry in beside(notebooks, entries)
+        if entry.name not in (RECEIPT, *released.files)
+    ]
     used = files_used(own, others, "\n".join(prose))
     handed.files = read_small(used)
     for entry in (entry for entry in others if entry.name not in handed.files):
@@ -124,7 +146,7 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
     """The `chosen` notebooks, or the whole assignment in this folder."""
     files = _with_the_rest(chosen) if chosen else _read(find_notebooks(Path()))
     notebooks = _readable(files)
-    released = read_released(Path(next(iter(files))).parent)
+    released = read_released(folder := Path(next(iter(files))).parent)
     released = adapt(released, {PurePosixPath(file).stem: n for file, n in notebooks.items()})
 
     def which(file: str) -> str:
@@ -137,12 +159,13 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
         if not name:
             raise BadInput(f"{file} is none of the notebooks {', '.join(released.masters)}")
     files = {f: files[f] for f in files if f in named or which(f) not in named.values()}
-    submission = assemble(released.masters, HandedIn(files))
+    submission = assemble(released.masters, HandedIn(files), released.retired)
     if not submission.files:
         cause = "; ".join(submission.review) or "no notebook here is one of the assignment's"
         raise BadInput(f"{Path().resolve()}: {cause}")
-    handed = _to_hand_in(submission, files, released.limits["submission_mb"] * 2**20 / 3)
-    submission.own_files = assemble(released.masters, handed).own_files
+    handed = _to_hand_in(submission, files, released)
+    courses = _courses_files(released, folder, submission)
+    submission.own_files = with_the_courses(assemble(released.masters, handed).own_files, courses)
     names = [name for name in released.masters if not chosen or name in named.values()]
     folders = {name: Path(file).parent for name, file in submission.files.items()}
     return Home(released, handed, submission, names, folders)

@@ -10,6 +10,7 @@ import re
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import asdict
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -21,7 +22,7 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.names import Names, execute, new_module, why_failed
 from assignment2.runtime.script import Script
 from assignment2.runtime.shell import shell
-from assignment2.runtime.statements import Statement, binds, statements_of, to_python
+from assignment2.runtime.statements import Statement, binds, imported, statements_of, to_python
 
 #: `load_answers` looks here first: the notebooks whose definitions have been run,
 DEFINED: dict[str, ModuleType] = {}
@@ -38,8 +39,17 @@ _GUARDED = re.compile(r"assignment2.*|builtins|math|numpy(\.testing)?|scipy\.spe
 _GUARDED_CLASSES = re.compile(r"assignment2\.(?!transitions|runtime).*")
 
 
+def _guard_imports(statement: Statement) -> None:
+    """A module that the set-up imports from beside the notebooks holds the course's own checks."""
+    for name in imported([statement.node]) - _pristine.keys():
+        if Path(getattr(sys.modules.get(name), "__file__", None) or "/").parent == Path.cwd():
+            _pristine[name] = dict(vars(sys.modules[name]))
+
+
 def _restore_modules() -> None:
-    for name in filter(_GUARDED.fullmatch, sys.modules.keys() - {__name__}):
+    for name in [
+        n for n in sys.modules.keys() - {__name__} if n in _pristine or _GUARDED.fullmatch(n)
+    ]:
         if name not in _pristine:
             _pristine[name] = dict(vars(sys.modules[name]))
             values = _pristine[name].values() if _GUARDED_CLASSES.fullmatch(name) else ()
@@ -113,6 +123,8 @@ def step(name: str, fields: dict[str, Any], seconds: float) -> str:
 
     def run(statement: Statement) -> None:
         value = _running[name].run(statement)
+        if statement.provided:
+            _guard_imports(statement)
         if statement.ends_its_cell:
             if value is not None:
                 ipython.displayhook.update_user_ns(value)  # `_`
@@ -164,6 +176,7 @@ def define(name: str, fields: dict[str, Any]) -> str:
     except BaseException as error:
         return _describe(statement, error)
     if statement.provided:
+        _guard_imports(statement)
         _restore_modules()
         _provided[name] |= {k: namespace[k] for k in binds(statement.node) if k in namespace}
     return ""

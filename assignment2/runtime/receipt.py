@@ -33,16 +33,23 @@ def _inputs(script: Script, exercise: str) -> str:
 
 
 def write_receipt(
-    scripts: Mapping[str, Script], outcomes: Mapping[str, Mapping[str, Outcome]]
+    scripts: Mapping[str, Script], outcomes: Mapping[str, Mapping[str, Outcome]], handout: int = 0
 ) -> bytes:
-    """`outcomes` are by notebook, and then by exercise."""
+    """`outcomes` are by notebook, and then by exercise. `handout` is the edition's number."""
     tests = {
         exercise: {"passed": outcome.share == 1, "inputs": _inputs(scripts[name], exercise)}
         for name in outcomes
         for exercise, outcome in outcomes[name].items()
     }
     fields = {"format": _FORMAT, "versions": versions(), "checks": _checks(), "tests": tests}
-    return json.dumps(fields, indent=1).encode()
+    return json.dumps(fields | {"handout": handout}, indent=1).encode()
+
+
+def handout_in(receipt: bytes | None) -> int:
+    """0 if it does not say."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError, OverflowError):
+        return max(0, int(json.loads(receipt or "")["handout"]))
+    return 0
 
 
 def witness(receipt: bytes | None, script: Script, exercise: str) -> str:

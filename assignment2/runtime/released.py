@@ -1,13 +1,14 @@
 """course.json: the notebooks and limits as the course released them, for use at home."""
 
 import json
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from assignment2.exceptions import BadInput, read_text
+from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
+from assignment2.runtime.editions import Edition
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.runtime.statements import codes_in
 
@@ -22,27 +23,51 @@ class Released:
     limits: Mapping[str, float]
     #: It is the one in a checkout or a staff installation, which knows of no course.
     is_default: bool
+    #: The last is this handout.
+    editions: Sequence[Edition] = ()
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """The digest of each file that the course has added to the handout."""
+        return self.editions[-1].files if self.editions else {}
+
+    @property
+    def retired(self) -> dict[str, dict[str, str]]:
+        """The notebooks that only earlier handouts had, as `assemble` takes them."""
+        earlier = {name: cells for e in self.editions for name, cells in e.cells.items()}
+        return {n: dict.fromkeys(earlier[n], "") for n in earlier if n not in self.masters}
 
 
-def course_file(notebooks: Mapping[str, bytes], limits: Any, is_default: bool = False) -> bytes:
+def course_file(
+    notebooks: Mapping[str, bytes],
+    limits: Any,
+    is_default: bool = False,
+    editions: Sequence[Edition] = (),
+) -> bytes:
     """`notebooks` are the students' files, and so hold no answer."""
     saved = {Path(file).stem: json.loads(content) for file, content in notebooks.items()}
     fields = {"format": _FORMAT, "is_default": is_default, "limits": limits, "notebooks": saved}
+    fields |= {"editions": list(map(asdict, editions))} if editions else {}
     return json.dumps(fields, ensure_ascii=False).encode() + b"\n"
+
+
+def parse_released(content: bytes, where: str) -> Released:
+    try:
+        fields = json.loads(content)
+        if fields["format"] != _FORMAT:
+            raise BadInput(f"{where} is from a later handout. Install that one with pip.")
+        saved = fields["notebooks"].items()
+        masters = {name: parse_notebook(json.dumps(text), where) for name, text in saved}
+        editions = [Edition(**edition) for edition in fields.get("editions", ())]
+        return Released(masters, fields["limits"], fields["is_default"], editions)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
+        raise BadInput(f"{where} is damaged. Take a fresh copy from the handout.") from None
 
 
 def read_released(folder: Path) -> Released:
     """The file in an unzipped handout, or else the installed one."""
     path = folder / FILE if (folder / FILE).is_file() else DATA / Path(FILE).name
-    try:
-        fields = json.loads(read_text(path))
-        if fields["format"] != _FORMAT:
-            raise BadInput(f"{path} is from a later handout. Run `pip install .` in its folder.")
-        saved = fields["notebooks"].items()
-        masters = {name: parse_notebook(json.dumps(text), str(path)) for name, text in saved}
-        return Released(masters, fields["limits"], fields["is_default"])
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
-        raise BadInput(f"{path} is damaged. Take a fresh copy from the handout.") from None
+    return parse_released(path.read_bytes(), str(path))
 
 
 def _own_master(notebook: Notebook) -> Notebook:

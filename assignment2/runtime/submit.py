@@ -59,7 +59,9 @@ def submit(out: Path) -> bool:
     is_ready = False
     try:
         checked = check(home)
-        _write(out, files | {RECEIPT: write_receipt(home.submission.scripts, checked.outcomes)})
+        handout = max((edition.number for edition in home.released.editions), default=0)
+        receipt = write_receipt(home.submission.scripts, checked.outcomes, handout)
+        _write(out, files | {RECEIPT: receipt})
         is_ready = checked.is_ready
     except (BadInput, OSError) as error:
         print(f"The check could not finish: {error}")

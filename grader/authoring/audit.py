@@ -78,6 +78,7 @@ def try_answers(
             submission = Submission(
                 notebooks={each: rebuilt.notebook for each, rebuilt in work.items()},
                 scripts={each: rebuilt.script for each, rebuilt in work.items()},
+                own_files=dict(assignment.files),
             )
             run = SubmissionRun(kernel, submission, timing(assignment.settings))
             yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]

@@ -1,16 +1,74 @@
-"""What goes in the handout beside the notebooks. Everything is chosen by name or by pattern."""
+"""What goes in the handout. Everything is chosen by name or by pattern."""
 
+import json
+import re
+import time
+from collections.abc import Sequence
 from typing import Any
 
+import nbformat
 import tomlkit
+from nbgrader import preprocessors
+from nbgrader.utils import is_solution
 
 from assignment2.datasets import title
-from assignment2.exceptions import read_text
+from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, PACKAGE
-from grader.course import TEMPLATES, Course, notices
-from grader.files import package_files
+from assignment2.runtime.editions import Edition, cells_of
+from assignment2.runtime.files import digest
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, parse_notebook
+from assignment2.runtime.released import FILE, course_file
+from grader.course import OWN_FILES, Course
+from grader.dropping import exercises_in
+from grader.files import TEMPLATES, package_files
+from grader.given import as_released
+from grader.masters import fill, shown_in, to_node
+from grader.originals import masters_of_1_0
+from grader.scores.lateness import in_words
+from grader.starting import notices
 
 LOCK = TEMPLATES / "handout-requirements.lock"
+
+
+def student_notebook(master: Notebook) -> str:
+    notebook, resources = to_node(master), {"language": "python"}
+    for i, cell in enumerate(notebook.cells):
+        task = json.dumps(cell.id) if is_solution(cell) else ""
+        stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
+        attachments = cell.pop("attachments", {})
+        preprocessors.ClearMarkScheme(
+            enforce_metadata=False, check_attachment_leakage=False
+        ).preprocess_cell(cell, resources, i)
+        preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
+        if shown := shown_in(cell.source, attachments):
+            cell.attachments = shown
+        if task:
+            cell.metadata.pop("tags", None)
+    for step in ("LockCells", "ClearHiddenTests", "ComputeChecksums", "CheckCellMetadata"):
+        notebook, _ = getattr(preprocessors, step)().preprocess(notebook, resources)
+    return str(nbformat.writes(notebook)) + "\n"
+
+
+def student_files(masters: Masters) -> dict[str, bytes]:
+    return {f"{name}.ipynb": student_notebook(master).encode() for name, master in masters.items()}
+
+
+def _about(course: Course) -> str:
+    """The course's name, due date and policy, in Markdown. Empty if it has set none."""
+    name = re.sub(r"([^\w\s,.:'-]|_)", r"\\\1", " ".join(course.settings.name.split()))
+    parts = [name and f"**{name}**", in_words(course.settings), course.settings.policy.strip()]
+    return "\n\n".join(filter(None, parts))
+
+
+def course_notebooks(course: Course) -> dict[str, bytes]:
+    """The first says what the README does of the course, since a Hub hands out no README."""
+    masters = dict(course.masters)
+    if about := _about(course):
+        first = next((name for name in masters if exercises_in(masters[name])), min(masters))
+        title, *rest = masters[first].cells
+        cells = [title, Cell.new("about_the_course", "markdown", about), *rest]
+        masters[first] = masters[first] | {"cells": cells}
+    return student_files(masters)
 
 
 def _project() -> bytes:
@@ -40,4 +98,30 @@ def handout_files(course: Course) -> dict[str, bytes]:
     files |= {"pyproject.toml": _project(), "requirements.lock": LOCK.read_bytes()}
     guide = read_text(TEMPLATES / "handout-README.md")
     guide = guide.replace("{{data}}", f"Your course uses {title(name)}. {data}")
-    return files | {"README.md": guide.encode()}
+    guide = guide.replace("{{course}}\n\n", f"{_about(course)}\n\n".lstrip("\n"))
+    files["README.md"] = guide.encode()
+    for name in (name for name in course.own_files if name.lower() in map(str.lower, files)):
+        raise BadInput(f"{course.folder('source') / OWN_FILES / name}: the handout has its own")
+    return files | course.own_files
+
+
+def _editions_of_1_0(course: Course) -> Sequence[Edition]:
+    """A folder that was started with 1.0 has no record of what it was given."""
+    settings = course.settings.model_copy(update={"drop": [], "points": {}, "bonus": True})
+    old = fill(masters_of_1_0(), settings)
+    return [Edition(0, cells_of(as_released(old)))] if old.keys() & course.masters.keys() else []
+
+
+def whole_handout(course: Course) -> tuple[dict[str, bytes], list[Edition]]:
+    """Its files, and the editions up to it. It is a new one if anything in it has changed."""
+    notebooks, editions = course_notebooks(course), course.editions
+    files, limits = notebooks | handout_files(course), course.settings.limits.model_dump()
+    if not editions or editions[-1].contents != digest(files, limits):
+        read = {
+            n.removesuffix(".ipynb"): parse_notebook(c.decode(), n) for n, c in notebooks.items()
+        }
+        own = {name: digest(content) for name, content in course.own_files.items()}
+        number, now = len(editions) + 1, int(time.time())
+        editions.append(Edition(number, cells_of(read), now, digest(files, limits), own))
+    known = [*_editions_of_1_0(course), *editions]
+    return files | {FILE: course_file(notebooks, limits, editions=known)}, editions

@@ -1,60 +1,27 @@
-"""The students' notebooks, made from the masters by nbgrader's own preprocessors."""
+"""Releasing the students' notebooks and the handout, once they are known to work."""
 
-import json
 import os
 import stat
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import unquote
-
-import nbformat
-from nbgrader import preprocessors
-from nbgrader.utils import is_solution
 
 from assignment2.checks.core import Kind
 from assignment2.exceptions import Refused
 from assignment2.runtime.files import HandedIn, digest
-from assignment2.runtime.notebooks import Notebook
-from assignment2.runtime.released import FILE, course_file
-from grader.authoring.handout import handout_files
-from grader.course import NAME, Course
+from assignment2.runtime.released import course_file
+from grader.authoring.handout import course_notebooks, student_files, whole_handout
+from grader.authoring.soundness import refuse_a_broken_notebook, refuse_a_faulty_handout
+from grader.course import NAME, OWN_FILES, Course
 from grader.execution.runner import grade_submission
-from grader.files import warn, write_file, write_folder, write_zip
-from grader.given import from_masters
-from grader.masters import (
-    Masters,
-    as_files,
-    fill,
-    read_masters,
-    shown_in,
-    solved,
-    staff_folders,
-    to_node,
-)
+from grader.files import warn, write_file, write_folder, zip_bytes
+from grader.given import from_masters, write_editions
+from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders
 from grader.scores.ledger import open_ledger
 from grader.settings import Settings
 
-
-def student_notebook(master: Notebook) -> str:
-    notebook, resources = to_node(master), {"language": "python"}
-    for i, cell in enumerate(notebook.cells):
-        task = json.dumps(cell.id) if is_solution(cell) else ""
-        stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
-        attachments = cell.pop("attachments", {})
-        preprocessors.ClearMarkScheme(
-            enforce_metadata=False, check_attachment_leakage=False
-        ).preprocess_cell(cell, resources, i)
-        preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
-        if shown := shown_in(cell.source, attachments):
-            cell.attachments = shown
-        if task:
-            cell.metadata.pop("tags", None)
-    for step in ("LockCells", "ClearHiddenTests", "ComputeChecksums", "CheckCellMetadata"):
-        notebook, _ = getattr(preprocessors, step)().preprocess(notebook, resources)
-    return str(nbformat.writes(notebook)) + "\n"
-
-
-def student_files(masters: Masters) -> dict[str, bytes]:
-    return {f"{name}.ipynb": student_notebook(master).encode() for name, master in masters.items()}
+#: Of the files that nbgrader copies from beside the masters, these are never for students.
+_THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md")
 
 
 def checkout_notebooks() -> dict[Path, bytes]:
@@ -94,9 +61,24 @@ def prove(course: Course) -> None:
 def remove_secrets(course: Course) -> None:
     """nbgrader copies every file that is beside the masters, a model answer's picture too."""
     public = unquote("\n".join(from_masters(course.masters).texts))
-    private = unquote("\n".join(c.source for m in course.masters.values() for c in m.cells))
-    for path in [path for path in course.folder("release").rglob("*") if path.is_file()]:
-        if path.suffix != ".ipynb" and path.name in private and path.name not in public:
+    private = unquote(
+        "\n".join(
+            c.source for m in read_masters([course.folder("source")]).values() for c in m.cells
+        )
+    )
+    folder = course.folder("release")
+    for path in sorted(folder.rglob("*"), reverse=True):  # a folder comes after what is in it
+        name = path.relative_to(folder)
+        is_staffs = any(fnmatch(part, kind) for part in name.parts for kind in _THE_STAFFS)
+        is_an_answers = path.name in private and path.name not in public
+        is_copied = path.suffix != ".ipynb" and (course.folder("source") / name).exists()
+        if is_copied and path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
+        elif (
+            is_copied
+            and path.is_file()
+            and (is_staffs or is_an_answers or name.parts[0] == OWN_FILES)
+        ):
             path.unlink()
 
 
@@ -118,23 +100,26 @@ def warn_of_open_masters(course: Course) -> None:
 
 
 def write_handout(course: Course) -> Path:
-    notebooks = student_files(course.masters)
-    files = notebooks | handout_files(course)
-    files[FILE] = course_file(notebooks, course.settings.limits.model_dump())
-    handout = course.root / f"{NAME}.zip"
-    write_zip(handout, {f"{NAME}/{name}": content for name, content in files.items()})
+    """It is listed first, so that no student can hold a handout which the course does not know."""
+    files, editions = whole_handout(course)
+    write_editions(course.root, editions)
+    files = {f"{NAME}/{name}": content for name, content in files.items()}
+    write_file(handout := course.root / f"{NAME}.zip", zip_bytes(files, editions[-1].time))
     return handout
 
 
 def release(course: Course) -> Path:
     """Write release/assignment2/ and the handout, and return the handout."""
-    notebooks = student_files(course.masters)
+    remove_secrets(course)
     warn_of_open_masters(course)
+    refuse_a_faulty_handout(course)
     prove(course)
+    refuse_a_broken_notebook(course)
     with course.writing(), open_ledger(course, syncs=True):
         course.remember_handout()  # the one that is about to be replaced
-    write_folder(course.folder("release"), notebooks)
-    remove_secrets(course)
-    handout = write_handout(course)
-    Course.open(course.root).remember_handout()
+        handout = write_handout(course)
+        for name in {name for edition in course.editions for name in edition.files}:
+            (course.folder("release") / name).unlink(missing_ok=True)
+        write_folder(course.folder("release"), course_notebooks(course) | course.own_files)
+        Course.open(course.root).remember_handout()
     return handout

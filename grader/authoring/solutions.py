@@ -1,7 +1,10 @@
 """The solutions for students: executed, without markers, hidden tests or marking schemes."""
 
 import os
+import sys
 import tempfile
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import nbformat
@@ -12,9 +15,11 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 
 from assignment2.exceptions import Refused
 from assignment2.runtime.notebooks import Role
+from grader.authoring.handout import whole_handout
 from grader.course import Course
 from grader.files import write_folder
 from grader.masters import as_files, solved, staff_folders, to_node
+from grader.scores.lateness import still_open
 
 
 def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: float) -> None:
@@ -30,26 +35,37 @@ def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: 
     client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
 
 
-def write_solutions(course: Course) -> Path:
+def run_answered(course: Course, names: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """Restart and Run All on these notebooks, with the model answers, in an unzipped handout."""
+    if not names:
+        return
     notebooks = {name: solved(master) for name, master in course.masters.items()}
     for cell in (c for notebook in notebooks.values() for c in notebook.having(Role.WRITTEN)):
         cell.source = f"**Model answer**\n\n{cell.source}"
-    files = {}
     with tempfile.TemporaryDirectory() as temporary:
-        write_folder(Path(temporary), as_files(notebooks))
-        for name, notebook in notebooks.items():
+        write_folder(Path(temporary), whole_handout(course)[0] | as_files(notebooks))
+        for name in (name for name in notebooks if name in names):
             print(f"Running {name}…", flush=True)
-            node, seconds = to_node(notebook), 3 * course.settings.limits.training_seconds
+            node, seconds = to_node(notebooks[name]), 3 * course.settings.limits.training_seconds
             try:
                 execute(node, Path(temporary), course.treebank_file("dev").parent, seconds)
             except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
                 last = ["the start", *(c.id for c in node.cells if c.get("execution_count"))][-1]
                 is_raised = isinstance(error, CellExecutionError)
                 cause = "{ename}: {evalue}".format_map(vars(error)) if is_raised else error
-                raise Refused(f"no solutions, because {name} failed at {last}: {cause}") from None
-            files[f"{name}.ipynb"] = nbformat.writes(node).encode()
+                raise Refused(f"{name} failed at {last}: {cause}") from None
+            yield name, nbformat.writes(node).encode()
+
+
+def write_solutions(course: Course) -> Path:
+    for line in still_open(course, datetime.now(UTC)):
+        print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
+    try:
+        files = {f"{name}.ipynb": text for name, text in run_answered(course, course.masters)}
+    except Refused as error:
+        raise Refused(f"no solutions, because {error}") from None
     for script in (path for folder in staff_folders() for path in folder.glob("challenge.py")):
-        if any(path.stem in notebooks for path in script.parent.glob("[0-9]*.py")):
+        if any(path.stem in course.masters for path in script.parent.glob("[0-9]*.py")):
             files[script.name] = script.read_bytes()
     write_folder(course.folder("solution"), files)
     return course.folder("solution")

@@ -85,7 +85,8 @@ def _run_notebooks(
             if not path.is_dir():
                 path.unlink(missing_ok=True)
         scores = NotebookResult(digest="")
-        gates.append((judge_gate(test(), gold, kernel.folder, settings.gate, scores), scores))
+        gate = settings.gate if cell.nbgrader["points"] else 0  # no TA need judge a near miss
+        gates.append((judge_gate(test(), gold, kernel.folder, gate, scores), scores))
         kernel.keep_files()
         return gates[-1][0]
 

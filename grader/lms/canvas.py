@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Aliases, Placed, Upload, student_called
-from grader.roster import Roster, fold, is_assignment
+from grader.lms.common import Placed, Upload
+from grader.roster import Aliases, Roster, fold, is_assignment, student_called
 
 #: What Canvas adds to the name of a file that is uploaded again.
 AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.\w+$)")

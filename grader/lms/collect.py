@@ -1,5 +1,6 @@
 """From an LMS download to submitted/STUDENT/assignment2/."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from grader.lms.common import Placed
 from grader.lms.downloads import by_student, read_download
 from grader.lms.uploads import as_upload, batches, named
 from grader.roster import Roster, read_roster, saved_roster
+from grader.scores import partners
 from grader.scores.lateness import read_timestamp
 from grader.scores.records import load_record
 from grader.submission import history as histories
@@ -112,9 +114,13 @@ def _times(
     }
 
 
-def collect(course: Course, source: Path, roster_file: Path | None = None) -> Collection:
+def collect(
+    course: Course, source: Path, roster_file: Path | None = None, groups_file: Path | None = None
+) -> Collection:
     """Safe to repeat. A file that is replaced is kept under superseded/."""
     roster = read_roster(roster_file) if roster_file else saved_roster(course)
+    if groups_file:
+        partners.read_partners(course, roster, groups_file)  # so that a faulty one is not saved
     entries, outside = read_download(source, roster)
     owned, unplaced = by_student(entries, roster, course.masters)
     done = Collection(unplaced=[(name, "it is outside the class's folder") for name in outside])
@@ -122,8 +128,9 @@ def collect(course: Course, source: Path, roster_file: Path | None = None) -> Co
     times, anonymous = _times(course, roster, list(owned)), _anonymous_ids(course, owned)
     is_moodle = bool(roster and roster.lms == "moodle" and times)
     with course.writing():
-        if roster_file:
-            write_file(course.root / "roster.csv", roster_file.read_bytes())
+        for name, file in (("roster.csv", roster_file), (partners.FILE, groups_file)):
+            if file:
+                write_file(course.root / name, file.read_bytes())
         for label, own in sorted(owned.items()):
             student, uploads = anonymous.get(label, label), []
             for batch in batches(course, own):
@@ -142,8 +149,13 @@ def collect(course: Course, source: Path, roster_file: Path | None = None) -> Co
                 done.notes.append(
                     f"no notebook from {student}, only {', '.join([*batch.others][:5])}"
                 )
+    groups, here = partners.groups_in(course, roster), {*course.students(), *owned, *anonymous}
+    if sizes := Counter(len(group.members) for group in set(groups.values())):
+        counts = ", ".join(f"{count} of {size}" for size, count in sorted(sizes.items()))
+        done.notes.append(f"Groups that hand in together: {counts}.")
     if any(map(canvas.is_anonymous, owned)):
         done.notes.append(canvas.ANONYMOUS_ADVICE)
     elif roster:
-        done.nothing = sorted(roster.students.keys() - {*course.students(), *owned, *anonymous})
+        here |= {s for s, group in groups.items() if here & set(group.members)}
+        done.nothing = sorted(roster.students.keys() - here)
     return done

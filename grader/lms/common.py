@@ -1,14 +1,7 @@
 """What every LMS has: an owner for each file in its download, and a sheet for the grades."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-from assignment2.exceptions import BadInput
-from grader.roster import fold, is_safe_id
-
-#: The students that each label could mean; None if there is no roster.
-Aliases = Mapping[str, set[str]] | None
 
 
 @dataclass(frozen=True)
@@ -31,16 +24,3 @@ class Placed:
     prefix: str
     attachment: int = 0
     late: bool = False
-
-
-def student_called(label: str, aliases: Aliases) -> str:
-    if aliases is None:
-        if not is_safe_id(label):
-            raise BadInput(f"{label!r} cannot be a student's id")
-        return unicodedata.normalize("NFC", label)
-    found = aliases.get(label) or aliases.get(fold(label), set())
-    if len(found) > 1:
-        raise BadInput(f"{label} could be any of {', '.join(sorted(found))}")
-    if not found:
-        raise BadInput(f"{label} is not on the roster")
-    return min(found)

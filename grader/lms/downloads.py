@@ -12,8 +12,8 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.files import DAMAGED, NOTEBOOK, Entry
 from grader.course import NAME
 from grader.lms import canvas, moodle
-from grader.lms.common import Aliases, Placed, student_called
-from grader.roster import Roster, fold
+from grader.lms.common import Placed
+from grader.roster import Aliases, Roster, fold, student_called
 from grader.submission.archives import folder_entries, zip_entries
 
 LARGEST_DOWNLOAD_GB = 20

@@ -8,6 +8,7 @@ from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.lms import canvas, moodle
 from grader.roster import saved_roster
+from grader.scores.extensions import DAYS_LEFT
 from grader.scores.standings import Standing, Status
 from grader.tables import number, write_table
 
@@ -17,14 +18,19 @@ def export_csv(
 ) -> None:
     points = ("auto", "written", "late_penalty", "bonus", "score")
     exercises = [e.name for e in course.exercises] if by_exercise else []
-    rows = []
-    for s in standings:
+    everyone, rows = list(standings), []
+    groups = ["group"] if any(s.group for s in everyone) else []
+    has_days = course.settings.late.free_days or any(s.late_days_left is not None for s in everyone)
+    days = [DAYS_LEFT] if has_days else []
+    for s in everyone:
         numbers = *(getattr(s, name) for name in points), course.max_score, s.dev_uas, s.test_uas
         notes = "; ".join(s.review + s.notes + s.staff_notes)
         each = (number(s.points_for(name)) for name in exercises)
-        rows.append([s.student, s.status, *map(number, numbers), notes, *each])
+        more = {"group": s.group.name if s.group else "", DAYS_LEFT: number(s.late_days_left)}
+        own = (more[column] for column in groups + days)
+        rows.append([s.student, s.status, *map(number, numbers), notes, *own, *each])
     header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
-    write_table(path, [header + exercises, *rows])
+    write_table(path, [header + groups + days + exercises, *rows])
 
 
 def export_lms(

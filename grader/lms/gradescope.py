@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from assignment2.datasets import SPLITS, title
+from assignment2.exceptions import read_text
 from grader.authoring.handout import LOCK, library_files
-from grader.course import TEMPLATES, Course
+from grader.course import NAME, OWN_FILES, Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
-from grader.files import GRADER, package_files, write_file, write_zip
+from grader.files import GRADER, TEMPLATES, package_files, write_file, write_zip
+from grader.settings import changed
 from grader.submission.archives import folder_entries, unpack
 
 #: The time limit that instructors are told to choose.
@@ -44,9 +46,13 @@ def _not_graded(said: str) -> dict[str, Any]:
 def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
     code = library_files() | package_files(GRADER, "**/*.py", "*.json")
     files = {f"code/{name}": code[name] for name in code if not name.startswith("grader/parts/")}
-    sources = course.folder("source").glob("[0-9]*")
-    for own in (course.root / "course.toml", *sources, *map(course.treebank_file, SPLITS)):
+    source = {p.name: p.read_bytes() for p in course.folder("source").glob("[0-9]*") if p.is_file()}
+    source |= {f"{OWN_FILES}/{name}": content for name, content in course.own_files.items()}
+    files |= {f"course/source/{NAME}/{name}": content for name, content in source.items()}
+    for own in (*course.root.glob("handouts.json"), *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
+    settings = changed(read_text(course.root / "course.toml"), {"nbgrader": None})
+    files["course/course.toml"] = settings.encode()
     for name in ("setup.sh", "run_autograder"):
         script = (TEMPLATES / f"gradescope-{name}").read_bytes()
         files[name] = script.replace(b"{{seconds}}", b"%d" % (60 * minutes - 45))

@@ -3,8 +3,8 @@
 import re
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Aliases, Placed, Upload, student_called
-from grader.roster import Roster, fold
+from grader.lms.common import Placed, Upload
+from grader.roster import Aliases, Roster, fold, student_called
 
 _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)")
 SECOND_UPLOAD = (

@@ -1,23 +1,30 @@
 """How plain nbgrader commands, and Formgrader's buttons, reach the grader."""
 
+import csv
+import shutil
+from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from nbconvert.exporters import NotebookExporter
+from nbconvert.exporters import HTMLExporter, NotebookExporter
 from nbgrader.converters.base import NbGraderException
-from nbgrader.plugins.export import ExportPlugin
+from nbgrader.plugins.export import CsvExportPlugin, ExportPlugin
+from traitlets.utils.importstring import import_item
 
 from assignment2.exceptions import read_text
-from grader.authoring.release import prove, remove_secrets, student_notebook
+from grader.authoring.release import release
 from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
 from grader.pages.feedback import feedback_page, put_in_the_zip
 from grader.scores.formgrader import LEFT_OVER
 from grader.scores.ledger import open_ledger
-from grader.scores.standings import standings, version_notes
+from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_student
+from grader.tables import as_text, number
+
+_OF_A_STUDENT = ("last_name", "first_name", "email")
 
 
 def _course(plugin: Any) -> Course:
@@ -31,7 +38,19 @@ class _Step(NotebookExporter):
     and so also gets the notebooks that nbformat would reject.
     """
 
-    extension = ".ipynb"
+    #: What the course's other assignments go through.
+    for_others: Any = NotebookExporter
+
+    def __init__(self, config: Any = None, **kw: Any) -> None:
+        super().__init__(config, **kw)
+        self.others = self.for_others(config=config, **kw)
+        self.file_extension = self.others.file_extension
+        self._preprocessors = self.others._preprocessors
+
+    @classmethod
+    def section_names(cls) -> list[str]:
+        """Not `Autograde`, which is the section of nbgrader's own class."""
+        return NotebookExporter.section_names()
 
     @cached_property
     def course(self) -> Course:
@@ -43,9 +62,10 @@ class _Step(NotebookExporter):
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
         about = resources["nbgrader"]
         if about["assignment"] != NAME:
-            raise NbGraderException(f"this course folder is for {NAME} alone")
+            self.others._preprocessors = self._preprocessors  # nbgrader sets this for each pass
+            return self.others.from_filename(filename, resources=resources)
         text = self.output(about["notebook"], about["student"])
-        return text, resources | {"output_extension": self.extension}
+        return text, resources | {"output_extension": self.file_extension}
 
 
 class Autograde(_Step):
@@ -71,20 +91,28 @@ class Autograde(_Step):
 
 
 class Release(_Step):
+    """`grader release`, when nbgrader asks for the first notebook."""
+
+    is_done = False
+
     def output(self, notebook: str, student: str) -> str:
-        if notebook not in self.course.masters:
-            raise NbGraderException(f"{notebook} is left out by course.toml; use `grader release`")
-        prove(self.course)
-        with open_ledger(self.course, syncs=True):
-            self.course.remember_handout()
-        remove_secrets(self.course)
-        return student_notebook(self.course.masters[notebook])
+        if not self.is_done:
+            release(self.course)
+            self.is_done = True
+        return read_text(self.course.folder("release") / f"{notebook}.ipynb")
+
+    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
+        """nbgrader writes a file for each master, so for one that is left out it writes another."""
+        about = resources["nbgrader"]
+        if about["assignment"] == NAME and about["notebook"] not in self.course.masters:
+            about["notebook"] = resources["unique_key"] = min(self.course.masters)
+        return super().from_filename(filename, resources)
 
 
 class Feedback(_Step):
     """nbgrader wants a page for each notebook, and each is the whole page."""
 
-    extension = ".html"
+    for_others = HTMLExporter
     student, page = "", ""
 
     def output(self, notebook: str, student: str) -> str:
@@ -92,6 +120,7 @@ class Feedback(_Step):
             s = next(standings(self.course, student))
             self.student, self.page = student, feedback_page(self.course, s)
             put_in_the_zip(self.course, s, self.page)
+            shutil.rmtree(self.course.folder("feedback", student) / LEFT_OVER, ignore_errors=True)
         return self.page
 
 
@@ -100,23 +129,70 @@ class Solution(_Step):
         raise NbGraderException("use `grader solutions`: this command would release hidden tests")
 
 
+def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: Any) -> None:
+    """To nbgrader's own CSV. The gradebook knows of no penalty, partner or total set by hand."""
+    known, due = {student.id: student for student in gradebook.students}, course.settings.due
+    with path.open("r+", newline="") as file:  # noqa: PLW1514  (in nbgrader's encoding)
+        columns = file.read().splitlines()[0].split(",")
+        for s in everyone:
+            penalty = 0 if s.total_by_hand else s.late_penalty
+            raw = None if s.score is None else s.score + (penalty or 0)
+            row = {key: getattr(known.get(s.student), key, None) or "" for key in _OF_A_STUDENT}
+            row |= {"assignment": NAME, "student_id": s.student, "score": number(s.score)}
+            row |= {"raw_score": number(raw), "late_submission_penalty": number(penalty)}
+            row |= {"max_score": number(course.max_score)}
+            for key, when in (("duedate", due), ("timestamp", s.submitted_at)):
+                row[key] = f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if when else ""
+            csv.writer(file, lineterminator="\n").writerow(as_text(row[key]) for key in columns)
+
+
 class Export(ExportPlugin):
+    """Our grades.csv, if this is the only assignment asked for. Otherwise, the course's own."""
+
+    for_others: Any = CsvExportPlugin
+
     def export(self, gradebook: Any) -> None:
+        names = [*map(str, self.assignment)] or [each.name for each in gradebook.assignments]
+        others, path = [name for name in names if name != NAME], Path(self.to or "grades.csv")
+        if others:
+            chosen = {"to": self.to, "student": self.student, "assignment": others}
+            self.for_others(parent=self.parent, **chosen).export(gradebook)
+            if NAME not in names:
+                return
+            if self.for_others is not CsvExportPlugin:
+                self.log.warning(f"{NAME} is left out: `grader export` has its scores.")
+                return
         course, wanted = _course(self), set(map(str, self.student))
-        chosen = [s for s in standings(course) if not wanted or s.student in wanted]
-        export_csv(course, chosen, Path(self.to or "grades.csv"))
-        for line in version_notes(course, chosen):
+        everyone = [s for s in standings(course) if not wanted or s.student in wanted]
+        if others:
+            _add_rows(path, course, everyone, gradebook)
+            if count := sum(s.status in (Status.UNMARKED, Status.REVIEW) for s in everyone):
+                self.log.warning(f"{count} of {NAME}'s scores await a TA: see `grader export`.")
+        else:
+            export_csv(course, everyone, path)
+        for line in version_notes(course, everyone):
             self.log.info(line)
 
 
+def join(config: Any, file: str) -> None:
+    """Take over this assignment alone. `file` is the course's nbgrader_config.py."""
+    config.CourseDirectory.setdefault("root", str(Path(file).parent.resolve()))
+    for section, option, ours in [
+        (config.Autograde, "exporter_class", Autograde),
+        (config.GenerateAssignment, "exporter_class", Release),
+        (config.GenerateFeedback, "exporter_class", Feedback),
+        (config.GenerateSolution, "exporter_class", Solution),
+        (config.ExportApp, "plugin_class", Export),
+    ]:
+        theirs = section.get(option, ours.for_others)
+        theirs = import_item(theirs) if isinstance(theirs, str) else theirs
+        section[option] = type(
+            ours.__name__, (ours,), {"for_others": getattr(theirs, "for_others", theirs)}
+        )
+
+
 def configure(config: Any, root: Path) -> None:
+    """For the configuration that 1.0 wrote, which gives the course no id."""
+    config.CourseDirectory.setdefault("course_id", "default_course")
     config.CourseDirectory.root = str(root)
-    config.CourseDirectory.course_id = "default_course"
-    # nbgrader copies every other file verbatim: into the release, and again for each student.
-    supporting = ["*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md"]
-    config.CourseDirectory.ignore = [".*", "__pycache__", "feedback", LEFT_OVER, *supporting]
-    config.Autograde.exporter_class = Autograde
-    config.GenerateAssignment.exporter_class = Release
-    config.GenerateFeedback.exporter_class = Feedback
-    config.GenerateSolution.exporter_class = Solution
-    config.ExportApp.plugin_class = Export
+    join(config, str(root / "nbgrader_config.py"))

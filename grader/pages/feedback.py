@@ -20,7 +20,7 @@ from grader.scores.standings import Standing, Status
 def feedback_page(course: Course, s: Standing) -> str:
     notebooks = [(name, list(own)) for name, own in groupby(course.exercises, lambda e: e.notebook)]
     tests = s.record.result.tests if s.record.result else {}
-    sheet = load_sheet(course, s.student, s.record) if s.auto is not None else None
+    sheet = load_sheet(course, s.owner, s.record) if s.auto is not None else None
     begun = [e for e in course.exercises if sheet and e.notebook in sheet.files]
     known = [(e, s.marks[e.name]) for e in begun if not s.marks[e.name].unmarked]
     lost = {e.name: e.points - mark.points for e, mark in known if mark.points < e.points}

@@ -5,7 +5,8 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from assignment2.datasets import title
-from grader.course import TEMPLATES, Course
+from grader.course import Course
+from grader.files import TEMPLATES
 from grader.scores.standings import shown_name
 from grader.tables import number
 from grader.typeset import typeset

@@ -16,7 +16,6 @@ from assignment2.runtime.notebooks import Role
 from grader.course import NAME, Course
 from grader.masters import to_node
 
-FILE = "gradebook.db"
 NEW_ID = "lower(hex(randomblob(16)))"
 ADD_NOTEBOOKS = f"""
 insert or ignore into submitted_notebook (id, assignment_id, notebook_id, flagged)
@@ -29,7 +28,7 @@ def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
     # nbgrader runs `alembic` to make one, and our environment may not be active.
     if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
-    with api.Gradebook(f"sqlite:///{course.root / FILE}") as book:
+    with api.Gradebook(f"sqlite:///{course.gradebook}", course.settings.nbgrader.course_id) as book:
         yield book
 
 

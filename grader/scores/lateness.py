@@ -1,14 +1,29 @@
 """Late penalties. They are worked out at export, when every mark is known."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from nbgrader.utils import parse_utc
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.roster import Roster
+from grader.roster import Roster, saved_roster
+from grader.scores.extensions import Allowance, read_allowances
+from grader.settings import Settings
 from grader.submission.history import Collected
+
+_NAMED = 10
+
+
+class Lateness(NamedTuple):
+    percent: float = 0
+    note: str = ""
+    #: A cause for review.
+    doubt: str = ""
+    free_days_used: int = 0
 
 
 def read_timestamp(content: bytes) -> datetime | None:
@@ -25,40 +40,117 @@ def submitted_at(course: Course, student: str) -> datetime | None:
     return read_timestamp(path.read_bytes()) if path.is_file() else None
 
 
+def _days(count: int, kind: str = "") -> str:
+    return f"{count} {kind}day{'' if count == 1 else 's'}"
+
+
+class Deadlines:
+    """When each student's work is due. A student is known here by their id on the roster."""
+
+    def __init__(self, course: Course, roster: Roster | None) -> None:
+        self.course, self.roster = course, roster
+        self.allowances = read_allowances(course, roster)
+
+    @property
+    def has_a_budget(self) -> bool:
+        listed = (allowance.days_left is not None for allowance in self.allowances.values())
+        return bool(self.course.settings.late.free_days) or any(listed)
+
+    def days_left(self, student: str) -> int:
+        """Before this assignment."""
+        left = self.allowances.get(student, Allowance()).days_left
+        return self.course.settings.late.free_days if left is None else left
+
+    def _due(self, student: str) -> datetime | None:
+        settings = self.course.settings
+        own = settings.extensions.get(student) or self.allowances.get(student, Allowance()).due
+        if own or not settings.due:
+            return own
+        return (self.roster and self.roster.extension(student, settings.due)) or settings.due
+
+    def due(self, partners: Sequence[str]) -> datetime | None:
+        """With the longest extension that any of them has."""
+        return max(filter(None, map(self._due, partners)), default=None)
+
+    def lateness(
+        self, owner: str, about: Collected, partners: Sequence[str], free: int
+    ) -> Lateness:
+        """Of the `owner`'s submission, for a student who has `free` late days to spend."""
+        late = self.course.settings.late
+        try:
+            if not (due := self.due(partners)):
+                return Lateness()
+            when = submitted_at(self.course, owner)
+        except BadInput as error:
+            return Lateness(doubt=f"{error}; put that right, or override late_penalty")
+        if not when and about.is_undated:
+            cure = "collect it again with a newer roster, or override late_penalty"
+            return Lateness(doubt=f"the roster has no time for its latest version; {cure}")
+        if not when and about.late:
+            return Lateness(doubt="the LMS calls it late but gives no time; override late_penalty")
+        if not when:
+            return Lateness(note="no submission time is known, so there is no late penalty")
+        if when - due <= timedelta(minutes=late.grace_minutes):
+            return Lateness()
+        days = math.ceil((when - due) / timedelta(days=1))
+        used = min(days, free)
+        percent = min((days - used) * late.percent_per_day, late.max_percent)
+        spent = f", with {_days(used, 'free late ')} used" if used else ""
+        return Lateness(percent, f"{_days(days)} late{spent}: {percent:g}% off", "", used)
+
+
 def late_percent(course: Course, student: str, called_late: bool) -> tuple[float, str, str]:
-    return lateness(course, student, Collected(late=called_late), None)
+    deadlines, about = Deadlines(course, saved_roster(course)), Collected(late=called_late)
+    return deadlines.lateness(student, about, [student], deadlines.days_left(student))[:3]
 
 
-def due_for(
-    course: Course, student: str, collected: Collected, roster: Roster | None
-) -> datetime | None:
-    """With their extension, if they have one."""
-    settings, due = course.settings, course.settings.extensions.get(collected.lms_id or student)
-    if not due and settings.due:
-        return (roster and roster.extension(student, settings.due)) or settings.due
-    return due
+def days_left_in_words(count: int) -> str:
+    return f"{_days(count, 'free late ')} left"
 
 
-def lateness(
-    course: Course, student: str, collected: Collected, roster: Roster | None
-) -> tuple[float, str, str]:
-    """The penalty as a percentage, a note, and any cause for review."""
-    settings = course.settings
-    try:
-        if not (due := due_for(course, student, collected, roster)):
-            return 0, "", ""
-        when = submitted_at(course, student)
-    except BadInput as error:
-        return 0, "", f"{error}; put that right, or override late_penalty"
-    if not when and collected.is_undated:
-        cure = "collect it again with a newer roster, or override late_penalty"
-        return 0, "", f"the roster has no time for its latest version; {cure}"
-    if not when and collected.late:
-        return 0, "", "the LMS calls it late but gives no time; override late_penalty"
-    if not when:
-        return 0, "no submission time is known, so there is no late penalty", ""
-    if when - due <= timedelta(minutes=settings.late.grace_minutes):
-        return 0, "", ""
-    days = math.ceil((when - due) / timedelta(days=1))
-    percent = min(days * settings.late.percent_per_day, settings.late.max_percent)
-    return percent, f"{days} day{'s' if days > 1 else ''} late: {percent:g}% off", ""
+def _time(when: datetime) -> str:
+    return f"{when:%A} {when.day} {when:%B %Y, %H:%M} ({when.tzname() or f'{when:%z}'})"
+
+
+def in_words(settings: Settings) -> str:
+    """The due date and the late policy, for students. Empty if there is no due date."""
+    if not (due := settings.due):
+        return ""
+    late, said = settings.late, [f"**Due {_time(due)}.**"]
+    if late.percent_per_day and late.max_percent:
+        most = f", up to {late.max_percent:g}%" if late.max_percent < 100 else ""
+        cost = f"{late.percent_per_day:g}% of its points for each day or part of one{most}"
+        said.append(f"Late work loses {cost}.")
+        if late.grace_minutes:
+            said.append(f"The first {late.grace_minutes:g} minutes are not counted as late.")
+        if late.free_days:
+            said.append(
+                f"Any that you have left of your {_days(late.free_days, 'free late ')} go first."
+            )
+    return " ".join(said)
+
+
+def still_open(course: Course, now: datetime) -> Iterator[str]:
+    """Each way in which someone can still hand in without a penalty."""
+    deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
+    if due and due > now:
+        yield f"the assignment is not due until {_time(due)}"
+    known = {
+        *course.settings.extensions,
+        *deadlines.allowances,
+        *(roster.students if roster else ()),
+    }
+    own = {}
+    for student in sorted(known):
+        with suppress(BadInput):  # their review says what is wrong with it
+            own[student] = deadlines.due([student])
+    extended = {s: until for s, until in own.items() if until and until > now and until != due}
+    if extended:
+        more = f" and {len(extended) - _NAMED} more" if len(extended) > _NAMED else ""
+        who = ", ".join([*extended][:_NAMED]) + more
+        yield f"an extension is open for {who}, until {_time(max(extended.values()))}"
+    ends = [(until, deadlines.days_left(student)) for student, until in own.items()]
+    ends.append((due, course.settings.late.free_days))
+    last = max((until + timedelta(days) for until, days in ends if until and days), default=now)
+    if last > now:
+        yield f"free late days can be spent until {_time(last)}"

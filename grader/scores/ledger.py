@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from assignment2.exceptions import BadInput
 from grader.course import NAME, Course, change_settings
@@ -14,6 +15,7 @@ from grader.files import warn
 from grader.roster import saved_roster
 from grader.scores import boxes, gradebook, logfile
 from grader.scores.log import Act, Entry, is_shared, marks_on
+from grader.scores.partners import Group, groups_in
 from grader.scores.records import Record, load_record, recorded_students
 
 _TABLES = (
@@ -49,14 +51,28 @@ class Ledger:
     def add(self, entry: Entry) -> None:
         logfile.add_entry(self.db, entry)
 
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        return groups_in(self.course, saved_roster(self.course))
+
+    def with_partners(self, student: str) -> Sequence[str]:
+        return self.groups[student].members if student in self.groups else [student]
+
+    def entries(self, student: str) -> list[Entry]:
+        """Their partners' too. A mark is for an answer, so it counts where that is the same."""
+        everyones = logfile.read_entries(self.db, *self.with_partners(student))
+        return [entry for entry in everyones if entry.is_about(student)]
+
     def take_in(self, student: str, record: Record) -> list[Entry]:
         """Log what is so far only in the gradebook or the record. Return the student's entries."""
-        about = self.db, self.course, student, record
-        for entry in boxes.overrides_in(*about) if record.decisions else ():
-            self.add(entry)
-        for entry in boxes.typed_in(*about, logfile.read_entries(self.db, student)):
-            self.add(entry)
-        return logfile.read_entries(self.db, student)
+        for each in self.with_partners(student):
+            own = record if each == student else load_record(self.course, each)
+            about = self.db, self.course, each, own
+            for entry in boxes.overrides_in(*about) if own.decisions else ():
+                self.add(entry)
+            for entry in boxes.typed_in(*about, self.entries(each)):
+                self.add(entry)
+        return self.entries(student)
 
     def fill(self, student: str, record: Record, is_redrawn: bool = False) -> list[Entry]:
         entries = self.take_in(student, record)
@@ -84,7 +100,7 @@ class Ledger:
 
     def join_identical(self, student: str, record: Record) -> None:
         """Give a student what the desk has given since to others with the same answers."""
-        own = logfile.read_entries(self.db, student)
+        own = self.entries(student)
         for what in (e.name for e in self.course.exercises if e.written):
             answer = record.answers.get(what, "")
             said = [
@@ -105,6 +121,8 @@ class Ledger:
 
     def name_students(self) -> None:
         """Formgrader calls a student with no name "None, None", and does not escape one."""
+        if self.course.is_shared:  # the names are every assignment's
+            return
         roster = saved_roster(self.course)
         unnamed = "select id from student where coalesce(last_name, first_name, id) = id"
         update = "update student set last_name = ?, first_name = ? where id = ?"
@@ -118,7 +136,7 @@ class Ledger:
 
 def _tables(course: Course) -> set[str]:
     """Those in the gradebook. One that is damaged is moved out of the way, and so has none."""
-    if not (path := course.root / gradebook.FILE).exists():
+    if not (path := course.gradebook).exists():
         return set()
     try:
         with closing(sqlite3.connect(path, timeout=_WAITING_SECONDS)) as db:
@@ -128,6 +146,9 @@ def _tables(course: Course) -> set[str]:
         raise
     except (sqlite3.DatabaseError, UnicodeDecodeError):
         pass
+    if course.is_shared:
+        cure = "Put back a copy of it; this assignment's marks then come back from the log."
+        raise BadInput(f"{path} is damaged, and has other assignments' grades. {cure}")
     warn(f"{path} is damaged. It is kept as {course.set_aside(path)}.")
     path.unlink()
     return set()
@@ -138,7 +159,7 @@ def _back_up_1_0(course: Course) -> None:
     if not backup.exists():
         partial = backup.with_name(".partial")
         shutil.copytree(course.root / "records", partial / "records", dirs_exist_ok=True)
-        shutil.copyfile(course.root / gradebook.FILE, partial / gradebook.FILE)
+        shutil.copyfile(course.gradebook, partial / course.gradebook.name)
         partial.rename(backup)
         warn(f"Marks are now kept in {logfile.FILE}. The files as they were are in {backup}.")
 
@@ -170,7 +191,7 @@ def _sync(course: Course) -> None:
 @contextmanager
 def open_ledger(course: Course, syncs: bool = False) -> Iterator[Ledger]:
     """If it `syncs`, the gradebook is given the masters' cells and points."""
-    path = course.root / gradebook.FILE
+    path = course.gradebook
     try:
         tables = _tables(course)
         is_new = "assignment2_log" not in tables

@@ -36,6 +36,8 @@ class Act(StrEnum):
     COPY = auto()
     #: The leftover whose digest is `answer` answers the questions in `chosen`, and no other.
     LEFTOVER = auto()
+    #: Of the work that partners have handed in, that of the student in `chosen` counts.
+    PARTNER = auto()
     #: A scheme was edited, as the comment says. It is about no one student.
     SCHEME = auto()
     #: The latest mark again, as an edit of its scheme has left it.
@@ -75,6 +77,10 @@ class Entry(Decision):
     @property
     def kind(self) -> Act:
         return Act.MARK if self.act is Act.FOLLOW else self.act
+
+    def is_about(self, student: str) -> bool:
+        """Of one of its student's partners. A total and a late penalty are a student's own."""
+        return self.student == student or self.what not in WHOLE
 
     def again(self, **changes: object) -> "Entry":
         return self.model_copy(update={"id": uuid4().hex, **changes})

@@ -22,9 +22,10 @@ _NOTE_LATEST = """insert into assignment2_latest values (?,?,?,?,?) on conflict 
 do update set seconds = excluded.seconds, line = excluded.line where excluded.seconds >= seconds"""
 
 
-def read_entries(db: sqlite3.Connection, student: str) -> list[Entry]:
+def read_entries(db: sqlite3.Connection, *students: str) -> list[Entry]:
+    among = ",".join("?" * len(students))
     rows = db.execute(
-        "select line from assignment2_log where student = ? order by rowid", [student]
+        f"select line from assignment2_log where student in ({among}) order by rowid", students
     )
     return [Entry.model_validate_json(line) for (line,) in rows]
 

@@ -9,9 +9,10 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.masters import Exercise
-from grader.roster import fold
+from grader.roster import column_name, fold
 from grader.scores.ledger import Ledger, open_ledger
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, mark_for
+from grader.scores.partners import is_for_marking
 from grader.scores.records import Record, load_record, recorded_students
 from grader.scores.sheets import Sheet, load_sheet
 from grader.tables import number, read_number, read_table, unquoted, write_table
@@ -25,10 +26,6 @@ class Imported(NamedTuple):
     changed: int
     #: A line for each mark by hand that the file has changed.
     replaced: list[str]
-
-
-def _is_graded(record: Record) -> bool:
-    return bool(record.result and not record.result.failure)
 
 
 def _points(mark: Mark) -> float | None:
@@ -54,16 +51,20 @@ def _text(sheet: Sheet | None, question: str) -> str:
 
 
 def export_marks(course: Course, path: Path) -> int:
-    """A row for each written answer, question by question."""
+    """A row for each written answer, question by question. Partners share theirs."""
     rows: dict[str, list[list[str]]] = {e.name: [] for e in course.exercises if e.written}
     with open_ledger(course) as ledger:
         found = {student: ledger.read(student) for student in recorded_students(course)}
+    seen = set()
     for student, (record, entries) in found.items():
-        if not _is_graded(record):
+        if not is_for_marking(student, record, entries, ledger.groups):
             continue
         sheet = load_sheet(course, student, record)
         for e in (e for e in course.exercises if e.written and e.name in record.answers):
             answer = record.answers[e.name]
+            if (key := (ledger.with_partners(student)[0], e.name, answer)) in seen:
+                continue
+            seen.add(key)
             mark = mark_for(entries, record, e, answer)
             version = "-".join(_version(e, answer, _points(mark), mark.comment))
             shown = number(_points(mark)), mark.comment, number(e.points), _text(sheet, e.name)
@@ -73,20 +74,16 @@ def export_marks(course: Course, path: Path) -> int:
     return len(table)
 
 
-def _column(name: str) -> str:
-    return fold(name).replace(" ", "_")
-
-
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     def is_header(row: list[str]) -> bool:
-        return set(_COLUMNS[:3]) <= set(map(_column, row))
+        return set(_COLUMNS[:3]) <= set(map(column_name, row))
 
     (first, header), *rows = read_table(path, is_header, f"the columns {', '.join(_COLUMNS)}", True)
-    names = [_column(name) for name in header]
+    names = [column_name(name) for name in header]
     for name in (name for name in (*_COLUMNS, "version") if names.count(name) > 1):
         raise BadInput(f"{path}, line {first}: two columns are called {name}")
     for line, row in rows:
-        if [_column(cell) for cell in row] != names:
+        if [column_name(cell) for cell in row] != names:
             cells = [unquoted(cell.strip()) for cell in row] + [""] * len(names)
             named = dict(zip(names, cells, strict=False))
             yield line, named | {"": named.get("", "") + "".join(cells[len(names) :])}
@@ -147,7 +144,7 @@ class _Import:
             record = load_record(self.ledger.course, student)
             self.known[student] = record, self.ledger.take_in(student, record)
         record, entries = self.known[student]
-        if not _is_graded(record) or e.name not in record.answers:
+        if not record.is_graded or e.name not in record.answers:
             raise BadInput(f"{student} is not graded: run `grader grade`")
         answer = record.answers[e.name]
         mark, about = mark_for(entries, record, e, answer), {"student": student, "what": e.name}

@@ -7,7 +7,7 @@ from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.scores.ledger import Stale, open_ledger
 from grader.scores.log import Act, Entry, Marker, check_points
-from grader.scores.records import load_record
+from grader.scores.records import handed_in, load_record
 from grader.scores.standings import Standing, standings
 from grader.scores.update import grade_student
 
@@ -29,12 +29,12 @@ def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
     with open_ledger(course, syncs=is_a_ruling) as ledger:
         with ledger.locked():
             record = load_record(course, s.student)
-            now = record.answers, len(ledger.take_in(s.student, record))
+            now = load_record(course, s.owner).answers, len(ledger.take_in(s.student, record))
             if now != (s.record.answers, len(s.entries)):
                 raise Stale(f"{s.student} has just been marked or graded: look again")
             ledger.record(entries)
         if is_a_ruling:
-            grade_student(ledger, s.student)
+            grade_student(ledger, s.owner)
 
 
 def clearing(s: Standing, causes: Collection[str], reason: str, marker: Marker) -> Entry:
@@ -47,6 +47,20 @@ def clearing(s: Standing, causes: Collection[str], reason: str, marker: Marker) 
         raise BadInput("choose what is settled")
     about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
     return marker.entry(act=Act.REVIEW, what="review", cleared=cleared, **about)
+
+
+def choosing(course: Course, s: Standing, reason: str, marker: Marker) -> list[Entry]:
+    """That this student's submission counts for their partners too."""
+    submitted = [each for each in course.students() if s.group and each in s.group.members]
+    if s.student not in submitted:
+        raise BadInput(f"{s.student} has {'handed nothing in' if s.group else 'no partner'}")
+    about = {
+        "act": Act.PARTNER,
+        "what": "partners",
+        "chosen": [s.student],
+        "reason": _given(reason),
+    }
+    return [marker.entry(student=p, inputs=handed_in(course, p)[1], **about) for p in submitted]
 
 
 def _given(reason: str) -> str:
@@ -64,7 +78,7 @@ def setting(
     most = dict.fromkeys(("total", "late_penalty"), everything)
     most |= {name: exercise.points for name, exercise in exercises.items()}
     if what not in most:
-        raise BadInput(f"cannot override {what}. Choose from: review, {', '.join(most)}")
+        raise BadInput(f"cannot override {what}. Choose from: review, partners, {', '.join(most)}")
     check_points(what, points, most[what])
     about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
     entry = marker.entry(
@@ -82,12 +96,17 @@ def setting(
 def override(
     course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
-    """Set an exercise, `total` or `late_penalty` (None takes that back), or clear a `review`."""
+    """Set an exercise, `total` or `late_penalty`, which None takes back.
+
+    `review` clears one, and `partners` makes this student's submission count for theirs.
+    """
     s, marker = find_student(course, student), Marker(name=name)
     if what == "review":
-        entry = clearing(s, s.review, reason, marker)
+        entries = [clearing(s, s.review, reason, marker)]
+    elif what == "partners":
+        entries = choosing(course, s, reason, marker)
     else:
-        entry = setting(course, s, what, points, reason, marker)
+        entries = [setting(course, s, what, points, reason, marker)]
     with open_ledger(course) as ledger:
-        ledger.write(entry)
+        ledger.write(*entries)
     return find_student(course, student)

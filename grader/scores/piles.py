@@ -16,6 +16,7 @@ from grader.scores import logfile
 from grader.scores.boxes import students_typed_for
 from grader.scores.ledger import Ledger, Stale
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, flag_on, is_shared, mark_for
+from grader.scores.partners import is_for_marking
 from grader.scores.records import Record, load_record
 from grader.submission.answers import BLANK
 
@@ -32,7 +33,7 @@ def handle(student: str) -> str:
 
 @dataclass
 class Pile:
-    #: The digest of the answer, and the student too if the pile is theirs alone.
+    #: The digest of the answer, and the student too if the pile is only theirs and a partner's.
     key: str
     answer: str
     is_shared: bool
@@ -124,31 +125,37 @@ class Piles:
         """False once the gradebook has been put back to an earlier state."""
         return logfile.id_at(self.ledger.db, self._last_row) == self._last_id
 
+    def _key_alone(self, answer: str, student: str) -> str:
+        return f"{answer}/{handle(self.ledger.with_partners(student)[0])}"
+
     def _pile_of(self, student: str, e: Exercise) -> Pile:
         record, entries = self.records[student], self.entries[student]
         about = [entry for entry in entries if entry.what in (e.name, "review")]
         answer = record.answers[e.name]
         # 1.0's digests took "see above" for the same answer, whatever was above.
         shared = bool(record.drawn) and is_shared(about, e.name, answer)
-        key = answer if shared else f"{answer}/{handle(student)}"
+        key = answer if shared else self._key_alone(answer, student)
         mark, flag = mark_for(about, record, e, answer), flag_on(about, e.name, answer)
         return Pile(key, answer, shared, mark, flag, [student])
 
     def _stack(self, student: str, names: Container[str]) -> None:
         record, own = self.records[student], self._own.setdefault(student, {})
-        graded = record.answers if record.result and not record.result.failure else {}
+        is_marked = is_for_marking(student, record, self.entries[student], self.ledger.groups)
         for e in (e for e in self.questions.values() if e.name in names):
             own.pop(e.name, None)
-            if e.name in graded:
+            if is_marked and e.name in record.answers:
                 own[e.name] = self._pile_of(student, e)
 
     def _read_the_log(self) -> None:
         new, self._last_row = logfile.entries_after(self.ledger.db, self._last_row)
+        changed = set()
         for entry in new:
-            self.entries[entry.student].append(entry)
+            for student in filter(entry.is_about, self.ledger.with_partners(entry.student)):
+                self.entries[student].append(entry)
+                changed.add((student, entry.what))
             self._last_id = entry.id
-        for student, what in {(e.student, e.what) for e in new if e.student in self.records}:
-            self._stack(student, self.questions if what == "review" else [what])
+        for student, what in (pair for pair in changed if pair[0] in self.records):
+            self._stack(student, self.questions if what in ("review", "partners") else [what])
 
     def _read_the_records(self) -> None:
         folder = self.course.root / "records"
@@ -200,7 +207,7 @@ class Piles:
         self.take_in([student] if is_alone else twins)
         own = self._own[student][question]
         if is_alone:
-            return replace(own, key=f"{own.answer}/{handle(student)}", is_shared=False)
+            return replace(own, key=self._key_alone(own.answer, student), is_shared=False)
         now = {twin: self._own[twin][question] for twin in sorted(twins)}
         same = [s for s, pile in now.items() if (pile.key, pile.state) == (own.key, own.state)]
         return replace(own, students=same)

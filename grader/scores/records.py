@@ -48,6 +48,12 @@ class Record(BaseModel):
     drawn: str = ""
     #: Those that it was read with.
     rulings: Rulings = Rulings()
+    #: The number of the handout that it was done on. 0 if that is not known.
+    handout: int = 0
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.result and not self.result.failure)
 
 
 def _path(course: Course, student: str) -> Path:
@@ -81,9 +87,12 @@ def save_record(course: Course, student: str, record: Record) -> None:
 def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
     """A student's files and their digest. Files beside a missing assignment folder count too."""
     folder = course.folder("submitted", student)
+    entries = folder_entries(folder)
     if not any(folder.glob("*")):
-        folder = folder.parent
-    handed = unpack(folder_entries(folder), course.settings.limits.submission_mb)
+        names = (path.name for path in folder.parent.glob("*/"))
+        others = tuple(f"{name}/" for name in names if course.is_another_assignment(name, student))
+        entries = (e for e in folder_entries(folder.parent) if not e.name.startswith(others))
+    handed = unpack(entries, course.settings.limits.submission_mb)
     return handed, handed.digest
 
 

@@ -60,6 +60,7 @@ def _follow(ledger: Ledger, before: Exercise, reworded: dict[str, str]) -> int:
         entries = ledger.take_in(student, load_record(ledger.course, student))
         answers = {entry.answer for entry in entries if entry.what == before.name}
         marks = [m for a in answers if (m := mark_on(entries, before.name, a)) and m.ticks]
+        marks = [mark for mark in marks if mark.student == student]  # and not a partner's
         followed = [_followed(mark, before, after, reworded) for mark in marks]
         ledger.record(followed)
         for old, new in zip(marks, followed, strict=True):

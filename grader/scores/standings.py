@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum, auto
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores import records
-from grader.scores.lateness import lateness
+from grader.scores.lateness import Deadlines, days_left_in_words, submitted_at
 from grader.scores.ledger import open_ledger
 from grader.scores.log import (
     WHOLE,
@@ -23,6 +25,8 @@ from grader.scores.log import (
     marks_of,
     rulings_in,
 )
+from grader.scores.partners import Group, groups_in, marked_twice, whose_work
+from grader.submission.history import Collected
 
 
 class Status(StrEnum):
@@ -59,6 +63,16 @@ class Standing:
     #: The digest of their files as they are now, and all that the log has about them.
     inputs: str = ""
     entries: Sequence[Entry] = ()
+    group: Group | None = None
+    #: Whose submission the record is of: theirs, or a partner's.
+    owner: str = ""
+    submitted_at: datetime | None = None
+    due: datetime | None = None
+    #: After this assignment. None if the course has no budget, or their lateness is not known.
+    late_days_left: int | None = None
+
+    def __post_init__(self) -> None:
+        self.owner = self.owner or self.student
 
     def points_for(self, exercise: str) -> float | None:
         """None until it is known."""
@@ -71,7 +85,7 @@ def shown_name(course: Course, entry: Entry) -> str:
     return entry.name or course.settings.markers.get(entry.by, "the course staff")
 
 
-def _add_up(course: Course, s: Standing, penalty: Entry | None, roster: Roster | None) -> None:
+def _add_up(course: Course, s: Standing) -> None:
     assert s.record.result
     result = s.record.result
     s.notes += result.notes + [note for n in result.notebooks.values() for note in n.notes]
@@ -85,17 +99,7 @@ def _add_up(course: Course, s: Standing, penalty: Entry | None, roster: Roster |
         if not 0 <= points <= e.points:
             s.review.append(f"{e.name} has {points:g} points out of {e.points:g}")
     s.auto, s.written, s.bonus = (round(points, 2) for points in sums.values())
-    earned = s.auto + s.written + s.bonus
-    if penalty:
-        s.late_penalty = min(penalty.points or 0, earned)
-    else:
-        percent, note, s.lateness_doubt = lateness(course, s.student, s.record.collected, roster)
-        s.late_penalty = round(earned * percent / 100, 2)
-        s.notes += [note] if note else []
-        s.review += [s.lateness_doubt] if s.lateness_doubt else []
-    if roster and roster.is_draft(s.student):
-        s.review.append("Moodle has it as a draft, which was never submitted")
-    s.score = round(earned - s.late_penalty, 2)
+    s.score = s.auto + s.written + s.bonus
     if any(mark.unmarked for mark in s.marks.values()):
         s.status = Status.UNMARKED
 
@@ -126,35 +130,94 @@ def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inpu
     s.review += dict.fromkeys(as_a_cause(flag) for flag in flags if flag)
 
 
-def _standing(
-    course: Course, s: Standing, entries: Sequence[Entry], submitted: bool, roster: Roster | None
-) -> Standing:
-    record, inputs = s.record, records.handed_in(course, s.student)[1]
-    s.inputs, s.entries = inputs, entries
-    record.decisions = [entry for entry in entries if entry.reason]
-    s.notes, s.review = list(record.collected.notes), list(record.collected.faults)
-    failure = records.why_no_score(course, record, inputs, bool(record.result))
-    if not failure and record.rulings != rulings_in(entries, inputs):
-        failure = "a TA has decided how to read it since it was graded: run `grader grade`"
-    if not submitted:
-        s.status = Status.FAILED if s.review else Status.MISSING
-        s.notes, s.review = s.review or ["nothing was handed in"], []
-    elif failure or len(s.marks) < len(course.exercises):
-        s.status, s.notes, s.review = Status.FAILED, [failure or records.NOT_GRADED], []
-    else:
-        _add_up(course, s, mark_on(entries, "late_penalty"), roster)
-    _apply_decisions(course, s, entries, inputs)
-    if s.review and s.score is not None:
-        s.status = Status.REVIEW
-    return s
+_Found = Mapping[str, tuple[records.Record, Sequence[Entry]]]
+
+
+class _Class:
+    """What every standing rests on."""
+
+    def __init__(self, course: Course, roster: Roster | None, groups: Mapping[str, Group]) -> None:
+        self.course, self.roster, self.groups = course, roster, groups
+        self.deadlines, self.handouts = Deadlines(course, roster), len(course.editions)
+        self.submitted = set(course.students())
+
+    def _take_off_for_lateness(self, s: Standing, earned: float, partners: Sequence[str]) -> None:
+        free = s.late_days_left or 0
+        if penalty := mark_on(s.entries, "late_penalty"):
+            s.late_penalty = min(penalty.points or 0, earned)
+        else:
+            late = self.deadlines.lateness(s.owner, s.record.collected, partners, free)
+            s.late_penalty, s.lateness_doubt = round(earned * late.percent / 100, 2), late.doubt
+            s.notes += [late.note] if late.note else []
+            s.review += [late.doubt] if late.doubt else []
+            if s.late_days_left is not None:
+                s.late_days_left = None if late.doubt else free - late.free_days_used
+        if s.late_days_left is not None:
+            s.notes.append(days_left_in_words(s.late_days_left))
+        s.score = round(earned - s.late_penalty, 2)
+
+    def _score(self, s: Standing, submitted: bool, on_the_roster: str) -> None:
+        course, record = self.course, s.record
+        partners = s.group.on_the_roster if s.group else [on_the_roster]
+        with suppress(BadInput):  # the review says what is wrong with them
+            s.submitted_at, s.due = submitted_at(course, s.owner), self.deadlines.due(partners)
+        if self.deadlines.has_a_budget:
+            s.late_days_left = self.deadlines.days_left(on_the_roster)
+        failure = records.why_no_score(course, record, s.inputs, bool(record.result))
+        owners = [entry for entry in s.entries if entry.student == s.owner]
+        if not failure and record.rulings != rulings_in(owners, s.inputs):
+            failure = "a TA has decided how to read it since it was graded: run `grader grade`"
+        if not submitted:
+            s.status = Status.FAILED if s.review else Status.MISSING
+            s.notes, s.review = s.review or ["nothing was handed in"], []
+        elif failure or len(s.marks) < len(course.exercises):
+            s.status, s.notes, s.review = Status.FAILED, [failure or records.NOT_GRADED], []
+        else:
+            _add_up(course, s)
+            if 0 < record.handout < self.handouts:
+                s.notes.append(
+                    f"done on handout {record.handout}, and the latest is {self.handouts}"
+                )
+            self._take_off_for_lateness(s, s.score or 0, partners)
+            if self.roster and self.roster.is_draft(s.owner):
+                s.review.append("Moodle has it as a draft, which was never submitted")
+        if s.status is Status.FAILED:
+            s.late_days_left = None
+
+    def complete(self, s: Standing, submitted: bool, own: Collected, doubt: str = "") -> Standing:
+        """`s` has its owner's record, and its marks. `own` is what the LMS said of the student."""
+        record, s.inputs = s.record, records.handed_in(self.course, s.owner)[1]
+        s.notes, s.review = list(record.collected.notes), list(record.collected.faults)
+        self._score(s, submitted, own.lms_id or s.student)
+        if s.group and submitted:
+            others = ", ".join(member for member in s.group.members if member != s.student)
+            s.notes.append(f"with {others}; this is the work that {s.owner} handed in")
+            s.review += filter(None, [doubt, *marked_twice(s.entries, record.answers)])
+        _apply_decisions(self.course, s, s.entries, s.inputs)
+        if s.review and s.score is not None:
+            s.status = Status.REVIEW
+        decisions = [entry for entry in s.entries if entry.reason]
+        s.record = record.model_copy(update={"collected": own, "decisions": decisions})
+        return s
+
+    def standings(self, found: _Found, only: str | None = None) -> Iterator[Standing]:
+        named = {record.collected.lms_id for record, _ in found.values()} - self.submitted
+        for student in (s for s in found if s not in named and only in (None, s)):
+            (own, entries), owner, doubt = found[student], student, ""
+            if group := self.groups.get(student):
+                owner, doubt = whose_work(self.course, student, group, found, self.submitted)
+            record = found[owner][0]
+            marks = marks_of(self.course, record, entries)
+            s = Standing(student, record, marks=marks, entries=entries, group=group, owner=owner)
+            yield self.complete(s, owner in self.submitted, own.collected, doubt)
 
 
 def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bool) -> Standing:
     """What one student would have with these marks."""
     with open_ledger(course) as ledger:
         record, entries = ledger.read(student)
-    s = Standing(student, record, marks=marks)
-    return _standing(ledger.course, s, entries, submitted, saved_roster(course))
+    s = Standing(student, record, marks=marks, entries=entries)
+    return _Class(ledger.course, saved_roster(course), {}).complete(s, submitted, record.collected)
 
 
 def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> list[str]:
@@ -165,35 +228,22 @@ def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> l
     return sorted(students)
 
 
-def _from(
-    course: Course,
-    found: Mapping[str, tuple[records.Record, Sequence[Entry]]],
-    roster: Roster | None,
-) -> Iterator[Standing]:
-    submitted = set(course.students())
-    named = {record.collected.lms_id for record, _ in found.values()} - submitted
-    for student in (student for student in found if student not in named):
-        record, entries = found[student]
-        s = Standing(student, record, marks=marks_of(course, record, entries))
-        yield _standing(course, s, entries, student in submitted, roster)
-
-
 def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
     """Everyone on the roster, in the gradebook or with a submission, in order of id."""
     roster = saved_roster(course)
     with open_ledger(course) as ledger:
-        students = _everyone(course, ledger.students(), roster)
-        found = {student: ledger.read(student) for student in students if only in (None, student)}
-    yield from _from(ledger.course, found, roster)
+        students = _everyone(course, [*ledger.students(), *ledger.groups], roster)
+        needed = students if only is None else set(ledger.with_partners(only)) & set(students)
+        found = {student: ledger.read(student) for student in needed}
+    yield from _Class(ledger.course, roster, ledger.groups).standings(found, only)
 
 
 def standings_by(course: Course, log: Mapping[str, Sequence[Entry]]) -> Iterator[Standing]:
     """The same, from a log that has been read already. It keeps no marker waiting."""
-    roster = saved_roster(course)
-    students = _everyone(course, log, roster)
-    return _from(
-        course, {s: (records.load_record(course, s), log.get(s, ())) for s in students}, roster
-    )
+    groups = groups_in(course, roster := saved_roster(course))
+    students = _everyone(course, [*log, *groups], roster)
+    found = {s: (records.load_record(course, s), log.get(s, ())) for s in students}
+    return _Class(course, roster, groups).standings(found)
 
 
 def version_notes(course: Course, standings: Iterable[Standing]) -> list[str]:

@@ -52,7 +52,7 @@ def _read_anew(
     course: Course, student: str, record: Record, inputs: str, account: Account
 ) -> Iterator[tuple[str, str, str]]:
     """Each unchanged answer that has a new digest, because the masters or this package changed."""
-    is_same_work = record.result and not record.result.failure and is_same(record.inputs, inputs)
+    is_same_work = record.is_graded and is_same(record.inputs, inputs)
     is_same_work = is_same_work and record.rulings.copies == account.rulings.copies
     for e in course.exercises:
         old, new = record.answers.get(e.name), account.digests.get(e.name)
@@ -105,7 +105,7 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
         ledger.fill(student, record := load_record(course, student))
     with ledger.locked():
         record.inputs, record.course, record.result = inputs, course.fingerprint, result
-        record.rulings = account.rulings
+        record.rulings, record.handout = account.rulings, account.handout
         if not result.failure:
             record.answers, record.drawn = account.digests, course.look
             save_sheet(course, student, record, account)
@@ -163,14 +163,14 @@ def grade_class(
 ) -> dict[str, tuple[float | None, float | None]]:
     """Grade what is new or changed. Return those students' points, before and after."""
     if unknown := set(students) - set(course.students()):
-        raise BadInput(f"{course.root / 'submitted'} has nothing from {', '.join(sorted(unknown))}")
+        raise BadInput(f"{course.step('submitted')} has nothing from {', '.join(sorted(unknown))}")
     if not scheduler:
         check_sandbox(course)
     moved: dict[str, tuple[float | None, float | None]] = {}
 
     def points(student: str) -> float | None:
         record, entries = ledger.read(student)
-        if not record.result or record.result.failure:
+        if not record.is_graded:
             return None
         return round(sum(mark.points for mark in marks_of(course, record, entries).values()), 2)
 

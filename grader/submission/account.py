@@ -1,14 +1,17 @@
 """A submission with every part of it accounted for: used, or left over for a TA."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.runtime.cells import defines
-from assignment2.runtime.copies import Submission, assemble
-from assignment2.runtime.files import HandedIn
+from assignment2.runtime.copies import Submission, assemble, read_notebook_bytes, with_the_courses
+from assignment2.runtime.editions import Edition, nearest
+from assignment2.runtime.files import RECEIPT, HandedIn
 from assignment2.runtime.notebooks import Masters, Notebook, Role
+from assignment2.runtime.receipt import handout_in
 from grader.assignment import Assignment
+from grader.dropping import exercises_in
 from grader.given import from_masters
 from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
@@ -25,6 +28,8 @@ class Account(Submission):
     #: The files that are a notebook in another form, such as a script or a web page.
     forms: list[str] = field(default_factory=list)
     rulings: Rulings = field(default_factory=Rulings)
+    #: The number of the handout that it was done on. 0 if that is not known.
+    handout: int = 0
 
 
 def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
@@ -51,10 +56,23 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
                 if defines(left.whole, cell.id) and not (is_run and cell.id in done):
                     yield f"{cell.id} is not started, but {left.file} has one, in {left.place}"
     closed = [left.file for left in files if not left.text and left.file not in account.forms]
-    required = {name: master for name, master in masters.items() if not master.bonus}
+    required = {
+        name: master
+        for name, master in masters.items()
+        if exercises_in(master) and not master.bonus
+    }
     empty = [n for n, m in required.items() if not any(c.id in account.answers for c in m.cells)]
     if closed and empty and account.files:
         yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
+
+
+def _handout(editions: Sequence[Edition], handed: HandedIn, account: Account) -> int:
+    """The earliest that a notebook must be from. Only a receipt can show earlier checks."""
+    numbers = [handout_in(handed.files.get(RECEIPT))]
+    for name, file in account.files.items():
+        edition = nearest(editions, name, read_notebook_bytes(file, handed.notebooks[file]))
+        numbers += [edition.number] if edition else []
+    return min(filter(None, numbers), default=0)
 
 
 def account_for(
@@ -63,7 +81,8 @@ def account_for(
     rulings = rulings or Rulings()
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
     account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
-    account.rulings = rulings
+    account.rulings, account.handout = rulings, _handout(assignment.editions, handed, account)
+    account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)
     rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}
     rejected -= set(account.files.values())

@@ -31,7 +31,7 @@ if "google.colab" in sys.modules:
     if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
         raise FileNotFoundError(
             f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
-            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+            "holds the notebooks to the top of My Drive, and call it assignment2."
         )
     runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
 
@@ -198,4 +198,4 @@ check.dropout(dropout, seed=202)
 # === END MARK SCHEME ===
 
 # %% [markdown] id="end"
-# Save this notebook: `4_parser` reads your `dropout` from the saved file. Next is `3_transitions`.
+# Save this notebook: `4_parser` reads your `dropout` from the saved file. Next is `{{next}}`.

@@ -35,7 +35,7 @@ if "google.colab" in sys.modules:
     if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
         raise FileNotFoundError(
             f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
-            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+            "holds the notebooks to the top of My Drive, and call it assignment2."
         )
     runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
 
@@ -411,5 +411,6 @@ draw_tree(parser.parse([tagger.read(text)])[0])
 # - **Get a second opinion.** A parser trained on reversed sentences makes different mistakes. Several can vote on each arc, and `assignment2.baseline.best_tree` finds the tree with the most votes.
 #
 # Work in new cells and under new names, so that your graded answers stay as they are. Grading cuts a long experiment short, and that costs you nothing.
-#
-# Save this notebook, then open `5_errors`.
+
+# %% [markdown] id="end"
+# Save this notebook, then open `{{next}}`.

@@ -31,7 +31,7 @@ if "google.colab" in sys.modules:
     if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
         raise FileNotFoundError(
             f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
-            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+            "holds the notebooks to the top of My Drive, and call it assignment2."
         )
     runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
 
@@ -79,7 +79,7 @@ for kind, text, heads, labels, word, wrong_head, wrong_label in [
     wrong.heads[word - 1], wrong.labels[word - 1] = wrong_head, wrong_label
     display(draw_tree(right, wrong, names=("right", f"wrong: {kind}")))
 
-# %% [markdown] id="cases_text"
+# %% [markdown] id="cases_text" tags=["for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
 # ## 5.2 Find the error
 #
 # In each parse below, exactly one word has a head that does not fit the sentence's everyday meaning. Return `kind, word, wrong_head, right_head`, using the numbers under the words. For the soup above, the answer would be
@@ -320,12 +320,12 @@ if whose == "Your parser" and errors:
 #
 # === END MARK SCHEME ===
 
-# %% [markdown] id="end"
+# %% [markdown] id="end" tags=["last"]
 # That completes the {{total}} points. Save every notebook, and run `assignment2 submit` in a terminal. If your handout has the bonus, `6_probe`, you may do that first.
 #
 # On Colab, run this notebook's first cell and then the one below, which checks your saved notebooks and downloads the zip. It works on unfinished notebooks too.
 
-# %% id="hand_in" tags=["demo"]
+# %% id="hand_in" tags=["demo", "last"]
 from assignment2.colab import hand_in
 
 hand_in()  # anywhere but on Colab, this does nothing

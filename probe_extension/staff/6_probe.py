@@ -34,7 +34,7 @@ if "google.colab" in sys.modules:
     if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
         raise FileNotFoundError(
             f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
-            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+            "holds the notebooks to the top of My Drive, and call it assignment2."
         )
     runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
 
@@ -479,7 +479,7 @@ heads = hang(spanning_tree(its_distances), int(its_depths.argmin()))
 display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered")))
 plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 
-# %% [markdown] id="shows_text"
+# %% [markdown] id="shows_text" tags=["for:probe_claim", "for:probe_control", "for:probe_strength"]
 # ## 6.7 What have you shown?
 #
 # ### The claim ({{points:probe_claim}})

@@ -16,7 +16,8 @@
 # # 1. word2vec from its gradients
 #
 # A word2vec model learns a vector for each word by trying to predict the word's neighbours. Words that keep the same company end up with similar vectors. In this notebook you derive the gradients that do the learning, code them in NumPy, and train vectors with them.
-#
+
+# %% [markdown] id="how" tags=["first"]
 # **How the notebooks work.** Run the cells from the top with Shift+Enter.
 #
 # - Where a cell says `YOUR CODE HERE`, replace the `raise` line with your answer. Run that cell, then the check under it. A failed check says what it tried and where to look.
@@ -39,7 +40,7 @@ if "google.colab" in sys.modules:
     if not pathlib.Path(f"{FOLDER}/assignment2/colab.py").is_file():
         raise FileNotFoundError(
             f"The handout is not at {FOLDER}. Unzip it on your computer, upload the folder that "
-            "holds 1_word2vec.ipynb to the top of My Drive, and call it assignment2."
+            "holds the notebooks to the top of My Drive, and call it assignment2."
         )
     runpy.run_path(f"{FOLDER}/assignment2/colab.py")["set_up"]()
 
@@ -129,7 +130,7 @@ check.softmax(softmax, seed=101)
 #
 # A good start is to write $J$ in terms of the scores $z$, with the logarithm of the fraction split in two. Then write one step of gradient descent on $v_c$ with learning rate $\alpha$, and say in a sentence which way it moves $v_c$.
 
-# %% [markdown] nbgrader={"grade_id": "derive_centre", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3}
+# %% [markdown] nbgrader={"grade_id": "derive_centre", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3} tags=["for:naive_softmax"]
 # Splitting the logarithm gives $J = -z_o + \ln \sum_w e^{z_w}$, so
 #
 # $$\frac{\partial J}{\partial z_w} = -y_w + \frac{e^{z_w}}{\sum_x e^{z_x}} = \hat y_w - y_w$$
@@ -160,7 +161,7 @@ check.softmax(softmax, seed=101)
 #
 # How many columns of $U$ does one pair $(c, o)$ change, and why does that matter when $V$ is a million?
 
-# %% [markdown] nbgrader={"grade_id": "derive_outside", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3}
+# %% [markdown] nbgrader={"grade_id": "derive_outside", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3} tags=["for:naive_softmax"]
 # $u_w$ appears only in the score $z_w$, and $\partial z_w / \partial u_w = v_c$. With $\partial J / \partial z_w = \hat y_w - y_w$ from above,
 #
 # $$\frac{\partial J}{\partial u_o} = (\hat y_o - 1)\, v_c \qquad\qquad \frac{\partial J}{\partial u_w} = \hat y_w\, v_c \quad (w \ne o)$$
@@ -223,7 +224,7 @@ check.naive_softmax(naive_softmax, seed=102)
 #
 # Using $\frac{d}{dx} \ln \sigma(x) = 1 - \sigma(x) = \sigma(-x)$, write down $\partial J / \partial v_c$. Then write $\partial J / \partial u_k$ for a word $k \ne o$ that was drawn $r$ times.
 
-# %% [markdown] nbgrader={"grade_id": "derive_negative", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# %% [markdown] nbgrader={"grade_id": "derive_negative", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["for:negative_sampling"]
 # $$\frac{\partial J}{\partial v_c} = -\sigma(-u_o^\top v_c)\, u_o + \sum_{i=1}^{K} \sigma(u_{k_i}^\top v_c)\, u_{k_i} \qquad\qquad \frac{\partial J}{\partial u_k} = r\, \sigma(u_k^\top v_c)\, v_c$$
 #
 # === BEGIN MARK SCHEME ===
@@ -275,7 +276,7 @@ check.negative_sampling(negative_sampling, seed=103)
 #
 # The centre vectors are the columns of $W$, which has shape $(d, V)$ like $U$, so $v_c$ is `W[:, centre]`. In *tea for **two** for lunch*, with two words each side, the centre is *two* and the context is *tea, for, for, lunch*: four terms, two of them for *for*.
 #
-# Your function is handed the pair loss. `pair_loss(v_c, o, U)` returns the same three things as `naive_softmax`.
+# Your function is handed the pair loss. `pair_loss(v_c, o, U)` returns that pair's loss, `grad_v` of shape $(d,)$ and `grad_U` of shape $(d, V)$.
 
 
 # %% nbgrader={"grade_id": "skip_gram", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -321,4 +322,4 @@ plots.word_map(vectors, title(TREEBANK))
 # %% [markdown] id="end"
 # The colours are parts of speech, which training never saw. With so narrow a window, two words are close when one could stand in the other's place, so the vectors pick up grammar more than topic. Try `vectors.neighbours("...")` on words of your own.
 #
-# The parser in notebook 4 starts from the same idea: it reads words and tags as learned vectors. Save this notebook and open `2_adam_dropout`.
+# The parser in notebook 4 starts from the same idea: it reads words and tags as learned vectors. Save this notebook and open `{{next}}`.

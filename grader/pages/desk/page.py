@@ -15,11 +15,11 @@ from jupyter_server.base.handlers import JupyterHandler
 from tornado import web
 
 from assignment2.exceptions import BadInput
-from grader.course import NAME, Course
+from grader.course import Course
 from grader.masters import Exercise
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
-from grader.scores import gradebook
+from grader.scores import partners
 from grader.scores.ledger import Stale, open_ledger
 from grader.scores.log import Marker
 from grader.scores.piles import Piles, handle
@@ -38,8 +38,10 @@ class OpenCourse:
         self.questions: dict[str, Question] = {}
 
     def _stamp_now(self) -> object:
-        paths = [self.root / "course.toml", *(self.root / "source" / NAME).glob("[0-9]*")]
-        book = self.root / gradebook.FILE
+        course = self._piles.course if self._stamp else Course.open(self.root)
+        paths = [self.root / "course.toml", *course.folder("source").glob("[0-9]*")]
+        paths += [*self.root.glob("roster.csv"), *self.root.glob(partners.FILE)]
+        book = course.gradebook
         stats = [(path, path.stat().st_mtime_ns, path.stat().st_ino) for path in paths]
         return stats, book.exists() and book.stat().st_ino
 

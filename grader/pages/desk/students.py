@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from contextlib import suppress
 from urllib.parse import quote
 
 from tornado import web
@@ -12,10 +11,9 @@ from grader.course import Course
 from grader.pages.desk.page import Page
 from grader.pages.feedback import feedback_page
 from grader.roster import saved_roster
-from grader.scores.lateness import due_for, submitted_at
 from grader.scores.ledger import Stale
 from grader.scores.log import WHOLE, Act, Entry, mark_on
-from grader.scores.override import clearing, decide, find_student, setting, version
+from grader.scores.override import choosing, clearing, decide, find_student, setting, version
 from grader.scores.piles import Piles
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
@@ -62,6 +60,7 @@ def _describe(entry: Entry) -> str:
         Act.FLAG: f"flagged: {entry.comment}" if entry.comment else "no longer flagged",
         Act.REVIEW: f"settled that {'; '.join(entry.cleared)}",
         Act.COPY: f"{''.join(entry.chosen)} counts",
+        Act.PARTNER: f"the work of {''.join(entry.chosen)} counts for {entry.student}",
         Act.LEFTOVER: f"it answers {', '.join(entry.chosen) or 'nothing'}",
     }[entry.act]
     return f"{entry.what}: {said}" + (f" ({entry.reason})" if entry.reason else "")
@@ -75,25 +74,18 @@ class FeedbackPage(Page):
 
 class StudentPage(Page):
     def _show(self, course: Course, student: str, notice: str = "") -> str:
-        s, roster, (handed, _) = (
-            _find(course, student),
-            saved_roster(course),
-            handed_in(course, student),
-        )
-        due = when = None
-        with suppress(BadInput):  # the review says what is wrong with them
-            when = submitted_at(course, student)
-            due = due_for(course, student, s.record.collected, roster)
+        s, roster = _find(course, student), saved_roster(course)
+        handed = {
+            each: handed_in(course, each)[0] for each in (s.group.members if s.group else [student])
+        }
         return self.page(
             "student",
             course,
             s=s,
             name=roster.name(student) if roster else "",
-            sheet=load_sheet(course, student, s.record) or Sheet(),
-            files=[*handed.notebooks, *handed.rest],
-            earlier=earlier_notebooks(course, student),
-            due=due,
-            when=when and when.astimezone(due.tzinfo if due else when.tzinfo),
+            sheet=load_sheet(course, s.owner, s.record) or Sheet(),
+            files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
+            earlier=earlier_notebooks(course, s.owner),
             whole={what: mark_on(s.entries, what) for what in WHOLE},
             doubted=set(re.findall(r"[\w-]+", " ".join([*s.review, self.text("open")]))),
             describe=_describe,
@@ -107,10 +99,10 @@ class StudentPage(Page):
 
     def _copy(self, course: Course, s: Standing) -> Entry:
         notebook, file = self.text("notebook"), self.get_argument("file", "", strip=False)
-        files = [*handed_in(course, s.student)[0].notebooks, *earlier_notebooks(course, s.student)]
+        files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
         if notebook not in course.masters or file not in files:
-            raise BadInput(f"{s.student} has no copy of {notebook} called {file}")
-        about = {"student": s.student, "inputs": s.inputs}
+            raise BadInput(f"{s.owner} has no copy of {notebook} called {file}")
+        about = {"student": s.owner, "inputs": s.inputs}
         return self.marker.entry(act=Act.COPY, what=notebook, chosen=[file], **about)
 
     def _entry(self, course: Course, s: Standing) -> Entry:
@@ -120,7 +112,7 @@ class StudentPage(Page):
             return clearing(s, causes, reason, self.marker)
         if act == Act.COPY:
             return self._copy(course, s)
-        about = {"student": s.student, "act": act}
+        about = {"student": s.owner, "act": act}
         if act == Act.LEFTOVER:
             written = [e.name for e in course.exercises if e.written]
             chosen = [name for name in written if name in self.get_arguments("question")]
@@ -139,7 +131,11 @@ class StudentPage(Page):
         s = _find(course, student)
         if self.text("version") != version(s):
             raise Stale("this student has been marked or graded since your page was shown.")
-        decide(course, s, [self._entry(course, s)])
+        if self.text("act") == Act.PARTNER:
+            chosen = _find(course, self.text("chosen"))
+            decide(course, s, choosing(course, chosen, self.text("reason"), self.marker))
+        else:
+            decide(course, s, [self._entry(course, s)])
 
     async def post(self, student: str) -> None:
         course = await self.course()

@@ -1,0 +1,79 @@
+"""Whether the handout works. Grading cannot tell, since it skips the demonstrations."""
+
+import re
+from collections.abc import Iterator
+
+from assignment2.exceptions import Refused
+from assignment2.runtime.files import digest
+from assignment2.runtime.notebooks import Masters, Role, parse_notebook, with_needed
+from assignment2.runtime.statements import why_unreadable
+from grader.authoring.handout import student_files
+from grader.authoring.solutions import run_answered
+from grader.course import OWN_FILES, Course
+from grader.files import warn, write_file
+from grader.masters import fill
+from grader.originals import shipped_masters
+from grader.regions import MARKER
+
+_UNFILLED = re.compile(r"\{\{points:[\w-]+\}\}")
+_PICTURE = re.compile(r"!\[[^\]]*\]\((?!\w+:)(?:\./)?([^)\s]+)")
+
+
+def _faults(course: Course) -> Iterator[str]:
+    for file, content in student_files(course.masters).items():
+        for cell in parse_notebook(content.decode(), file).cells:
+            if cell.is_code and (fault := why_unreadable(cell.source)):
+                yield f"{file}, cell {cell.name}: as students get it, it has a {fault}"
+            elif not cell.is_code and (found := _UNFILLED.search(cell.source)):
+                yield f"{file}, cell {cell.name}: {found[0]} names no exercise"
+            for name in _PICTURE.findall(cell.source) if cell.role is Role.TEXT else ():
+                if name.replace("%20", " ") not in course.own_files:
+                    warn(f"{file} shows {name}, which students lack. Put it in {OWN_FILES}/.")
+    test_set = course.treebank_file("test").read_bytes()
+    for name, content in course.own_files.items():
+        if found := MARKER.search(content.decode(errors="replace")):
+            yield f"{OWN_FILES}/{name} has `{found[0].strip()}`, and students get it as it is"
+        elif content == test_set:
+            yield f"{OWN_FILES}/{name} is the test set"
+
+
+def refuse_a_faulty_handout(course: Course) -> None:
+    """What can be seen without running anything."""
+    if faults := list(_faults(course)):
+        raise Refused("\n".join(["not released:", *faults]))
+
+
+def _code(masters: Masters, name: str) -> str:
+    needed = with_needed(name, masters.get).values()
+    return digest([cell.public for master in needed for cell in master.cells if cell.is_code])
+
+
+def _untried(course: Course) -> list[str]:
+    """The package's own tests run its notebooks, as they come, on its own two treebanks."""
+    plain = course.settings.model_copy(update={"drop": [], "points": {}})
+    shipped = fill(shipped_masters(), plain) if plain.treebank in ("ewt", "practice") else {}
+    return [name for name in course.masters if _code(course.masters, name) != _code(shipped, name)]
+
+
+def refuse_a_broken_notebook(course: Course) -> None:
+    """Run, in Jupyter, each notebook whose code is new. One that has passed is not run again."""
+    record, masters = course.root / ".ran", course.masters
+    passed = record.read_text("utf-8").split() if record.exists() else []
+    rests_on = {
+        n: digest(_code(masters, n), course.own_files, course.assignment.version) for n in masters
+    }
+    names = {name for name in _untried(course) if rests_on[name] not in passed}
+    for name in [
+        name for name in names if masters[name].tagged("slow")
+    ]:  # it reads the gate's files
+        names |= {
+            n for n, master in with_needed(name, masters.get).items() if master.tagged("gate")
+        }
+    try:
+        for name, _ in run_answered(course, names):
+            passed.append(rests_on[name])
+            write_file(record, "\n".join(passed).encode())
+    except Refused as error:
+        lacks = "FileNotFound" in str(error) or "ModuleNotFound" in str(error)
+        cure = f"\nFiles for students go in {course.folder('source') / OWN_FILES}." if lacks else ""
+        raise Refused(f"not released, because {error}{cure}") from None

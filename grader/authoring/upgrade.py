@@ -1,0 +1,176 @@
+"""Bringing a course's masters up to this version's, cell by cell, around the instructor's edits."""
+
+import difflib
+import tempfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jupytext
+
+from assignment2.exceptions import BadInput, Refused, read_text
+from assignment2.runtime.editions import Edition, cells_of, weave
+from assignment2.runtime.files import digest
+from assignment2.runtime.notebooks import Cell, Masters, Notebook
+from grader import originals
+from grader.course import Course
+from grader.files import write_file, write_folder
+from grader.given import as_released, write_editions
+from grader.masters import as_files, fill, read_masters, to_node
+
+#: The parts of a cell that are merged each by itself, so new points and a new test do not conflict.
+Parts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Conflict:
+    #: As NOTEBOOK:CELL.
+    name: str
+    original: Parts
+    yours: Parts
+    new: Parts
+
+    def describe(self) -> Iterator[str]:
+        for title, parts in (("your edit", self.yours), ("this version's", self.new)):
+            yield f"  {title}:" if parts else f"  {title}: the cell is deleted"
+            lines = difflib.unified_diff(_shown(self.original), _shown(parts), n=1, lineterm="")
+            yield from (f"    {line}" for line in [*lines][2:] if parts and line[:2] != "@@")
+
+
+@dataclass
+class Plan:
+    #: Only the notebooks that change.
+    masters: Masters = field(default_factory=dict)
+    said: list[str] = field(default_factory=list)
+    #: Those that have not been settled.
+    conflicts: list[Conflict] = field(default_factory=list)
+
+
+def _parts(cell: Cell | None) -> Parts:
+    """Without what Jupyter's toolbars add or leave out as they please."""
+    if not cell:
+        return {}
+    return {
+        "text": cell.source.rstrip(),
+        "pictures": cell.get("attachments") or {},
+        "kind": (cell["cell_type"], cell.role.value),
+        "points": cell.nbgrader.get("points"),
+        "tags": sorted(cell.tags),
+    }
+
+
+def _shown(parts: Parts) -> list[str]:
+    about = [f"({key}: {parts[key]})" for key in ("kind", "points", "tags") if parts.get(key)]
+    pictures = [f"(picture: {n} {digest(p)[:6]})" for n, p in parts.get("pictures", {}).items()]
+    return [*about, *pictures, *parts.get("text", "").split("\n")]
+
+
+def _with_edits(original: Cell, yours: Cell, new: Cell) -> Cell | None:
+    """The new cell with each part that you have edited. None if one of those is new too."""
+    was, mine, now = map(_parts, (original, yours, new))
+    edited = {part for part in was if mine[part] not in (was[part], now[part])}
+    if "kind" in edited or any(now[part] != was[part] for part in edited):
+        return None
+    marks = new.nbgrader | ({"points": mine["points"]} if "points" in edited else {})
+    return new | {
+        "source": (yours if "text" in edited else new).source,
+        "attachments": (mine if "pictures" in edited else now)["pictures"],
+        "metadata": {"nbgrader": marks, "tags": (yours if "tags" in edited else new).tags},
+    }
+
+
+class _Planning:
+    def __init__(self, keep: Collection[str], take: Collection[str]) -> None:
+        self.plan, self.keep, self.take = Plan(), keep, take
+
+    def _cell(self, name: str, *versions: Cell | None) -> Cell | None:
+        (original, yours, new), (was, mine, now) = versions, map(_parts, versions)
+        if now in (was, mine):
+            return yours
+        if mine == was:
+            return new
+        if original and yours and new and (merged := _with_edits(original, yours, new)):
+            return merged
+        if name not in (*self.keep, *self.take):
+            self.plan.conflicts.append(Conflict(name, was, mine, now))
+        return new if name in self.take else yours
+
+    def notebook(self, name: str, *versions: Notebook) -> None:
+        original, yours, new = ({cell.id: cell for cell in each.cells} for each in versions)
+        is_reordered = [id for id in yours if id in original] != [i for i in original if i in yours]
+        cells = {
+            id: self._cell(f"{name}:{id}", original.get(id), yours.get(id), new.get(id))
+            for id in weave([*yours], [*(new if is_reordered else original)], [*new])
+        }
+        changed = [id for id, cell in cells.items() if _parts(cell) != _parts(yours.get(id))]
+        kept = [id for id, cell in cells.items() if _parts(cell) != _parts(new.get(id))]
+        kept = [id for id in kept if f"{name}:{id}" not in (c.name for c in self.plan.conflicts)]
+        if changed or [id for id in cells if id in yours] != [*yours]:
+            self.plan.masters[name] = versions[1] | {"cells": [*filter(None, cells.values())]}
+            self.plan.said.append(f"{name}: takes this version's {', '.join(changed) or 'order'}")
+        if kept:
+            self.plan.said.append(f"{name}: keeps your edit of {', '.join(kept)}")
+
+
+def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[str] = ()) -> Plan:
+    """`keep` and `take` name the conflicts that are settled your way, and this version's."""
+    old, new = originals.read_originals(course.root), originals.shipped_masters()
+    yours, planning = read_masters([course.folder("source")]), _Planning(keep, take)
+    cells = {f"{n}:{c.id}" for each in (old, yours, new) for n in each for c in each[n].cells}
+    for name in sorted({*keep, *take} - cells):
+        raise BadInput(f"no cell is called {name}. Give NOTEBOOK:CELL, as a conflict is listed.")
+    for name in sorted({*keep} & {*take}):
+        raise BadInput(f"{name}: give --keep or --take, and not both")
+    if not yours.keys() & new.keys():
+        return Plan(said=["None of this course's masters is from this package."])
+    for name, master in new.items():
+        if name in yours:
+            planning.notebook(name, old.get(name, Notebook(cells=[])), yours[name], master)
+        elif name in old:
+            planning.plan.said.append(f"{name}: stays out, since you have removed or renamed it")
+        else:
+            planning.plan.masters[name] = master
+            planning.plan.said.append(f"{name}: is new")
+    return planning.plan
+
+
+def _rewritten(folder: Path, name: str, master: Notebook) -> tuple[str, bytes]:
+    """In the form that its file has. A cell that does not change keeps its outputs."""
+    paths = [path for suffix in (".ipynb", ".py") if (path := folder / f"{name}{suffix}").exists()]
+    if not paths:
+        return next(iter(as_files({name: master}).items()))
+    kind = "py:percent" if paths[0].suffix == ".py" else "ipynb"
+    saved, cells = jupytext.reads(read_text(paths[0]), kind), read_masters([folder])[name].cells
+    same = {c.id: node for c, node in zip(cells, saved.cells, strict=True) if c in master.cells}
+    saved.cells = [same.get(node.id, node) for node in to_node(master).cells]
+    for node, cell in zip(saved.cells, master.cells, strict=True):
+        node.id = cell.id
+        if kind != "ipynb" and not cell.nbgrader:
+            node.metadata.id = cell.id
+    saved.nbformat_minor = max(saved.nbformat_minor, 5)  # for the ids
+    return paths[0].name, f"{jupytext.writes(saved, kind).rstrip()}\n".encode()
+
+
+def upgrade(course: Course, plan: Plan) -> Path:
+    """Return the backup. The originals change last, so an interrupted run can be repeated."""
+    if plan.conflicts:
+        raise Refused(f"{plan.conflicts[0].name} is in conflict")
+    folder = course.folder("source")
+    before = {path.name: path.read_bytes() for path in folder.glob("[0-9]*") if path.is_file()}
+    after = dict(_rewritten(folder, name, master) for name, master in plan.masters.items())
+    with tempfile.TemporaryDirectory(prefix="upgraded-masters-") as trial:
+        write_folder(Path(trial), before | after)
+        fill(read_masters([Path(trial)]), course.settings)
+    backup = course.root / "backups" / f"before-upgrade-{digest(before)[:8]}"
+    with course.writing():
+        write_folder(backup, before)
+        course.remember_handout()
+        if course.students() and not course.editions:  # it was handed out in some other way
+            write_editions(course.root, [Edition(1, cells_of(as_released(course.masters)))])
+        for name, content in after.items():
+            write_file(folder / name, content)
+        write_file(
+            course.root / originals.FILE, originals.as_originals(originals.shipped_masters())
+        )
+    return backup

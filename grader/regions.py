@@ -1,0 +1,19 @@
+"""The marked regions of a master's cell: its solution, its hidden tests and its marking scheme."""
+
+import re
+
+#: Any line that was meant as a marker, however it is spelt.
+MARKER = re.compile(
+    r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
+)
+
+
+def split_region(source: str, region: str) -> tuple[str, str]:
+    """The lines outside a marked region, and those inside it; the markers are in neither."""
+    pattern = re.compile(rf"^.*BEGIN {region}.*\n((?s:.*?))^.*END {region}.*\n?", re.M)
+    return pattern.sub("", source).strip("\n"), "".join(pattern.findall(source)).strip("\n")
+
+
+def as_answered(source: str) -> str:
+    """A master's cell without its marking scheme, or the lines that fence its solution."""
+    return re.sub(r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", split_region(source, "MARK SCHEME")[0])

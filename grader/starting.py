@@ -1,0 +1,98 @@
+"""Making a course folder. course.toml comes last, so one that was interrupted can be made again."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tomlkit
+
+from assignment2 import datasets
+from assignment2.exceptions import BadInput, read_text
+from assignment2.runtime.files import CLUTTER
+from grader import joining, originals
+from grader.files import NAME, TEMPLATES, write_file
+from grader.masters import as_files, read_masters
+from grader.settings import FILE, Nbgrader, Settings, changed
+
+#: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
+_PRACTICE_GATE = 96.0
+
+
+def notices(folder: Path) -> list[Path]:
+    """A treebank's licence and README, which travel with it."""
+    pattern = r"(?i)(licen[cs]e|readme)(\.md|\.txt)?"
+    return [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {name: p for name, p in paths.items() if p.is_file() and not CLUTTER.search(name)}
+
+
+def _refuse_a_course(root: Path) -> None:
+    if (root / FILE).exists():
+        raise BadInput(f"{root} is already a course. Choose another folder.")
+
+
+def _start(
+    root: Path, settings: str, source: Mapping[str, bytes], rest: Mapping[str, bytes]
+) -> None:
+    """`source` goes beside the masters, and `rest` at the top."""
+    is_joining = joining.is_nbgraders(root)
+    joined = joining.settings_for(root) if is_joining else {}
+    layout = Nbgrader(**joined.get("nbgrader") or {})
+    folder = root / layout.folders.get("source", "source") / NAME
+    if any(path.read_bytes() != source.get(name) for name, path in files_under(folder).items()):
+        raise BadInput(f"{folder} holds another assignment of that name. Rename that one.")
+    root.mkdir(0o770, parents=True, exist_ok=True)  # it holds the solutions
+    if is_joining:
+        joining.join(root, layout.gradebook)
+    else:
+        write_file(root / joining.CONFIG, (TEMPLATES / joining.CONFIG).read_bytes())
+    for step in joining.STEPS:
+        (root / layout.folders.get(step, step)).mkdir(parents=True, exist_ok=True)
+    for top, files in ((folder, source), (root, rest)):
+        for name, content in files.items():
+            write_file(top / name, content)
+    write_file(root / FILE, changed(settings, joined).encode())
+
+
+def start(root: Path, treebank: str, masters: Path | None) -> None:
+    _refuse_a_course(root)
+    shipped, credit = originals.shipped_masters(), []
+    source = as_files(read_masters([masters]) if masters else shipped)
+    if is_shipped := treebank in ("ewt", "practice"):
+        name = treebank
+        splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
+    else:
+        folder = Path(treebank).resolve()
+        name = re.sub(r"[^\w-]+", "-", folder.name)
+        name = f"{name}-own" if name in ("ewt", "practice") else name
+        splits = datasets.splits_in(folder, datasets.SPLITS)
+        credit = notices(folder)
+    with TemporaryDirectory() as checked:
+        datasets.copy_treebank(name, splits, Path(checked))
+        rest = {f"treebank/{p.name}": p.read_bytes() for p in [*Path(checked).iterdir(), *credit]}
+    gate = _PRACTICE_GATE if name == "practice" else Settings().gate
+    chosen = {"treebank": name, "share_treebank": is_shipped, "gate": gate}
+    rest[originals.FILE] = originals.as_originals(shipped)
+    _start(root, changed(read_text(TEMPLATES / FILE), chosen), source, rest)
+
+
+def _without_the_term(settings: str) -> str:
+    """No date, and no student: not in a comment among the extensions either."""
+    document = tomlkit.parse(changed(settings, {"due": None, "nbgrader": None}))
+    if "extensions" in document:
+        document["extensions"] = tomlkit.parse(read_text(TEMPLATES / FILE))["extensions"]
+    document.get("late", {}).pop("file", None)
+    return tomlkit.dumps(document)
+
+
+def start_again(root: Path, old: Path, masters: Path) -> None:
+    """Only what is named here comes over from the `old` course, so no student's data does."""
+    _refuse_a_course(root)
+    source = {name: path.read_bytes() for name, path in files_under(masters).items()}
+    rest = {f"treebank/{n}": path.read_bytes() for n, path in files_under(old / "treebank").items()}
+    rest[originals.FILE] = originals.as_originals(originals.read_originals(old))
+    _start(root, _without_the_term(read_text(old / FILE)), source, rest)
