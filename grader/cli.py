@@ -152,7 +152,7 @@ def upgrade(
         print("\nNothing has changed. For each conflict, add --keep NAME for your cell, or")
         print("--take NAME for this version's. To combine the two, edit your cell and keep it.")
         raise typer.Exit(1)
-    if not plan.masters and not keep:
+    if plan.is_needless:
         print("There is nothing to upgrade.")
     elif yes:
         print(f"Upgraded. The old masters are in {upgrade_masters(opened, plan)}.")

@@ -163,6 +163,31 @@ def edit_master(course, name, old, new):
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
+def edit_cell(path, name, change):
+    """`change` takes the cell's text. If it returns None, the cell is deleted."""
+    notebook = json.loads(path.read_bytes())
+    chosen = cell(notebook, name)
+    chosen["source"] = change("".join(chosen["source"]))
+    notebook["cells"] = [c for c in notebook["cells"] if c["source"] is not None]
+    path.write_text(json.dumps(notebook), "utf-8")
+
+
+def sources(content):
+    """Of a notebook's cells, by their ids."""
+    notebook = json.loads(content.read_bytes() if isinstance(content, Path) else content)
+    return {c["id"]: "".join(c["source"]) for c in notebook["cells"]}
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def thaw(name, folder):
+    """Something that a user of 1.0 has."""
+    zipfile.ZipFile(ROOT / "tests" / "released" / "1.0" / f"{name}.zip").extractall(folder)
+    return folder
+
+
 def one(course, student="ada"):
     return next(standings(Course.open(course.root), student))
 

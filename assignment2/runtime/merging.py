@@ -93,7 +93,7 @@ def _with_unique_ids(cells: list[Saved]) -> Iterator[Saved]:
 
 def _headings(notebook: Notebook) -> dict[str, str]:
     """The heading that each cell stands under."""
-    headings, heading = {}, "the top"
+    headings, heading = {}, "the introduction"
     for cell in notebook.cells:
         found = [] if cell.is_code else re.findall(r"(?m)^##+ (.*?)(?: \(.*\))?$", cell.source)
         heading = headings[cell.name] = f'"{found[-1]}"' if found else heading
@@ -138,7 +138,7 @@ class _Merge:
         above, under = _own_parts(cell, {line for text in self.known[id] for line in text})
         if above or under:
             where = self.headings[id]
-            self.notes.append(f"What you wrote in a changed cell under {where} is now beside it.")
+            self.notes.append(f"What you wrote in a changed cell, in {where}, is now beside it.")
         return [*_new_cell(cell, above), corrected, *_new_cell(cell, under)]
 
     def _cells(self, id: str) -> list[Saved]:

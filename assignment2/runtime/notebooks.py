@@ -54,7 +54,7 @@ class Cell(_Json):
 
     @classmethod
     def new(cls, id: str, cell_type: str, source: str) -> Self:
-        return cls(id=id, cell_type=cell_type, source=source, metadata={})
+        return cls(id=id, cell_type=cell_type, source=source, attachments={}, metadata={})
 
     @property
     def is_code(self) -> bool:

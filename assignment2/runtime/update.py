@@ -80,7 +80,7 @@ def _notebooks(
             read_notebook_bytes(file, files[file])
             merged = merge(name, files[file], corrected, editions)
             if merged.content != files[file]:
-                places = f"changed under {_listed(merged.places)}" if merged.places else "changed"
+                places = f"changed in {_listed(merged.places)}" if merged.places else "changed"
                 said += [f"{file}: {places}.", *(f"    {note}" for note in merged.notes)]
             yield file, merged.content
     for name in (name for name in new.retired if f"{name}.ipynb" in files):

@@ -23,7 +23,7 @@ def _faults(course: Course) -> Iterator[str]:
     for file, content in student_files(course.masters).items():
         for cell in parse_notebook(content.decode(), file).cells:
             if cell.is_code and (fault := why_unreadable(cell.source)):
-                yield f"{file}, cell {cell.name}: as students get it, it has a {fault}"
+                yield f"{file}, cell {cell.name}: as students get it, it gives {fault}"
             elif not cell.is_code and (found := _UNFILLED.search(cell.source)):
                 yield f"{file}, cell {cell.name}: {found[0]} names no exercise"
             for name in _PICTURE.findall(cell.source) if cell.role is Role.TEXT else ():

@@ -40,6 +40,8 @@ class Conflict:
 
 @dataclass
 class Plan:
+    #: The course already rests on this version's masters, or on none of ours.
+    is_needless: bool = False
     #: Only the notebooks that change.
     masters: Masters = field(default_factory=dict)
     said: list[str] = field(default_factory=list)
@@ -123,7 +125,8 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
     for name in sorted({*keep} & {*take}):
         raise BadInput(f"{name}: give --keep or --take, and not both")
     if not yours.keys() & new.keys():
-        return Plan(said=["None of this course's masters is from this package."])
+        return Plan(is_needless=True, said=["None of this course's masters is from this package."])
+    planning.plan.is_needless = as_files(old) == as_files(new)
     for name, master in new.items():
         if name in yours:
             planning.notebook(name, old.get(name, Notebook(cells=[])), yours[name], master)

@@ -11,6 +11,7 @@ from assignment2.runtime.notebooks import with_needed
 from assignment2.runtime.receipt import describe, witness
 from assignment2.runtime.uses import modules_used
 from grader.execution.results import Result
+from grader.submission.account import Account
 
 #: No answer needs these, and code that has them could change its own test's verdict. Asking
 #: whether a module is loaded, or reloading one's own, is harmless.
@@ -51,9 +52,12 @@ def _passed_at_home(submission: Submission, result: Result, receipt: bytes | Non
                 yield f"{exercise} passed at home (by {shown_by}) and {here}: {why}"
 
 
-def doubts(submission: Submission, result: Result, receipt: bytes | None) -> Iterator[str]:
+def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterator[str]:
     if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
         yield "it ran out of time before every test was run"
+    for exercise in (name for name in submission.corrected if result.tests[name].share < 1):
+        since = f"since handout {submission.handout}"
+        yield f"{exercise} is wrong, but its question has changed {since}"
     yield from _tampering(submission)
     yield from _right_but_slow(submission, result)
     yield from _passed_at_home(submission, result, receipt)

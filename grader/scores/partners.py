@@ -115,7 +115,9 @@ def whose_work(
     if all(w.inputs == first.inputs or (w.graded and w.graded == first.graded) for w in works):
         return first.student, ""
     doubt = f"{' and '.join(rivals)} are partners, and handed in different work"
-    return student if student in rivals else first.student, doubt
+    if student in rivals:
+        return student, doubt
+    return first.student, f"{doubt}; {student} handed in none"
 
 
 def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from assignment2.runtime.cells import defines
 from assignment2.runtime.copies import Submission, assemble, read_notebook_bytes, with_the_courses
-from assignment2.runtime.editions import Edition, nearest
+from assignment2.runtime.editions import Edition, checksums, nearest
 from assignment2.runtime.files import RECEIPT, HandedIn
 from assignment2.runtime.notebooks import Masters, Notebook, Role
 from assignment2.runtime.receipt import handout_in
@@ -30,6 +30,8 @@ class Account(Submission):
     rulings: Rulings = field(default_factory=Rulings)
     #: The number of the handout that it was done on. 0 if that is not known.
     handout: int = 0
+    #: The questions with a fixed answer that have been changed since then.
+    corrected: list[str] = field(default_factory=list)
 
 
 def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
@@ -75,6 +77,22 @@ def _handout(editions: Sequence[Edition], handed: HandedIn, account: Account) ->
     return min(filter(None, numbers), default=0)
 
 
+def _compare_with_theirs(masters: Masters, theirs: Edition, account: Account) -> None:
+    """A student cannot answer what their handout did not ask."""
+    for name, master in masters.items():
+        had, is_changed = theirs.cells.get(name, {}), False
+        for cell in master.cells:
+            if cell.role in (Role.ANSWER, Role.WRITTEN):
+                if cell.id not in had and cell.id not in account.answers and not master.bonus:
+                    account.review.append(f"{cell.id} was not in handout {theirs.number}")
+            else:
+                is_changed |= had.get(cell.id) != checksums(cell.public)
+            if cell.role in (Role.TEST, Role.WRITTEN):
+                if is_changed and "form" in cell.tags and cell.exercise in account.answers:
+                    account.corrected.append(cell.exercise)
+                is_changed = False
+
+
 def account_for(
     assignment: Assignment, handed: HandedIn, rulings: Rulings | None = None
 ) -> Account:
@@ -82,6 +100,8 @@ def account_for(
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
     account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
     account.rulings, account.handout = rulings, _handout(assignment.editions, handed, account)
+    for edition in (each for each in assignment.editions if each.number == account.handout):
+        _compare_with_theirs(masters, edition, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)
     rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}

@@ -400,3 +400,13 @@ c.Desk.course = {str(graded.root)!r}
         assert ann.answer("cyd").tick(1).status == 200
     (entry,) = one(graded, "cyd").entries
     assert (entry.by, entry.name) == ("am123", "Ann Marker")
+
+
+def test_choosing_between_the_work_of_partners(course, ann):
+    (course.root / "roster.csv").write_text("id,group\nada,Red\ncyd,Red\nzed,Red\n", "utf-8")
+    page = ann.open("/student/zed")
+    assert "ada and cyd are partners" in page.text and "It distributes" in page.text
+    page = page.press("Count these", chosen="cyd", reason="they say so")
+    assert page.soup.find(id="status").text == "unmarked" and HOSTILE in page.text
+    page.follow("Mark it on the scheme").tick(1, 2)
+    assert written(course, "ada", "cyd", "zed", "bob") == ["2.5", "2.5", "2.5", "0"]

@@ -6,7 +6,6 @@ import pkgutil
 import re
 import subprocess
 import sys
-import zipfile
 from contextlib import chdir
 from enum import EnumType
 from importlib import import_module
@@ -16,7 +15,7 @@ import numpy as np
 import pytest
 import typer
 from bs4 import BeautifulSoup
-from helpers import call, edit_master, grades, one, read_csv, run, zipped
+from helpers import call, edit_master, grades, one, read_csv, run, thaw, zipped
 
 from assignment2 import load_answers, load_treebank, read_treebank
 from assignment2.old_names import MOVED
@@ -28,11 +27,6 @@ from grader.scores.update import grade_class
 FROZEN = Path(__file__).parent / "1.0"
 NAMES = json.loads((FROZEN / "names.json").read_bytes())
 COMMANDS = json.loads((FROZEN / "commands.json").read_bytes())
-
-
-def thaw(name, folder):
-    zipfile.ZipFile(FROZEN / f"{name}.zip").extractall(folder)
-    return folder
 
 
 @pytest.fixture

@@ -112,9 +112,8 @@ def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tm
 
 @pytest.mark.needs("bubblewrap")
 def test_installed_from_a_git_url(repository, tmp_path):
-    ewt()
     grader = environment_with(tmp_path / "env", f"git+{repository.as_uri()}") / "grader"
-    run(grader, "init", course := tmp_path / "course")
+    run(grader, "init", course := tmp_path / "course", "--treebank", "practice")
     run(grader, "release", course)
     shutil.copytree(course / "release", course / "submitted" / "untouched")
     for step in ("grade", "feedback", "export"):

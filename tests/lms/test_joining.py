@@ -1,0 +1,147 @@
+"""One assignment among others, in an nbgrader course that was there first."""
+
+import shutil
+from datetime import UTC, datetime
+
+import nbformat
+import pytest
+from helpers import ROOT, call, contents, grades, hand_in, notebooks, read_csv, run
+from nbgrader.api import Gradebook
+
+from grader.course import Course, change_settings
+from grader.scores.update import grade_class
+
+CONFIG = """c = get_config()
+c.CourseDirectory.course_id = "ling201"
+c.CourseDirectory.submitted_directory = "handed-in"
+c.CourseDirectory.db_url = "sqlite:///marks.db"
+c.ClearSolutions.code_stub = {"python": "pass  # yours"}"""
+FIXTURE = ROOT / "tests" / "fixture"
+
+
+def join(root, code=0):
+    return call("grader", "init", root, "--treebank", "practice", "--masters", FIXTURE, code=code)
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    """A course whose ps1 has a supporting file, and has been handed in by ada and bo."""
+    root = tmp_path / "ling201"
+    (source := root / "source" / "ps1").mkdir(parents=True)
+    (root / "nbgrader_config.py").write_text(CONFIG, "utf-8")
+    marks = {"schema_version": 3, "locked": False, "solution": False, "grade": False}
+    cells = [
+        (
+            "from helper import ONE\n### BEGIN SOLUTION\nx = ONE\n### END SOLUTION",
+            {"solution": True},
+        ),
+        ("assert x == 1", {"grade": True, "points": 4}),
+    ]
+    notebook = nbformat.v4.new_notebook()
+    notebook.metadata.kernelspec = {
+        "name": "python3",
+        "display_name": "Python",
+        "language": "python",
+    }
+    for i, (text, own) in enumerate(cells):
+        metadata = {"nbgrader": marks | own | {"grade_id": f"c{i}"}}
+        notebook.cells.append(nbformat.v4.new_code_cell(text, metadata=metadata))
+    nbformat.write(notebook, source / "p.ipynb")
+    (source / "helper.py").write_text("ONE = 1", "utf-8")
+    for student in ("ada", "bo"):
+        shutil.copytree(source, root / "handed-in" / student / "ps1")
+    with Gradebook(f"sqlite:///{root}/marks.db", "ling201") as book:
+        book.add_assignment("ps1")
+        book.add_assignment("assignment2", duedate="2027-03-02 04:59:00 UTC")
+        book.add_student("ada", first_name="Ada", last_name="Lee")
+    return root
+
+
+def test_init_adds_the_assignment_and_changes_only_the_configuration(theirs):
+    (theirs / "grades.csv").write_bytes(b"last week's")
+    before = contents(theirs)
+    assert "Added assignment2" in join(theirs)
+    after, course = contents(theirs), Course.open(theirs)
+    changed = {name.name for name in before if after[name] != before[name]}
+    assert changed == {"nbgrader_config.py", "marks.db"}
+    assert (theirs / "nbgrader_config.py").read_text("utf-8").startswith(f"{CONFIG}\n")
+    assert (theirs / "backups/before-joining/grades.csv").read_bytes() == b"last week's"
+    assert not {"submitted", "gradebook.db"} & {path.name for path in theirs.iterdir()}
+    assert course.settings.due == datetime(2027, 3, 2, 4, 59, tzinfo=UTC)
+    with Gradebook(f"sqlite:///{theirs}/marks.db", "ling201") as book:
+        ours = book.find_assignment("assignment2")
+        assert (ours.course_id, ours.max_score) == ("ling201", 20)
+
+
+def test_work_for_another_assignment_is_not_work_for_this_one(theirs):
+    join(theirs)
+    change_settings(theirs, gate=30)
+    course = Course.open(theirs)
+    (misplaced := theirs / "handed-in" / "bo" / "Assignment 2").mkdir()
+    nbformat.write(
+        nbformat.from_dict(notebooks(course, why="")["1_sums.ipynb"]), misplaced / "a.ipynb"
+    )
+    grade_class(course)
+    rows = grades(course)
+    assert [(rows[s]["status"], rows[s]["auto"]) for s in rows] == [
+        ("missing", ""),
+        ("graded", "7"),
+    ]
+    assert "p.ipynb" not in rows["bo"]["notes"]
+
+
+def test_a_damaged_gradebook_is_not_replaced_by_one_without_their_grades(theirs):
+    join(theirs)
+    (theirs / "marks.db").write_bytes(b"damaged" * 99)
+    assert "other assignments' grades" in call("grader", "export", theirs, code=2)
+    assert (theirs / "marks.db").read_bytes() == b"damaged" * 99
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("c.CourseDirectory.db_url = 'postgresql://localhost/x'", "db_url: only a gradebook in"),
+        ("c.CourseDirectory.root = '/elsewhere'", "root is /elsewhere"),
+        ("c.CourseDirectory.directory_structure = '{student_id}'", "directory_structure"),
+        ("import nothing_of_that_name", "nbgrader_config.py: ModuleNotFoundError"),
+        ("c.CourseDirectory.source_directory = 'taken'", "holds another assignment"),
+    ],
+)
+def test_a_course_that_cannot_be_joined_is_left_as_it_was(theirs, line, message):
+    shutil.copytree(theirs / "source" / "ps1", theirs / "taken" / "assignment2")
+    (theirs / "nbgrader_config.py").write_text(f"{CONFIG}\n{line}", "utf-8")
+    before = contents(theirs)
+    assert message in join(theirs, code=2) and contents(theirs) == before
+
+
+@pytest.mark.slow
+def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp_path):
+    def nbgrader(root, *arguments):
+        return run("nbgrader", *arguments, cwd=root)
+
+    alone = shutil.copytree(theirs, tmp_path / "alone")
+    join(theirs)
+    change_settings(theirs, gate=30, drop=["3_extra"])
+    hand_in(Course.open(theirs), "ada", notebooks(Course.open(theirs)))
+    (theirs / "handed-in/ada/assignment2/timestamp.txt").write_bytes(b"2027-03-02 12:00:00 UTC")
+    (theirs / "source/assignment2/notes.py").write_bytes(b"the staff's")
+    for root, names in [(alone, "ps1"), (theirs, "*")]:
+        for step in ("generate_assignment", "autograde", "generate_feedback"):
+            assert "not recognized" not in nbgrader(root, step, names)
+        nbgrader(root, "export")
+    assert contents(theirs / "release/ps1") == contents(alone / "release/ps1")
+    assert (
+        contents(theirs / "feedback/ada/ps1").keys() == contents(alone / "feedback/ada/ps1").keys()
+    )
+    assert b"Score: 4.0 / 4.0" in (theirs / "feedback/ada/ps1/p.html").read_bytes()
+    assert {p.name for p in contents(theirs / "release/assignment2")} == {
+        "1_sums.ipynb",
+        "2_chain.ipynb",
+    }
+    assert not list(theirs.glob("autograded/*/assignment2/*.py"))
+    rows, expected = read_csv(theirs / "grades.csv"), read_csv(alone / "grades.csv")
+    assert rows[:2] == [row for row in expected if row["assignment"] == "ps1"]
+    assert [(r["student_id"], r["first_name"], r["raw_score"], r["score"]) for r in rows[2:]] == [
+        ("ada", "Ada", "17", "15.3"),
+        ("bo", "", "", ""),
+    ]
