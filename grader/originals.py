@@ -10,7 +10,8 @@ from assignment2.runtime.notebooks import Masters, parse_notebook
 from grader.files import GRADER, is_later_format, zip_bytes
 from grader.masters import as_files, read_masters, staff_folders
 
-FILE = "originals.zip"
+#: Not at the top, where it could be taken for the handout.
+FILE = "originals/masters.zip"
 _ABOUT = "format.json"
 
 

@@ -89,10 +89,10 @@ def test_two_terms(tmp_path):
     rows = {row["student_id"]: row for row in read_csv(course.root / "grades.csv")}
     columns = "status", "auto", "written", "late_penalty", "score", "late_days_left"
     assert {student: [row[c] for c in columns] for student, row in rows.items()} == {
-        "ada": ["unmarked", "62", "1.5", "0", "63.5", "1"],
-        "bo": ["unmarked", "67", "2", "0", "69", "1"],
-        "cy": ["unmarked", "67", "2", "0", "69", "1"],
-        "di": ["unmarked", "14", "1", "1.5", "13.5", "0"],
+        "ada": ["graded", "62", "1.5", "0", "63.5", "1"],
+        "bo": ["graded", "67", "2", "0", "69", "1"],
+        "cy": ["graded", "67", "2", "0", "69", "1"],
+        "di": ["graded", "14", "1", "1.5", "13.5", "0"],
     }
     assert ["handout 1" in rows["ada"]["notes"], "handout 2" in rows["di"]["notes"]] == [True, True]
     assert "handout" not in rows["bo"]["notes"]
