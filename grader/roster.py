@@ -2,18 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.files import warn
-from grader.tables import read_date, read_table, unquoted
+from grader.tables import read_date, read_table
 
-T = TypeVar("T")
 #: The students that each label could mean; None if there is no roster.
 Aliases = Mapping[str, set[str]] | None
 
@@ -27,19 +24,6 @@ _KNOWN = (
 _IDS = ("student_id", "student id", "id", "username", "login")
 _NAMES = ("student", "full name", "name")
 _ALIASES = (*_IDS, *_NAMES, "sis user id", "sis login id", "email", "email address")
-_WHOSE = (
-    "student_id",
-    "canvas_user_id",
-    "id",
-    "identifier",
-    "username",
-    "login",
-    "email",
-    "email_address",
-    "student",
-    "full_name",
-    "name",
-)
 _TIMES = ("submitted_at", "submitted at", "timestamp", "last modified (submission)")
 _EXPECTED = (
     "Canvas's Student, ID and Section; Moodle's Identifier and Grade (in English); or a column "
@@ -187,43 +171,3 @@ def saved_roster(course: Course) -> Roster | None:
 
 def column_name(name: str) -> str:
     return re.sub(r"[ -]", "_", fold(name))
-
-
-def _whose(aliases: Aliases, row: Mapping[str, str], submitted: Mapping[str, str]) -> str:
-    label = next((row[column] for column in _WHOSE if row.get(column)), "")
-    if not label:
-        raise BadInput("it names no student")
-    label = re.sub(r"(?i)^(?:participant )?(\d+)([.,]0)?$", r"\1", label)
-    return student_called(label if aliases else submitted.get(fold(label), label), aliases)
-
-
-def rows_by_student(
-    course: Course,
-    roster: Roster | None,
-    path: Path,
-    columns: Collection[str],
-    expected: str,
-    read: Callable[[dict[str, str]], T],
-) -> dict[str, T]:
-    """What `read` makes of each row of a table that names a student, and has one of `columns`."""
-
-    def is_header(row: list[str]) -> bool:
-        return all(set(map(column_name, row)) & set(wanted) for wanted in (_WHOSE, columns))
-
-    (_, header), *rows = read_table(path, is_header, expected, is_strict=True)
-    aliases, found, lines = roster.aliases() if roster else None, dict[str, T](), dict[str, int]()
-    submitted = {} if roster else {fold(student): student for student in course.students()}
-    for line, cells in (pair for pair in rows if pair[1] != header):
-        try:
-            if any(map(str.strip, cells[len(header) :])):
-                raise BadInput("more cells than the header has columns")
-            row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
-            student, value = _whose(aliases, row, submitted), read(row)
-            if found.setdefault(student, value) != value:
-                raise BadInput(f"line {lines[student]} says something else about {student}")
-        except BadInput as error:
-            raise BadInput(f"{path}, line {line}: {error}") from None
-        lines.setdefault(student, line)
-        if submitted and student not in submitted.values():
-            warn(f"{path}, line {line}: {student} has handed nothing in. Is that their id?")
-    return found

@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 from assignment2.runtime.notebooks import Cell, Notebook, Role
 from grader.course import Course
-from grader.masters import as_answered, shown_in
+from grader.masters import shown_in
+from grader.regions import as_answered
 from grader.submission.pictures import addresses, embed
 from grader.typeset import typeset
 

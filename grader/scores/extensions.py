@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.roster import Roster, rows_by_student
+from grader.files import warn
+from grader.roster import Roster
+from grader.scores.student_tables import rows_by_student
 from grader.tables import read_date, read_number
 
 _EXTENSION = ("due", "due_date", "new_due_date", "deadline", "extension", "days", "extra_days")
@@ -52,4 +54,8 @@ def read_allowances(course: Course, roster: Roster | None) -> dict[str, Allowanc
         raise BadInput(f"course.toml, late.file: there is no file {path}")
     expected = f"student_id, with due, days or {DAYS_LEFT}"
     columns, due = (*_EXTENSION, DAYS_LEFT), course.settings.due
-    return rows_by_student(course, roster, path, columns, expected, lambda r: _allowance(r, due))
+    found = rows_by_student(course, roster, path, columns, expected, lambda r: _allowance(r, due))
+    submitted = [] if roster else course.students()
+    if submitted and (strangers := sorted(found.keys() - submitted)):
+        warn(f"{path}: nothing was handed in by {', '.join(strangers)}. Are those the right ids?")
+    return found

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
 from grader.execution.results import Result
-from grader.masters import as_files, shown_in, split_region
+from grader.masters import as_files, shown_in
+from grader.regions import split_region
 from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.leftovers import Leftover, Style

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.roster import Roster, fold, rows_by_student
+from grader.roster import Roster, fold
 from grader.scores.lateness import submitted_at
 from grader.scores.log import Act, Entry, marks_on
 from grader.scores.records import Record, handed_in, is_same, why_no_score
+from grader.scores.student_tables import rows_by_student
 from grader.submission.history import collected_students, load_collected
 
 FILE = "partners.csv"

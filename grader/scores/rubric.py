@@ -10,7 +10,8 @@ from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.files import write_file
-from grader.masters import Exercise, exercises, read_masters, split_region
+from grader.masters import Exercise, exercises, read_masters
+from grader.regions import split_region
 from grader.scheme import Item, Scheme
 from grader.scores.ledger import Ledger, Stale, open_ledger
 from grader.scores.log import Act, Entry, Marker, mark_on, worth_now

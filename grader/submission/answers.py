@@ -10,7 +10,8 @@ from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Masters, Role, with_needed
 from assignment2.runtime.statements import reached
 from assignment2.runtime.uses import modules_used
-from grader.masters import Exercise, split_region
+from grader.masters import Exercise
+from grader.regions import split_region
 from grader.submission.leftovers import Leftover, Weight
 from grader.submission.pictures import Picture, embed
 from grader.submission.rulings import Rulings

@@ -1,0 +1,58 @@
+"""A CSV with a row for each of some students, however it names them."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.roster import Aliases, Roster, column_name, fold, student_called
+from grader.tables import read_table, unquoted
+
+T = TypeVar("T")
+#: The columns that can name a student, the surest first.
+_WHOSE = (
+    *("student_id", "canvas_user_id", "id", "identifier", "username", "login"),
+    *("email", "email_address", "student", "full_name", "name"),
+)
+
+
+def _whose(aliases: Aliases, row: Mapping[str, str], submitted: Mapping[str, str]) -> str:
+    label = next((row[column] for column in _WHOSE if row.get(column)), "")
+    if not label:
+        raise BadInput("it names no student")
+    label = re.sub(r"(?i)^(?:participant )?(\d+)([.,]0)?$", r"\1", label)
+    return student_called(label if aliases else submitted.get(fold(label), label), aliases)
+
+
+def rows_by_student(
+    course: Course,
+    roster: Roster | None,
+    path: Path,
+    columns: Collection[str],
+    expected: str,
+    read: Callable[[dict[str, str]], T],
+) -> dict[str, T]:
+    """What `read` makes of each row of a table that names a student, and has one of `columns`."""
+
+    def is_header(row: list[str]) -> bool:
+        return all(set(map(column_name, row)) & set(wanted) for wanted in (_WHOSE, columns))
+
+    (_, header), *rows = read_table(path, is_header, expected, is_strict=True)
+    aliases, found, lines = roster.aliases() if roster else None, dict[str, T](), dict[str, int]()
+    submitted = {} if roster else {fold(student): student for student in course.students()}
+    for line, cells in (pair for pair in rows if pair[1] != header):
+        try:
+            if any(map(str.strip, cells[len(header) :])):
+                raise BadInput("more cells than the header has columns")
+            row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
+            if not any(map(row.get, columns)):
+                continue
+            student, value = _whose(aliases, row, submitted), read(row)
+            if found.setdefault(student, value) != value:
+                raise BadInput(f"line {lines[student]} says something else about {student}")
+        except BadInput as error:
+            raise BadInput(f"{path}, line {line}: {error}") from None
+        lines.setdefault(student, line)
+    return found
