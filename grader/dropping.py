@@ -104,18 +104,20 @@ def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> It
             yield cell | {"source": text.replace(_points(exercise), "not asked")}
 
 
-def _what_others_load(name: str, master: Notebook, wanted: set[str]) -> list[Cell]:
-    """All that is left of a notebook that is dropped."""
-    used = _in_use(master, {cell.id for cell in master.cells}, wanted)
-    if not any(cell.id in used for cell in master.having(Role.ANSWER, Role.TEST)):
-        return []
-    head = takewhile(lambda cell: cell.role in (Role.TEXT, Role.DEMO), master.cells)
-    used |= {cell.id for cell in head if cell.is_code}  # such as the one that sets up Colab
-    cells = [_as_given(cell) for cell in master.cells if cell.id in used]
-    todo = "Run it once." if any(c.role is Role.TEST for c in cells) else "There is nothing to do."
-    said = "Your course gives you these answers, and a later notebook loads them"
-    text = f"# {name}\n\n{said}, so keep this file beside the others. {todo}"
-    return [Cell.new("given", "markdown", text), *cells]
+def _what_others_load(master: Notebook, gone: set[str], wanted: set[str]) -> list[Cell]:
+    """All that is left of a notebook that is dropped: some answers, and their text."""
+    asked = {cell.id for e in exercises_in(master) for cell in _section(master, e)}
+    head = {
+        cell.id for cell in takewhile(lambda c: c.id not in asked, master.cells) if cell.is_code
+    }
+    said = "Your course gives you these answers. A later notebook loads them, so keep this file"
+    heading = "".join(re.findall(r"\A# .*\n?", master.cells[0].source))
+    title = Cell.new("about_the_answers", "markdown", f"{heading}\n{said} beside the others.")
+    cells = [title, *(c for c in master.cells if c.id in asked | head or c.role is Role.SETUP)]
+    cells = list(_without_exercises(master | {"cells": cells}, gone, wanted))
+    is_run = any(cell.role is Role.TEST for cell in cells)
+    title.source += " Read it, and run it once." if is_run else " Read it; you write nothing here."
+    return cells if is_run or any(c.is_code and _GIVEN in c.source for c in cells) else []
 
 
 def _wanted_from(name: str, master: Notebook, later: Masters) -> set[str]:
@@ -149,7 +151,7 @@ def without(masters: Masters, names: Collection[str]) -> Masters:
     for name, master in reversed(masters.items()):
         wanted = _wanted_from(name, master, kept) if gone else set()
         if name in names:
-            cells = _what_others_load(name, master, wanted)
+            cells = _what_others_load(master, gone, wanted)
         elif exercises_in(master) & gone:
             cells = list(_without_exercises(master, gone, wanted))
         else:

@@ -124,9 +124,8 @@ def in_words(settings: Settings) -> str:
         if late.grace_minutes:
             said.append(f"The first {late.grace_minutes:g} minutes are not counted as late.")
         if late.free_days:
-            said.append(
-                f"Any that you have left of your {_days(late.free_days, 'free late ')} go first."
-            )
+            budget = _days(late.free_days, "free late ")
+            said.append(f"The course allows you {budget}; any that are left are spent first.")
     return " ".join(said)
 
 

@@ -191,7 +191,7 @@ class _Class:
         self._score(s, submitted, own.lms_id or s.student)
         if s.group and submitted:
             others = ", ".join(member for member in s.group.members if member != s.student)
-            s.notes.append(f"with {others}; this is the work that {s.owner} handed in")
+            s.notes.append(f"partnered with {others}, and graded on what {s.owner} handed in")
             s.review += filter(None, [doubt, *marked_twice(s.entries, record.answers)])
         _apply_decisions(self.course, s, s.entries, s.inputs)
         if s.review and s.score is not None:
