@@ -54,6 +54,10 @@ class Course:
     def gradebook(self) -> Path:
         return self.root / self.settings.nbgrader.gradebook
 
+    @property
+    def roster_file(self) -> Path:
+        return self.root / self.settings.nbgrader.roster
+
     def folder(self, step: str, student: str = "") -> Path:
         """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
         return self.step(step) / student / NAME

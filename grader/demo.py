@@ -17,6 +17,7 @@ from grader.lms.export import export_csv
 from grader.masters import staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
+from grader.scores.ledger import open_ledger
 from grader.scores.standings import standings
 from grader.scores.update import grade_class
 
@@ -60,6 +61,8 @@ def run_demo(root: Path, treebank: str) -> Course:
         raise BadInput(f"{root} is in use, and is not an earlier demo. Give another --out.")
     course = init_course(root, treebank)
     (root / _MARK).touch()
+    with open_ledger(course):  # before two threads can both make it
+        pass
     print(f"Made a course in {root}, on {title(course.settings.treebank)}.")
     with ThreadPoolExecutor(1) as beside:
         solutions = beside.submit(write_solutions, course)

@@ -10,6 +10,8 @@ from assignment2.runtime.statements import parse, statements_of
 from grader.regions import as_answered
 
 _OF_AN_EXERCISE = (Role.ANSWER, Role.TEST, Role.WRITTEN)
+#: As a heading has them, once they are filled in.
+POINTS = r"\([\d.]+ points?\)"
 _GIVEN = "Your course gives you this answer."
 
 
@@ -32,13 +34,14 @@ def _is_for(cell: Cell) -> set[str]:
     return {tag.removeprefix("for:") for tag in cell.tags if tag.startswith("for:")}
 
 
-def _section(master: Notebook, exercise: str) -> list[Cell]:
+def section(master: Notebook, exercise: str) -> list[Cell]:
     """From the text that has its points to its last cell, and the demonstrations under that."""
     cells = master.cells
     own = [i for i, c in enumerate(cells) if c.role in _OF_AN_EXERCISE and c.exercise == exercise]
     above = [*takewhile(lambda i: cells[i].role not in _OF_AN_EXERCISE, range(own[0] - 1, 0, -1))]
     texts = [i for i in above if cells[i].role is Role.TEXT]
-    start = next((i for i in texts if _points(exercise) in cells[i].source), None)
+    has_points = re.compile(rf"{re.escape(_points(exercise))}|{POINTS}")
+    start = next((i for i in texts if has_points.search(cells[i].source)), None)
     if start is None:
         start = own[0] - 1 if own[0] - 1 in texts else own[0]
     inside = cells[start : own[-1] + 1]
@@ -81,7 +84,7 @@ def _as_given(cell: Cell) -> Cell:
 
 
 def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> Iterator[Cell]:
-    sections = {exercise: _section(master, exercise) for exercise in exercises_in(master) & gone}
+    sections = {exercise: section(master, exercise) for exercise in exercises_in(master) & gone}
     exercise_of = {cell.id: exercise for exercise, cells in sections.items() for cell in cells}
     answers = [cell for cell in master.having(*_OF_AN_EXERCISE) if cell.exercise in gone]
     tests = {cell.id for cell in answers if cell.role is Role.TEST}
@@ -106,7 +109,7 @@ def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> It
 
 def _what_others_load(master: Notebook, gone: set[str], wanted: set[str]) -> list[Cell]:
     """All that is left of a notebook that is dropped: some answers, and their text."""
-    asked = {cell.id for e in exercises_in(master) for cell in _section(master, e)}
+    asked = {cell.id for e in exercises_in(master) for cell in section(master, e)}
     head = {
         cell.id for cell in takewhile(lambda c: c.id not in asked, master.cells) if cell.is_code
     }

@@ -72,11 +72,12 @@ def _checksum(content: bytes) -> str:
 
 
 def _as_released(cell: Cell) -> str:
-    outside, solution = split_region(split_region(cell.public, "MARK SCHEME")[0], "SOLUTION")
+    public = split_region(cell.source, "HIDDEN TESTS")[0]
+    outside, solution = split_region(split_region(public, "MARK SCHEME")[0], "SOLUTION")
     if cell.role is Role.WRITTEN:
         return f"{outside if solution else ''}\n{TEXT_STUB}"
     stub = f'# YOUR CODE HERE\nraise NotImplementedError("{cell.id}")\nraise NotImplementedError()'
-    return f"{outside if solution else ''}\n{stub}" if cell.role is Role.ANSWER else cell.public
+    return f"{outside if solution else ''}\n{stub}" if cell.role is Role.ANSWER else public
 
 
 def as_released(masters: Masters) -> Masters:

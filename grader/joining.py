@@ -19,7 +19,6 @@ CONFIG = "nbgrader_config.py"
 STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
 #: Names that we write to, and that such a course may be using.
 _OURS_TOO = (
-    "roster.csv",
     "partners.csv",
     "grades.csv",
     "report.html",
@@ -31,6 +30,11 @@ from assignment where name = '{NAME}'"""
 
 
 def is_nbgraders(root: Path) -> bool:
+    """A folder in which our own `init` was interrupted is not."""
+    if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == (
+        TEMPLATES / CONFIG
+    ).read_bytes():
+        return False
     return (root / CONFIG).exists() or (root / Nbgrader().gradebook).exists()
 
 
@@ -68,7 +72,8 @@ def _layout(root: Path) -> Nbgrader:
 
     named = {step: getattr(theirs, f"{step}_directory") for step in STEPS}
     folders = {step: name for step, name in named.items() if name != step}
-    return Nbgrader(course_id=theirs.course_id, gradebook=from_root(url.database), folders=folders)
+    files = {"gradebook": from_root(url.database), "roster": f"{NAME}-roster.csv"}
+    return Nbgrader(course_id=theirs.course_id, folders=folders, **files)
 
 
 def _due_in(gradebook: Path) -> datetime | None:

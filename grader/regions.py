@@ -2,6 +2,8 @@
 
 import re
 
+#: As nbgrader finds them, anywhere in a line.
+ANY_MARKER = re.compile(r"(BEGIN|END) (MARK SCHEME|SOLUTION|HIDDEN TESTS)")
 #: Any line that was meant as a marker, however it is spelt.
 MARKER = re.compile(
     r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M

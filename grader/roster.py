@@ -165,8 +165,7 @@ def read_roster(path: Path) -> Roster:
 
 
 def saved_roster(course: Course) -> Roster | None:
-    path = course.root / "roster.csv"
-    return read_roster(path) if path.exists() else None
+    return read_roster(course.roster_file) if course.roster_file.exists() else None
 
 
 def column_name(name: str) -> str:

@@ -11,14 +11,16 @@ from pydantic import (
     AwareDatetime,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
 )
 
 from assignment2.exceptions import BadInput, read_text
+from grader.regions import ANY_MARKER
 
 FILE = "course.toml"
+#: Of an extension, or a budget.
+MOST_DAYS = 366
 
 
 class _Table(pydantic.BaseModel):
@@ -42,7 +44,7 @@ class Late(_Table):
     percent_per_day: NonNegativeFloat = 10
     max_percent: float = Field(default=100, ge=0, le=100)
     grace_minutes: NonNegativeFloat = 0
-    free_days: NonNegativeInt = 0
+    free_days: int = Field(default=0, ge=0, le=MOST_DAYS)
     #: A CSV of extensions and of days left, by its path from the course folder.
     file: str = ""
 
@@ -59,6 +61,8 @@ class Nbgrader(_Table):
 
     course_id: str = "default_course"
     gradebook: str = "gradebook.db"
+    #: Where `collect` saves ours. Their roster.csv may have other ids, and other groups.
+    roster: str = "roster.csv"
     #: Each step whose folder is not named after it.
     folders: dict[str, str] = {}
 
@@ -83,6 +87,13 @@ class Settings(_Table):
     name: str = ""
     policy: str = ""
     nbgrader: Nbgrader = Nbgrader()
+
+    @pydantic.field_validator("name", "policy")
+    @classmethod
+    def _has_no_marker(cls, text: str) -> str:
+        if found := ANY_MARKER.search(text):
+            raise ValueError(f"nbgrader would take `{found[0]}` for one of its markers")
+        return text
 
 
 def _cause(place: tuple[int | str, ...], message: str) -> str:

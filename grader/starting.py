@@ -1,9 +1,11 @@
 """Making a course folder. course.toml comes last, so one that was interrupted can be made again."""
 
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import tomlkit
 
@@ -81,11 +83,17 @@ def start(root: Path, treebank: str, masters: Path | None) -> None:
 
 
 def _without_the_term(settings: str) -> str:
-    """No date, and no student: not in a comment among the extensions either."""
-    document = tomlkit.parse(changed(settings, {"due": None, "nbgrader": None}))
-    if "extensions" in document:
-        document["extensions"] = tomlkit.parse(read_text(TEMPLATES / FILE))["extensions"]
-    document.get("late", {}).pop("file", None)
+    """The values alone go into a new file, since a comment may be about a student."""
+    document: Any = tomlkit.parse(read_text(TEMPLATES / FILE))
+    old = tomllib.loads(settings)
+    old.get("late", {}).pop("file", None)
+    for key in (key for key in old if key not in ("due", "extensions", "nbgrader")):
+        if isinstance(old[key], dict):
+            document[key].update(old[key])
+        elif isinstance(old[key], str):
+            document[key] = tomlkit.string(old[key], multiline="\n" in old[key])
+        else:
+            document[key] = old[key]
     return tomlkit.dumps(document)
 
 

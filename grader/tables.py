@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from dateutil import parser as dates
@@ -69,14 +69,28 @@ def read_number(text: str) -> float | None:
     raise BadInput(f"{text!r} is not a number, such as 2 or 1.5")
 
 
+def _offset(name: str | None, seconds: int | None) -> timezone | None:
+    if name and seconds is None:
+        raise BadInput(f"{name} is not a zone that is known here; give an offset, such as -05:00")
+    return None if seconds is None else timezone(timedelta(seconds=seconds))
+
+
 def read_date(text: str, due: datetime, takes_a_day: bool = False) -> datetime:
     """The due date gives the zone, if there is none, and the time, if this `takes_a_day` alone."""
     cure, defaults = "write it as 2027-03-01 23:59", (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
+    plain = re.sub(r"(?i)\(?(?:UTC|GMT) ?([+-][\d:]+)\)?", r" \1", text)  # dateutil would flip it
     try:
         one, other = (
-            dates.parse(text, default=default, dayfirst=day_first and not re.match(r"\d{4}", text))
+            dates.parse(
+                plain,
+                default=default,
+                dayfirst=day_first and not re.match(r"\d{4}", text),
+                tzinfos=_offset,
+            )
             for default, day_first in zip(defaults, (False, True), strict=True)
         )
+    except BadInput:
+        raise
     except (ValueError, OverflowError):
         raise BadInput(f"{text!r} is not a date; {cure}") from None
     if takes_a_day and one != other and one.date() == other.date():

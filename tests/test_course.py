@@ -29,6 +29,9 @@ def test_grading_never_falls_back_to_another_treebank(course):
         ("gaet = 3", "gaet: this setting is not permitted"),
         ("due = 2027-03-01T23:59:00", "due: Input should have timezone"),
         ("gate = ", "line 1"),
+        ("[limits]\ndrop = []", r"limits.drop: .* Move it above the first \[table\]"),
+        ("policy = 'x ### BEGIN SOLUTION'", "policy: .* one of its markers"),
+        ("late = { free_days = 1000000000 }", "late.free_days: Input should be less"),
         ("points = { duble = 3 }", "no exercise is called duble"),
     ],
 )

@@ -1,5 +1,6 @@
 """A student's notebook, brought up to a corrected one. Every line that they wrote is kept."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from assignment2.runtime.cells import defines
 from assignment2.runtime.copies import read_notebook_bytes
 from assignment2.runtime.editions import Edition, checksums, nearest, weave
 from assignment2.runtime.notebooks import Cell, Notebook, Role
-from assignment2.runtime.statements import parse
+from assignment2.runtime.statements import Statement, parse, reached, statements_of
 
 #: A cell or a notebook as it was saved, with its outputs and whatever else an editor put there.
 Saved = dict[str, Any]
@@ -44,6 +45,12 @@ def _recognise(cells: list[Cell], new: Notebook, known: dict[str, list[list[int]
     return [name or f"own {i}" for i, name in enumerate(names)]
 
 
+def _span(node: ast.stmt) -> range:
+    """A statement's lines, from 0."""
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    return range(first - 1, node.end_lineno or first)
+
+
 def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
     """What the student has written above the handout's lines in a cell, and under them."""
     lines, nodes = cell.source.split("\n"), parse(cell.source)
@@ -51,9 +58,8 @@ def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
         return "", cell.source
     own = {i for i, t in enumerate(lines) if set(checksums(t)) - known and not t.startswith("%%")}
     for node in nodes if cell.is_code else ():  # a statement is kept whole
-        first = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
-        span = set(range(first - 1, node.end_lineno or first))
-        own |= span if own & span else set()
+        if own.intersection(_span(node)):
+            own.update(_span(node))
     given = [i for i, line in enumerate(lines) if line.strip() and i not in own]
     top = given[0] if given and cell.is_code else 0
 
@@ -61,6 +67,11 @@ def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
         return "\n".join(lines[i] for i in numbers if i not in given).strip("\n")
 
     return text(range(top)), text(range(top, len(lines)))
+
+
+def _text_of(statement: Statement) -> str:
+    span = _span(statement.node)
+    return "\n".join(statement.source.split("\n")[span.start : span.stop])
 
 
 def _new_cell(like: Cell, source: str) -> Iterator[Saved]:
@@ -120,6 +131,29 @@ class _Merge:
         self.new = {c.name: (c, s) for c, s in zip(new.cells, self.corrected["cells"], strict=True)}
         self.headings, self.changed, self.notes = _headings(new), list[str](), list[str]()
 
+    def _in_use(self) -> list[Statement]:
+        """What the handout no longer defines, and their own code still rests on."""
+        given, theirs = list[Statement](), list[Statement]()
+        for id, (cell, _) in self.mine.items():
+            known = {line for text in self.known.get(id, ()) for line in text}
+            for statement in statements_of(id, cell.source) if cell.is_code else ():
+                is_given = set(checksums(_text_of(statement))) <= known
+                (given if is_given else theirs).append(statement)
+        new = [
+            s for id, (c, _) in self.new.items() if c.is_code for s in statements_of(id, c.source)
+        ]
+        defined = {name for statement in new + theirs for name in statement.sets}
+        lost = [statement for statement in given if statement.sets - defined]
+        return reached(lost, {name for statement in theirs for name in statement.reads} - defined)
+
+    def _rescued(self, id: str, cells: list[Saved], in_use: list[Statement]) -> Iterator[Saved]:
+        kept = "\n".join("".join(cell.get("source") or "") for cell in cells)
+        lost = [s for s in in_use if s.cell == id and _text_of(s) not in kept]
+        if lost:
+            names = ", ".join(sorted({name for statement in lost for name in statement.sets}))
+            self.notes.append(f"The handout has lost {names}, which you use. It is your own now.")
+            yield from _new_cell(self.mine[id][0], "\n".join(map(_text_of, lost)))
+
     def _both(self, id: str) -> list[Saved]:
         (cell, saved), (new, corrected) = self.mine[id], self.new[id]
         if (cell.source, cell.is_code) == (new.source, new.is_code):
@@ -153,17 +187,21 @@ class _Merge:
         is_untouched = checksums(cell.source) in self.known[id]
         if cell.role in (Role.ANSWER, Role.WRITTEN):
             kept = "" if is_untouched else " What you wrote is still there."
+            if kept and cell.is_code and f"given_{id}" in self.new:
+                kept += " The course's answer, under it, takes its place; delete that to use yours."
             self.notes.append(f"{id} is no longer asked.{kept}")
         # It is their own now, and its id tells a TA what it once answered.
         return [] if is_untouched else [saved | {"id": id, "metadata": {}}]
 
     def notebook(self) -> Saved:
-        order = weave([*self.mine], [*self.base], [*self.new])
-        cells = [*_with_unique_ids([cell for id in order for cell in self._cells(id)])]
+        cells, in_use = list[Saved](), self._in_use()
+        for id in weave([*self.mine], [*self.base], [*self.new]):
+            own = self._cells(id)
+            cells += [*own, *self._rescued(id, own, in_use)]
         theirs = self.saved["metadata"] if isinstance(self.saved.get("metadata"), dict) else {}
         ours = self.corrected["metadata"]
         metadata = ours | theirs | {key: ours[key] for key in ("bonus", "settings") if key in ours}
-        return self.corrected | {"cells": cells, "metadata": metadata}
+        return self.corrected | {"cells": [*_with_unique_ids(cells)], "metadata": metadata}
 
 
 def merge(name: str, content: bytes, corrected: bytes, editions: Sequence[Edition]) -> Merged:

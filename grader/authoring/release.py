@@ -115,7 +115,8 @@ def release(course: Course) -> Path:
     refuse_a_faulty_handout(course)
     prove(course)
     refuse_a_broken_notebook(course)
-    with course.writing(), open_ledger(course, syncs=True):
+    with course.writing(), open_ledger(course, syncs=True) as ledger:
+        course = ledger.course  # the due date may have been changed in Formgrader
         course.remember_handout()  # the one that is about to be replaced
         handout = write_handout(course)
         for name in {name for edition in course.editions for name in edition.files}:

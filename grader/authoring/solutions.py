@@ -20,6 +20,7 @@ from grader.course import Course
 from grader.files import write_folder
 from grader.masters import as_files, solved, staff_folders, to_node
 from grader.scores.lateness import still_open
+from grader.scores.ledger import open_ledger
 
 
 def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: float) -> None:
@@ -58,7 +59,9 @@ def run_answered(course: Course, names: Collection[str]) -> Iterator[tuple[str, 
 
 
 def write_solutions(course: Course) -> Path:
-    for line in still_open(course, datetime.now(UTC)):
+    with open_ledger(course) as ledger:  # the due date may have been changed in Formgrader
+        partners = {s: g.on_the_roster for g in ledger.groups.values() for s in g.on_the_roster}
+    for line in still_open(ledger.course, datetime.now(UTC), partners):
         print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
     try:
         files = {f"{name}.ipynb": text for name, text in run_answered(course, course.masters)}

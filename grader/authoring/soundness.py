@@ -13,7 +13,7 @@ from grader.course import OWN_FILES, Course
 from grader.files import warn, write_file
 from grader.masters import fill
 from grader.originals import shipped_masters
-from grader.regions import MARKER
+from grader.regions import ANY_MARKER, MARKER
 
 _UNFILLED = re.compile(r"\{\{points:[\w-]+\}\}")
 _PICTURE = re.compile(r"!\[[^\]]*\]\((?!\w+:)(?:\./)?([^)\s]+)")
@@ -29,12 +29,13 @@ def _faults(course: Course) -> Iterator[str]:
             for name in _PICTURE.findall(cell.source) if cell.role is Role.TEXT else ():
                 if name.replace("%20", " ") not in course.own_files:
                     warn(f"{file} shows {name}, which students lack. Put it in {OWN_FILES}/.")
-    test_set = course.treebank_file("test").read_bytes()
+    test_set = b"".join(course.treebank_file("test").read_bytes().split())
     for name, content in course.own_files.items():
-        if found := MARKER.search(content.decode(errors="replace")):
+        text = content.decode(errors="replace")
+        if found := ANY_MARKER.search(text) or MARKER.search(text):
             yield f"{OWN_FILES}/{name} has `{found[0].strip()}`, and students get it as it is"
-        elif content == test_set:
-            yield f"{OWN_FILES}/{name} is the test set"
+        elif test_set in b"".join(content.split()):
+            yield f"{OWN_FILES}/{name} holds the test set"
 
 
 def refuse_a_faulty_handout(course: Course) -> None:

@@ -55,9 +55,9 @@ def _passed_at_home(submission: Submission, result: Result, receipt: bytes | Non
 def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterator[str]:
     if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
         yield "it ran out of time before every test was run"
-    for exercise in (name for name in submission.corrected if result.tests[name].share < 1):
-        since = f"since handout {submission.handout}"
-        yield f"{exercise} is wrong, but its question has changed {since}"
+    for exercise, cause in submission.earlier.if_wrong.items():
+        if exercise in result.tests and result.tests[exercise].share < 1:
+            yield f"{exercise} fails, but {cause}"
     yield from _tampering(submission)
     yield from _right_but_slow(submission, result)
     yield from _passed_at_home(submission, result, receipt)

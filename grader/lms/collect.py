@@ -128,9 +128,12 @@ def collect(
     times, anonymous = _times(course, roster, list(owned)), _anonymous_ids(course, owned)
     is_moodle = bool(roster and roster.lms == "moodle" and times)
     with course.writing():
-        for name, file in (("roster.csv", roster_file), (partners.FILE, groups_file)):
+        for saved, file in (
+            (course.roster_file, roster_file),
+            (course.root / partners.FILE, groups_file),
+        ):
             if file:
-                write_file(course.root / name, file.read_bytes())
+                write_file(saved, file.read_bytes())
         for label, own in sorted(owned.items()):
             student, uploads = anonymous.get(label, label), []
             for batch in batches(course, own):

@@ -16,6 +16,8 @@ from grader.tables import number, write_table
 def export_csv(
     course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
 ) -> None:
+    if path.resolve() == (course.root / course.settings.late.file).resolve():
+        raise BadInput(f"{path} is late.file in course.toml, so its days would be spent twice")
     points = ("auto", "written", "late_penalty", "bonus", "score")
     exercises = [e.name for e in course.exercises] if by_exercise else []
     everyone, rows = list(standings), []

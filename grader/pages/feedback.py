@@ -13,6 +13,7 @@ from grader.course import Course
 from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.pages.html import render
 from grader.pages.questions import questions
+from grader.scores.log import WHOLE, mark_on
 from grader.scores.sheets import load_sheet
 from grader.scores.standings import Standing, Status
 
@@ -31,8 +32,14 @@ def feedback_page(course: Course, s: Standing) -> str:
 def _for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     """Canvas shows feedback under the submission's own name, so it must be that kind of file."""
     about = s.record.collected
+    is_for_a_group = s.group and (about.attachment or "_assignsubmission_" in about.prefix)
+    if is_for_a_group and any(mark_on(s.entries, what) for what in WHOLE):
+        cause = "the LMS would show their partners what was set for them alone"
+        warn(f"feedback.zip lacks {s.student}, since {cause}: send their page yourself.")
+        return {}
     if not about.attachment:
-        return {f"{about.prefix or s.student + '/'}feedback.html": page.encode()}
+        name = f"feedback-{s.student}.html" if is_for_a_group else "feedback.html"
+        return {f"{about.prefix or s.student + '/'}{name}": page.encode()}
     if about.file.lower().endswith(".zip"):
         return {about.prefix + about.file: zip_bytes({"feedback.html": page.encode()})}
     if about.file.lower().endswith(".ipynb"):

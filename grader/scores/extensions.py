@@ -1,5 +1,6 @@
 """The CSV that says who has an extension, and how many free late days each student has left."""
 
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,11 +10,11 @@ from grader.course import Course
 from grader.files import warn
 from grader.roster import Roster
 from grader.scores.student_tables import rows_by_student
+from grader.settings import MOST_DAYS
 from grader.tables import read_date, read_number
 
-_EXTENSION = ("due", "due_date", "new_due_date", "deadline", "extension", "days", "extra_days")
+_DATE, _DAYS = ("due", "due_date", "new_due_date", "deadline"), ("days", "extra_days", "extension")
 DAYS_LEFT = "late_days_left"
-_MOST_DAYS = 366
 
 
 class Allowance(NamedTuple):
@@ -22,14 +23,13 @@ class Allowance(NamedTuple):
     days_left: int | None = None
 
 
-def _due(text: str, due: datetime | None) -> datetime:
-    """A date, or a number of days."""
+def _due(text: str, due: datetime | None, may_be_days: bool) -> datetime:
     if not due:
         raise BadInput("an extension needs `due` in course.toml")
     days = None
     with suppress(BadInput):
-        days = read_number(text.lower().removesuffix("s").removesuffix("day").strip())
-    if days is not None and abs(days) > _MOST_DAYS:
+        days = read_number(re.sub(r"(?i) *days?$", "", text)) if may_be_days else None
+    if days is not None and abs(days) > MOST_DAYS:
         raise BadInput(f"{text!r} is too many days; write a date as 2027-03-01")
     until = read_date(text, due, takes_a_day=True) if days is None else due + timedelta(days)
     if until < due:
@@ -38,13 +38,14 @@ def _due(text: str, due: datetime | None) -> datetime:
 
 
 def _allowance(row: dict[str, str], due: datetime | None) -> Allowance:
-    given = [row[column] for column in _EXTENSION if row.get(column)]
+    given = {column: row[column] for column in _DATE + _DAYS if row.get(column)}
     if len(given) > 1:
-        raise BadInput(f"give one extension, and not {' and '.join(given)}")
+        raise BadInput(f"give one extension, and not {' and '.join(given.values())}")
     left = read_number(row.get(DAYS_LEFT, ""))
-    if left is not None and (left < 0 or left % 1):
-        raise BadInput(f"{DAYS_LEFT} is a whole number of days, not {left:g}")
-    return Allowance(_due(given[0], due) if given else None, None if left is None else int(left))
+    if left is not None and left not in range(MOST_DAYS + 1):
+        raise BadInput(f"{DAYS_LEFT} is a whole number of days up to {MOST_DAYS}, not {left:g}")
+    until = next((_due(text, due, column in _DAYS) for column, text in given.items()), None)
+    return Allowance(until, None if left is None else int(left))
 
 
 def read_allowances(course: Course, roster: Roster | None) -> dict[str, Allowance]:
@@ -53,7 +54,7 @@ def read_allowances(course: Course, roster: Roster | None) -> dict[str, Allowanc
     if not (path := course.root / file).is_file():
         raise BadInput(f"course.toml, late.file: there is no file {path}")
     expected = f"student_id, with due, days or {DAYS_LEFT}"
-    columns, due = (*_EXTENSION, DAYS_LEFT), course.settings.due
+    columns, due = (*_DATE, *_DAYS, DAYS_LEFT), course.settings.due
     found = rows_by_student(course, roster, path, columns, expected, lambda r: _allowance(r, due))
     submitted = [] if roster else course.students()
     if submitted and (strangers := sorted(found.keys() - submitted)):

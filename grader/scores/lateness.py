@@ -1,7 +1,7 @@
 """Late penalties. They are worked out at export, when every mark is known."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -129,7 +129,9 @@ def in_words(settings: Settings) -> str:
     return " ".join(said)
 
 
-def still_open(course: Course, now: datetime) -> Iterator[str]:
+def still_open(
+    course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
     """Each way in which someone can still hand in without a penalty."""
     deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
     if due and due > now:
@@ -140,9 +142,9 @@ def still_open(course: Course, now: datetime) -> Iterator[str]:
         *(roster.students if roster else ()),
     }
     own = {}
-    for student in sorted(known):
+    for student in sorted({*known, *partners}):
         with suppress(BadInput):  # their review says what is wrong with it
-            own[student] = deadlines.due([student])
+            own[student] = deadlines.due(partners.get(student, [student]))
     extended = {s: until for s, until in own.items() if until and until > now and until != due}
     if extended:
         more = f" and {len(extended) - _NAMED} more" if len(extended) > _NAMED else ""

@@ -87,6 +87,7 @@ def setting(
     if what in exercises:
         if s.auto is None:
             raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
+        entry.student = s.owner  # so that it stays with the work, if the groups are corrected
         entry.answer, entry.out_of = s.record.answers[what], exercises[what].points
         if points is None and (given := s.marks[what].given) and given.is_shared:
             raise BadInput(f"{what} has no override to take back: it was marked at the desk")

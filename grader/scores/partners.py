@@ -14,7 +14,8 @@ from grader.scores.lateness import submitted_at
 from grader.scores.log import Act, Entry, marks_on
 from grader.scores.records import Record, handed_in, is_same, why_no_score
 from grader.scores.student_tables import rows_by_student
-from grader.submission.history import collected_students, load_collected
+from grader.submission.answers import BLANK
+from grader.submission.history import anonymous_ids
 
 FILE = "partners.csv"
 _COLUMNS = ("group", "group_name")
@@ -40,22 +41,26 @@ def read_partners(course: Course, roster: Roster | None, path: Path) -> dict[str
     return rows_by_student(course, roster, path, _COLUMNS, expected, group)
 
 
-def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
-    """For each student who has a partner."""
-    named = {s: roster.value(s, "group") for s in roster.students} if roster else {}
-    if (course.root / FILE).exists():
-        named |= read_partners(course, roster, course.root / FILE)
+def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
+    """The name of each group of two or more."""
     members = defaultdict(list)
     for student, name in sorted(named.items()):
         if fold(name) not in _ALONE and not fold(name).startswith(_NO_GROUP):
             members[fold(name)].append(student)
-    strangers = collected_students(course) - named.keys() if members else ()
-    anonymous = {about.lms_id: s for s in strangers if (about := load_collected(course, s))}
-    groups = [
-        Group(named[own[0]], tuple(anonymous.get(s, s) for s in own), tuple(own))
-        for own in members.values()
-        if len(own) > 1
-    ]
+    return {tuple(own): named[own[0]] for own in members.values() if len(own) > 1}
+
+
+def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
+    """For each student who has a partner."""
+    found = _together({s: roster.value(s, "group") for s in roster.students} if roster else {})
+    if (path := course.root / FILE).exists():
+        listed = _together(read_partners(course, roster, path))
+        for own in sorted(found.keys() - listed.keys()):
+            cure = "Correct one, delete that file, or rename the roster's group column."
+            raise BadInput(f"the roster groups {', '.join(own)}, and {path} does not. {cure}")
+        found = listed
+    anonymous = anonymous_ids(course, roster.students if roster else ()) if found else {}
+    groups = [Group(n, tuple(anonymous.get(s, s) for s in own), own) for own, n in found.items()]
     return {student: group for group in groups for student in group.members}
 
 
@@ -119,6 +124,18 @@ def whose_work(
     if student in rivals:
         return student, doubt
     return first.student, f"{doubt}; {student} handed in none"
+
+
+def without_the_others(
+    course: Course, entries: Sequence[Entry], student: str, owner: str
+) -> list[Entry]:
+    """Partners with different work share a mark only on something that both of them wrote."""
+    written = {exercise.name for exercise in course.exercises if exercise.written}
+    return [
+        entry
+        for entry in entries
+        if entry.student in (student, owner) or (entry.what in written and entry.answer != BLANK)
+    ]
 
 
 def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterator[str]:

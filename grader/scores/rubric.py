@@ -1,6 +1,5 @@
 """Editing a question's scheme where it lives, in the master. Marks follow it from there."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.files import write_file
 from grader.masters import Exercise, exercises, read_masters
-from grader.regions import split_region
+from grader.regions import ANY_MARKER, split_region
 from grader.scheme import Item, Scheme
 from grader.scores.ledger import Ledger, Stale, open_ledger
 from grader.scores.log import Act, Entry, Marker, mark_on, worth_now
@@ -74,7 +73,7 @@ def _check(items: Sequence[Item], e: Exercise) -> None:
         raise BadInput("a scheme needs an item that earns points")
     for item in items:
         # A marker in a scheme could end it early, and release the rest.
-        if re.search(r"(BEGIN|END) (MARK SCHEME|SOLUTION|HIDDEN TESTS)", item.text):
+        if ANY_MARKER.search(item.text):
             raise BadInput(f"an item cannot hold one of the master's markers: {item.text}")
         if Scheme.read(item.line, 0).items != (item,) or abs(item.worth) > e.scheme.out_of:
             raise BadInput(f"{item.worth:g} is no worth for an item, out of {e.scheme.out_of:g}")

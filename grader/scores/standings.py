@@ -25,8 +25,8 @@ from grader.scores.log import (
     marks_of,
     rulings_in,
 )
-from grader.scores.partners import Group, groups_in, marked_twice, whose_work
-from grader.submission.history import Collected
+from grader.scores.partners import Group, groups_in, marked_twice, whose_work, without_the_others
+from grader.submission.history import Collected, anonymous_ids
 
 
 class Status(StrEnum):
@@ -206,6 +206,8 @@ class _Class:
             (own, entries), owner, doubt = found[student], student, ""
             if group := self.groups.get(student):
                 owner, doubt = whose_work(self.course, student, group, found, self.submitted)
+            if doubt:
+                entries = without_the_others(self.course, entries, student, owner)
             record = found[owner][0]
             marks = marks_of(self.course, record, entries)
             s = Standing(student, record, marks=marks, entries=entries, group=group, owner=owner)
@@ -231,6 +233,8 @@ def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> l
 def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
     """Everyone on the roster, in the gradebook or with a submission, in order of id."""
     roster = saved_roster(course)
+    if only and not course.folder("submitted", only).is_dir():
+        only = anonymous_ids(course, roster.students if roster else ()).get(only, only)
     with open_ledger(course) as ledger:
         students = _everyone(course, [*ledger.students(), *ledger.groups], roster)
         needed = students if only is None else set(ledger.with_partners(only)) & set(students)

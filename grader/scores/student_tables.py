@@ -39,7 +39,9 @@ def rows_by_student(
     def is_header(row: list[str]) -> bool:
         return all(set(map(column_name, row)) & set(wanted) for wanted in (_WHOSE, columns))
 
-    (_, header), *rows = read_table(path, is_header, expected, is_strict=True)
+    (first, header), *rows = read_table(path, is_header, expected, is_strict=True)
+    for name in (n for n in (*_WHOSE, *columns) if [*map(column_name, header)].count(n) > 1):
+        raise BadInput(f"{path}, line {first}: two columns are called {name}")
     aliases, found, lines = roster.aliases() if roster else None, dict[str, T](), dict[str, int]()
     submitted = {} if roster else {fold(student): student for student in course.students()}
     for line, cells in (pair for pair in rows if pair[1] != header):

@@ -14,6 +14,7 @@ from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.files import write_folder
 from grader.masters import Exercise
+from grader.roster import saved_roster
 from grader.scores import logfile
 from grader.scores.formgrader import marking_files
 from grader.scores.ledger import Ledger, open_ledger
@@ -27,6 +28,7 @@ from grader.scores.log import (
     marks_of,
     rulings_in,
 )
+from grader.scores.partners import groups_in
 from grader.scores.records import Record, handed_in, is_same, load_record, save_record, why_no_score
 from grader.scores.sheets import save_sheet
 from grader.submission.account import Account, account_for
@@ -105,7 +107,7 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
         ledger.fill(student, record := load_record(course, student))
     with ledger.locked():
         record.inputs, record.course, record.result = inputs, course.fingerprint, result
-        record.rulings, record.handout = account.rulings, account.handout
+        record.rulings, record.handout = account.rulings, account.earlier.handout
         if not result.failure:
             record.answers, record.drawn = account.digests, course.look
             save_sheet(course, student, record, account)
@@ -162,7 +164,12 @@ def grade_class(
     force: bool = False,
 ) -> dict[str, tuple[float | None, float | None]]:
     """Grade what is new or changed. Return those students' points, before and after."""
-    if unknown := set(students) - set(course.students()):
+    submitted, groups = course.students(), groups_in(course, saved_roster(course))
+    partners = {
+        s: [p for p in groups[s].members if p in submitted] for s in students if s in groups
+    }
+    students = [*dict.fromkeys(each for s in students for each in partners.get(s) or [s])]
+    if unknown := set(students) - set(submitted):
         raise BadInput(f"{course.step('submitted')} has nothing from {', '.join(sorted(unknown))}")
     if not scheduler:
         check_sandbox(course)

@@ -1,20 +1,19 @@
 """A submission with every part of it accounted for: used, or left over for a TA."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.runtime.cells import defines
-from assignment2.runtime.copies import Submission, assemble, read_notebook_bytes, with_the_courses
-from assignment2.runtime.editions import Edition, checksums, nearest
-from assignment2.runtime.files import RECEIPT, HandedIn
+from assignment2.runtime.copies import Submission, assemble, with_the_courses
+from assignment2.runtime.files import HandedIn
 from assignment2.runtime.notebooks import Masters, Notebook, Role
-from assignment2.runtime.receipt import handout_in
 from grader.assignment import Assignment
 from grader.dropping import exercises_in
 from grader.given import from_masters
 from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
+from grader.submission.earlier import Since, since_their_handout
 from grader.submission.leftovers import Leftover, Style, Weight, find_leftovers
 from grader.submission.rulings import Rulings
 
@@ -28,10 +27,7 @@ class Account(Submission):
     #: The files that are a notebook in another form, such as a script or a web page.
     forms: list[str] = field(default_factory=list)
     rulings: Rulings = field(default_factory=Rulings)
-    #: The number of the handout that it was done on. 0 if that is not known.
-    handout: int = 0
-    #: The questions with a fixed answer that have been changed since then.
-    corrected: list[str] = field(default_factory=list)
+    earlier: Since = field(default_factory=Since)
 
 
 def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
@@ -68,40 +64,13 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
         yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
 
 
-def _handout(editions: Sequence[Edition], handed: HandedIn, account: Account) -> int:
-    """The earliest that a notebook must be from. Only a receipt can show earlier checks."""
-    numbers = [handout_in(handed.files.get(RECEIPT))]
-    for name, file in account.files.items():
-        edition = nearest(editions, name, read_notebook_bytes(file, handed.notebooks[file]))
-        numbers += [edition.number] if edition else []
-    return min(filter(None, numbers), default=0)
-
-
-def _compare_with_theirs(masters: Masters, theirs: Edition, account: Account) -> None:
-    """A student cannot answer what their handout did not ask."""
-    for name, master in masters.items():
-        had, is_changed = theirs.cells.get(name, {}), False
-        for cell in master.cells:
-            if cell.role in (Role.ANSWER, Role.WRITTEN):
-                if cell.id not in had and cell.id not in account.answers and not master.bonus:
-                    account.review.append(f"{cell.id} was not in handout {theirs.number}")
-            else:
-                is_changed |= had.get(cell.id) != checksums(cell.public)
-            if cell.role in (Role.TEST, Role.WRITTEN):
-                if is_changed and "form" in cell.tags and cell.exercise in account.answers:
-                    account.corrected.append(cell.exercise)
-                is_changed = False
-
-
 def account_for(
     assignment: Assignment, handed: HandedIn, rulings: Rulings | None = None
 ) -> Account:
     rulings = rulings or Rulings()
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
     account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
-    account.rulings, account.handout = rulings, _handout(assignment.editions, handed, account)
-    for edition in (each for each in assignment.editions if each.number == account.handout):
-        _compare_with_theirs(masters, edition, account)
+    account.rulings, account.earlier = rulings, since_their_handout(assignment, handed, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)
     rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}
@@ -117,5 +86,5 @@ def account_for(
     for e in exercises(masters):
         found = account.written[e.name].digest if e.written else code_digest(masters, account, e)
         account.digests[e.name] = found
-    account.review += [*handed.unread, *_doubts(masters, handed, account)]
+    account.review += [*handed.unread, *account.earlier.review, *_doubts(masters, handed, account)]
     return account

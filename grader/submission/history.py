@@ -3,7 +3,7 @@
 history/ID/ has each file once, under its digest, and uploads.json says what each one was.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -104,6 +104,12 @@ def load_history(course: Course, student: str) -> History | None:
 def load_collected(course: Course, student: str) -> Collected | None:
     history = load_history(course, student)
     return history.collected if history else None
+
+
+def anonymous_ids(course: Course, others_than: Collection[str]) -> dict[str, str]:
+    """The id under which each student was first collected, by the one that Canvas gave later."""
+    found = {s: load_collected(course, s) for s in collected_students(course) - set(others_than)}
+    return {about.lms_id: student for student, about in found.items() if about and about.lms_id}
 
 
 class Earlier(NamedTuple):

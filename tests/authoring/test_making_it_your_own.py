@@ -52,13 +52,18 @@ def test_a_handout_gets_a_new_number_and_date_only_if_it_has_changed(course):
 @pytest.mark.parametrize(
     "name, content, message",
     [
-        ("checks.py", "### BEGIN SOLUTION\n### END SOLUTION", "checks.py has `### BEGIN SOL"),
-        ("more.conllu", (ROOT / "data/practice/practice-test.conllu").read_bytes(), "the test set"),
+        ("checks.py", "### BEGIN SOLUTION\n### END SOLUTION", "checks.py has `BEGIN SOL"),
+        (
+            "more.conllu",
+            (ROOT / "data/practice/practice-test.conllu").read_bytes().replace(b"\n", b"\r\n"),
+            "the test set",
+        ),
+        ("1_sums.ipynb.bak", '"    ### BEGIN SOLUTION\\n",', "bak has `BEGIN SOLUTION"),
         ("readme.md", "ours", "the handout has its own"),
         ("assignment2/x.py", "", "rename it"),
         ("big.bin", bytes(21 * 2**20), "may not pass 20 MB"),
     ],
-    ids=["solution", "test set", "taken", "package", "large"],
+    ids=["solution", "test set", "backup", "taken", "package", "large"],
 )
 def test_a_file_that_must_not_go_out(course, name, content, message):
     with pytest.raises((BadInput, Refused), match=message):

@@ -202,6 +202,8 @@ def test_canvas_anonymously_and_then_by_name(course, download):
     assert list(row.values()) == ["Lee", "Ada", "1", "u1", "A", "20"] and list(grades(course)) == [
         "anon_aB3"
     ]
+    override(course, "1", "total", 15, "on appeal")
+    assert grades(course)["anon_aB3"]["score"] == "15"
 
 
 @pytest.mark.slow

@@ -74,6 +74,7 @@ def test_init_adds_the_assignment_and_changes_only_the_configuration(theirs):
 
 
 def test_work_for_another_assignment_is_not_work_for_this_one(theirs):
+    (theirs / "roster.csv").write_text("id,group\nada,Tuesday\nbo,Tuesday\n", "utf-8")
     join(theirs)
     change_settings(theirs, gate=30)
     course = Course.open(theirs)

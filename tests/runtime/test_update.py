@@ -32,9 +32,10 @@ from assignment2.runtime.copies import read_notebook_bytes
 from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.merging import merge
 from grader.authoring.handout import student_files
-from grader.authoring.release import write_handout
+from grader.authoring.release import model_submission, write_handout
 from grader.course import Course, change_settings, init_course
 from grader.scores.update import grade_class
+from grader.submission.account import account_for
 
 ANSWER = "def double(x):\n    return 2 * x"
 
@@ -90,6 +91,14 @@ def test_what_they_wrote_in_a_cell_that_changed_keeps_its_place(course, home):
     ]
     assert now[7].startswith("Why should") and now[8] == "It distributes."
     assert "Your double is as you left it" in said and "x: complex" in said
+
+
+def test_a_name_that_the_handout_has_lost_stays_if_they_use_it(course, home):
+    edit_cell(home / "1_sums.ipynb", "mean", lambda text: "def mean(v): return np.mean(v)")
+    edit_master(course, "1_sums", "import numpy as np", "import numpy")
+    assert "has lost np, which you use" in update(course)
+    assert [*sources(home / "1_sums.ipynb").values()][1:3] == ["import numpy", "import numpy as np"]
+    assert "Nothing has changed" in update(course)
 
 
 def test_an_exercise_and_a_notebook_that_are_dropped(course, home):
@@ -259,16 +268,49 @@ def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
         assert (s.auto, s.review, [n for n in s.notes if "handout" in n]) == (7, [], expected)
 
 
-def test_what_their_handout_did_not_ask_goes_to_a_ta(course):
-    edit_master(course, "1_sums", '"points": 2,\n     "schema_version": 3,\n     "solution": false\n    }', '"points": 2,\n     "schema_version": 3,\n     "solution": false\n    }, "tags": ["form"]')  # fmt: skip
-    change_settings(course.root, drop=["mean"])
+@pytest.mark.parametrize(
+    "dropped, edits, review",
+    [
+        (["mean"], [], ["mean was not in handout 1"]),
+        (["double"], [], ["handout 1 gave the answer to double"]),
+        ([], [("Doubling", "Trebling"), ("62674", "94011")], ["double fails, but its question has changed since handout 1"]),
+        ([], [("x: float)", "x: float, y=0)"), ("62674", "94011")], ["double fails, but its question has changed since handout 1"]),
+        ([], [("Doubling", "Twice")], []),
+        ([], [('"points": 2', '"points": 4'), ("62674", "94011")], []),
+    ],
+)  # fmt: skip
+def test_what_has_changed_under_a_student_goes_to_a_ta(course, dropped, edits, review):
+    change_settings(course.root, drop=dropped)
+    edit_master(course, "1_sums", "float(np.sum(values))", "double(sum(values)) / 2")
     write_handout(course := Course.open(course.root))
     hand_in(course, "ada", {"1_sums.ipynb": notebooks(course)["1_sums.ipynb"]})
     change_settings(course.root, drop=[])
-    for old, new in [("Doubling", "Trebling"), ("62674", "94011")]:
+    for old, new in edits:
         edit_master(course, "1_sums", old, new)
     grade_class(Course.open(course.root))
-    assert one(course).review == [
-        "mean was not in handout 1",
-        "double is wrong, but its question has changed since handout 1",
+    assert one(course).review == review
+
+
+def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
+    write_handout(course := init_course(tmp_path / "course", "practice"))
+    handed = model_submission(course.masters)
+    edit_master(course, "5_errors", "two towels", "three towels")
+    change_settings(course.root, points={"softmax": 1, "case_3": 2})
+    account = account_for(Course.open(course.root).assignment, handed)
+    assert ([*account.earlier.if_wrong], account.review) == (["case_2"], [])
+
+
+def test_a_file_that_has_gone_or_has_taken_the_place_of_theirs_goes_to_a_ta(course):
+    (own := course.folder("source") / "handout").mkdir()
+    (own / "two.txt").write_bytes(b"2")
+    write_handout(Course.open(course.root))
+    (own / "two.txt").rename(own / "utils.py")
+    for student, body in [("ada", "int(open('two.txt').read())"), ("bo", "utils.TWO")]:
+        answer = f"{'import utils' if student == 'bo' else ''}\ndef double(x): return x * {body}"
+        work = {"1_sums.ipynb": notebooks(course, double=answer)["1_sums.ipynb"]}
+        hand_in(course, student, work | {"utils.py": b"TWO = 2"})
+    grade_class(Course.open(course.root))
+    assert [one(course, student).review for student in ("ada", "bo")] == [
+        ["double fails, but it may need two.txt, which only an earlier handout had"],
+        ["double fails, but the course's utils.py was used in place of theirs"],
     ]

@@ -9,6 +9,7 @@ from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
 from grader.roster import saved_roster
 from grader.scores.extensions import read_allowances
+from grader.scores.gradebook import open_gradebook
 from grader.scores.lateness import still_open
 from grader.scores.override import override
 
@@ -45,6 +46,8 @@ def test_free_days_are_spent_before_any_penalty_and_what_is_left_is_exported(gra
     [
         ("student_id,due\nada,2027-03-04 23:59", "ada"),
         ("Extensions\n\nEmail;Due Date;why\nADA@example.org;4 March 2027;ill\n;;\n", "ada"),
+        ("id,due\nada,2027-03-04 23:59 UTC-05:00", "ada"),
+        ('id,due\nada,"Friday 5 March 2027, 06:59 (GMT+2)"', "ada"),
         ("ID,Extension\n101.0,3\n101,2027-03-05T04:59Z", "101"),
         ("\ufeffStudent ID\tdays\tdue\r\nAda\t3 days\t\r\n", "ada"),
     ],
@@ -62,7 +65,11 @@ def test_an_extension_however_it_is_written(course, text, student):
         ("ada,,03/04/2027,", "'03/04/2027' is ambiguous"),
         ("ada,,Friday,", "'Friday' is ambiguous or partial"),
         ("ada,,2026-03-04,", "'2026-03-04' is before the due date"),
-        ("ada,,46450,", "'46450' is too many days"),
+        ("ada,,46450,", "'46450' is not a date"),
+        ("ada,46450,,", "'46450' is too many days"),
+        ("ada,,04.03,", "'04.03' is ambiguous or partial"),
+        ("ada,,2027-03-04 23:59 AOE,", "AOE is not a zone"),
+        ("ada,,2027-03-04 23:59 +99:00,", ".* is not a date"),
         ("ada,2,2027-03-09,", "give one extension"),
         ("ada,,,1.5", "late_days_left is a whole number"),
         ("ada,1,,,x", "more cells than"),
@@ -93,12 +100,31 @@ def test_a_file_that_is_not_there(course):
 def test_who_can_still_hand_in(course, days, expected):
     change_settings(course.root, extensions={"ada": DUE + timedelta(2)})
     course = with_file(course, "id,days\nbob,5\n", free_days=1)
-    said = list(still_open(course, DUE + timedelta(days)))
+    said = list(still_open(course, DUE + timedelta(days), {}))
     assert all(words in line for words, line in zip(expected, said, strict=True))
+
+
+def test_a_student_can_spend_their_days_after_a_partners_extension(course):
+    course = with_file(course, "id,days,late_days_left\nada,4,0\n", free_days=3)
+    pair = dict.fromkeys(["ada", "bob"], ["ada", "bob"])
+    assert [len([*still_open(course, DUE + timedelta(5), each)]) for each in ({}, pair)] == [0, 1]
+
+
+def test_two_columns_of_one_name_and_a_file_that_export_would_write_over(course):
+    course = with_file(course, "id,days,Days\nada,4,\n")
+    assert "line 1: two columns are called days" in call("grader", "export", course.root, code=2)
+    course = with_file(course, "id,late_days_left\nada,1\n")
+    out = course.root / "late.csv"
+    assert "spent twice" in call("grader", "export", course.root, "--out", out, code=2)
 
 
 @pytest.mark.slow
 def test_solutions_warn_while_an_extension_is_open(course):
     now = datetime.now(UTC)
-    change_settings(course.root, due=now - timedelta(1), extensions={"ada": now + timedelta(1)})
-    assert "WARNING: an extension is open for ada" in call("grader", "solutions", course.root)
+    change_settings(course.root, extensions={"ada": now + timedelta(9)})
+    with open_gradebook(course) as book:  # as Formgrader does
+        book.update_or_create_assignment(
+            "assignment2", duedate=now.replace(tzinfo=None) + timedelta(1)
+        )
+    said = call("grader", "solutions", course.root)
+    assert "WARNING: an extension is open for ada" in said and "is not due until" in said

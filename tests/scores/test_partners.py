@@ -1,6 +1,7 @@
 """Partners: one submission, one marking, and a row each."""
 
 import shutil
+import zipfile
 from datetime import datetime
 
 import pytest
@@ -105,6 +106,40 @@ def test_clearing_that_review_leaves_each_with_their_own(graded):
         override(graded, student, "review", None, "they split up")
     assert column(graded, "auto", "ed", "fi") == ["7", "2"]
     assert column(graded, "status", "ed", "fi", "gus") == ["unmarked", "unmarked", "review"]
+
+
+def test_partners_with_different_work_do_not_share_an_override(graded):
+    for exercise in ("double", "opinion"):
+        override(graded, "ed", exercise, 1, "by email")
+    assert column(graded, "score", "ed", "fi") == ["7", "2"]
+
+
+def test_an_override_stays_with_the_work_when_the_groups_are_corrected(graded):
+    override(graded, "bo", "mean", 1, "hard-coded")
+    (graded.root / "roster.csv").write_text("id,group\nada,Red\nbo,\nian,Red\n", "utf-8")
+    assert column(graded, "auto", "ada", "bo", "ian") == ["3", "", "3"]
+    assert [*grade_class(graded, ["ian"], force=True)] == ["ada"]
+
+
+def test_a_roster_and_a_file_of_groups_must_agree(graded):
+    (graded.root / "partners.csv").write_text("id,group\nada,Red\ncy,Red\n", "utf-8")
+    assert "the roster groups ada, bo, and" in call("grader", "export", graded.root, code=2)
+
+
+def test_a_moodle_group_is_not_sent_what_was_set_for_one_of_them(course, tmp_path):
+    rows = "".join(f"Participant {i},P{i},Red,,20\n" for i in (11, 12))
+    (tmp_path / "sheet.csv").write_text(
+        f"Identifier,Full name,Group,Grade,Maximum Grade\n{rows}", "utf-8"
+    )
+    work = {"Red_5_assignsubmission_file/hw.zip": zipped(first_notebook(course, why=""))}
+    (tmp_path / "d.zip").write_bytes(zipped(work))
+    call("grader", "collect", course.root, tmp_path / "d.zip", "--roster", tmp_path / "sheet.csv")
+    grade_class(course)
+    override(course, "12", "total", 1, "misconduct")
+    assert "feedback.zip lacks 12" in call("grader", "feedback", course.root)
+    assert zipfile.ZipFile(course.root / "feedback.zip").namelist() == [
+        "Red_5_assignsubmission_file/feedback-11.html"
+    ]
 
 
 def test_the_earliest_copy_and_the_longest_extension_count_and_each_spends_their_own_days(graded):

@@ -40,7 +40,7 @@ class OpenCourse:
     def _stamp_now(self) -> object:
         course = self._piles.course if self._stamp else Course.open(self.root)
         paths = [self.root / "course.toml", *course.folder("source").glob("[0-9]*")]
-        paths += [*self.root.glob("roster.csv"), *self.root.glob(partners.FILE)]
+        paths += filter(Path.exists, [course.roster_file, self.root / partners.FILE])
         book = course.gradebook
         stats = [(path, path.stat().st_mtime_ns, path.stat().st_ino) for path in paths]
         return stats, book.exists() and book.stat().st_ino
