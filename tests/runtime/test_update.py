@@ -273,7 +273,7 @@ def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
     [
         (["mean"], [], ["mean was not in handout 1"]),
         (["double"], [], ["handout 1 gave the answer to double"]),
-        ([], [("Doubling", "Trebling"), ("62674", "94011")], ["double fails, but its question has changed since handout 1"]),
+        ([], [("{{points:double}})", "{{points:double}})\\nTreble it."), ("62674", "94011")], ["double fails, but its question has changed since handout 1"]),
         ([], [("x: float)", "x: float, y=0)"), ("62674", "94011")], ["double fails, but its question has changed since handout 1"]),
         ([], [("Doubling", "Twice")], []),
         ([], [('"points": 2', '"points": 4'), ("62674", "94011")], []),
