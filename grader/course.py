@@ -48,7 +48,7 @@ class Course:
         return cls(root.resolve(), read_settings(root / "course.toml"))
 
     def step(self, step: str) -> Path:
-        return self.root / self.settings.nbgrader.folders.get(step, step)
+        return self.root / self.settings.nbgrader.folder(step)
 
     @property
     def gradebook(self) -> Path:

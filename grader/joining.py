@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import chdir, closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config
@@ -13,10 +13,10 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from assignment2.exceptions import BadInput
 from grader.files import NAME, TEMPLATES, warn, write_file
-from grader.settings import Nbgrader
+from grader.settings import Nbgrader, Step
 
 CONFIG = "nbgrader_config.py"
-STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
+STEPS = get_args(Step)
 #: Names that we write to, and that such a course may be using.
 _OURS_TOO = (
     "partners.csv",

@@ -21,6 +21,7 @@ from grader.regions import ANY_MARKER
 FILE = "course.toml"
 #: Of an extension, or a budget.
 MOST_DAYS = 366
+Step = Literal["source", "release", "submitted", "autograded", "feedback", "solution"]
 
 
 class _Table(pydantic.BaseModel):
@@ -43,7 +44,7 @@ class Limits(_Table):
 class Late(_Table):
     percent_per_day: NonNegativeFloat = 10
     max_percent: float = Field(default=100, ge=0, le=100)
-    grace_minutes: NonNegativeFloat = 0
+    grace_minutes: float = Field(default=0, ge=0, le=MOST_DAYS * 24 * 60)
     free_days: int = Field(default=0, ge=0, le=MOST_DAYS)
     #: A CSV of extensions and of days left, by its path from the course folder.
     file: str = ""
@@ -64,7 +65,10 @@ class Nbgrader(_Table):
     #: Where `collect` saves ours. Their roster.csv may have other ids, and other groups.
     roster: str = "roster.csv"
     #: Each step whose folder is not named after it.
-    folders: dict[str, str] = {}
+    folders: dict[Step, str] = {}
+
+    def folder(self, step: str) -> str:
+        return next((name for each, name in self.folders.items() if each == step), step)
 
 
 class Settings(_Table):

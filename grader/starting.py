@@ -44,7 +44,7 @@ def _start(
     is_joining = joining.is_nbgraders(root)
     joined = joining.settings_for(root) if is_joining else {}
     layout = Nbgrader(**joined.get("nbgrader") or {})
-    folder = root / layout.folders.get("source", "source") / NAME
+    folder = root / layout.folder("source") / NAME
     if any(path.read_bytes() != source.get(name) for name, path in files_under(folder).items()):
         raise BadInput(f"{folder} holds another assignment of that name. Rename that one.")
     root.mkdir(0o770, parents=True, exist_ok=True)  # it holds the solutions
@@ -53,7 +53,7 @@ def _start(
     else:
         write_file(root / joining.CONFIG, (TEMPLATES / joining.CONFIG).read_bytes())
     for step in joining.STEPS:
-        (root / layout.folders.get(step, step)).mkdir(parents=True, exist_ok=True)
+        (root / layout.folder(step)).mkdir(parents=True, exist_ok=True)
     for top, files in ((folder, source), (root, rest)):
         for name, content in files.items():
             write_file(top / name, content)

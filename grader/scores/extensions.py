@@ -13,7 +13,8 @@ from grader.scores.student_tables import rows_by_student
 from grader.settings import MOST_DAYS
 from grader.tables import read_date, read_number
 
-_DATE, _DAYS = ("due", "due_date", "new_due_date", "deadline"), ("days", "extra_days", "extension")
+_DATE = ("due", "due_date", "new_due_date", "deadline")
+_DAYS = ("days", "extra_days", "extension", "extension_days")
 DAYS_LEFT = "late_days_left"
 
 
@@ -32,12 +33,16 @@ def _due(text: str, due: datetime | None, may_be_days: bool) -> datetime:
     if days is not None and abs(days) > MOST_DAYS:
         raise BadInput(f"{text!r} is too many days; write a date as 2027-03-01")
     until = read_date(text, due, takes_a_day=True) if days is None else due + timedelta(days)
-    if until < due:
-        raise BadInput(f"{text!r} is before the due date, {due:%Y-%m-%d %H:%M}")
+    if not due <= until <= due + timedelta(MOST_DAYS):
+        when = "before" if until < due else "over a year after"
+        raise BadInput(f"{text!r} is {when} the due date, {due:%Y-%m-%d %H:%M}")
     return until
 
 
 def _allowance(row: dict[str, str], due: datetime | None) -> Allowance:
+    for column in sorted(row.keys() - {*_DATE, *_DAYS, DAYS_LEFT}):
+        if re.search("due|day|deadline|exten|until", column) and re.match(r"\d", row[column]):
+            raise BadInput(f"the column {column} is not read; call it due, days or {DAYS_LEFT}")
     given = {column: row[column] for column in _DATE + _DAYS if row.get(column)}
     if len(given) > 1:
         raise BadInput(f"give one extension, and not {' and '.join(given.values())}")

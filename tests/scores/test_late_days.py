@@ -66,6 +66,7 @@ def test_an_extension_however_it_is_written(course, text, student):
         ("ada,,Friday,", "'Friday' is ambiguous or partial"),
         ("ada,,2026-03-04,", "'2026-03-04' is before the due date"),
         ("ada,,46450,", "'46450' is not a date"),
+        ("ada,,2072-03-04,", "'2072-03-04' is over a year after"),
         ("ada,46450,,", "'46450' is too many days"),
         ("ada,,04.03,", "'04.03' is ambiguous or partial"),
         ("ada,,2027-03-04 23:59 AOE,", "AOE is not a zone"),
@@ -110,9 +111,11 @@ def test_a_student_can_spend_their_days_after_a_partners_extension(course):
     assert [len([*still_open(course, DUE + timedelta(5), each)]) for each in ({}, pair)] == [0, 1]
 
 
-def test_two_columns_of_one_name_and_a_file_that_export_would_write_over(course):
+def test_a_file_that_would_be_misread(course):
     course = with_file(course, "id,days,Days\nada,4,\n")
     assert "line 1: two columns are called days" in call("grader", "export", course.root, code=2)
+    course = with_file(course, "id,late_days_left,Days granted\nada,1,2\n")
+    assert "days_granted is not read" in call("grader", "export", course.root, code=2)
     course = with_file(course, "id,late_days_left\nada,1\n")
     out = course.root / "late.csv"
     assert "spent twice" in call("grader", "export", course.root, "--out", out, code=2)
