@@ -18,7 +18,7 @@ from assignment2.exceptions import Explained
 
 PACKAGE = Path(__file__).resolve().parent
 #: Inside the package when installed, beside it in a checkout or an unzipped handout.
-DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent / "data"
+DATA = PACKAGE / "data" if (PACKAGE / "data/course.json").exists() else PACKAGE.parent / "data"
 #: The handout's dependencies. Every grading machine has these, and whatever they need.
 ENVIRONMENT = (
     *("conllu", "ipykernel", "matplotlib", "numpy", "pooch", "psutil", "rapidfuzz", "rich"),

@@ -7,18 +7,17 @@ from functools import cached_property
 from pathlib import Path
 
 from assignment2 import __version__
-from assignment2.installation import PACKAGE
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Role, with_needed
-from grader.files import package_files
+from grader.files import library_code
 from grader.given import Given
 from grader.masters import Masters
 from grader.settings import Settings
 
 
 def library_digest() -> str:
-    return digest(package_files(PACKAGE, "**/*.py"))
+    return digest(library_code())
 
 
 @dataclass(frozen=True)

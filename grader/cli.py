@@ -160,7 +160,7 @@ def upgrade(
     else:
         print("Nothing has changed. Add --yes to go ahead.")
     if plan.masters and opened.students():
-        print("Once it is upgraded, `grader grade` must run the changed tests. Marks are kept.")
+        print("An upgrade changes tests, so `grader grade` must follow it. Marks are kept.")
 
 
 @app.command()

@@ -13,6 +13,7 @@ _OF_AN_EXERCISE = (Role.ANSWER, Role.TEST, Role.WRITTEN)
 #: As a heading has them, once they are filled in.
 POINTS = r"\([\d.]+ points?\)"
 _GIVEN = "Your course gives you this answer."
+_ONLY_READ = "You need only read this exercise: its answer is under it."
 
 
 def exercises_in(master: Notebook) -> set[str]:
@@ -101,6 +102,9 @@ def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> It
             continue
         if cell.id not in leaving:
             is_run = exercise in (c.exercise for c in answers if c.id in tests - leaving)
+            if not is_run:
+                heading = rf"(?m)^#+ .*{re.escape(_points(exercise))}.*"
+                cell.source = re.sub(heading, rf"\g<0>\n\n*{_ONLY_READ}*", cell.source)
             cell.source = cell.source.replace(_points(exercise), "no points" if is_run else "given")
             yield _as_given(cell) if exercise else cell
         elif cell.role is Role.TEXT and (text := _background(cell, exercise)):

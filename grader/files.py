@@ -9,6 +9,8 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from assignment2.installation import PACKAGE
+
 GRADER = Path(__file__).resolve().parent
 TEMPLATES = GRADER / "templates"
 #: The assignment's, in nbgrader.
@@ -58,3 +60,9 @@ def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
 def package_files(package: Path, *patterns: str) -> dict[str, bytes]:
     paths = sorted(path for pattern in patterns for path in package.glob(pattern) if path.is_file())
     return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
+
+
+def library_code() -> dict[str, bytes]:
+    """The `assignment2` package. Once installed, it has data/ inside, which is no part of it."""
+    code = package_files(PACKAGE, "**/*.py")
+    return {name: code[name] for name in code if not name.startswith(f"{PACKAGE.name}/data/")}

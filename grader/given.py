@@ -13,11 +13,11 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from assignment2.exceptions import BadInput
-from assignment2.installation import DATA, PACKAGE
+from assignment2.installation import DATA
 from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import DAMAGED
 from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
-from grader.files import NAME, is_later_format, package_files, warn, write_file
+from grader.files import NAME, is_later_format, library_code, package_files, warn, write_file
 from grader.regions import split_region
 
 _FILE, _EDITIONS = "handouts.json", "editions.json"
@@ -57,6 +57,16 @@ class Given:
     @cached_property
     def lines(self) -> set[str]:
         return lines_of(self.texts)
+
+    def outdated_tests(self, masters: Masters) -> set[tuple[str, str]]:
+        """(id, text) for each test as it was before it was corrected."""
+        tests = [(name, cell) for name, m in masters.items() for cell in m.having(Role.TEST)]
+        return {
+            (cell.id, text.strip())
+            for name, cell in tests
+            for text in self.cells.get(name, {}).get(cell.id, ())
+            if text.strip() != _as_released(cell).strip()
+        }
 
     def retired(self, masters: Masters) -> dict[str, dict[str, str]]:
         """For each notebook, the last text of each cell that it has lost, which may be all."""
@@ -106,7 +116,7 @@ def _notebooks_in(release: Path) -> dict[str, Notebook]:
 
 def with_files(given: Given, root: Path, release: Path) -> Given:
     """Add the package and the treebank, and the release and handout that are in a course now."""
-    contents = package_files(PACKAGE, "**/*.py") | package_files(DATA, "*.*", "practice/*")
+    contents = library_code() | package_files(DATA, "*.*", "practice/*")
     contents |= package_files(root / "treebank", "*") | package_files(release, "*")
     files = set(map(_checksum, contents.values()))
     with suppress(*DAMAGED), zipfile.ZipFile(root / f"{NAME}.zip") as handout:

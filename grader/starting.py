@@ -34,7 +34,7 @@ def files_under(folder: Path) -> dict[str, Path]:
 
 def _refuse_a_course(root: Path) -> None:
     if (root / FILE).exists():
-        raise BadInput(f"{root} is already a course. Choose another folder.")
+        raise BadInput(f"{root} is already a course with {NAME} in it, and is left as it is.")
 
 
 def _start(
@@ -54,6 +54,8 @@ def _start(
         write_file(root / joining.CONFIG, (TEMPLATES / joining.CONFIG).read_bytes())
     for step in joining.STEPS:
         (root / layout.folder(step)).mkdir(parents=True, exist_ok=True)
+    for private in (folder, root / "treebank", (root / originals.FILE).parent):
+        private.mkdir(0o770, exist_ok=True)  # a course that we join may be open to all
     for top, files in ((folder, source), (root, rest)):
         for name, content in files.items():
             write_file(top / name, content)

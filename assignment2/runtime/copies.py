@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -157,8 +157,12 @@ def assemble(
     handed: HandedIn,
     retired: Mapping[str, Mapping[str, str]] | None = None,
     chosen: Mapping[str, str] | None = None,
+    outdated: Container[tuple[str, str]] = (),
 ) -> Submission:
-    """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count."""
+    """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count.
+
+    A cell whose id and text are `outdated` is an earlier handout's test, and none of their code.
+    """
     submission, read = Submission(review=list(handed.faults)), {}
     for file, content in handed.notebooks.items():
         try:
@@ -166,6 +170,9 @@ def assemble(
         except BadInput as error:
             submission.review.append(str(error))
             submission.doubted.append(file)
+    for cell in (cell for notebook in read.values() for cell in notebook.cells):
+        if (cell.name, cell.source.strip()) in outdated:
+            cell.source = ""
     _set_aside_the_dropped(masters, retired or {}, read, submission)
     found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
     used = set()

@@ -20,7 +20,7 @@ from assignment2.runtime.notebooks import Cell, Masters, Notebook, parse_noteboo
 from assignment2.runtime.released import FILE, course_file
 from grader.course import OWN_FILES, Course
 from grader.dropping import exercises_in
-from grader.files import TEMPLATES, package_files
+from grader.files import TEMPLATES, library_code, package_files
 from grader.given import as_released
 from grader.masters import fill, shown_in, to_node
 from grader.originals import masters_of_1_0
@@ -82,7 +82,7 @@ def _project() -> bytes:
 def library_files() -> dict[str, bytes]:
     """The `assignment2` package, and the data that it needs whatever the treebank."""
     data = package_files(DATA, "*.json", "README.md", "practice/*-train.*", "practice/*-dev.*")
-    return package_files(PACKAGE, "**/*.py", "checks/*.json") | data
+    return library_code() | package_files(PACKAGE, "checks/*.json") | data
 
 
 def handout_files(course: Course) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from assignment2.exceptions import Refused
-from assignment2.runtime.notebooks import Role
+from assignment2.runtime.notebooks import Masters, Role
 from grader.authoring.handout import whole_handout
 from grader.course import Course
 from grader.files import write_folder
@@ -23,7 +23,9 @@ from grader.scores.lateness import still_open
 from grader.scores.ledger import open_ledger
 
 
-def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: float) -> None:
+def execute(
+    notebook: nbformat.NotebookNode, folder: Path, data: Path | None, seconds: float
+) -> None:
     """Run every cell with this very Python, whatever kernels the user has installed."""
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     if os.name != "nt":
@@ -31,25 +33,28 @@ def execute(notebook: nbformat.NotebookNode, folder: Path, data: Path, seconds: 
     client = NotebookClient(
         notebook, manager, timeout=int(seconds), record_timing=False, coalesce_streams=True
     )
-    environment = os.environ | {"ASSIGNMENT2_DATA": str(data)}
+    environment = os.environ | {"ASSIGNMENT2_DATA": str(data or "")}
     environment.pop("MPLBACKEND", None)
     client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
 
 
-def run_answered(course: Course, names: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """Restart and Run All on these notebooks, with the model answers, in an unzipped handout."""
-    if not names:
-        return
+def answered(course: Course) -> Masters:
     notebooks = {name: solved(master) for name, master in course.masters.items()}
     for cell in (c for notebook in notebooks.values() for c in notebook.having(Role.WRITTEN)):
         cell.source = f"**Model answer**\n\n{cell.source}"
+    return notebooks
+
+
+def run_in_the_handout(course: Course, notebooks: Masters) -> Iterator[tuple[str, bytes]]:
+    """Restart and Run All, in an unzipped handout whose notebooks have the model answers."""
+    data = None if course.settings.share_treebank else course.treebank_file("dev").parent
     with tempfile.TemporaryDirectory() as temporary:
-        write_folder(Path(temporary), whole_handout(course)[0] | as_files(notebooks))
-        for name in (name for name in notebooks if name in names):
+        write_folder(Path(temporary), whole_handout(course)[0] | as_files(answered(course)))
+        for name, notebook in notebooks.items():
             print(f"Running {name}…", flush=True)
-            node, seconds = to_node(notebooks[name]), 3 * course.settings.limits.training_seconds
+            node, seconds = to_node(notebook), 3 * course.settings.limits.training_seconds
             try:
-                execute(node, Path(temporary), course.treebank_file("dev").parent, seconds)
+                execute(node, Path(temporary), data, seconds)
             except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
                 last = ["the start", *(c.id for c in node.cells if c.get("execution_count"))][-1]
                 is_raised = isinstance(error, CellExecutionError)
@@ -64,7 +69,9 @@ def write_solutions(course: Course) -> Path:
     for line in still_open(ledger.course, datetime.now(UTC), partners):
         print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
     try:
-        files = {f"{name}.ipynb": text for name, text in run_answered(course, course.masters)}
+        files = {
+            f"{name}.ipynb": text for name, text in run_in_the_handout(course, answered(course))
+        }
     except Refused as error:
         raise Refused(f"no solutions, because {error}") from None
     for script in (path for folder in staff_folders() for path in folder.glob("challenge.py")):

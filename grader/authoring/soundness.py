@@ -5,16 +5,17 @@ from collections.abc import Iterator
 
 from assignment2.exceptions import Refused
 from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Masters, Role, parse_notebook, with_needed
-from assignment2.runtime.statements import why_unreadable
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook, with_needed
+from assignment2.runtime.statements import statements_of, why_unreadable
 from grader.authoring.handout import student_files
-from grader.authoring.solutions import run_answered
+from grader.authoring.solutions import answered, run_in_the_handout
 from grader.course import OWN_FILES, Course
 from grader.files import warn, write_file
-from grader.masters import fill
+from grader.masters import fill, solved
 from grader.originals import shipped_masters
 from grader.regions import ANY_MARKER, MARKER
 
+_THE_REST = "the handout's provided code"
 _UNFILLED = re.compile(r"\{\{points:[\w-]+\}\}")
 _PICTURE = re.compile(r"!\[[^\]]*\]\((?!\w+:)(?:\./)?([^)\s]+)")
 
@@ -49,31 +50,48 @@ def _code(masters: Masters, name: str) -> str:
     return digest([cell.public for master in needed for cell in master.cells if cell.is_code])
 
 
-def _untried(course: Course) -> list[str]:
+def _changed(course: Course) -> set[str]:
     """The package's own tests run its notebooks, as they come, on its own two treebanks."""
     plain = course.settings.model_copy(update={"drop": [], "points": {}})
     shipped = fill(shipped_masters(), plain) if plain.treebank in ("ewt", "practice") else {}
-    return [name for name in course.masters if _code(course.masters, name) != _code(shipped, name)]
+    return {name for name in course.masters if _code(course.masters, name) != _code(shipped, name)}
+
+
+def _before_any_answer(name: str, master: Notebook) -> Iterator[Cell]:
+    """Every statement that a student can run on the first day."""
+    unanswered = {"load_answers"}
+    yield Cell.new(f"{name}-reset", "code", "%reset -f")
+    for cell in (cell for cell in solved(master).cells if cell.is_code):
+        code = []
+        for statement in statements_of(cell.id, cell.source):
+            if cell.role is Role.ANSWER or statement.reads & unanswered:
+                unanswered |= statement.sets
+            else:
+                code.append(statement.code)
+        yield Cell.new(f"{name}-{cell.id}"[:64], "code", "\n".join(code))
 
 
 def refuse_a_broken_notebook(course: Course) -> None:
-    """Run, in Jupyter, each notebook whose code is new. One that has passed is not run again."""
+    """Run what has not passed before. Notebooks whose code is as it came share one short run."""
     record, masters = course.root / ".ran", course.masters
-    passed = record.read_text("utf-8").split() if record.exists() else []
-    rests_on = {
-        n: digest(_code(masters, n), course.own_files, course.assignment.version) for n in masters
-    }
-    names = {name for name in _untried(course) if rests_on[name] not in passed}
+    passed = set(record.read_text("utf-8").split() if record.exists() else ())
+    around = course.own_files, course.assignment.version, course.settings.share_treebank
+    rests_on = {name: digest(_code(masters, name), around) for name in masters}
+    untried = {name for name in masters if rests_on[name] not in passed}
+    whole = untried & _changed(course)
     for name in [
-        name for name in names if masters[name].tagged("slow")
-    ]:  # it reads the gate's files
-        names |= {
+        name for name in whole if masters[name].tagged("slow")
+    ]:  # it needs the gate's files
+        whole |= {
             n for n, master in with_needed(name, masters.get).items() if master.tagged("gate")
         }
+    notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
+    if cells := [c for n in sorted(untried - whole) for c in _before_any_answer(n, masters[n])]:
+        notebooks = {_THE_REST: Notebook(cells=cells, bonus=False)} | notebooks
     try:
-        for name, _ in run_answered(course, names):
-            passed.append(rests_on[name])
-            write_file(record, "\n".join(passed).encode())
+        for name, _ in run_in_the_handout(course, notebooks) if notebooks else ():
+            passed.update(rests_on[each] for each in ([name] if name in whole else untried - whole))
+            write_file(record, "\n".join(sorted(passed)).encode())
     except Refused as error:
         lacks = "FileNotFound" in str(error) or "ModuleNotFound" in str(error)
         cure = f"\nFiles for students go in {course.folder('source') / OWN_FILES}." if lacks else ""

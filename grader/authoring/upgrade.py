@@ -111,8 +111,10 @@ class _Planning:
         if changed or [id for id in cells if id in yours] != [*yours]:
             self.plan.masters[name] = versions[1] | {"cells": [*filter(None, cells.values())]}
             self.plan.said.append(f"{name}: takes this version's {', '.join(changed) or 'order'}")
-        if kept:
-            self.plan.said.append(f"{name}: keeps your edit of {', '.join(kept)}")
+        if edited := [id for id in kept if id in original]:
+            self.plan.said.append(f"{name}: keeps your edit of {', '.join(edited)}")
+        if len(kept) > len(edited):
+            self.plan.said.append(f"{name}: keeps the cells that you have added")
 
 
 def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[str] = ()) -> Plan:

@@ -165,6 +165,7 @@ class Export(ExportPlugin):
         course, wanted = _course(self), set(map(str, self.student))
         everyone = [s for s in standings(course) if not wanted or s.student in wanted]
         if others:
+            self.log.info(f"Adding the scores of {NAME}")
             _add_rows(path, course, everyone, gradebook)
             if count := sum(s.status in (Status.UNMARKED, Status.REVIEW) for s in everyone):
                 self.log.warning(f"{count} of {NAME}'s scores await a TA: see `grader export`.")

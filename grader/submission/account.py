@@ -69,7 +69,8 @@ def account_for(
 ) -> Account:
     rulings = rulings or Rulings()
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
-    account = Account(**vars(assemble(masters, handed, given.retired(masters), rulings.copies)))
+    retired, outdated = given.retired(masters), given.outdated_tests(masters)
+    account = Account(**vars(assemble(masters, handed, retired, rulings.copies, outdated)))
     account.rulings, account.earlier = rulings, since_their_handout(assignment, handed, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)

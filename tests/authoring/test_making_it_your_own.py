@@ -10,9 +10,11 @@ import pytest
 from helpers import ROOT, call, edit_cell, edit_master, grades, hand_in, notebooks, one, sources
 
 from assignment2.exceptions import BadInput, Refused
+from grader.authoring import handout
 from grader.authoring.handout import whole_handout
 from grader.authoring.release import release, write_handout
-from grader.course import Course, change_settings
+from grader.authoring.soundness import refuse_a_broken_notebook
+from grader.course import Course, change_settings, init_course
 from grader.scores.update import grade_class
 
 
@@ -43,10 +45,10 @@ def test_a_handout_gets_a_new_number_and_date_only_if_it_has_changed(course):
     first = write_handout(course).read_bytes()
     assert write_handout(course).read_bytes() == first and len(course.editions) == 1
     edit_master(course, "1_sums", "A small", "A tiny")
-    handout = zipfile.ZipFile(write_handout(Course.open(course.root)))
+    second = zipfile.ZipFile(write_handout(Course.open(course.root)))
     assert [edition.number for edition in course.editions] == [1, 2]
-    assert min(member.date_time[0] for member in handout.infolist()) == datetime.now().year
-    assert not any(b"A small assignment" in handout.read(name) for name in handout.namelist())
+    assert min(member.date_time[0] for member in second.infolist()) == datetime.now().year
+    assert not any(b"A small assignment" in second.read(name) for name in second.namelist())
 
 
 @pytest.mark.parametrize(
@@ -94,6 +96,14 @@ def test_an_exercise_that_was_deleted_by_hand_and_is_still_called(course):
     assert "Running 1_sums" in call("grader", "release", course.root)
     edit_master(course, "1_sums", "A small", "A tiny")
     assert "Running" not in call("grader", "release", course.root)
+
+
+@pytest.mark.slow
+def test_a_handout_that_lacks_a_file_which_only_a_demonstration_reads(tmp_path, monkeypatch):
+    files = {name: file for name, file in handout.library_files().items() if "ladder" not in name}
+    monkeypatch.setattr(handout, "library_files", lambda: dict(files))
+    with pytest.raises(Refused, match="4_parser-ladder: .*ladder.json"):
+        refuse_a_broken_notebook(init_course(tmp_path / "course", "practice"))
 
 
 @pytest.mark.slow

@@ -193,6 +193,7 @@ def test_on_a_hub_release_warns_of_masters_that_anyone_can_read(monkeypatch, cap
     with tempfile.TemporaryDirectory(dir="/tmp") as top:  # pytest's own folders are private
         course = fixture_course(Path(top, "course"))
         Path(top).chmod(0o755)
+        course.folder("source").chmod(0o755)  # as 1.0 left it
         course.root.chmod(mode)
         warn_of_open_masters(course)
     assert (str(course.folder("source")) in capsys.readouterr().err) == warns

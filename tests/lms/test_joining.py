@@ -67,6 +67,7 @@ def test_init_adds_the_assignment_and_changes_only_the_configuration(theirs):
     assert (theirs / "nbgrader_config.py").read_text("utf-8").startswith(f"{CONFIG}\n")
     assert (theirs / "backups/before-joining/grades.csv").read_bytes() == b"last week's"
     assert not {"submitted", "gradebook.db"} & {path.name for path in theirs.iterdir()}
+    assert not course.folder("source").stat().st_mode & 0o007
     assert course.settings.due == datetime(2027, 3, 2, 4, 59, tzinfo=UTC)
     with Gradebook(f"sqlite:///{theirs}/marks.db", "ling201") as book:
         ours = book.find_assignment("assignment2")

@@ -95,6 +95,7 @@ def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tm
     assert (
         not list(home.rglob("*test*")) and (home / "data" / "ewt" / "en_ewt-ud-dev.conllu").exists()
     )
+    assert not (home / "assignment2" / "data").exists()
     scripts = lend_torch(environment(tmp_path / "env"))
     run(scripts / "pip", "install", "--no-compile", ".", cwd=home)
     student = scripts / "assignment2"

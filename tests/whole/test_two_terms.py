@@ -95,7 +95,7 @@ def test_two_terms(tmp_path):
         "di": ["graded", "14", "1", "1.5", "13.5", "0"],
     }
     assert ["handout 1" in rows["ada"]["notes"], "handout 2" in rows["di"]["notes"]] == [True, True]
-    assert "handout" not in rows["bo"]["notes"]
+    assert "handout" not in rows["bo"]["notes"] and "Error" not in rows["ada"]["notes"]
     assert contents(course.root / "submitted" / "ada") == handed_in
 
     spring = contents(course.root)
