@@ -108,7 +108,7 @@ def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> It
             cell.source = cell.source.replace(_points(exercise), "no points" if is_run else "given")
             yield _as_given(cell) if exercise else cell
         elif cell.role is Role.TEXT and (text := _background(cell, exercise)):
-            yield cell | {"source": text.replace(_points(exercise), "not asked")}
+            yield cell | {"source": text}
 
 
 def _what_others_load(master: Notebook, gone: set[str], wanted: set[str]) -> list[Cell]:

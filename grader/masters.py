@@ -166,8 +166,9 @@ def _chosen(masters: Masters, settings: Settings) -> Masters:
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
     filled = _chosen(masters, settings)
-    points = {e.name: e.points for e in exercises(masters) + exercises(filled)}
-    text = {f"points:{name}": f"{p:g} point{'' if p == 1 else 's'}" for name, p in points.items()}
+    text = {f"points:{e.name}": "not asked" for e in exercises(masters)}
+    for e in exercises(filled):
+        text[f"points:{e.name}"] = f"{e.points:g} point{'' if e.points == 1 else 's'}"
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
     text["total"] = f"{sum(e.points for e in exercises(filled) if not e.bonus):g}"
     for name, master in filled.items():

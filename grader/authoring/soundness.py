@@ -79,12 +79,9 @@ def refuse_a_broken_notebook(course: Course) -> None:
     rests_on = {name: digest(_code(masters, name), around) for name in masters}
     untried = {name for name in masters if rests_on[name] not in passed}
     whole = untried & _changed(course)
-    for name in [
-        name for name in whole if masters[name].tagged("slow")
-    ]:  # it needs the gate's files
-        whole |= {
-            n for n, master in with_needed(name, masters.get).items() if master.tagged("gate")
-        }
+    # A test that trains reads what the gate leaves behind.
+    needed = [with_needed(name, masters.get) for name in whole if masters[name].tagged("slow")]
+    whole |= {name for each in needed for name in each if each[name].tagged("gate")}
     notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
     if cells := [c for n in sorted(untried - whole) for c in _before_any_answer(n, masters[n])]:
         notebooks = {_THE_REST: Notebook(cells=cells, bonus=False)} | notebooks

@@ -110,7 +110,11 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
     edit_cell(course.folder("source") / "1_sums.ipynb", "title", lambda text: "# Our sums")
     hand_in(course, "zelda", notebooks(course))
     settings = course.root / "course.toml"
-    text = settings.read_text("utf-8").replace("# due =", "due =").replace("# file =", "file =")
+    text = (
+        settings.read_text("utf-8")
+        .replace("# due =", "due =")
+        .replace('file = ""', 'file = "extensions.csv"')
+    )
     text = text.replace('# "student_id" =', '# zelda is ill\n"zelda" =')
     settings.write_text(text.replace("free_days = 0", "free_days = 3 # zelda has 4"), "utf-8")
     for name in ("roster.csv", "extensions.csv", "partners.csv", "marks.jsonl"):
@@ -120,7 +124,7 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
     assert not [name for name, file in contents(new.root).items() if b"zelda" in file]
     assert (new.masters, new.own_files, new.students()) == (was.masters, was.own_files, [])
     assert (new.settings.due, new.settings.late.free_days, new.settings.gate) == (None, 3, 30)
-    assert new.settings.limits == was.settings.limits
+    assert not new.settings.late.file and new.settings.limits == was.settings.limits
 
 
 def test_a_term_that_follows_one_of_1_0_can_be_upgraded(old, tmp_path):
