@@ -12,6 +12,7 @@ from assignment2 import datasets
 from assignment2.attachment_errors import KINDS, find_errors
 from assignment2.exceptions import TYPER_OPTIONS, run_command
 from assignment2.installation import cache_folder, in_use
+from assignment2.own_treebank import take_treebank
 from assignment2.runtime.check import check_notebooks
 from assignment2.runtime.kernel import INSIDE
 from assignment2.runtime.submit import submit as write_submission
@@ -49,7 +50,10 @@ def data(
 ) -> None:
     """Download UD English-EWT (18 MB), or take a local copy, and verify it."""
     folder = cache_folder()
-    if source:
+    if source and treebank != "ewt":
+        for change in take_treebank(treebank, source, ["train"], folder):
+            print(change)
+    elif source:
         datasets.copy_treebank(treebank, datasets.splits_in(source, ("train", "dev")), folder)
     elif treebank != "ewt":
         raise typer.BadParameter("only ewt can be downloaded; give --from FOLDER")

@@ -63,14 +63,20 @@ def verify(name: str, split: str, path: Path) -> None:
         raise BadInput(f"{path}: the checksum is not that of the {split} file of {title(name)}")
 
 
-def splits_in(folder: Path, required: Sequence[str]) -> dict[str, Path]:
-    """The .conllu files of a folder, by the split that each has in its name."""
+def files_of_split(folder: Path, split: str) -> list[Path]:
+    """The .conllu files of a folder that have `split` in their names."""
     if not folder.is_dir():
         raise BadInput(f"{folder}: no such folder")
-    files = [p for p in sorted(folder.glob("[!.]*")) if p.suffix.lower() == ".conllu"]
+    files = [p for p in folder.glob("[!.]*") if p.suffix.lower() == ".conllu"]
+    matches = [p for p in files if split in re.split(r"[^a-z]+", p.stem.lower())]
+    return sorted(matches, key=lambda path: path.name.lower())
+
+
+def splits_in(folder: Path, required: Sequence[str]) -> dict[str, Path]:
+    """The one file of each split."""
     found = {}
     for split in SPLITS:
-        matches = [p for p in files if split in re.split(r"[^a-z]+", p.stem.lower())]
+        matches = files_of_split(folder, split)
         if len(matches) > 1 or (not matches and split in required):
             raise BadInput(
                 f"{folder}: expected one .conllu file with `{split}` in its name, found "

@@ -8,6 +8,7 @@ from unicodedata import east_asian_width
 
 from assignment2.transitions import NONE
 from assignment2.treebank import Sentence, base_label
+from assignment2.writing import direction_of
 
 INK, FAINT, BLUE, RED = "#222222", "#8a8a8a", "#0b62a4", "#c8401e"
 _LEVEL = 21
@@ -21,6 +22,14 @@ class Html(str):
 
     def _repr_pretty_(self, printer: object, cycle: bool) -> None:
         printer.text("<a picture: open this notebook in JupyterLab>")  # type: ignore[attr-defined]
+
+
+def picture(svg: str, description: str) -> Html:
+    """As an image, it shows in a notebook that is not trusted, and MathJax leaves its words be."""
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    about = f'alt="{escape(description)}" src="{source}"'
+    image = f'<img style="max-width:none" class="jp-mod-unconfined" {about}>'
+    return Html(f'<div style="overflow-x:auto">{image}</div>')
 
 
 def _levels(heads: Sequence[int]) -> dict[int, int]:
@@ -42,7 +51,7 @@ def _arcs(tree: Sentence, xs: list[int], y: int, up: int, colours: list[str]) ->
     """Arrows from head to dependent, starting at height y; `up` is 1 above the words, else -1."""
     for word, level in _levels(tree.heads).items():
         head, colour, label = tree.heads[word - 1], colours[word - 1], tree.labels[word - 1]
-        side = 1 if word > head else -1
+        side = 1 if xs[word] > xs[head] else -1
         start, end, top = xs[head] + 6 * side, xs[word], y - up * level * _LEVEL
         yield (
             f'<path d="M{start} {y}V{top + 8 * up}Q{start} {top} {start + 8 * side} {top}'
@@ -65,11 +74,14 @@ def draw_tree(
         for word in words
     ]
     xs = [right - width // 2 + 6 for right, width in zip(accumulate(widths), widths, strict=True)]
+    direction = direction_of(tree.words)
+    if direction == "rtl":
+        xs = [sum(widths) + 12 - x for x in xs]
     y = _LEVEL * max(_levels(tree.heads).values(), default=0) + 22
     differs = [a != b for a, b in zip(tree.heads, (below or tree).heads, strict=True)]
     parts = list(_arcs(tree, xs, y, 1, [BLUE if d else INK for d in differs]))
     for number, (x, word, tag) in enumerate(zip(xs, words, tags, strict=True)):
-        parts.append(_text(x, y + 16, word, 15, INK))
+        parts.append(_text(x, y + 16, word, 15, INK, f'direction="{direction}"'))
         parts.append(_text(x, y + 30, f"{number} {tag.strip('_')}", 10, FAINT))
     height = y + 40
     if below:
@@ -82,8 +94,4 @@ def draw_tree(
         'font-family="sans-serif" text-anchor="middle">'
         f'<rect width="100%" height="100%" rx="4" fill="white"/>{"".join(parts)}</svg>'
     )
-    # As an image, it shows in a notebook that is not trusted, and MathJax leaves its words alone.
-    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-    about = f'alt="Arc diagram of: {escape(" ".join(tree.words))}" src="{source}"'
-    image = f'<img style="max-width:none" class="jp-mod-unconfined" {about}>'
-    return Html(f'<div style="overflow-x:auto">{image}</div>')
+    return picture(svg, f"Arc diagram of: {' '.join(tree.words)}")

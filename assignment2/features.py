@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assignment2.recipe import CHILDREN, CORE, SLOTS, Recipe
+from assignment2.tags import common_tags, joined_tags, nearest_tags
 from assignment2.transitions import NONE, Configuration
 from assignment2.treebank import Sentence, base_label
 
@@ -30,12 +31,6 @@ class Group(NamedTuple):
     size: int
 
 
-def _tags(sentence: Sentence, rich: bool) -> list[str]:
-    if not rich:
-        return sentence.upos
-    return list(map(" ".join, zip(sentence.upos, sentence.xpos, sentence.feats, strict=True)))
-
-
 @dataclass(frozen=True)
 class Vocabulary:
     """The symbols of a training set and their numbers."""
@@ -43,20 +38,23 @@ class Vocabulary:
     words: dict[str, int]
     tags: dict[str, int]
     labels: list[str]
+    #: Read any other tag as the nearest of these. In checkpoints of format 1 it is unknown.
+    nearest: bool = False
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], recipe: Recipe) -> "Vocabulary":
-        """Words are lowercased. A word or tag seen only once is unknown."""
+        """Words are lowercased, and one seen only once is unknown."""
 
         def number(symbols: Iterable[str]) -> dict[str, int]:
-            common = sorted(symbol for symbol, count in Counter(symbols).items() if count > 1)
-            return {symbol: i for i, symbol in enumerate(common, UNKNOWN + 1)}
+            return {symbol: i for i, symbol in enumerate(symbols, UNKNOWN + 1)}
 
+        words = Counter(word.lower() for s in sentences for word in s.words)
         labels = {base_label(label) for label in {x for s in sentences for x in s.labels}}
         return cls(
-            number(word.lower() for s in sentences for word in s.words),
-            number(tag for s in sentences for tag in _tags(s, recipe.rich_tags)),
+            number(sorted(word for word, count in words.items() if count > 1)),
+            number(common_tags(tag for s in sentences for tag in joined_tags(s, recipe.rich_tags))),
             sorted(labels) if recipe.labelled else ["dep"],
+            nearest=True,
         )
 
     def groups(self, recipe: Recipe) -> list[Group]:
@@ -91,12 +89,15 @@ class Features:
         core_positions: Callable[[Configuration], Sequence[int]],
     ) -> None:
         self._recipe, self._core_positions = recipe, core_positions
+        joined, known = [joined_tags(s, recipe.rich_tags) for s in sentences], vocabulary.tags
+        if vocabulary.nearest:
+            known = nearest_tags(set().union(*joined), known)
         words, tags = [], []
-        for s in sentences:
+        for s, its_tags in zip(sentences, joined, strict=True):
             words += [ABSENT, ROOT_SYMBOL]
             words += [vocabulary.words.get(word.lower(), UNKNOWN) for word in s.words]
             tags += [ABSENT, ROOT_SYMBOL]
-            tags += [vocabulary.tags.get(tag, UNKNOWN) for tag in _tags(s, recipe.rich_tags)]
+            tags += [known.get(tag, UNKNOWN) for tag in its_tags]
         self.words, self.tags = np.array(words, np.int32), np.array(tags, np.int32)
         #: 1 + the number of the label on the arc into each word; the caller fills these in.
         self.labels = np.zeros_like(self.words)

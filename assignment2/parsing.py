@@ -15,11 +15,13 @@ from assignment2.checks.blame import naming_the_fault
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
 from assignment2.recipe import Recipe
+from assignment2.threads import torch_threads
 from assignment2.transitions import MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import tree_fault
 
-CHECKPOINT_FORMAT = 1
+#: Format 1 lacks the settings that were added since, and is read with those switched off.
+CHECKPOINT_FORMAT = 2
 _DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
 #: probabilities of shift, left and right.
@@ -72,7 +74,7 @@ class Parser:
         self, sentences: Sequence[Sentence], observer: Observer | None = None
     ) -> list[Sentence]:
         """Return the sentences with predicted trees. Any trees that they came with are unseen."""
-        with naming_the_fault(**vars(self.code)):
+        with naming_the_fault(**vars(self.code)), torch_threads():
             return self._parse(sentences, observer)
 
     def _parse(self, sentences: Sequence[Sentence], observer: Observer | None) -> list[Sentence]:
@@ -130,7 +132,7 @@ class Parser:
         again = "Run the gate cell of 4_parser.ipynb to train and save your parser."
         try:
             state = torch.load(path, weights_only=True)
-            if state["format"] != CHECKPOINT_FORMAT:
+            if state["format"] not in (1, CHECKPOINT_FORMAT):
                 raise BadInput(f"{path} is in format {state['format']}; update assignment2.")
             recipe, vocabulary = Recipe(**state["recipe"]), Vocabulary(**state["vocabulary"])
             parser = cls.untrained(code, recipe, vocabulary)

@@ -1,20 +1,24 @@
 """The notebooks' charts. Each function shows one figure."""
 
+import io
 import json
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from IPython.display import display
 from matplotlib.axes import Axes
 
 from assignment2.attachment_errors import KINDS, arc_kind
-from assignment2.diagrams import BLUE, FAINT, RED
+from assignment2.diagrams import BLUE, FAINT, RED, picture
 from assignment2.exceptions import read_text
 from assignment2.installation import DATA
 from assignment2.treebank import Sentence
 from assignment2.vectors import WordVectors
+from assignment2.writing import direction_of
 
 if TYPE_CHECKING:
     from assignment2.training import History
@@ -31,9 +35,29 @@ def _panels(count: int, width: float, height: float, title: str = "") -> list[Ax
     return list(axes[0])
 
 
+def _show_with_words(description: str) -> None:
+    """In a notebook the browser draws the words, since Matplotlib has fonts for few scripts."""
+    if "inline" not in plt.get_backend():
+        return plt.show()
+    with plt.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        plt.savefig(svg := io.StringIO(), format="svg")
+    plt.close()
+    display(picture(svg.getvalue(), description))
+
+
+def _words_along(ax: Axes, words: Sequence[str], degrees: int) -> None:
+    """They are placed by their ends, as their widths depend on the browser's fonts."""
+    slant = {"rotation": degrees, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    ax.set_xticks(range(len(words)), words, parse_math=False, **slant)
+    ax.tick_params(axis="x", pad=6)
+    ax.xaxis.set_inverted(direction_of(words) == "rtl")
+
+
 def word_map(vectors: WordVectors, title: str) -> None:
     """Common words of six kinds, on the two directions along which they spread most."""
-    tags = ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
+    usual = [tag for tag in ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON") if tag in vectors.upos]
+    tags = usual or [tag for tag, _ in Counter(vectors.upos).most_common(6)]
     groups = {tag: vectors.examples(tag, 9) for tag in tags}
     chosen = [word for words in groups.values() for word in words]
     x = vectors.vectors[[vectors.words.index(word) for word in chosen]]
@@ -43,8 +67,6 @@ def word_map(vectors: WordVectors, title: str) -> None:
     (ax,) = _panels(1, 9, 6, f"Your word vectors, from {title}")
     taken: list[tuple[float, float]] = []
     for tag, words in groups.items():
-        if not words:
-            continue
         own = points[[chosen.index(word) for word in words]]
         colour = ax.scatter(own[:, 0], own[:, 1], s=14, label=tag).get_facecolor()[0]
         for word, (a, b) in zip(words, own, strict=True):
@@ -58,7 +80,7 @@ def word_map(vectors: WordVectors, title: str) -> None:
             ax.text(a + 0.01, free, word, color=colour, va="center", size=9, parse_math=False)
     ax.set(xticks=[], yticks=[], xlabel="first principal direction", ylabel="second")
     ax.legend(title="usual tag", loc="upper left", bbox_to_anchor=(1.03, 1), frameon=False)
-    plt.show()
+    _show_with_words(f"A map of word vectors from {title}")
 
 
 def descent(paths: Mapping[str, np.ndarray], loss: Callable[..., Any]) -> None:
@@ -154,19 +176,19 @@ def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndar
     axes = _panels(2, 9.5, 4.4)
     for ax, name, matrix in zip(axes, ("gold", "predicted"), (gold, predicted), strict=True):
         image = ax.imshow(matrix, cmap="Blues_r", vmin=0, vmax=np.max(gold) + 1)
-        ax.set_xticks(range(len(words)), words, rotation=90, parse_math=False)
+        _words_along(ax, words, 90)
         ax.set_yticks(range(len(words)), words, parse_math=False)
         ax.set_title(f"{name} distances")
     plt.colorbar(image, ax=axes, label="edges", shrink=0.8)
-    plt.show()
+    _show_with_words(f"Gold and predicted distances in: {' '.join(words)}")
 
 
 def depths(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
     (ax,) = _panels(1, 9, 2.8)
     ax.plot(gold, "o-", color=BLUE, label="gold")
     ax.plot(predicted, "s--", color=RED, label="predicted")
-    ax.set_xticks(range(len(words)), words, rotation=30, ha="right", parse_math=False)
+    _words_along(ax, words, 30)
     ax.set_ylabel("depth")
     ax.invert_yaxis()
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    plt.show()
+    _show_with_words(f"Gold and predicted depths in: {' '.join(words)}")

@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from assignment2.checks.blame import naming_the_fault
 from assignment2.progress import progress
+from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence
 
 Function = Callable[..., Any]
@@ -71,7 +72,7 @@ class Probe:
         epochs: int = 5,
     ) -> list[np.ndarray]:
         """Fit B on `train`, whose vectors come first, and predict for the vectors after those."""
-        with naming_the_fault(**self.answers):
+        with naming_the_fault(**self.answers), torch_threads():
             return self._fit_and_predict(train, vectors, rank, epochs)
 
     def _fit_and_predict(

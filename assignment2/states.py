@@ -10,12 +10,14 @@ import torch
 from assignment2.features import Features
 from assignment2.parsing import Parser
 from assignment2.progress import progress, progress_bar
+from assignment2.threads import torch_threads
 from assignment2.transitions import Configuration
 from assignment2.treebank import Sentence
 
 Vectors = list[torch.Tensor]
 
 
+@torch_threads()
 @torch.no_grad()
 def parser_vectors(
     parser: Parser, sentences: Sequence[Sentence], trained: bool = True
@@ -70,6 +72,7 @@ def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
     return [rows[start : start + len(s)] for start, s in zip(starts, sentences, strict=True)]
 
 
+@torch_threads()
 def decay0(vectors: Vectors) -> Vectors:
     """Each word as the sentence's average, with weights that halve at every step away from it."""
     mixed = []
@@ -80,6 +83,7 @@ def decay0(vectors: Vectors) -> Vectors:
     return mixed
 
 
+@torch_threads()
 @torch.no_grad()
 def proj0(vectors: Vectors, size: int = 192) -> Vectors:
     """The vectors after a bidirectional LSTM with random weights."""

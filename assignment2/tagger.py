@@ -1,6 +1,5 @@
 """A small tagger, so that the parser can read text that nobody has tagged."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +8,9 @@ import torch
 from torch import nn
 
 from assignment2.progress import progress
+from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence, sentence
+from assignment2.writing import split_words
 
 _EPOCHS, _BATCH, _SIZE = 3, 256, 64
 
@@ -30,8 +31,10 @@ def _clues(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
 class Tagger:
     """Predicts UPOS, XPOS and FEATS together, from a word's spelling and its neighbours."""
 
+    @torch_threads()
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         torch.manual_seed(0)
+        self._words = {word.lower() for s in sentences for word in s.words}
         clues = list(_clues(progress(sentences, "reading")))
         counts = Counter(clue for row in clues for clue in row)
         self._numbers = {c: i for i, c in enumerate((c for c in counts if counts[c] > 1), 1)}
@@ -58,6 +61,7 @@ class Tagger:
     def _encode(self, clues: Sequence[list[str]]) -> torch.Tensor:
         return torch.tensor([[self._numbers.get(clue, 0) for clue in row] for row in clues])
 
+    @torch_threads()
     @torch.no_grad()
     def tag(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """The sentences with predicted tags in place of their own."""
@@ -68,10 +72,9 @@ class Tagger:
             tagged.append(replace(s, upos=list(upos), xpos=list(xpos), feats=list(feats)))
         return tagged
 
-    def read(self, text: str) -> Sentence:
-        """Split text at spaces, punctuation and English clitics, and tag it."""
-        spaced = re.sub(r"(?i)(n['’]t|['’](?:s|m|d|re|ve|ll))\b", r" \1", text)
-        spaced = re.sub(r'([!?;()"“”]|(?<!\d)[.,:]|[.,:](?!\d))', r" \1 ", spaced)
-        if not spaced.split():
+    def read(self, text: str | Sequence[str]) -> Sentence:
+        """Tag a list of words, or text, which is first cut into words like the treebank's."""
+        words = split_words(text, self._words) if isinstance(text, str) else text
+        if not words:
             raise ValueError("type a sentence with at least one word")
-        return self.tag([sentence(spaced, []).blind()])[0]
+        return self.tag([sentence(words, []).blind()])[0]

@@ -1,6 +1,6 @@
 """Reading and writing CoNLL-U."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -38,9 +38,15 @@ class Sentence:
         return replace(self, heads=[], labels=[])
 
 
-def sentence(text: str, heads: list[int], labels: str = "", upos: str = "") -> Sentence:
-    """Make a small example from words, labels and tags that are separated by spaces."""
-    words, blank = text.split(), ["_"] * len(text.split())
+def sentence(
+    text: str | Sequence[str], heads: list[int], labels: str = "", upos: str = ""
+) -> Sentence:
+    """Make a small example from words, labels and tags that are separated by spaces.
+
+    If a word has a space in it, as in Vietnamese, give the words as a list.
+    """
+    words = text.split() if isinstance(text, str) else list(text)
+    blank = ["_"] * len(words)
     return Sentence(words, heads, labels.split() or blank, upos.split() or blank, blank, blank)
 
 

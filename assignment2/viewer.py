@@ -12,6 +12,7 @@ from assignment2.diagrams import RED, Html, draw_tree
 from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import lift
+from assignment2.writing import direction_of
 
 if TYPE_CHECKING:
     from assignment2.parsing import Parser
@@ -72,9 +73,10 @@ def _frame(
     sentence: Sentence, steps: Sequence[Step], i: int, departure: int | None, count: int
 ) -> str:
     step, words = steps[i], ["ROOT", *sentence.words]
-    box = '<span style="border:1px solid #999;border-radius:3px;padding:1px 5px">{}</span>'
+    box = '<bdi style="border:1px solid #999;border-radius:3px;padding:1px 5px">{}</bdi>'
+    row = f'<bdi dir="{direction_of(sentence.words)}">{{}}</bdi>'
     rows = {
-        name: " ".join(box.format(escape(words[word])) for word in held) or "empty"
+        name: row.format(" ".join(box.format(escape(words[word])) for word in held) or "empty")
         for name, held in (("stack", step.config.stack), ("buffer", step.config.buffer))
     }
     if len(step.probabilities) and len(step.config.stack) < 3:

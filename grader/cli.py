@@ -13,9 +13,11 @@ from rich.table import Column, Table
 
 from assignment2.checks.exam import KNOWN
 from assignment2.cli import Version
-from assignment2.datasets import title
+from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
 from assignment2.installation import DATA
+from assignment2.treebank import read_treebank
+from grader import survey
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
@@ -125,9 +127,15 @@ def init(
     )
     with open_ledger(made, syncs=True):
         pass
-    step = "release" if old or made.settings.treebank in ("ewt", "practice") else "calibrate"
+    is_own = made.settings.treebank not in ("ewt", "practice")
+    step = "calibrate" if is_own and not old else "release"
     done = f"Added {NAME} to" if is_joining else "Made"
     print(f"{done} {course}, on {title(made.settings.treebank)}.")
+    splits = {split: read_treebank(made.treebank_file(split)) for split in SPLITS}
+    for line in survey.findings(splits):
+        print(f"  {line}")
+    for line in survey.warnings(splits) if is_own else ():
+        print(f"warning: {line}")
     if old:
         print(f"It has the settings and masters of {old}, with no due date, extension or student.")
         print(f"`grader upgrade {course}` shows whether this version has newer masters.")

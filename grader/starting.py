@@ -11,9 +11,10 @@ import tomlkit
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
+from assignment2.own_treebank import take_treebank
 from assignment2.runtime.files import CLUTTER
 from grader import joining, originals
-from grader.files import NAME, TEMPLATES, write_file
+from grader.files import NAME, TEMPLATES, warn, write_file
 from grader.masters import as_files, read_masters
 from grader.settings import FILE, Nbgrader, Settings, changed
 
@@ -66,17 +67,18 @@ def start(root: Path, treebank: str, masters: Path | None) -> None:
     _refuse_a_course(root)
     shipped, credit = originals.shipped_masters(), []
     source = as_files(read_masters([masters]) if masters else shipped)
-    if is_shipped := treebank in ("ewt", "practice"):
-        name = treebank
-        splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
-    else:
-        folder = Path(treebank).resolve()
-        name = re.sub(r"[^\w-]+", "-", folder.name)
-        name = f"{name}-own" if name in ("ewt", "practice") else name
-        splits = datasets.splits_in(folder, datasets.SPLITS)
-        credit = notices(folder)
     with TemporaryDirectory() as checked:
-        datasets.copy_treebank(name, splits, Path(checked))
+        if is_shipped := treebank in ("ewt", "practice"):
+            name = treebank
+            splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
+            datasets.copy_treebank(name, splits, Path(checked))
+        else:
+            folder = Path(treebank).resolve()
+            name = re.sub(r"[^\w-]+", "-", folder.name)
+            name = f"{name}-own" if name in ("ewt", "practice") else name
+            for change in take_treebank(name, folder, datasets.SPLITS, Path(checked)):
+                warn(change)
+            credit = notices(folder)
         rest = {f"treebank/{p.name}": p.read_bytes() for p in [*Path(checked).iterdir(), *credit]}
     gate = _PRACTICE_GATE if name == "practice" else Settings().gate
     chosen = {"treebank": name, "share_treebank": is_shipped, "gate": gate}
