@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assignment2.recipe import CHILDREN, CORE, SLOTS, Recipe
+from assignment2.recipe import CORE, Recipe
 from assignment2.tags import common_tags, joined_tags, nearest_tags
 from assignment2.transitions import NONE, Configuration
 from assignment2.treebank import Sentence, base_label
@@ -16,11 +16,14 @@ from assignment2.treebank import Sentence, base_label
 #: The first three rows of the word and tag tables.
 ABSENT, ROOT_SYMBOL, UNKNOWN = range(3)
 _EDGES = (1, 2, 3, 4, 5, 7, 10, 15, 25)
-_BUCKET = np.searchsorted(_EDGES, np.arange(_EDGES[-1] + 1), side="right")
-_COUNTS = 7
-#: A row of `note`: the slots up to s4, then the counts but for the distance, then the sentence.
-_NOTED = SLOTS.index("s4") + 1
-_ROW = _NOTED + _COUNTS
+_BUCKET = np.searchsorted(_EDGES, np.arange(_EDGES[-1] + 1), side="right").astype(np.int32)
+_BUCKETS = len(_EDGES) + 1
+#: What `note` writes down for every recipe, and for one that reads any of `_far`.
+_NEAR = (*CORE, "s1.l2", "s2.l2", "s4", "buffer", "sentence")
+_FAR = (
+    *("s1.r2", "s2.r2", "s1.ll", "s1.rr", "s2.ll", "s2.rr", "s3.l1", "s3.r1"),
+    *("stack", "s1.left", "s1.right", "s2.left", "s2.right"),
+)
 
 
 class Group(NamedTuple):
@@ -63,15 +66,33 @@ class Vocabulary:
             Group(len(recipe.tag_slots), len(self.tags) + UNKNOWN + 1, recipe.tag_size),
         ]
         if recipe.labelled:
-            groups.append(Group(len(CHILDREN), len(self.labels) + 1, 4))
+            groups.append(Group(len(recipe.label_slots), len(self.labels) + 1, 4))
         if recipe.counts:
-            groups.append(Group(_COUNTS, _COUNTS * (len(_EDGES) + 1), 4))
+            counts = len(recipe.count_slots)
+            groups.append(Group(counts, counts * _BUCKETS, recipe.count_size))
         return groups
 
     @property
     def classes(self) -> int:
         """Shift, then a left arc for each label, then a right arc for each label."""
         return 1 + 2 * len(self.labels)
+
+
+def _far(config: Configuration, core: Sequence[int]) -> list[int]:
+    s1, s2, s3, _, _, _, s1_l1, s1_r1, s2_l1, s2_r1 = core
+    left, right = config.left, config.right
+    outermost = [right[s1][:-1], right[s2][:-1], left[s1_l1], right[s1_r1]]
+    outermost += [left[s2_l1], right[s2_r1], left[s3], right[s3]]
+    sizes = map(len, (config.stack, left[s1], right[s1], left[s2], right[s2]))
+    return [*(children[-1] if children else NONE for children in outermost), *sizes]
+
+
+def _next_verbs(sentence: Sentence) -> list[int]:
+    """For absent, ROOT and each word, the first verb from there on."""
+    verbs = [NONE]
+    for word in range(len(sentence), 0, -1):
+        verbs.append(word if sentence.upos[word - 1] in ("VERB", "AUX") else verbs[-1])
+    return [NONE, NONE, *verbs[:0:-1]]
 
 
 class Features:
@@ -103,6 +124,12 @@ class Features:
         self.labels = np.zeros_like(self.words)
         lengths = np.array([len(s) for s in sentences], np.int32)
         self.roots = np.cumsum(lengths + 2, dtype=np.int32) - lengths - 1
+        self._lengths = lengths
+        upos = np.array([tag for s in sentences for tag in ("", "", *s.upos)], object)
+        self._punctuation = np.cumsum(upos == "PUNCT", dtype=np.int32)
+        self._next_verb = np.array([v for s in sentences for v in _next_verbs(s)], np.int32)
+        read = {*recipe.word_slots, *recipe.tag_slots, *recipe.label_slots, *recipe.count_slots}
+        self._reads_far = not read.isdisjoint(_FAR)
         self._rows = array("i")
 
     def note(self, config: Configuration) -> None:
@@ -110,53 +137,61 @@ class Features:
         core = self._core_positions(config)
         if len(core) != len(CORE):
             raise ValueError(f"core_positions returned {len(core)} positions, not {len(CORE)}")
-        s1, s2, s3, _, _, _, s1_l1, s1_r1, s2_l1, s2_r1 = core
-        left, right, stack = config.left, config.right, config.stack
-        l1, r1, l2, r2 = left[s1], right[s1], left[s2], right[s2]
-        ll1, rr1, ll2, rr2 = left[s1_l1], right[s1_r1], left[s2_l1], right[s2_r1]
-        l3, r3 = left[s3], right[s3]
+        l1, l2, stack = config.left[core[0]], config.left[core[1]], config.stack
         # Written out, because this runs 400,000 times a training run.
         self._rows.fromlist(
             [
                 *core,
                 l1[-2] if len(l1) > 1 else NONE,
-                r1[-2] if len(r1) > 1 else NONE,
-                ll1[-1] if ll1 else NONE,
-                rr1[-1] if rr1 else NONE,
                 l2[-2] if len(l2) > 1 else NONE,
-                r2[-2] if len(r2) > 1 else NONE,
-                ll2[-1] if ll2 else NONE,
-                rr2[-1] if rr2 else NONE,
-                l3[-1] if l3 else NONE,
-                r3[-1] if r3 else NONE,
                 stack[-4] if len(stack) > 3 else NONE,
-                *(len(stack), len(config.buffer), len(l1), len(r1), len(l2), len(r2)),
+                len(config.buffer),
                 config.sentence,
             ]
         )
+        if self._reads_far:
+            self._rows.fromlist(_far(config, core))
+
+    def _take_columns(self) -> dict[str, np.ndarray]:
+        """For each slot its words' numbers, and for each count its values."""
+        names = _NEAR + _FAR if self._reads_far else _NEAR
+        rows = np.frombuffer(self._rows, np.int32).reshape(-1, len(names))
+        self._rows = array("i")
+        noted = dict(zip(names, rows.T, strict=True))
+        s1, s2, b1, buffered = (noted[name] for name in ("s1", "s2", "b1", "buffer"))
+        root = self.roots[noted["sentence"]]
+        verb = self._next_verb[root + b1]
+        return noted | {
+            "root": root,
+            "b4": np.where(buffered > 3, b1 + 3, NONE),
+            "b5": np.where(buffered > 4, b1 + 4, NONE),
+            "before s1": np.maximum(s1 - 1, NONE),
+            "after s2": np.where(s2 == NONE, NONE, s2 + 1),
+            "before b1": self._lengths[noted["sentence"]] - buffered,
+            "next verb": verb,
+            "distance": np.where(s2 > 0, s1 - s2, 0),
+            "to next verb": np.where(verb == NONE, 0, verb - b1 + 1),
+            "punctuation": self._punctuation[root + s1] - self._punctuation[root + s2],
+        }
 
     def take(self) -> list[np.ndarray]:
         """The rows noted since the last call, as one (rows, features) array for each group."""
-        rows = np.frombuffer(self._rows, np.int32).reshape(-1, _ROW)
-        self._rows = array("i")
-        s1, s2, b1, buffered = rows[:, 0], rows[:, 1], rows[:, 3], rows[:, _NOTED + 1]
-        neighbours = [
-            np.where(buffered > 3, b1 + 3, NONE),
-            np.where(buffered > 4, b1 + 4, NONE),
-            np.maximum(s1 - 1, NONE),
-            np.where(s2 == NONE, NONE, s2 + 1),
-        ]
-        places = np.column_stack([rows[:, :_NOTED], *neighbours]) + self.roots[rows[:, -1:]]
+        columns, recipe = self._take_columns(), self._recipe
+        root = columns["root"]
 
         def look_up(symbols: np.ndarray, slots: Sequence[str]) -> np.ndarray:
-            return symbols[places.take([SLOTS.index(slot) for slot in slots], axis=1)]
+            ids = np.empty((len(root), len(slots)), np.int32)
+            for i, slot in enumerate(slots):
+                ids[:, i] = symbols[root + columns[slot]]
+            return ids
 
-        recipe = self._recipe
         ids = [look_up(self.words, recipe.word_slots), look_up(self.tags, recipe.tag_slots)]
         if recipe.labelled:
-            ids.append(look_up(self.labels, CHILDREN))
+            ids.append(look_up(self.labels, recipe.label_slots))
         if recipe.counts:
-            counts = np.column_stack([np.where(s2 > 0, s1 - s2, 0), rows[:, _NOTED:-1]])
-            buckets = _BUCKET.take(counts, mode="clip") + np.arange(_COUNTS) * (len(_EDGES) + 1)
-            ids.append(buckets.astype(np.int32))
+            buckets = [
+                i * _BUCKETS + _BUCKET.take(columns[slot], mode="clip")
+                for i, slot in enumerate(recipe.count_slots)
+            ]
+            ids.append(np.column_stack(buckets))
         return ids

@@ -14,14 +14,15 @@ import torch
 from assignment2.checks.blame import naming_the_fault
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
-from assignment2.recipe import Recipe
+from assignment2.recipe import CHILDREN, SIZES, Recipe
 from assignment2.threads import torch_threads
 from assignment2.transitions import MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import tree_fault
 
-#: Format 1 lacks the settings that were added since, and is read with those switched off.
 CHECKPOINT_FORMAT = 2
+#: What a parser of format 1 read, which its recipe does not say.
+_FORMAT_1 = {"label_slots": CHILDREN, "count_slots": SIZES, "count_size": 4, "beta2": 0.999}
 _DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
 #: probabilities of shift, left and right.
@@ -70,6 +71,9 @@ class Parser:
         tables = [p for p in self.network.parameters() if tuple(p.shape) in shapes]
         return sorted(tables, key=lambda table: shapes.index(tuple(table.shape)))
 
+    def features(self, sentences: Sequence[Sentence]) -> Features:
+        return Features(sentences, self.vocabulary, self.recipe, self.code.core_positions)
+
     def parse(
         self, sentences: Sequence[Sentence], observer: Observer | None = None
     ) -> list[Sentence]:
@@ -79,7 +83,7 @@ class Parser:
 
     def _parse(self, sentences: Sequence[Sentence], observer: Observer | None) -> list[Sentence]:
         blind = [sentence.blind() for sentence in sentences]
-        features = Features(blind, self.vocabulary, self.recipe, self.code.core_positions)
+        features = self.features(blind)
         labels, roots = self.vocabulary.labels, features.roots.tolist()
         label_number = {label: i for i, label in enumerate(labels, 1)}
 
@@ -134,8 +138,8 @@ class Parser:
             state = torch.load(path, weights_only=True)
             if state["format"] not in (1, CHECKPOINT_FORMAT):
                 raise BadInput(f"{path} is in format {state['format']}; update assignment2.")
-            recipe, vocabulary = Recipe(**state["recipe"]), Vocabulary(**state["vocabulary"])
-            parser = cls.untrained(code, recipe, vocabulary)
+            recipe = Recipe(**_FORMAT_1 | state["recipe"])
+            parser = cls.untrained(code, recipe, Vocabulary(**state["vocabulary"]))
             parser.network.load_state_dict(state["weights"])
         except FileNotFoundError:
             raise BadInput(f"{path} does not exist. {again}") from None

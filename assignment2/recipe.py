@@ -9,37 +9,51 @@ CORE = ("s1", "s2", "s3", "b1", "b2", "b3", "s1.l1", "s1.r1", "s2.l1", "s2.r1")
 _FAMILY = ("s1.l2", "s1.r2", "s1.ll", "s1.rr", "s2.l2", "s2.r2", "s2.ll", "s2.rr")
 SLOTS = (*CORE, *_FAMILY, "s3.l1", "s3.r1", "s4", "b4", "b5", "before s1", "after s2")
 CHILDREN = SLOTS[6:20]
+#: More slots. `before b1` is the word last shifted, and `next verb` the buffer's first verb.
+LANDMARKS = ("before b1", "next verb")
+#: From s2 to s1, the lengths of stack and buffer, and the numbers of children on each side.
+SIZES = ("distance", "stack", "buffer", "s1.left", "s1.right", "s2.left", "s2.right")
+#: More counts: how far off the next verb is, and the punctuation marks from s2 to s1.
+GAPS = ("to next verb", "punctuation")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The defaults are the assigned recipe."""
 
-    word_slots: tuple[str, ...] = CORE
-    tag_slots: tuple[str, ...] = SLOTS
+    #: Any of SLOTS and LANDMARKS.
+    word_slots: tuple[str, ...] = ("s1", "s2", "b1", "b2", "b3", "s1.l1", "s2.l1")
+    tag_slots: tuple[str, ...] = (*CORE, "s4", "s1.l2", "after s2", *LANDMARKS)
     #: Predict labels, and read the labels of the children so far.
     labelled: bool = True
-    #: Read the distance from s2 to s1, the sizes of stack and buffer, and numbers of children.
+    #: Read `count_slots`.
     counts: bool = True
     #: Join XPOS and FEATS to UPOS.
     rich_tags: bool = True
-    word_size: int = 32
-    tag_size: int = 12
-    hidden: int = 192
+    word_size: int = 16
+    tag_size: int = 16
+    hidden: int = 160
     dropout: float = 0.1
     #: A word seen c times is read as unknown with chance word_dropout / (word_dropout + c).
     word_dropout: float = 10.0
-    smoothing: float = 0.05
-    lr: float = 6e-3
-    embedding_lr_factor: float = 3.0
+    smoothing: float = 0.07
+    lr: float = 1e-2
+    embedding_lr_factor: float = 4.0
     weight_decay: float = 0.2
     #: Warm the learning rate up and then let it fall to zero.
     schedule: bool = True
-    #: After the first epoch, mostly leave out the examples that the network already gets right.
+    #: Mostly leave out the examples that the network gets right, or whose tags give them away.
     skip_easy: bool = True
     batch_size: int = 384
     epochs: int = 4
     seed: int = 0
+    #: Any of CHILDREN.
+    label_slots: tuple[str, ...] = (*CORE[6:], "s1.l2", "s2.l2")
+    #: Any of SIZES and GAPS.
+    count_slots: tuple[str, ...] = ("distance", *GAPS)
+    count_size: int = 8
+    #: Adam's. A short run needs a short memory.
+    beta2: float = 0.95
 
 
 _OURS = Recipe()
@@ -62,16 +76,24 @@ TEXTBOOK = Recipe(
     skip_easy=False,
     batch_size=1024,
     epochs=10,
+    beta2=0.999,
 )
 #: Each rung, and the settings that it takes from our recipe.
 RUNGS = {
     "a smaller network": ("word_slots", "word_size", "tag_size", "hidden", "dropout"),
-    "a learning-rate schedule": ("schedule", "lr", "embedding_lr_factor", "batch_size", "epochs"),
+    "a learning-rate schedule": (
+        "schedule",
+        "lr",
+        "embedding_lr_factor",
+        "batch_size",
+        "epochs",
+        "beta2",
+    ),
     "word dropout": ("word_dropout",),
     "weight decay": ("weight_decay",),
     "labelled arcs": ("labelled",),
     "XPOS and FEATS": ("rich_tags",),
-    "seven more tags": ("tag_slots",),
+    "better-placed tags": ("tag_slots",),
     "counts and distance": ("counts",),
     "label smoothing": ("smoothing",),
     "skipping easy examples": ("skip_easy",),
@@ -92,6 +114,8 @@ def ladder() -> dict[str, Recipe]:
 
 def without(rung: str, recipe: Recipe = _OURS) -> Recipe:
     """`recipe` with one rung of the ladder undone."""
+    if rung == "seven more tags":  # its name in 1.0's notebooks
+        rung = "better-placed tags"
     if rung not in RUNGS:
         raise ValueError(f"{rung!r} is not a rung. Choose one of {list(RUNGS)}.")
     return replace(recipe, **_settings(TEXTBOOK, rung))

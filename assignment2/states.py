@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.features import Features
 from assignment2.parsing import Parser
 from assignment2.progress import progress, progress_bar
 from assignment2.threads import torch_threads
@@ -65,7 +64,7 @@ def side_by_side(ways: dict[str, Vectors]) -> Vectors:
 
 def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
     """The parser's word and tag embeddings, which know nothing of context or position."""
-    features = Features(sentences, parser.vocabulary, parser.recipe, parser.code.core_positions)
+    features = parser.features(sentences)
     words, tags = (table.detach() for table in parser.embedding_tables()[:2])
     rows = torch.cat([words[features.words], tags[features.tags]], dim=1)
     starts = features.roots + 1

@@ -18,6 +18,7 @@ from assignment2.parsing import Parser, ParserCode, class_numbers
 from assignment2.progress import progress, progress_bar
 from assignment2.recipe import Recipe
 from assignment2.scoring import attachment_scores
+from assignment2.threads import torch_threads
 from assignment2.transitions import SHIFT, Configuration
 from assignment2.treebank import Sentence, base_label
 from assignment2.trees import lift
@@ -50,9 +51,13 @@ class History:
 
 def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndarray], np.ndarray]:
     """Follow the oracle through each tree; return the feature ids and the gold classes."""
-    code, vocabulary = parser.code, parser.vocabulary
-    oracle, apply_move = code.oracle, code.apply_move
-    features = Features(sentences, vocabulary, parser.recipe, code.core_positions)
+    return _follow_the_oracle(parser, sentences, parser.features(sentences))
+
+
+def _follow_the_oracle(
+    parser: Parser, sentences: Sequence[Sentence], features: Features
+) -> tuple[list[np.ndarray], np.ndarray]:
+    oracle, apply_move, vocabulary = parser.code.oracle, parser.code.apply_move, parser.vocabulary
     number = class_numbers(vocabulary)
     label_number = {label: i for i, label in enumerate(vocabulary.labels, 1)}
     gold = []
@@ -76,11 +81,22 @@ def prepare(parser: Parser, sentences: Sequence[Sentence]) -> tuple[list[np.ndar
     return features.take(), np.array(gold, np.int64)  # on Windows, NumPy 1 would choose int32
 
 
-def _chance_of_gold_move(logits: torch.Tensor, gold: np.ndarray) -> np.ndarray:
+def _chance_of_gold_move(logits: torch.Tensor, moves: np.ndarray) -> np.ndarray:
     p = logits.softmax(dim=1).numpy()
     labels = p.shape[1] // 2
     by_move = np.add.reduceat(p, [0, 1, 1 + labels], axis=1)
-    return by_move[np.arange(len(gold)), (gold + labels - 1) // labels]
+    return np.asarray(by_move[np.arange(len(moves)), moves])
+
+
+def _chance_by_counting(tags: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """For each example, the share of those with its tags that have its move. Rare tags get less."""
+    same_tags = tags @ (tags.max(initial=0) + 1) ** np.arange(tags.shape[1], dtype=np.int64)
+
+    def alike(keys: np.ndarray) -> np.ndarray:
+        _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[which]
+
+    return alike(3 * same_tags + moves) / (alike(same_tags) + 1)
 
 
 @contextmanager
@@ -99,14 +115,29 @@ def train_parser(
     recipe: Recipe,
     watch: Sequence[Sentence] = (),
     progress: bool = True,
+    threads: int = 1,
 ) -> tuple[Parser, History]:
-    """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve."""
+    """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve.
+
+    More `threads` help a large network on an idle machine, and are far slower on a busy one.
+    """
     with (
         naming_the_fault(**vars(code)),
+        torch_threads(threads),
         _without_subnormals(),
         progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,
     ):
         return _train(code, sentences, recipe, watch, bar)
+
+
+def _optimizer(parser: Parser) -> tuple[Any, list[float]]:
+    """The student's, and the highest learning rate of each of its groups."""
+    recipe, tables = parser.recipe, parser.embedding_tables()
+    layers = [p for p in parser.network.parameters() if not any(p is table for table in tables)]
+    groups = [{"params": each, "betas": (0.9, recipe.beta2)} for each in (layers, tables)]
+    optimizer = parser.code.make_optimizer(groups, recipe.lr, recipe.weight_decay)
+    factors = zip(optimizer.param_groups, (1, recipe.embedding_lr_factor), strict=True)
+    return optimizer, [group["lr"] * factor for group, factor in factors]
 
 
 def _train(
@@ -121,22 +152,20 @@ def _train(
     np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
     rng = np.random.default_rng(recipe.seed)
     parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
-    ids, gold = prepare(parser, sentences)
-    words = Features(sentences, parser.vocabulary, recipe, code.core_positions).words
-    counts = np.bincount(words).clip(1)
+    features = parser.features(sentences)
+    ids, gold = _follow_the_oracle(parser, sentences, features)
+    moves = np.ceil(gold / len(parser.vocabulary.labels)).astype(int)  # shift, left or right
+    counts = np.bincount(features.words).clip(1)
     forget = (recipe.word_dropout / (recipe.word_dropout + counts)).astype(np.float32)
     forget[:UNKNOWN] = 0
-
-    tables = parser.embedding_tables()
-    layers = [p for p in parser.network.parameters() if not any(p is table for table in tables)]
-    groups = [{"params": layers}, {"params": tables}]
-    optimizer = code.make_optimizer(groups, recipe.lr, recipe.weight_decay)
-    factors = (1, recipe.embedding_lr_factor)
-    peaks = [g["lr"] * factor for g, factor in zip(optimizer.param_groups, factors, strict=True)]
+    chance = np.ones(len(gold), np.float32)
+    if recipe.skip_easy:
+        nearest = [slot in ("s1", "s2", "b1") for slot in recipe.tag_slots]
+        chance[:] = (10 * (1 - _chance_by_counting(ids[1][:, nearest], moves))).clip(0.2, 1)
+    optimizer, peaks = _optimizer(parser)
     history.preparing_seconds = time.perf_counter() - started
 
     # Later epochs are shorter, so progress is counted in epochs rather than in steps.
-    chance = np.ones(len(gold), np.float32)
     for epoch in range(recipe.epochs):
         started = time.perf_counter()
         order = rng.permutation(np.flatnonzero(rng.random(len(gold)) < chance))
@@ -155,8 +184,9 @@ def _train(
             if not math.isfinite(loss):
                 raise ValueError(f"the loss became {loss}")
             if recipe.skip_easy and epoch + 1 < recipe.epochs:
-                p = _chance_of_gold_move(logits.detach(), gold[rows])
-                chance[rows] = (10 * (0.95 - p)).clip(0.1, 1)
+                p = _chance_of_gold_move(logits.detach(), moves[rows])
+                surest = 1 - 0.75 * recipe.smoothing  # about what a smoothed target gives a move
+                chance[rows] = (10 * (surest - p)).clip(0.05, 1)
             history.losses.append((done, loss))
             bar.update(done - bar.n)
         history.weights.append(deepcopy(parser.network.state_dict()))

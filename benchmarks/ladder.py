@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 from statistics import mean
 
-import torch
-
 from assignment2 import attachment_scores, load_treebank
 from assignment2.datasets import title
 from assignment2.installation import DATA
@@ -17,7 +15,6 @@ SEEDS = 2
 
 
 def main() -> None:
-    torch.set_num_threads(1)
     code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
     rungs = []
     for name, recipe in ladder().items():

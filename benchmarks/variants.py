@@ -1,7 +1,5 @@
 """Does every right network and training step in the catalogue also pass the gate on EWT?"""
 
-import torch
-
 from assignment2 import attachment_scores, load_treebank
 from assignment2.recipe import Recipe
 from assignment2.training import train_parser
@@ -13,7 +11,6 @@ _TRAINING = ("ParserNetwork", "make_optimizer", "train_step")
 
 
 def main() -> None:
-    torch.set_num_threads(1)
     train, dev = load_treebank("ewt", "train"), load_treebank("ewt", "dev")
     for folder in staff_folders():
         for attempt in read_catalogue(folder / "catalogue.toml", read_masters(staff_folders())):

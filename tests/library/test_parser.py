@@ -195,7 +195,7 @@ def test_a_practice_run_replaces_no_real_parser(parser, tmp_path):
 
 
 def test_the_learning_curve_ends_at_the_score(code):
-    parser, history = train_parser(code, TRAIN[:60], Recipe(epochs=2), progress=False)
+    parser, history = train_parser(code, TRAIN[:200], Recipe(epochs=2), progress=False)
     history.score_each_epoch(parser, DEV[:40])
     assert history.uas[1:] == [(2, attachment_scores(DEV[:40], parser.parse(DEV[:40])).uas)]
     assert history.uas[0][1] != history.uas[1][1]
