@@ -23,6 +23,8 @@ from assignment2.writing import direction_of
 if TYPE_CHECKING:
     from assignment2.training import History
 
+_COLOURED: Sequence[str] = ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
+
 
 def _panels(count: int, width: float, height: float, title: str = "") -> list[Axes]:
     figure, axes = plt.subplots(
@@ -48,7 +50,7 @@ def _show_with_words(description: str) -> None:
 
 def _words_along(ax: Axes, words: Sequence[str], degrees: int) -> None:
     """They are placed by their ends, as their widths depend on the browser's fonts."""
-    slant = {"rotation": degrees, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    slant: Any = {"rotation": degrees, "rotation_mode": "anchor", "ha": "right", "va": "center"}
     ax.set_xticks(range(len(words)), words, parse_math=False, **slant)
     ax.tick_params(axis="x", pad=6)
     ax.xaxis.set_inverted(direction_of(words) == "rtl")
@@ -56,8 +58,7 @@ def _words_along(ax: Axes, words: Sequence[str], degrees: int) -> None:
 
 def word_map(vectors: WordVectors, title: str) -> None:
     """Common words of six kinds, on the two directions along which they spread most."""
-    usual = [tag for tag in ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON") if tag in vectors.upos]
-    tags = usual or [tag for tag, _ in Counter(vectors.upos).most_common(6)]
+    tags = [tag for tag in _COLOURED if tag in vectors.upos] or [*dict.fromkeys(vectors.upos)][:6]
     groups = {tag: vectors.examples(tag, 9) for tag in tags}
     chosen = [word for words in groups.values() for word in words]
     x = vectors.vectors[[vectors.words.index(word) for word in chosen]]
@@ -119,7 +120,7 @@ def ladder() -> None:
     measured = json.loads(read_text(DATA / "ladder.json"))
     rungs = measured["rungs"]
     names = [rungs[0]["name"], *(f"+ {rung['name']}" for rung in rungs[1:])]
-    title = f"{measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
+    title = f"English: {measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
     (ax,) = _panels(1, 8, 4.2, title)
     uas = [rung["uas"] for rung in rungs]
     ax.plot(uas, names, "o", color=BLUE)

@@ -1,13 +1,19 @@
 """A small tagger, so that the parser can read text that nobody has tagged."""
 
+import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
 import torch
 from torch import nn
 
+from assignment2.installation import cache_folder
 from assignment2.progress import progress
+from assignment2.runtime.files import digest
 from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence, sentence
 from assignment2.writing import split_words
@@ -78,3 +84,17 @@ class Tagger:
         if not words:
             raise ValueError("type a sentence with at least one word")
         return self.tag([sentence(words, []).blind()])[0]
+
+
+def cached_tagger(sentences: Sequence[Sentence]) -> Tagger:
+    """It uses none of a student's code, so it is trained once and kept in their cache folder."""
+    tagged = [(s.words, s.upos, s.xpos, s.feats) for s in sentences]
+    key = digest(tagged, Path(__file__).read_text("utf-8"), torch.__version__)
+    path = cache_folder() / f"tagger-{key[:16]}.pickle"
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
+        return cast(Tagger, pickle.loads(path.read_bytes()))
+    tagger = Tagger(sentences)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(tagger))
+    return tagger

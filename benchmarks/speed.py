@@ -1,6 +1,7 @@
 """Our parser beside UDPipe 1 and the textbook recipe, on one core. The unit is a UDPipe pass.
 
-Give the names of some parts to run only those, and UDPipe.
+Give the names of some parts to run only those, and UDPipe. `languages` runs if WOLOF names a folder
+that holds UD Wolof-WTB.
 """
 
 import os
@@ -22,6 +23,8 @@ from assignment2 import Sentence, attachment_scores, load_treebank, read_treeban
 from assignment2.datasets import treebank_file
 from assignment2.recipe import TEXTBOOK, Recipe
 from benchmarks.common import model_parser, timed
+from benchmarks.languages import unseen_tags
+from benchmarks.sharing import slowest_of
 
 #: Seconds to compare with the unit, and everything else that was measured.
 Measured = tuple[float, dict[str, Any]]
@@ -75,8 +78,9 @@ def _train(recipe: Recipe) -> Measured:
     width = sum(group.features * group.size for group in parser.vocabulary.groups(recipe))
     sizes = [width, recipe.hidden, parser.vocabulary.classes]
     bare = _bare_products(sizes, recipe.batch_size, history.examples)
-    found["train / bare products"] = history.training_seconds / bare
-    return reading + fitting + found["parse dev s"], found
+    whole = reading + fitting + found["parse dev s"]
+    found |= {"bare products s": bare, "train / bare products": history.training_seconds / bare}
+    return whole, found | {"whole / bare products": whole / bare}
 
 
 def ours() -> Measured:
@@ -103,6 +107,17 @@ def grading() -> Measured:
         _, seconds = timed(subprocess.run, command, check=True, capture_output=True)
         (s,) = standings(course)
     return seconds, {"auto": s.auto, "bonus": s.bonus, "dev UAS": s.dev_uas}
+
+
+def sharing() -> Measured:
+    cores = sorted(os.sched_getaffinity(os.getppid()))[-2:]
+    one, six = slowest_of(1, cores), slowest_of(6, cores)
+    return six, {"one alone s": one, "six / one": six / one}
+
+
+def languages() -> Measured:
+    found, seconds = timed(unseen_tags, Path(os.environ["WOLOF"]))
+    return seconds, found
 
 
 def challenge() -> Measured:
@@ -154,11 +169,15 @@ def seeds() -> Measured:
 
 def main(*names: str) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    unit = 0.0
-    for part in (udpipe, ours, grading, challenge, textbook, growth, seeds):
+    one_core, unit = (0, {max(os.sched_getaffinity(0))}), 0.0
+    for part in (udpipe, ours, grading, sharing, languages, seeds, challenge, textbook, growth):
+        if part is languages and "WOLOF" not in os.environ:
+            continue
         if part is udpipe or not names or part.__name__ in names:
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # for its own peak memory
+            # Each has a fresh process, for its own peak memory.
+            with ProcessPoolExecutor(
+                1, get_context("spawn"), os.sched_setaffinity, one_core
+            ) as fresh:
                 seconds, found = fresh.submit(part).result()
             unit = unit or seconds
             figures = ", ".join(f"{name} {value:.4g}" for name, value in found.items())

@@ -13,13 +13,17 @@ from grader.authoring.release import model_submission
 from grader.course import Course
 from grader.execution.runner import grade_submission
 
-#: The recipe was tuned to see about this many words: four epochs of EWT.
-_WORDS_TO_SEE = 820_000
+_FEWEST_WORDS, _MOST_WORDS = 100_000, 820_000
+
+
+def epochs_for_size(words: int) -> int:
+    """Four, since more overfit, unless that is too few words to learn from, or too many."""
+    to_see = min(max(4 * words, _FEWEST_WORDS), _MOST_WORDS)
+    return min(20, max(2, round(to_see / words)))
 
 
 def epochs_for(course: Course) -> int:
-    words = sum(map(len, read_treebank(course.treebank_file("train"))))
-    return min(20, max(2, round(_WORDS_TO_SEE / words)))
+    return epochs_for_size(sum(map(len, read_treebank(course.treebank_file("train")))))
 
 
 def seed_scores(course: Course, epochs: int, seeds: int, jobs: int) -> list[float]:

@@ -15,7 +15,7 @@
 # %% [markdown] id="title"
 # # 3. Parsing with a stack
 #
-# A dependency tree gives every word one **head**, the word that it depends on. One word depends on an imaginary word, ROOT. In this notebook you build such trees one move at a time. There is no learning yet: the next notebook trains a network to choose the moves.
+# A dependency tree gives every word one **head**, the word that it depends on. One word depends on an imaginary word, ROOT. In this notebook you build such trees one move at a time. There is no learning yet: the next notebook trains a network to choose the moves. The examples here are English, and the moves are the same in any language.
 
 # %% id="colab" tags=["demo"]
 import os

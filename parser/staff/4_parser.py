@@ -15,11 +15,11 @@
 # %% [markdown] id="title"
 # # 4. A neural dependency parser
 #
-# You have the moves, and an oracle that turns a treebank into examples of them. Now you train a network to choose the move, after Chen and Manning (2014), on {{treebank}}. Training takes about half a minute.
+# You have the moves, and an oracle that turns a treebank into examples of them. Now you train a network to choose the move, after Chen and Manning (2014), on {{treebank}}. On English, training takes about a quarter of a minute.
 #
 # The score is **UAS**, the unlabelled attachment score: the percentage of words, punctuation included, that get the right head. **LAS** also asks for the right label. Your goal is **{{gate}} UAS** on the development set. If your exercises are right, the settings given will get you there.
 #
-# The parser reads each word's *gold* tags, the ones that the treebank gives it. For *sold* they might be UPOS `VERB` (a part of speech), XPOS `VBD` (a finer one) and FEATS `Tense=Past` (its morphology). Section 4.8 shows what that is worth.
+# The parser reads each word's *gold* tags, the ones that the treebank gives it. For the English *sold* they might be UPOS `VERB` (a part of speech), XPOS `VBD` (a finer one) and FEATS `Tense=Past` (its morphology). The three are read together as one tag, and a combination that is rare or new is read as the common one most like it. Section 4.8 shows what that is worth.
 
 # %% id="colab" tags=["demo"]
 import os
@@ -107,16 +107,16 @@ check.core_positions(core_positions, seed=401)
 # %% [markdown] id="network_text"
 # ## 4.2 The network ({{points:ParserNetwork}})
 #
-# Provided code takes your ten positions, adds some neighbours, and looks up four **groups** of features. Each feature is the number of a symbol, and each group has one table of embeddings, with a row for each symbol.
+# Provided code takes your ten positions, adds five more, such as the next verb in the buffer, and looks up four **groups** of features. Each feature is the number of a symbol, and each group has one table of embeddings, with a row for each symbol.
 #
 # | group | features | embedding size |
 # |---|---|---|
-# | your ten words, lowercased | 10 | 32 |
-# | the tags of those words and of 15 more | 25 | 12 |
-# | the labels of dependents attached so far | 14 | 4 |
-# | counts, such as the distance from s2 to s1 | 7 | 4 |
+# | the words at seven of your positions, lowercased | 7 | 16 |
+# | the tags at all 15 positions | 15 | 16 |
+# | the labels of dependents attached so far | 6 | 4 |
+# | counts, such as the distance from s2 to s1 | 3 | 8 |
 #
-# The network looks up every embedding and concatenates them into one row $x$, here of width $D = 10 \cdot 32 + 25 \cdot 12 + 14 \cdot 4 + 7 \cdot 4 = 704$. Then
+# The network looks up every embedding and concatenates them into one row $x$, here of width $D = 7 \cdot 16 + 15 \cdot 16 + 6 \cdot 4 + 3 \cdot 8 = 400$. Then
 #
 # $$h = \operatorname{ReLU}(xW + b_1) \qquad\qquad \text{logits} = \operatorname{dropout}(h)\, U + b_2$$
 #
@@ -185,7 +185,7 @@ check.network(ParserNetwork, seed=403)
 # %% [markdown] id="optimizer_text"
 # ## 4.3 The optimizer ({{points:make_optimizer}})
 #
-# `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is: a group may bring a rate or a decay of its own, which is how embeddings can learn faster. Adding `fused=True` gives the same steps faster.
+# `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is: a group may bring settings of its own, which is how embeddings can learn faster. Adding `fused=True` gives the same steps faster.
 
 
 # %% nbgrader={"grade_id": "make_optimizer", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -346,16 +346,16 @@ step_through(parser, dev[wrong[0].sentence - 1] if wrong else dev[0])
 #
 # | change | what it means |
 # |---|---|
-# | a smaller network | for speed: 10 words rather than 18, shorter embeddings, and dropout of 0.1 rather than 0.5 |
-# | a learning-rate schedule | a higher rate that warms up and then falls to zero; smaller batches, and 4 epochs for 10 |
+# | a smaller network | for speed: 7 words rather than 18, shorter embeddings, fewer hidden units, and dropout of 0.1 rather than 0.5 |
+# | a learning-rate schedule | a higher rate that warms up and then falls to zero, with $\beta_2 = 0.95$; smaller batches, and 4 epochs for 10 |
 # | word dropout | rare words are sometimes read as unknown, so the network learns to cope without them |
 # | weight decay | the W in AdamW |
 # | labelled arcs | the network predicts labels, and reads those that it has predicted |
 # | XPOS and FEATS | a tag also holds the treebank's finer part of speech and the morphology, such as tense |
-# | seven more tags | more of the stack and the buffer, and the words next to s1 and s2 |
-# | counts and distance | the fourth group of features |
+# | better-placed tags | seven distant dependents give way to s4, the word after s2, the word last shifted, and the next verb |
+# | counts and distance | the fourth group: the distance and the punctuation from s2 to s1, and how far off the next verb is |
 # | label smoothing | section 4.4 |
-# | skipping easy examples | for speed: after the first epoch, examples that are already right are mostly left out |
+# | skipping easy examples | for speed: examples that are already right, or that three tags give away, are mostly left out |
 
 # %% id="ladder" tags=["demo"]
 plots.ladder()
@@ -387,26 +387,28 @@ print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {s
 # ## 4.8 Your own sentence
 #
 # Real text does not come with tags, so here we train a small tagger on the same treebank. Its mistakes become the parser's, and the second figure is the one to expect on new text.
+#
+# The cell after it parses a sentence from the development set. Put one of your own in its place, in the same language. If it is cut into words wrongly, give `text` as a list of words.
 
 # %% id="tagger" tags=["demo"]
-from assignment2.tagger import Tagger
+from assignment2.tagger import cached_tagger
 
-tagger = Tagger(train)
+tagger = cached_tagger(train)  # slow the first time only
 realistic = attachment_scores(dev, parser.parse(tagger.tag(dev)))
 print(f"dev UAS {scores.uas:.1f} with gold tags, and {realistic.uas:.1f} with predicted tags")
 
 # %% id="own_sentence" tags=["demo"]
 from assignment2.diagrams import draw_tree
 
-text = "My sister fixed the old boat with a borrowed hammer."  # in the treebank's language
+text = min(reversed(dev), key=lambda s: abs(len(s) - 10)).words  # or text = "..."
 draw_tree(parser.parse([tagger.read(text)])[0])
 
 # %% [markdown] id="challenge"
 # ## 4.9 An open challenge
 #
-# This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 90 is within reach. Some ways in:
+# This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 91 is within reach. Some ways in:
 #
-# - **Train differently.** `Recipe(hidden=512, epochs=8, dropout=0.3)` is a start, and `Recipe?` lists every setting.
+# - **Train differently.** `Recipe(hidden=512, epochs=8, dropout=0.3)` is a start, and `Recipe??` explains every setting. Training uses one core; on a machine that is all yours, a large network may gain from `train_parser(..., threads=4)`.
 # - **Search.** A greedy parser cannot take a move back. A *beam* keeps the best few partial parses.
 # - **Get a second opinion.** A parser trained on reversed sentences makes different mistakes. Several can vote on each arc, and `assignment2.baseline.best_tree` finds the tree with the most votes.
 #

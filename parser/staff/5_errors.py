@@ -15,7 +15,7 @@
 # %% [markdown] id="title"
 # # 5. What parsers get wrong
 #
-# A score says how often a parser is wrong, and not why. Many of its errors are of a few kinds, each a real ambiguity that people resolve by knowing what the words mean. You first learn to name them, then look for them in your own parser's output. Nothing here needs a working parser.
+# A score says how often a parser is wrong, and not why. Many of its errors are of a few kinds, each a real ambiguity that people resolve by knowing what the words mean. You first learn to name them in English, then look for them in your own parser's output. Nothing here needs a working parser.
 
 # %% id="colab" tags=["demo"]
 import os

@@ -60,7 +60,7 @@ from assignment2.states import parser_vectors, side_by_side
 # %% [markdown] id="shape_text"
 # ## 6.1 A tree as numbers
 #
-# The **distance** between two words is the number of edges on the path between them, ignoring direction. A word's **depth** is its distance from the root word, the one whose head is 0. ROOT itself takes no part. For *Owls hunt small mice*, with `heads = [2, 0, 4, 2]`:
+# The **distance** between two words is the number of edges on the path between them, ignoring direction. A word's **depth** is its distance from the root word, the one whose head is 0. ROOT itself takes no part. For the English *Owls hunt small mice*, with `heads = [2, 0, 4, 2]`:
 #
 # | distance | Owls | hunt | small | mice | depth |
 # |---|---|---|---|---|---|
@@ -529,7 +529,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 # %% [markdown] id="encoder_text"
 # ## 6.8 Optional: a model that never saw a tree
 #
-# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. For another language, name another model.
+# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. The model named here reads English: for another language, try `google-bert/bert-base-multilingual-cased`.
 
 # %% id="encoder" tags=["demo"]
 from assignment2.encoder import encoder_layers

@@ -11,15 +11,16 @@ from helpers import ROOT, SHARED, call
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assignment2 import attachment_scores, load_treebank, read_treebank, write_treebank
+from assignment2 import load_treebank, read_treebank, write_treebank
 from assignment2.datasets import SPLITS
 from assignment2.diagrams import draw_tree
 from assignment2.exceptions import BadInput
 from assignment2.own_treebank import take_treebank
-from assignment2.recipe import Recipe
 from assignment2.tags import common_tags, nearest_tags
 from assignment2.treebank import sentence
 from assignment2.writing import split_words
+from benchmarks.languages import unseen_tags
+from grader.authoring.calibrate import epochs_for_size
 from grader.survey import warnings
 
 PRACTICE = {split: load_treebank("practice", split) for split in SPLITS}
@@ -56,37 +57,11 @@ def test_every_training_tag_keeps_its_upos_and_any_common_feats(columns):
         assert read[0] == upos and (feats in ("_", read[2]) or not is_common)
 
 
-def respelled(sentences, column, spell):
-    """With half of a column's values changed."""
-    rng = np.random.default_rng(0)
-    return [
-        replace(
-            s, **{column: [spell(v, rng) if rng.random() < 0.5 else v for v in vars(s)[column]]}
-        )
-        for s in sentences
-    ]
-
-
 @pytest.mark.slow
 @pytest.mark.needs("Wolof")
-def test_wolof_survives_respelled_tags_and_a_huge_tag_set(code):
-    from assignment2.training import train_parser
-
-    train, dev = (read_treebank(SHARED / f"ud-wolof-wtb/wo_wtb-ud-{s}.conllu") for s in SPLITS[:2])
-
-    def uas(parser, sentences):
-        return attachment_scores(sentences, parser.parse(sentences)).uas
-
-    parser, _ = train_parser(code, train, Recipe(epochs=8), progress=False)
-    clean = uas(parser, dev)
-    assert clean > 82
-    assert uas(parser, respelled(dev, "xpos", lambda tag, _: f"{tag}x")) > clean - 3
-    assert uas(parser, respelled(dev, "feats", lambda tag, _: f"New=Yes|{tag}")) > clean - 3
-    train, dev = (
-        respelled(split, "xpos", lambda tag, rng: f"{tag}{rng.integers(5000)}")
-        for split in (train, dev)
-    )
-    assert uas(train_parser(code, train, Recipe(epochs=8), progress=False)[0], dev) > clean - 3
+def test_wolof_survives_respelled_tags_and_a_huge_tag_set():
+    scores = unseen_tags(SHARED / "ud-wolof-wtb")
+    assert scores["as it is"] > 84.2 and min(scores.values()) > scores["as it is"] - 3
 
 
 @pytest.mark.parametrize(
@@ -208,3 +183,8 @@ def each(column, value):
 def test_init_warns_of_what_will_hurt(split, change, message):
     assert message not in " ".join(warnings(PRACTICE))
     assert message in " ".join(warnings(PRACTICE | {split: change(PRACTICE[split])}))
+
+
+def test_only_a_tiny_or_a_huge_treebank_gets_other_than_four_epochs():
+    sizes = [500, 10_000, 25_000, 200_000, 280_000, 3_000_000]
+    assert list(map(epochs_for_size, sizes)) == [20, 10, 4, 4, 3, 2]

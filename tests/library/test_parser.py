@@ -14,12 +14,15 @@ from assignment2.baseline import baseline_parse, best_tree
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.parser import rehearsal
 from assignment2.diagrams import draw_tree
+from assignment2.features import Features, Vocabulary
 from assignment2.parsing import Parser
-from assignment2.recipe import Recipe, ladder
+from assignment2.probing import Probe
+from assignment2.recipe import LANDMARKS, Recipe, ladder, without
 from assignment2.states import embeddings, parser_vectors
-from assignment2.tagger import Tagger
+from assignment2.tagger import Tagger, cached_tagger
+from assignment2.threads import torch_threads
 from assignment2.training import train_parser
-from assignment2.transitions import Configuration
+from assignment2.transitions import Configuration, configuration
 from assignment2.treebank import sentence
 from assignment2.trees import hang, is_projective, lift, tree_fault
 from assignment2.viewer import replay, step_through
@@ -107,6 +110,7 @@ def test_scrambling_the_gold_trees_leaves_the_vectors_identical(parser):
 
 def test_the_ladder_ends_at_the_assigned_recipe():
     assert [*ladder().values()][-1] == Recipe()
+    assert without("seven more tags") == without("better-placed tags") != Recipe()
 
 
 def test_the_rehearsal_names_the_part_at_fault(code):
@@ -118,6 +122,51 @@ def test_the_rehearsal_names_the_part_at_fault(code):
 def test_a_typed_sentence_is_tagged():
     typed = Tagger(TRAIN).read("The nurse washed a boat.")
     assert typed.words[-2:] == ["boat", "."] and typed.upos[1:3] == ["NOUN", "VERB"]
+
+
+def test_a_tagger_is_trained_once_for_each_treebank(tmp_path, monkeypatch):
+    monkeypatch.setattr("assignment2.tagger.cache_folder", lambda: tmp_path)
+    tagged = cached_tagger(TRAIN[:30]).tag(DEV)
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:1000])
+    assert cached_tagger(TRAIN[:30]).tag(DEV) == tagged != cached_tagger(TRAIN[:5]).tag(DEV)
+    monkeypatch.delattr(Tagger, "__init__")
+    assert cached_tagger(TRAIN[:30]).tag(DEV) == tagged
+
+
+def test_provided_code_takes_one_thread_and_gives_the_others_back(code, probe):
+    seen = set()
+
+    def watched(function):
+        return lambda *arguments: seen.add(torch.get_num_threads()) or function(*arguments)
+
+    spy = replace(code, train_step=watched(code.train_step), predict=watched(code.predict))
+    depth = Probe(probe.tree_depths, watched(probe.depth_probe), probe.depth_loss)
+    with torch_threads(3):
+        parser, _ = train_parser(spy, TRAIN[:9], Recipe(epochs=1), progress=False)
+        depth.fit_and_predict(DEV[:5], parser_vectors(parser, DEV[:9])["top"])
+        assert seen == {1} and torch.get_num_threads() == 3
+        train_parser(spy, TRAIN[:9], Recipe(epochs=1), progress=False, threads=2)
+    assert seen == {1, 2}
+
+
+def test_features_of_one_configuration(code):
+    words = "Owls , we know , can hunt mice"
+    s = sentence(words, [], upos="NOUN PUNCT PRON VERB PUNCT AUX VERB NOUN")
+    recipe = Recipe(word_slots=("s1", "s1.l2", "after s2", *LANDMARKS))
+    vocabulary = Vocabulary.of([s, s], recipe)
+    features = Features([DEV[0], s], vocabulary, recipe, code.core_positions)
+    for stack, arcs in [([1, 4], [(4, 3), (4, 2)]), ([1, 7, 8], [(7, w) for w in range(6, 1, -1)])]:
+        config = configuration(8, [0, *stack], [(*arc, "") for arc in arcs])
+        config.sentence = 1
+        features.note(config)
+    found, _, _, counts = features.take()
+    spelling = {number: word for word, number in vocabulary.words.items()}
+    assert [[spelling.get(number) for number in row] for row in found] == [
+        ["know", "we", ",", "know", "can"],
+        ["mice", None, "mice", "mice", None],
+    ]
+    assert (counts % 10).tolist() == [[3, 2, 1], [1, 0, 0]]
 
 
 def test_the_viewer_marks_the_first_departure_and_keeps_words_as_text(parser):

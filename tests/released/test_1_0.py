@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from contextlib import chdir
+from dataclasses import replace
 from enum import EnumType
 from importlib import import_module
 from pathlib import Path
@@ -206,11 +207,14 @@ def test_the_nbgrader_configuration_still_works(course):
 
 @pytest.mark.xdist_group("torch")
 def test_a_checkpoint_parses_as_it_did_with_the_started_notebooks(tmp_path):
+    from assignment2.features import UNKNOWN
     from assignment2.parsing import Parser
 
     with chdir(thaw("started", tmp_path)):
         parser = Parser.load("parser.pt", load_answers("4_parser.ipynb").parser_code())
         assert parser.parse(load_treebank("practice", "dev")[:60]) == read_treebank("parsed.conllu")
+    unseen = [replace(s, xpos=["new"] * len(s)) for s in load_treebank("practice", "dev")[:1]]
+    assert set(parser.features(unseen).tags[2:]) == {UNKNOWN}
 
 
 @pytest.mark.slow
