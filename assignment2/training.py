@@ -18,6 +18,7 @@ from assignment2.parsing import Parser, ParserCode, class_numbers
 from assignment2.progress import progress, progress_bar
 from assignment2.recipe import Recipe
 from assignment2.scoring import attachment_scores
+from assignment2.skipping import first_chances, later_chances
 from assignment2.threads import torch_threads
 from assignment2.transitions import SHIFT, Configuration
 from assignment2.treebank import Sentence, base_label
@@ -81,24 +82,6 @@ def _follow_the_oracle(
     return features.take(), np.array(gold, np.int64)  # on Windows, NumPy 1 would choose int32
 
 
-def _chance_of_gold_move(logits: torch.Tensor, moves: np.ndarray) -> np.ndarray:
-    p = logits.softmax(dim=1).numpy()
-    labels = p.shape[1] // 2
-    by_move = np.add.reduceat(p, [0, 1, 1 + labels], axis=1)
-    return np.asarray(by_move[np.arange(len(moves)), moves])
-
-
-def _chance_by_counting(tags: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """For each example, the share of those with its tags that have its move. Rare tags get less."""
-    same_tags = tags @ (tags.max(initial=0) + 1) ** np.arange(tags.shape[1], dtype=np.int64)
-
-    def alike(keys: np.ndarray) -> np.ndarray:
-        _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        return counts[which]
-
-    return alike(3 * same_tags + moves) / (alike(same_tags) + 1)
-
-
 @contextmanager
 def _without_subnormals() -> Iterator[None]:
     """Adam's moments for rare words decay into these, which are slow. NumPy needs them back."""
@@ -158,10 +141,7 @@ def _train(
     counts = np.bincount(features.words).clip(1)
     forget = (recipe.word_dropout / (recipe.word_dropout + counts)).astype(np.float32)
     forget[:UNKNOWN] = 0
-    chance = np.ones(len(gold), np.float32)
-    if recipe.skip_easy:
-        nearest = [slot in ("s1", "s2", "b1") for slot in recipe.tag_slots]
-        chance[:] = (10 * (1 - _chance_by_counting(ids[1][:, nearest], moves))).clip(0.2, 1)
+    chance = first_chances(recipe, ids[1], moves) if recipe.skip_easy else np.ones(len(gold))
     optimizer, peaks = _optimizer(parser)
     history.preparing_seconds = time.perf_counter() - started
 
@@ -184,9 +164,7 @@ def _train(
             if not math.isfinite(loss):
                 raise ValueError(f"the loss became {loss}")
             if recipe.skip_easy and epoch + 1 < recipe.epochs:
-                p = _chance_of_gold_move(logits.detach(), moves[rows])
-                surest = 1 - 0.75 * recipe.smoothing  # about what a smoothed target gives a move
-                chance[rows] = (10 * (surest - p)).clip(0.05, 1)
+                chance[rows] = later_chances(recipe, logits, moves[rows])
             history.losses.append((done, loss))
             bar.update(done - bar.n)
         history.weights.append(deepcopy(parser.network.state_dict()))
