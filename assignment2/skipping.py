@@ -20,7 +20,7 @@ def first_chances(recipe: Recipe, tags: np.ndarray, moves: np.ndarray) -> np.nda
     tags = tags[:, [slot in ("s1", "s2", "b1") for slot in recipe.tag_slots]]
     same_tags = tags @ (tags.max(initial=0) + 1) ** np.arange(tags.shape[1], dtype=np.int64)
     p = _alike(3 * same_tags + moves) / (_alike(same_tags) + 1)  # rare tags give little away
-    return np.asarray((10 * (1 - p)).clip(0.2, 1), np.float32)
+    return np.asarray((5 * (1 - p)).clip(0.15, 1), np.float32)
 
 
 def later_chances(recipe: Recipe, logits: torch.Tensor, moves: np.ndarray) -> np.ndarray:
@@ -28,4 +28,4 @@ def later_chances(recipe: Recipe, logits: torch.Tensor, moves: np.ndarray) -> np
     by_class = logits.detach().softmax(dim=1).numpy()
     by_move = np.add.reduceat(by_class, [0, 1, 1 + by_class.shape[1] // 2], axis=1)
     surest = 1 - 0.75 * recipe.smoothing  # about what a smoothed target gives a move
-    return np.asarray((10 * (surest - by_move[np.arange(len(moves)), moves])).clip(0.05, 1))
+    return np.asarray((6 * (surest - by_move[np.arange(len(moves)), moves])).clip(0.05, 1))

@@ -1,10 +1,14 @@
 """A course folder and its settings."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from helpers import (
     hand_in,
     notebooks,
 )
+from nbgrader import api
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
@@ -39,3 +43,9 @@ def test_mistakes_in_course_toml(course, line, message):
     (course.root / "course.toml").write_text(f"{line}\n", encoding="utf-8")
     with pytest.raises(BadInput, match=message):
         _ = Course.open(course.root).masters
+
+
+def test_a_new_gradebook_has_nbgraders_own_version(course):
+    with closing(sqlite3.connect(course.gradebook)) as book:
+        stamps = book.execute("select version_num from alembic_version").fetchall()
+    assert stamps == [(api.get_alembic_version(),)]

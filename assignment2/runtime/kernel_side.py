@@ -1,5 +1,6 @@
 """The kernel's side of a run: it runs a notebook's statements, and its tests."""
 
+import gc
 import importlib
 import importlib.util
 import io
@@ -88,6 +89,7 @@ def prepare(imports: list[str]) -> None:
     # A generator made without a seed draws one from `random`, so that reruns agree.
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
     _restore_modules()
+    gc.freeze()  # or each start would search all of torch's objects for garbage, again and again
 
 
 def begin() -> None:

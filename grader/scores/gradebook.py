@@ -4,13 +4,12 @@ A bonus cell has a max_score of 0 there and earns extra credit, so the denominat
 """
 
 import json
-import os
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nbgrader import api
-from sqlalchemy import text
+from nbgrader.dbutil import ALEMBIC_DIR
+from sqlalchemy import NullPool, create_engine, inspect, text
 
 from assignment2.runtime.notebooks import Role
 from grader.course import NAME, Course
@@ -23,12 +22,20 @@ select {NEW_ID}, submitted.id, notebook.id, 0
 from submitted_assignment submitted join notebook using (assignment_id)"""
 
 
+def _stamp_if_new(url: str) -> None:
+    """With nbgrader's version, for which it would run `alembic`: slow, and maybe not on PATH."""
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        if not inspect(connection).get_table_names():
+            from alembic.runtime.migration import MigrationContext
+            from alembic.script import ScriptDirectory
+
+            MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+
+
 @contextmanager
 def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
-    # nbgrader runs `alembic` to make one, and our environment may not be active.
-    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
-        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
-    with api.Gradebook(f"sqlite:///{course.gradebook}", course.settings.nbgrader.course_id) as book:
+    _stamp_if_new(url := f"sqlite:///{course.gradebook}")
+    with api.Gradebook(url, course.settings.nbgrader.course_id) as book:
         yield book
 
 

@@ -1,10 +1,10 @@
-"""Would the features that the recipe leaves out add anything? Each kind is put back in turn."""
+"""Do the recipe's features earn their place? Some are taken out, and others are put in."""
 
 from dataclasses import replace
 from statistics import mean
 
 from assignment2 import attachment_scores, load_treebank
-from assignment2.recipe import CHILDREN, CORE, SIZES, SLOTS, Recipe
+from assignment2.recipe import CHILDREN, CORE, SIZES, SLOTS, Recipe, without
 from assignment2.training import train_parser
 from benchmarks.common import model_parser
 
@@ -15,6 +15,8 @@ OFFERED = {"word_slots": CORE, "tag_slots": SLOTS, "label_slots": CHILDREN, "cou
 def main() -> None:
     code, train, dev = model_parser(), load_treebank("ewt", "train"), load_treebank("ewt", "dev")
     recipes = {"the recipe": Recipe()}
+    for rung in ("labelled arcs", "better-placed tags", "counts and distance"):
+        recipes[f"without {rung}"] = without(rung)
     for kind, offered in OFFERED.items():
         ours = getattr(Recipe(), kind)
         more = tuple(slot for slot in offered if slot not in ours)
