@@ -328,7 +328,7 @@ history.score_each_epoch(parser, dev)
 plots.learning_curve(history, GATE, title(TREEBANK))
 
 # %% [markdown] id="viewer_text"
-# The loss jumps *up* after the first epoch. Nothing is wrong: from then on, the loop skips most of the examples that the network already gets right, so its batches are harder.
+# The loss soon stops falling, and yet UAS goes on rising. Nothing is wrong: the loop skips most of the examples that the network already gets right, so its batches stay hard. Label smoothing also keeps the loss well above zero.
 #
 # Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
 
@@ -342,7 +342,7 @@ step_through(parser, dev[wrong[0].sentence - 1] if wrong else dev[0])
 # %% [markdown] id="ladder_text"
 # ## 4.7 Where the points come from ({{points:ablation}})
 #
-# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. A step of 0.2 or less may be chance. Two of them, *seven more tags* and *counts and distance*, add nothing that these runs can show: a feature can sound useful and tell the network nothing new.
+# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. It was measured **on English**, and another language may gain from other changes. With two seeds a rung, a step of 0.3 or less may be chance, and a real gain of that size may not show.
 #
 # | change | what it means |
 # |---|---|
@@ -363,12 +363,12 @@ plots.ladder()
 # %% [markdown] id="ablation_text"
 # An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction first**. Then put its name in the code cell below, run it, and come back.
 #
-# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 88.7 to 89.4 depending on the random seed, so can you conclude anything? A wrong prediction costs nothing.
+# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 89.2 to 89.9 depending on the random seed; on another treebank, train with `Recipe(epochs=EPOCHS, seed=1)` to see how much a seed matters. Can you conclude anything? A wrong prediction costs nothing.
 
 # %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
-# I undid *XPOS and FEATS*. I predicted a loss of about a point, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
+# I undid *XPOS and FEATS*. I predicted a loss of about two points, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
 #
-# On English, dev UAS fell from about 89.1 to about 88. That is more than seeds differ by, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
+# On English, dev UAS fell from about 89.7 to about 88. That is more than seeds differ by, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
 #
 # === BEGIN MARK SCHEME ===
 #
@@ -400,13 +400,13 @@ print(f"dev UAS {scores.uas:.1f} with gold tags, and {realistic.uas:.1f} with pr
 # %% id="own_sentence" tags=["demo"]
 from assignment2.diagrams import draw_tree
 
-text = min(reversed(dev), key=lambda s: abs(len(s) - 10)).words  # or text = "..."
+text = min(reversed(dev), key=lambda s: abs(len(s) - 9)).words  # or text = "..."
 draw_tree(parser.parse([tagger.read(text)])[0])
 
 # %% [markdown] id="challenge"
 # ## 4.9 An open challenge
 #
-# This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 91 is within reach. Some ways in:
+# This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 90.5 is within reach. Some ways in:
 #
 # - **Train differently.** `Recipe(hidden=512, epochs=8, dropout=0.3)` is a start, and `Recipe??` explains every setting. Training uses one core; on a machine that is all yours, a large network may gain from `train_parser(..., threads=4)`.
 # - **Search.** A greedy parser cannot take a move back. A *beam* keeps the best few partial parses.

@@ -300,8 +300,8 @@ if whose == "Your parser" and errors:
 # %% [markdown] nbgrader={"grade_id": "analysis", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4}
 # An answer for the trained parser on English.
 #
-# 1. Prepositional phrases give the most errors, about 350, partly because there are so many of them. Coordination has the highest rate, near 28% against 20%. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.
-# 2. Accuracy falls from about 94% between neighbours to about 75% for arcs of five words or more. A long arc can be made only after everything between its ends has been attached, so one earlier greedy mistake can remove the right head from the stack. The network also sees only three words of the buffer when it decides to wait.
+# 1. Prepositional phrases give the most errors, about 350, partly because there are so many of them. Coordination has the highest rate, near 26% against 20%. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.
+# 2. Accuracy falls from about 94% between neighbours to about 75% for arcs of five words or more. A long arc can be made only after everything between its ends has been attached, so one earlier greedy mistake can remove the right head from the stack. The network also sees only three words of the buffer, and its next verb, when it decides to wait.
 # 3. (Yours should come from your own output.) Take *She packed a jar of honey and two towels*, with *towels* attached to *honey* instead of *jar*: coordination. Both trees are grammatical. The parser would need to know that towels do not come in jars.
 # 4. Start the word embeddings from vectors trained on far more text, so that similar nouns look similar. I would compare the error rate for coordination on dev, before and after, over several seeds, and check that overall UAS does not fall.
 #

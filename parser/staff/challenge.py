@@ -13,11 +13,11 @@ import numpy as np
 from assignment2 import Sentence, attachment_scores, load_answers, load_treebank
 from assignment2.baseline import best_tree
 from assignment2.parsing import Parser, ParserCode
-from assignment2.recipe import Recipe
+from assignment2.recipe import CORE, Recipe
 from assignment2.training import train_parser
 
 VOTERS = 8
-RECIPE = Recipe(hidden=256, epochs=5)
+RECIPE = Recipe(word_slots=CORE, word_size=32, hidden=320, dropout=0.2, lr=7e-3, epochs=5)
 
 
 def mirror(s: Sentence) -> Sentence:
