@@ -11,6 +11,7 @@ from assignment2.datasets import SPLITS, file_name, files_of_split
 from assignment2.exceptions import BadInput, read_text
 from assignment2.treebank import Sentence, read_treebank
 
+_PART = re.compile(r"([-_. ]*(part[-_. ]*)?([a-z]{1,2}|\d+)(?![a-z\d]))+")
 _ADVICE = {
     "train": "Some treebanks are published for testing only, and cannot train a parser.",
     "test": "Grading scores trees that students do not have. Move some to a file of that name.",
@@ -26,9 +27,8 @@ def _parts(folder: Path, split: str) -> list[Path]:
     """Several files are one split if their names differ only in a label after `split`."""
     paths = files_of_split(folder, split)
     names = [path.stem.lower().rpartition(split) for path in paths]
-    are_parts = len({start for start, _, _ in names}) == 1 and all(
-        re.fullmatch(r"([-_. ]*(part)?[-_. ]*([a-z]{1,2}|\d+)\b)+", label) for _, _, label in names
-    )
+    starts = {start for start, _, _ in names}
+    are_parts = len(starts) == 1 and all(_PART.fullmatch(label) for _, _, label in names)
     if len(paths) > 1 and not are_parts:
         raise BadInput(
             f"{folder}: {', '.join(path.name for path in paths)} all have `{split}` in their "

@@ -141,6 +141,14 @@ def test_parts_are_joined_and_a_dev_set_is_cut_alike_for_staff_and_students(tmp_
         assert read_treebank(place / "xx-dev.conllu") == FEW[36:]
 
 
+@pytest.mark.parametrize("labels", [("_a_1", "_a_2"), ("1", "2"), (".Part 1", ".part2")])
+def test_parts_may_be_labelled_in_any_usual_way(labels, tmp_path):
+    for label, part in zip(labels, (FEW[:10], FEW[10:]), strict=True):
+        write_treebank(part, tmp_path / f"Train{label}.conllu")
+    take_treebank("xx", tmp_path, ["train"], tmp_path / "out")
+    assert read_treebank(tmp_path / "out" / "xx-train.conllu") == FEW[:36]
+
+
 BLANK = [replace(s, words=["_"] * len(s)) for s in FEW]
 
 
