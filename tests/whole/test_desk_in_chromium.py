@@ -95,8 +95,10 @@ def test_by_keyboard_alone(browser, graded):
         for key in ("0", "3"):
             pages[1].keyboard.press(key)
         expect(pages[1].get_by_role("status")).to_have_text("Saved")
+        page.context.set_offline(True)  # or the refusal could come before Enter does
         for key in ("a", "Enter"):
             page.keyboard.press(key)
+        page.context.set_offline(False)
         expect(page.get_by_role("alert")).to_contain_text("Not saved")
         assert mark("cyd").points == 0.5 and page.title() == "Marking why"
 
