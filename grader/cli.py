@@ -11,16 +11,19 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
+from assignment2.cases import BANK
 from assignment2.checks.exam import KNOWN
 from assignment2.cli import Version
 from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import TYPER_OPTIONS, BadInput, read_text, run_command
 from assignment2.installation import DATA
+from assignment2.runtime.dealing import slots
 from assignment2.treebank import read_treebank
 from grader import survey
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
+from grader.authoring.bank_audit import audit_bank
 from grader.authoring.calibrate import epochs_for, propose_gate, seed_scores
 from grader.authoring.mistakes import record_mistakes
 from grader.authoring.release import checkout_notebooks, default_course_file
@@ -28,6 +31,7 @@ from grader.authoring.release import release as release_course
 from grader.authoring.solutions import write_solutions
 from grader.authoring.upgrade import plan_upgrade
 from grader.authoring.upgrade import upgrade as upgrade_masters
+from grader.bank import public_bank
 from grader.course import NAME, Course, change_settings, init_course, init_from
 from grader.demo import run_demo
 from grader.dropping import given_in
@@ -382,12 +386,14 @@ def audit(
     used = [f for f in staff_folders() if any(p.stem in assignment.masters for p in f.glob("*.py"))]
     paths = catalogues or [folder / "catalogue.toml" for folder in used]
     attempts = [attempt for path in paths for attempt in read_catalogue(path, assignment.masters)]
-    raise typer.Exit(0 if audit_attempts(assignment, attempts) else 1)
+    is_sound = not slots(assignment.masters) or audit_bank()
+    raise typer.Exit(0 if audit_attempts(assignment, attempts) and is_sound else 1)
 
 
 @app.command(hidden=True)
 def notebooks() -> None:
     """In a checkout, write the student notebooks and the recorded mistakes again."""
+    BANK.write_bytes(public_bank())
     for path, content in checkout_notebooks().items():
         path.write_bytes(content)
     (DATA / "course.json").write_bytes(default_course_file())

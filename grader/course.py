@@ -114,6 +114,9 @@ class Course:
 
     @cached_property
     def assignment(self) -> Assignment:
+        for term in {edition.term for edition in self.editions} - {None, self.settings.term}:
+            cause = "students' cases have been drawn with that"
+            raise BadInput(f'{self.root / "course.toml"}: put back term = "{term}", since {cause}')
         splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
         return Assignment(
             self.masters,

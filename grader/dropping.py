@@ -35,6 +35,10 @@ def _is_for(cell: Cell) -> set[str]:
     return {tag.removeprefix("for:") for tag in cell.tags if tag.startswith("for:")}
 
 
+def _is_needless_code(cell: Cell, gone: set[str]) -> bool:
+    return cell.role in (Role.SETUP, Role.DEMO) and bool(_is_for(cell)) and _is_for(cell) <= gone
+
+
 def section(master: Notebook, exercise: str) -> list[Cell]:
     """From the text that has its points to its last cell, and the demonstrations under that."""
     cells = master.cells
@@ -85,6 +89,7 @@ def _as_given(cell: Cell) -> Cell:
 
 
 def _without_exercises(master: Notebook, gone: set[str], wanted: set[str]) -> Iterator[Cell]:
+    master = master | {"cells": [c for c in master.cells if not _is_needless_code(c, gone)]}
     sections = {exercise: section(master, exercise) for exercise in exercises_in(master) & gone}
     exercise_of = {cell.id: exercise for exercise, cells in sections.items() for cell in cells}
     answers = [cell for cell in master.having(*_OF_AN_EXERCISE) if cell.exercise in gone]
@@ -121,6 +126,7 @@ def _what_others_load(master: Notebook, gone: set[str], wanted: set[str]) -> lis
     heading = "".join(re.findall(r"\A# .*\n?", master.cells[0].source))
     title = Cell.new("about_the_answers", "markdown", f"{heading}\n{said} beside the others.")
     cells = [title, *(c for c in master.cells if c.id in asked | head or c.role is Role.SETUP)]
+    cells = [cell for cell in cells if "first" not in cell.tags]
     cells = list(_without_exercises(master | {"cells": cells}, gone, wanted))
     is_run = any(cell.role is Role.TEST for cell in cells)
     title.source += " Read it, and run it once." if is_run else " Read it; you write nothing here."
@@ -141,14 +147,15 @@ def _wanted_from(name: str, master: Notebook, later: Masters) -> set[str]:
     return wanted
 
 
-def _move_the_ends(dropped: list[Notebook], kept: Masters) -> None:
+def _move_the_ends(dropped: list[Notebook], kept: Masters, gone: set[str]) -> None:
     """Cells tagged `first` and `last` are about the whole assignment, so they are never dropped."""
     homes = [m for m in kept.values() if exercises_in(m) and not m.bonus]
-    for cell in (cell for master in dropped for cell in master.cells if homes):
-        if "first" in cell.tags:
-            homes[0].cells.insert(1, cell)
-        elif "last" in cell.tags:
-            homes[-1].cells = [*(c for c in homes[-1].cells if c.id != cell.id), cell]
+    cells = [cell for master in dropped for cell in master.cells if homes]
+    cells = [cell for cell in cells if not _is_for(cell) or _is_for(cell) - gone]
+    for cell in (cell for cell in reversed(cells) if "first" in cell.tags):
+        homes[0].cells.insert(1, cell)
+    for cell in (cell for cell in cells if "last" in cell.tags):
+        homes[-1].cells = [*(c for c in homes[-1].cells if c.id != cell.id), cell]
 
 
 def without(masters: Masters, names: Collection[str]) -> Masters:
@@ -165,5 +172,5 @@ def without(masters: Masters, names: Collection[str]) -> Masters:
             cells = master.cells
         if cells:
             kept = {name: master | {"cells": cells}} | kept
-    _move_the_ends(dropped, kept)
+    _move_the_ends(dropped, kept, gone)
     return kept

@@ -13,9 +13,11 @@ from urllib.parse import unquote
 
 import nbformat
 
+from assignment2.cases import MODEL_NAME
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.old_names import taking_dicts
+from assignment2.runtime.dealing import NAME_CELL
 from assignment2.runtime.notebooks import (
     Cell,
     Masters,
@@ -24,6 +26,7 @@ from assignment2.runtime.notebooks import (
     parse_notebook,
     read_notebook,
 )
+from grader.bank import typing_in
 from grader.dropping import exercises_in, without
 from grader.files import GRADER
 from grader.regions import MARKER, as_answered, split_region
@@ -135,6 +138,7 @@ def _with_settings(source: str, settings: Settings) -> str:
     source = re.sub(
         rf"(?m)^({'|'.join(values)}) = \S+", lambda m: f"{m[1]} = {values[m[1]]}", source
     )
+    source = re.sub(r'(?m)^TERM = ".*?"', f'TERM = "{settings.term}"', source)
     return re.sub(r"course=\[.*\]", lambda _: f"course=[{', '.join(values.values())}]", source)
 
 
@@ -200,6 +204,7 @@ def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebo
     notebook = copy.deepcopy(master)
     for cell in notebook.cells:
         source = as_answered(split_region(cell.source, "HIDDEN TESTS")[0]).rstrip()
+        source = typing_in(source, MODEL_NAME) if cell.id == NAME_CELL else source
         cell.source = (answers or {}).get(cell.id, source)
         cell.attachments = shown_in(cell.source, cell.get("attachments", {}))
     return notebook

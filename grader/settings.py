@@ -91,8 +91,9 @@ class Settings(_Table):
     name: str = ""
     policy: str = ""
     nbgrader: Nbgrader = Nbgrader()
+    term: str = Field(default="", pattern=r"^[\w ./-]*$")
 
-    @pydantic.field_validator("name", "policy")
+    @pydantic.field_validator("name", "policy", "term")
     @classmethod
     def _has_no_marker(cls, text: str) -> str:
         if found := ANY_MARKER.search(text):

@@ -3,7 +3,9 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -60,7 +62,8 @@ def _start(
     for top, files in ((folder, source), (root, rest)):
         for name, content in files.items():
             write_file(top / name, content)
-    write_file(root / FILE, changed(settings, joined).encode())
+    term = f"{date.today():%Y-%m}-{token_hex(3)}"
+    write_file(root / FILE, changed(settings, joined | {"term": term}).encode())
 
 
 def start(root: Path, treebank: str, masters: Path | None) -> None:

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import Part, Rebuilt, defines, rebuild
+from assignment2.runtime.dealing import NAME, cases_for, slots, typed_names
 from assignment2.runtime.definitions import definitions
+from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.runtime.script import Script
@@ -34,6 +36,11 @@ class Submission:
     parts: dict[str, list[Part]] = field(default_factory=dict)
     #: By notebook and then by file, the answers on which its copies differ.
     rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    #: As it was typed, and the words of each case that it draws.
+    name: str = ""
+    cases: list[str] = field(default_factory=list)
+    #: The personal exercises that are answered, though no name has drawn a case for them.
+    undealt: list[str] = field(default_factory=list)
 
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
@@ -152,12 +159,23 @@ def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) ->
     return {name: files[name] for name in files if not is_in_the_way(name)} | dict(course)
 
 
+def _deal(masters: Masters, editions: Sequence[Edition], submission: Submission) -> None:
+    submission.name = next((name for _, name in typed_names(submission.scripts.values())), "")
+    submission.cases = cases_for(masters, submission.name, editions)
+    answered = [exercise for exercise in slots(masters) if exercise in submission.answers]
+    if answered and not submission.cases:
+        submission.undealt = answered
+        cause = f"no name is typed between the quotes of {NAME}"
+        submission.review.append(f"{cause}, so there is no case for {', '.join(answered)}")
+
+
 def assemble(
     masters: Masters,
     handed: HandedIn,
     retired: Mapping[str, Mapping[str, str]] | None = None,
     chosen: Mapping[str, str] | None = None,
     outdated: Container[tuple[str, str]] = (),
+    editions: Sequence[Edition] = (),
 ) -> Submission:
     """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count.
 
@@ -201,4 +219,5 @@ def assemble(
         _add(submission, name, master, rebuilt)
     submission.notes += [f"ignored {file}, a scratch notebook" for file in read if file not in used]
     submission.own_files = _own_files(masters, handed, submission)
+    _deal(masters, editions, submission)
     return submission

@@ -33,6 +33,8 @@ class Edition:
     contents: str = ""
     #: A digest of each of the course's own files.
     files: dict[str, str] = field(default_factory=dict)
+    #: What its cases are drawn with. None if they do not depend on the student.
+    term: str | None = None
 
 
 def cells_of(notebooks: Mapping[str, Notebook]) -> dict[str, dict[str, list[int]]]:

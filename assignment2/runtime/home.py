@@ -18,6 +18,8 @@ from assignment2.runtime.copies import (
     read_notebook_bytes,
     with_the_courses,
 )
+from assignment2.runtime.dealing import NAME_CELL, has_fixed_cases
+from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import (
     CLUTTER,
     LARGEST_MB,
@@ -142,12 +144,31 @@ def _to_hand_in(
     return handed
 
 
+def _released_for(
+    folder: Path, notebooks: dict[str, Notebook]
+) -> tuple[Released, Sequence[Edition]]:
+    """With no list of handouts, the notebooks themselves are the only one known."""
+    by_stem = {PurePosixPath(file).stem: notebook for file, notebook in notebooks.items()}
+    released = adapt(read_released(folder), by_stem)
+    return released, released.editions or [Edition(1, cells_of(by_stem))]
+
+
+def name_at_home() -> tuple[str, str, bool]:
+    """The name that grading would find here, the notebook for it, and whether none is needed."""
+    files = _read(find_notebooks(Path()))
+    notebooks = _readable(files)
+    released, editions = _released_for(Path(), notebooks)
+    name = assemble(released.masters, HandedIn(files), released.retired).name
+    places = (f for f, n in notebooks.items() if any(c.name == NAME_CELL for c in n.cells))
+    where = next(places, "the notebook that asks for it, beside this one")
+    return name, where, has_fixed_cases(released.masters, editions)
+
+
 def read_home(chosen: Sequence[Path] = ()) -> Home:
     """The `chosen` notebooks, or the whole assignment in this folder."""
     files = _with_the_rest(chosen) if chosen else _read(find_notebooks(Path()))
-    notebooks = _readable(files)
-    released = read_released(folder := Path(next(iter(files))).parent)
-    released = adapt(released, {PurePosixPath(file).stem: n for file, n in notebooks.items()})
+    notebooks, folder = _readable(files), Path(next(iter(files))).parent
+    released, editions = _released_for(folder, notebooks)
 
     def which(file: str) -> str:
         found = evidence(released.masters, file, notebooks.get(file, Notebook(cells=[])))
@@ -159,7 +180,7 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
         if not name:
             raise BadInput(f"{file} is none of the notebooks {', '.join(released.masters)}")
     files = {f: files[f] for f in files if f in named or which(f) not in named.values()}
-    submission = assemble(released.masters, HandedIn(files), released.retired)
+    submission = assemble(released.masters, HandedIn(files), released.retired, editions=editions)
     if not submission.files:
         cause = "; ".join(submission.review) or "no notebook here is one of the assignment's"
         raise BadInput(f"{Path().resolve()}: {cause}")

@@ -1,5 +1,6 @@
 """Running a submission's tests. `check`, grading, `try` and the audit all do it with this."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +10,10 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from assignment2.cases import DEALT, MODEL_NAME, draw
 from assignment2.checks.core import Kind
 from assignment2.runtime.copies import Submission
+from assignment2.runtime.dealing import NAME, slots
 from assignment2.runtime.kernel import Kernel, Stopped
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from assignment2.runtime.outcomes import Outcome
@@ -23,6 +26,7 @@ Around = Callable[[Cell, Callable[[], Outcome]], Outcome]
 _LIMITS = {Kind.TIMEOUT, Kind.MEMORY, Kind.DISK, Kind.PROCESSES, Kind.CRASH}
 _UNANSWERED = {Kind.NOT_STARTED, Kind.UNDEFINED}
 _NOT_IMPORTED = re.compile(r"\b(ModuleNotFound|Import)Error: .*")
+_NO_CASE = f"there is no case for it to answer, because {NAME} has no name."
 
 
 @dataclass
@@ -68,6 +72,10 @@ class SubmissionRun:
         for name, content in submission.own_files.items():
             (kernel.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (kernel.folder / name).write_bytes(content)
+        self._personal = slots(submission.notebooks)
+        if self._personal:  # the set-up must have some cases, even if none of them counts
+            cases = submission.cases or draw(MODEL_NAME, "")
+            (kernel.folder / DEALT).write_text(json.dumps(cases), "utf-8")
 
     def _script_run(self, name: str, ends_cells: bool = False) -> ScriptRun:
         needed = with_needed(name, self.submission.notebooks.get)
@@ -141,6 +149,9 @@ class SubmissionRun:
         first, found = self._script_run(name), Findings()
         all_tries = self._tries(first, cells)
         for exercise, cell in cells.items():
+            if exercise in self.submission.undealt:
+                found.tests[exercise] = Outcome(0, ("no-name",), f"✗ {exercise}: {_NO_CASE}", True)
+                continue
             tries = all_tries[exercise]
             counted = best = _best(tries)
             if "form" in cell.tags:  # a fixed answer: the first that is given counts
@@ -153,6 +164,8 @@ class SubmissionRun:
             if not counted.is_as_written and outcome.share > tries[0].outcome.share:
                 said = f"{exercise} fails where its check stands, and earns its points"
                 found.notes.append(f"{name}: {said} on a second try")
+            if exercise in self._personal and not self.submission.name:
+                continue  # 1.0's notebooks spell their cases out
             for theirs, ours in first.script.settings_changed(first.script.stands(exercise)[0]):
                 mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
                 said = f"has `{mine}`, which is practice: the tests use the course's `{course}`"

@@ -14,6 +14,7 @@ from nbgrader.utils import is_solution
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, PACKAGE
+from assignment2.runtime.dealing import slots
 from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, parse_notebook
@@ -122,6 +123,7 @@ def whole_handout(course: Course) -> tuple[dict[str, bytes], list[Edition]]:
         }
         own = {name: digest(content) for name, content in course.own_files.items()}
         number, now = len(editions) + 1, int(time.time())
-        editions.append(Edition(number, cells_of(read), now, digest(files, limits), own))
+        term = course.settings.term if slots(course.masters) else None
+        editions.append(Edition(number, cells_of(read), now, digest(files, limits), own, term))
     known = [*_editions_of_1_0(course), *editions]
     return files | {FILE: course_file(notebooks, limits, editions=known)}, editions

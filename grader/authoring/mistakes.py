@@ -4,8 +4,11 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import redirect_stdout
+from contextlib import chdir, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from assignment2.cases import DEALT, MODEL_NAME, draw
 from assignment2.checks import exam
 from assignment2.checks.cases import Behaviour
 from assignment2.runtime.kernel_side import DEFINED, test
@@ -29,7 +32,8 @@ def try_here(
     for attempt in attempts:
         name, cell = tests[attempt.exercise]
         open_namespace(name)
-        with redirect_stdout(io.StringIO()):
+        with redirect_stdout(io.StringIO()), TemporaryDirectory() as folder, chdir(folder):
+            Path(DEALT).write_text(json.dumps(draw(MODEL_NAME, "")), "utf-8")
             for each in solved(masters[name]).having(Role.SETUP, Role.ANSWER):
                 exec(
                     attempt.source

@@ -41,10 +41,10 @@ def _right_but_slow(submission: Submission, result: Result) -> Iterator[str]:
                 yield f"{slow.exercise} hit a limit though no part of it did: right but slow?"
 
 
-def _passed_at_home(submission: Submission, result: Result, receipt: bytes | None) -> Iterator[str]:
+def _passed_at_home(submission: Account, result: Result, receipt: bytes | None) -> Iterator[str]:
     for name in submission.files:
         for exercise, outcome in result.notebooks[name].tests.items():
-            if outcome.passes_in_public:
+            if outcome.passes_in_public or exercise in submission.other_cases:
                 continue
             if shown_by := witness(receipt, submission.scripts[name], exercise):
                 here = f"fails here, with {describe(versions())}"
@@ -58,6 +58,9 @@ def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterat
     for exercise, cause in submission.earlier.if_wrong.items():
         if exercise in result.tests and result.tests[exercise].share < 1:
             yield f"{exercise} fails, but {cause}"
+    wrong = {e: why for e, why in submission.other_cases.items() if result.tests[e].share < 1}
+    for cause in dict.fromkeys(wrong.values()):
+        yield f"points are lost on {', '.join(e for e in wrong if wrong[e] == cause)}, but {cause}"
     yield from _tampering(submission)
     yield from _right_but_slow(submission, result)
     yield from _passed_at_home(submission, result, receipt)

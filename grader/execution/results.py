@@ -26,6 +26,8 @@ class Result(BaseModel):
     sandboxed: bool = False
     #: Of the package that found it. 1.0 recorded none.
     version: str = ""
+    #: The one that drew the cases which they answered.
+    name: str = ""
 
     @property
     def tests(self) -> dict[str, Outcome]:

@@ -115,6 +115,7 @@ def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
         needed = with_needed(name, submission.notebooks.get)
         steps = [step for each in needed for step in submission.scripts[each].steps]
         code = [step.code if isinstance(step, Statement) else step.exercise for step in steps]
+        code += [e for e in submission.undealt if e in submission.scripts[name].answers]
         digests[name] = digest(course, name in submission.files, code, submission.own_files)
     return digests
 
@@ -161,6 +162,7 @@ def grade_submission(
         causes = submission.review or [f"only {', '.join(handed.others[:5]) or 'other files'}"]
         return Result(failure=f"no notebook to grade: {'; '.join(causes)}"), submission
     result = Result(notes=submission.notes, review=submission.review, version=assignment.version)
+    result.name = submission.name_in_use
     for _ in range(_ATTEMPTS):
         try:
             if assignment.library != library_digest():

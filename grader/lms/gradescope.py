@@ -44,12 +44,13 @@ def _not_graded(said: str) -> dict[str, Any]:
 
 
 def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
-    code = library_files() | package_files(GRADER, "**/*.py", "*.json")
+    code = library_files() | package_files(GRADER, "**/*.py", "*.json", "*.toml")
     files = {f"code/{name}": code[name] for name in code if not name.startswith("grader/parts/")}
     source = {p.name: p.read_bytes() for p in course.folder("source").glob("[0-9]*") if p.is_file()}
     source |= {f"{OWN_FILES}/{name}": content for name, content in course.own_files.items()}
     files |= {f"course/source/{NAME}/{name}": content for name, content in source.items()}
-    for own in (*course.root.glob("handouts.json"), *map(course.treebank_file, SPLITS)):
+    handouts = filter(Path.exists, [course.root / "handouts.json", course.root / "editions.json"])
+    for own in (*handouts, *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
     settings = changed(read_text(course.root / "course.toml"), {"nbgrader": None})
     files["course/course.toml"] = settings.encode()
@@ -93,7 +94,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
         "stdout_visibility": "hidden",
         "tests": tests,
         "leaderboard": [{"name": "dev UAS", "value": round(dev or 0, 2), "order": "desc"}],
-        "extra_data": extra,
+        "extra_data": extra | {"name": result.name},
     }
 
 

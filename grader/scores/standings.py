@@ -1,12 +1,14 @@
 """Where each student stands: the one account that the exports, feedback and report all give."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
+from functools import cached_property
 
+from assignment2.cases import fold_name, is_the_solutions
 from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.roster import Roster, saved_roster
@@ -141,6 +143,23 @@ class _Class:
         self.deadlines, self.handouts = Deadlines(course, roster), len(course.editions)
         self.submitted = set(course.students())
 
+    @cached_property
+    def _under_each_name(self) -> dict[str, list[str]]:
+        students = defaultdict(list)
+        for student in sorted(self.submitted):
+            if result := records.load_record(self.course, student).result:
+                students[fold_name(result.name)].append(student)
+        return students
+
+    def _namesakes(self, s: Standing) -> Iterator[str]:
+        name = s.record.result.name if s.record.result else ""
+        if name and not is_the_solutions(name):  # that has a review of its own
+            own = s.group.members if s.group else [s.student]
+            if others := [
+                each for each in self._under_each_name[fold_name(name)] if each not in own
+            ]:
+                yield f"the name typed, “{name[:80]}”, drew the same cases for {', '.join(others)}"
+
     def _take_off_for_lateness(self, s: Standing, earned: float, partners: Sequence[str]) -> None:
         free = s.late_days_left or 0
         if penalty := mark_on(s.entries, "late_penalty"):
@@ -174,6 +193,7 @@ class _Class:
             s.status, s.notes, s.review = Status.FAILED, [failure or records.NOT_GRADED], []
         else:
             _add_up(course, s)
+            s.review += self._namesakes(s)
             if 0 < record.handout < self.handouts:
                 s.notes.append(
                     f"done on handout {record.handout}, and the latest is {self.handouts}"

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from assignment2.cases import is_the_solutions
 from assignment2.runtime.cells import defines
 from assignment2.runtime.copies import Submission, assemble, with_the_courses
+from assignment2.runtime.dealing import slots
 from assignment2.runtime.files import HandedIn
 from assignment2.runtime.notebooks import Masters, Notebook, Role
 from grader.assignment import Assignment
+from grader.bank import by_exercise, with_answers
 from grader.dropping import exercises_in
 from grader.given import from_masters
 from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
 from grader.submission.earlier import Since, since_their_handout
 from grader.submission.leftovers import Leftover, Style, Weight, find_leftovers
+from grader.submission.personal import on_the_fixed_cases, other_cases
 from grader.submission.rulings import Rulings
 
 
@@ -28,6 +32,13 @@ class Account(Submission):
     forms: list[str] = field(default_factory=list)
     rulings: Rulings = field(default_factory=Rulings)
     earlier: Since = field(default_factory=Since)
+    #: By personal exercise, why its answer may be to another case.
+    other_cases: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name_in_use(self) -> str:
+        """Empty unless a case that it drew has been answered."""
+        return self.name if slots(self.notebooks).keys() & self.answers.keys() else ""
 
 
 def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
@@ -64,14 +75,26 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
         yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
 
 
+def _take_their_cases(assignment: Assignment, handed: HandedIn, account: Account) -> None:
+    cases = by_exercise(assignment.masters, account.cases)
+    account.notebooks = {name: with_answers(n, cases) for name, n in account.notebooks.items()}
+    account.other_cases = dict(other_cases(assignment, handed, account))
+    for exercise in {*on_the_fixed_cases(assignment, handed, account), *account.undealt}:
+        account.earlier.if_wrong.pop(exercise, None)
+    if is_the_solutions(account.name_in_use):
+        account.review.append("the name typed is the solutions' own, and so are the cases")
+
+
 def account_for(
     assignment: Assignment, handed: HandedIn, rulings: Rulings | None = None
 ) -> Account:
     rulings = rulings or Rulings()
     masters, given = assignment.masters, assignment.given | from_masters(assignment.masters)
     retired, outdated = given.retired(masters), given.outdated_tests(masters)
-    account = Account(**vars(assemble(masters, handed, retired, rulings.copies, outdated)))
+    work = assemble(masters, handed, retired, rulings.copies, outdated, assignment.editions)
+    account = Account(**vars(work))
     account.rulings, account.earlier = rulings, since_their_handout(assignment, handed, account)
+    _take_their_cases(assignment, handed, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)
     rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}

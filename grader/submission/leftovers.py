@@ -15,6 +15,7 @@ from bs4 import BeautifulSoup
 from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import questions_of
 from assignment2.runtime.copies import Submission, names_file, read_notebook_bytes
+from assignment2.runtime.dealing import typed_names
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.notebooks import Cell, Masters, Role
 from assignment2.runtime.statements import DEFINITION, IMPORT, is_stub, parse, reached
@@ -144,6 +145,8 @@ class _Subtraction:
         self.given, self.files = given, handed.rest
         in_place = [p.cell for parts in work.parts.values() for p in parts if p.is_in_place]
         self.lines = given.lines | lines_of(cell.source for cell in in_place)
+        named = (statement for statement, _ in typed_names(work.scripts.values())[:1])
+        self.lines |= lines_of(ast.get_source_segment(s.source, s.node) or "" for s in named)
         cells = [cell for master in masters.values() for cell in master.cells]
         self.model_lines = lines_of(cell.source for cell in cells if cell.role is Role.ANSWER)
         self.course_code = "\n".join(cell.source for cell in cells if cell.is_code)

@@ -39,11 +39,21 @@ from assignment2.installation import require_everything
 
 require_everything()
 
+# %% [markdown] id="my_name_text" tags=["first", "for:moves_by_hand", "for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
+# **Type your full name** in the next cell, as your course knows it, and run the cell. It chooses the sentence that you parse by hand and the wrong parses that you correct, so yours are not your neighbour's. Partners who hand in together agree on one of their names. Leave it as it is once you have answered, since another name has other cases.
+
+# %% id="my_name" tags=["demo", "first", "for:moves_by_hand", "for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
+MY_NAME = ""
+
+# %% id="course"
+TERM = ""  # with your name, this chooses your cases
+
 # %% id="imports"
 from collections.abc import Callable
 
 import numpy as np
 
+from assignment2.cases import sentence_to_parse
 from assignment2.checks import transitions as check
 from assignment2.diagrams import draw_tree
 from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration
@@ -84,24 +94,23 @@ draw_tree(owls)
 # List the moves that build the tree below. Where two orders would work, make each arc as early as you can. Remember that a word which has left the stack can take no more dependents.
 
 # %% id="ravens" tags=["demo"]
-ravens = sentence("Ravens steal scraps of bread", [2, 0, 2, 5, 3], "nsubj root obj case nmod")
-draw_tree(ravens)
+my_sentence = sentence_to_parse(MY_NAME, TERM)
+draw_tree(my_sentence)
 
 
 # %% nbgrader={"grade_id": "moves_by_hand", "grade": false, "solution": true, "locked": false, "schema_version": 3}
 def moves_by_hand() -> list[str]:
-    """The moves for "Ravens steal scraps of bread", as a list such as [SHIFT, SHIFT, ...]."""
+    """The moves for your sentence, as a list such as [SHIFT, SHIFT, ...]."""
     ### BEGIN SOLUTION
     return [SHIFT, SHIFT, LEFT, SHIFT, SHIFT, SHIFT, LEFT, RIGHT, RIGHT, RIGHT]
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "moves_by_hand_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2} tags=["form"]
+# %% nbgrader={"grade_id": "moves_by_hand_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2} tags=["form", "case:0"]
 check.moves_by_hand(moves_by_hand)  # the form only; after 3.3 you can watch your moves
 ### BEGIN HIDDEN TESTS
-check.moves_by_hand(
-    moves_by_hand, "shift shift left shift shift shift left right right right".split()
-)
+_right = "shift shift left shift shift shift left right right right".split()
+check.moves_by_hand(moves_by_hand, _right)  # grading sets _right for the student's own sentence
 ### END HIDDEN TESTS
 
 # %% [markdown] id="count_text"
@@ -187,11 +196,11 @@ check.apply_move(apply_move)
 check.apply_move(apply_move, seed=302)
 ### END HIDDEN TESTS
 
-# %% [markdown] id="replay_text"
+# %% [markdown] id="replay_text" tags=["for:moves_by_hand"]
 # Step through your parse by hand, as your `apply_move` makes it. It says where the moves go wrong, if they do. Use the buttons, or the arrow keys on the slider.
 
-# %% id="replay" tags=["demo"]
-replay(ravens, moves_by_hand(), apply_move)
+# %% id="replay" tags=["demo", "for:moves_by_hand"]
+replay(my_sentence, moves_by_hand(), apply_move)
 
 
 # %% [markdown] id="oracle_text"
@@ -291,6 +300,7 @@ def random_scores(batch: list[Configuration]) -> tuple[np.ndarray, list[tuple[st
     return np.random.rand(len(batch), 3), [("", "", "")] * len(batch)
 
 
+ravens = sentence("Ravens steal scraps of bread", [2, 0, 2, 5, 3], "nsubj root obj case nmod")
 (config,) = parse_batches([Configuration(len(ravens))], random_scores, 1, legal_moves, apply_move)
 guess = replace(ravens, heads=config.heads, labels=config.labels[1:-1])
 draw_tree(ravens, guess, names=("gold", "random"))

@@ -41,8 +41,10 @@ require_everything()
 
 # %% id="course"
 TREEBANK = "ewt"  # "practice" is small and synthetic, and needs no download
+TERM = ""  # with your name, this chooses your cases
 
 # %% id="imports"
+from assignment2.cases import wrong_parses
 from assignment2.checks import errors as check
 from assignment2.diagrams import draw_tree
 from assignment2.treebank import sentence
@@ -82,7 +84,7 @@ for kind, text, heads, labels, word, wrong_head, wrong_label in [
 # %% [markdown] id="cases_text" tags=["for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
 # ## 5.2 Find the error
 #
-# In each parse below, exactly one word has a head that does not fit the sentence's everyday meaning. Return `kind, word, wrong_head, right_head`, using the numbers under the words. For the soup above, the answer would be
+# These parses are your own, chosen by the name that you typed as `MY_NAME`. Save that notebook first. In each parse, exactly one word has a head that does not fit the sentence's everyday meaning. A kind may come up more than once. Return `kind, word, wrong_head, right_head`, using the numbers under the words. For the soup above, the answer would be
 #
 # ```python
 # return "pp", 6, 3, 2
@@ -90,15 +92,14 @@ for kind, text, heads, labels, word, wrong_head, wrong_label in [
 #
 # The checks look only at the form of your answer. At grading, the word with both of its heads earns three quarters of the points, and the kind then earns the rest. A kind alone earns nothing.
 
+# %% id="my_cases" tags=["for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
+parses = wrong_parses(TERM)
+
 # %% [markdown] id="case_1_text"
 # ### Parse 1 ({{points:case_1}})
 
 # %% id="parse_1"
-parse_1 = sentence(
-    "The ranger counted the geese through binoculars",
-    [2, 3, 0, 5, 3, 7, 5],
-    "det nsubj root det obj case nmod",
-)
+parse_1 = parses[0]
 draw_tree(parse_1)
 
 
@@ -110,21 +111,18 @@ def case_1() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_1_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_1_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:1"]
 check.wrong_parse(case_1, parse_1)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_1, parse_1, ("pp", 7, 5, 3))
+_right = ("pp", 7, 5, 3)
+check.wrong_parse(case_1, parse_1, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="case_2_text"
 # ### Parse 2 ({{points:case_2}})
 
 # %% id="parse_2"
-parse_2 = sentence(
-    "She packed a jar of honey and two towels",
-    [2, 0, 4, 2, 6, 4, 9, 9, 6],
-    "nsubj root det obj case nmod cc nummod conj",
-)
+parse_2 = parses[1]
 draw_tree(parse_2)
 
 
@@ -136,19 +134,18 @@ def case_2() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_2_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_2_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:2"]
 check.wrong_parse(case_2, parse_2)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_2, parse_2, ("coordination", 9, 6, 4))
+_right = ("coordination", 9, 6, 4)
+check.wrong_parse(case_2, parse_2, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="case_3_text"
 # ### Parse 3 ({{points:case_3}})
 
 # %% id="parse_3"
-parse_3 = sentence(
-    "He sharpened the blunt kitchen knife", [2, 0, 6, 5, 6, 2], "nsubj root det amod compound obj"
-)
+parse_3 = parses[2]
 draw_tree(parse_3)
 
 
@@ -160,21 +157,18 @@ def case_3() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_3_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_3_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:3"]
 check.wrong_parse(case_3, parse_3)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_3, parse_3, ("modifier", 4, 5, 6))
+_right = ("modifier", 4, 5, 6)
+check.wrong_parse(case_3, parse_3, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="case_4_text"
 # ### Parse 4 ({{points:case_4}})
 
 # %% id="parse_4"
-parse_4 = sentence(
-    "We photographed a whale nursing its calf",
-    [2, 0, 4, 2, 2, 7, 5],
-    "nsubj root det obj advcl nmod obj",
-)
+parse_4 = parses[3]
 draw_tree(parse_4)
 
 
@@ -186,21 +180,18 @@ def case_4() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_4_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_4_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:4"]
 check.wrong_parse(case_4, parse_4)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_4, parse_4, ("vp", 5, 2, 4))
+_right = ("vp", 5, 2, 4)
+check.wrong_parse(case_4, parse_4, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="case_5_text"
 # ### Parse 5 ({{points:case_5}})
 
 # %% id="parse_5"
-parse_5 = sentence(
-    "Thieves stole the key to the safe from a drawer",
-    [2, 0, 4, 2, 7, 7, 2, 10, 10, 2],
-    "nsubj root det obj case det obl case det obl",
-)
+parse_5 = parses[4]
 draw_tree(parse_5)
 
 
@@ -212,21 +203,18 @@ def case_5() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_5_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_5_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:5"]
 check.wrong_parse(case_5, parse_5)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_5, parse_5, ("pp", 7, 2, 4))
+_right = ("pp", 7, 2, 4)
+check.wrong_parse(case_5, parse_5, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="case_6_text"
 # ### Parse 6 ({{points:case_6}})
 
 # %% id="parse_6"
-parse_6 = sentence(
-    "The guest who snores loudly whispered an apology",
-    [2, 6, 4, 2, 6, 0, 8, 6],
-    "det nsubj nsubj acl advmod root det obj",
-)
+parse_6 = parses[5]
 draw_tree(parse_6)
 
 
@@ -238,10 +226,11 @@ def case_6() -> tuple[str, int, int, int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "case_6_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form"]
+# %% nbgrader={"grade_id": "case_6_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1} tags=["form", "case:6"]
 check.wrong_parse(case_6, parse_6)
 ### BEGIN HIDDEN TESTS
-check.wrong_parse(case_6, parse_6, ("modifier", 5, 6, 4))
+_right = ("modifier", 5, 6, 4)
+check.wrong_parse(case_6, parse_6, _right)  # grading sets _right for the student's own case
 ### END HIDDEN TESTS
 
 # %% [markdown] id="own_text"

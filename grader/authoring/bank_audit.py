@@ -1,0 +1,116 @@
+"""Checking every case in the bank: that it is sound, as hard as the rest, and graded rightly."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from assignment2.attachment_errors import KINDS, arc_kind
+from assignment2.cases import BANK
+from assignment2.checks.core import CheckFailed
+from assignment2.checks.errors import wrong_parse
+from assignment2.checks.transitions import moves_by_hand
+from assignment2.runtime.notebooks import Role
+from assignment2.transitions import LEFT, MOVES, Configuration
+from assignment2.treebank import Sentence
+from assignment2.trees import is_projective, tree_fault
+from grader.bank import Case, public_bank, read_bank
+from grader.masters import solved
+from grader.originals import shipped_masters
+
+#: The most cases that one answer may be right for, so that no guess is worth passing on.
+_MOST_ALIKE = 6
+
+
+def _oracles_moves() -> Callable[[Sentence], tuple[str, ...]]:
+    (master,) = (m for m in shipped_masters().values() if any(c.id == "oracle" for c in m.cells))
+    names: dict[str, Any] = {}
+    for cell in solved(master).having(Role.SETUP, Role.ANSWER):
+        exec(cell.source, names)
+
+    def moves(tree: Sentence) -> tuple[str, ...]:
+        config, made = Configuration(len(tree)), []
+        while not config.finished:
+            made.append(names["oracle"](config, tree.heads, tree.labels)[0])
+            names["apply_move"](config, made[-1])
+        return tuple(made)
+
+    return moves
+
+
+def _kinds_in(tree: Sentence) -> list[str]:
+    tagged = replace(tree, upos=["ADP" if label == "case" else "X" for label in tree.labels])
+    return [arc_kind(tagged, word) for word in range(1, len(tree) + 1)]
+
+
+def _earns_everything(case: Case, given: tuple[str | int, ...]) -> bool:
+    right: Any = case.answer
+    try:
+        with redirect_stdout(io.StringIO()):
+            if case.kind == "by hand":
+                moves_by_hand(lambda: given, right)
+            else:
+                wrong_parse(lambda: given, case.shown, right)
+    except CheckFailed:
+        return False
+    return True
+
+
+def _near_misses(case: Case) -> set[tuple[str | int, ...]]:
+    """Each answer that differs from the right one in one place."""
+    others = MOVES if case.kind == "by hand" else (*KINDS, *range(len(case.shown) + 1))
+    changes, right = product(range(len(case.answer)), others), case.answer
+    return {(*right[:i], other, *right[i + 1 :]) for i, other in changes} - {right}
+
+
+def _unsound(case: Case, moves: Callable[[Sentence], tuple[str, ...]]) -> Iterator[str]:
+    if any(tree_fault(t.heads) or not is_projective(t.heads) for t in (case.shown, case.right)):
+        yield "it is not a projective tree"
+    elif case.kind == "by hand" and moves(case.right) != case.answer:
+        yield "the oracle makes other moves"
+    elif case.kind != "by hand" and _kinds_in(case.right)[int(case.answer[1]) - 1] != case.kind:
+        yield f"its error is not of the kind {case.kind}"
+    if not _earns_everything(case, case.answer):
+        yield "its right answer loses points"
+    if any(_earns_everything(case, given) for given in _near_misses(case)):
+        yield "a wrong answer earns full marks"
+
+
+def _uneven(case: Case) -> Iterator[str]:
+    heads = case.shown.heads
+    if case.kind == "by hand":
+        if len(heads) != 7 or case.answer.count(LEFT) not in (3, 4):
+            yield "it needs seven words, with three or four LEFT moves"
+        if not any(0 < heads[head - 1] < head < word for word, head in enumerate(heads, 1) if head):
+            yield "it needs a RIGHT move that must wait"
+    elif not 8 <= len(heads) <= 10:
+        yield "it needs eight to ten words"
+    elif sum(kind != "other" for kind in _kinds_in(case.shown)) < 2:
+        yield "it needs a second word that could be the misplaced one"
+
+
+def bank_faults() -> Iterator[str]:
+    (drawn, model), moves = read_bank(), _oracles_moves()
+    alike = Counter(case.answer[1:] for case in drawn)
+    for case in drawn + model:
+        yield from (f"{case.text}: {fault}" for fault in _unsound(case, moves))
+    for case in drawn:
+        yield from (f"{case.text}: {fault}" for fault in _uneven(case))
+        if alike[case.answer[1:]] > (1 if case.kind == "by hand" else _MOST_ALIKE):
+            yield f"{case.text}: too many cases have its answer"
+        if any(case.answer[1:] == other.answer[1:] for other in model):
+            yield f"{case.text}: the solutions have its answer"
+    if BANK.read_bytes().strip() != public_bank().strip():
+        yield f"{BANK.name} is not the bank's: run `make notebooks`"
+
+
+def audit_bank() -> bool:
+    """Print what is wrong, and a summary. Return whether nothing is."""
+    faults = list(bank_faults())
+    for fault in faults:
+        print(f"BANK      {fault}")
+    print(f"Personal cases: {sum(map(len, read_bank()))} checked, with {len(faults)} faults.")
+    return not faults
