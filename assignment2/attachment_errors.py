@@ -1,8 +1,11 @@
 """Sorting a parser's wrong heads into the four classic attachment errors."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from assignment2.scoring import attachment_scores
 from assignment2.treebank import Sentence, base_label
 
 KINDS = ("pp", "vp", "modifier", "coordination", "other")
@@ -43,6 +46,45 @@ def find_errors(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list
         for word, (gold_head, head) in enumerate(zip(g.heads, p.heads, strict=True), 1)
         if head != gold_head
     ]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where a parser's errors fall."""
+
+    las: float
+    #: For each kind, how many words have a wrong head, and how many there are.
+    kinds: dict[str, tuple[int, int]]
+    #: UAS by the length of the gold arc, and of the sentence.
+    arcs: dict[str, float]
+    sentences: dict[str, float]
+
+
+def _uas_by(sizes: Sequence[int], right: Sequence[bool], starts: list[int]) -> dict[str, float]:
+    spans = zip(starts, starts[1:], strict=False)
+    names = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in spans] + [f"{starts[-1]}+"]
+    bins = [bisect(starts, size) - 1 for size in sizes]
+    every, hits = (
+        Counter(bins),
+        Counter(i for i, is_right in zip(bins, right, strict=True) if is_right),
+    )
+    return {name: 100 * hits[i] / every[i] for i, name in enumerate(names) if every[i]}
+
+
+def profile(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Profile:
+    words = [
+        (arc_kind(g, word), abs(word - head) if head else 0, len(g), head == guess)
+        for g, p in zip(gold, predicted, strict=True)
+        for word, (head, guess) in enumerate(zip(g.heads, p.heads, strict=True), 1)
+    ]
+    kinds, arcs, lengths, right = zip(*words, strict=True)
+    every, wrong = Counter(kinds), Counter(kind for kind, _, _, is_right in words if not is_right)
+    return Profile(
+        attachment_scores(gold, predicted).las,
+        {kind: (wrong[kind], every[kind]) for kind in KINDS},
+        _uas_by(arcs, right, [1, 2, 3, 5, 8, 15]),
+        _uas_by(lengths, right, [1, 6, 11, 21, 31, 41]),
+    )
 
 
 def clearest_first(

@@ -3,7 +3,6 @@
 import io
 import json
 import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from IPython.display import display
 from matplotlib.axes import Axes
 
-from assignment2.attachment_errors import KINDS, arc_kind
+from assignment2.attachment_errors import KINDS, profile
 from assignment2.diagrams import BLUE, FAINT, RED, picture
 from assignment2.exceptions import read_text
 from assignment2.installation import DATA
@@ -134,30 +133,18 @@ def ladder() -> None:
 
 def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title: str) -> None:
     """Errors by kind, and accuracy by the length of the gold arc and of the sentence."""
-    words = [
-        (arc_kind(g, word), abs(word - head) if head else 0, len(g), head == guess)
-        for g, p in zip(gold, predicted, strict=True)
-        for word, (head, guess) in enumerate(zip(g.heads, p.heads, strict=True), 1)
-    ]
-    kinds, arcs, lengths, right = map(np.array, zip(*words, strict=True))
-    first, *others = _panels(3, 11.5, 3.4, title)
-    wrong, every = Counter(kinds[~right]), Counter(kinds)
-    bars = first.barh(KINDS, [wrong[kind] for kind in KINDS], color=RED)
-    rates = [f" {wrong[k]:,}: {wrong[k] / max(every[k], 1):.0%} of {every[k]:,}" for k in KINDS]
-    first.bar_label(bars, rates, size=9)
-    first.set(xlabel="wrong heads", xlim=(0, 1.9 * max(wrong.values(), default=1)))
+    found, (first, *others) = profile(gold, predicted), _panels(3, 11.5, 3.4, title)
+    counts = [wrong for wrong, _ in found.kinds.values()]
+    rates = [f" {n:,}: {n / max(every, 1):.0%} of {every:,}" for n, every in found.kinds.values()]
+    first.bar_label(first.barh(KINDS, counts, color=RED), rates, size=9)
+    first.set(xlabel="wrong heads", xlim=(0, 1.9 * max(*counts, 1)))
     first.invert_yaxis()
-    for ax, values, starts, name in (
-        (others[0], arcs, [1, 2, 3, 5, 8, 15], "length of the gold arc"),
-        (others[1], lengths, [1, 6, 11, 21, 31, 41], "words in the sentence"),
+    for ax, uas, name in (
+        (others[0], found.arcs, "length of the gold arc"),
+        (others[1], found.sentences, "words in the sentence"),
     ):
-        bins = np.digitize(values, starts) - 1
-        spans = zip(starts, starts[1:], strict=False)
-        labels = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in spans] + [f"{starts[-1]}+"]
-        used = sorted(set(bins) - {-1})
-        uas = [100 * right[bins == i].mean() for i in used]
-        ax.plot([labels[i] for i in used], uas, "o-", color=BLUE)
-        for x, y in enumerate(uas):
+        ax.plot(list(uas), list(uas.values()), "o-", color=BLUE)
+        for x, y in enumerate(uas.values()):
             ax.text(x, y + 3, f"{y:.0f}", ha="center", size=9)
         ax.set(xlabel=name, ylabel="UAS", ylim=(0, 108))
     plt.show()

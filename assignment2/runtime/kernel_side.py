@@ -207,6 +207,7 @@ def test(name: str, source: str, hidden_lines: list[int]) -> list[dict[str, Any]
     namespace = names.course() if names else vars(DEFINED[name]) | _provided[name]
     _restore_modules()
     _seed()
+    _Discard.last = ""
     for statement in statements_of("test", to_python(source)):
         hidden = statement.node.lineno in hidden_lines
         try:

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from assignment2.attachment_errors import profile
 from assignment2.checks.core import Kind
 from assignment2.exceptions import BadInput
 from assignment2.runtime.outcomes import Outcome
 from assignment2.scoring import attachment_scores, read_aligned
-from assignment2.treebank import read_treebank, write_treebank
+from assignment2.treebank import Sentence, read_treebank, write_treebank
 from grader.execution.results import NotebookResult
 
 _NEAR_MISS = 0.5
@@ -27,11 +28,11 @@ def write_without_trees(source: Path, target: Path) -> None:
     write_treebank(chains, target)
 
 
-def _uas(gold: Path, predicted: Path) -> float | None:
+def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]] | None:
     if predicted.is_symlink() or not predicted.is_file():
         return None
     try:
-        return attachment_scores(*read_aligned(gold, predicted)).uas
+        return read_aligned(gold, predicted)
     except BadInput:
         return None
 
@@ -40,8 +41,10 @@ def judge_gate(
     outcome: Outcome, gold: dict[str, Path], folder: Path, gate: float, result: NotebookResult
 ) -> Outcome:
     """All or nothing. The scores, and anything for a TA, go into `result`."""
-    dev, test = (_uas(gold[split], predictions(folder, split)) for split in ("dev", "test"))
+    trees = [_trees(gold[split], predictions(folder, split)) for split in ("dev", "test")]
+    dev, test = (attachment_scores(*pair).uas if pair else None for pair in trees)
     result.dev_uas, result.test_uas = dev, test
+    result.profile = profile(*trees[0]) if trees[0] else None
     if dev is None or test is None:
         if outcome.share == 1:
             return Outcome(0, (Kind.NOT_TREES,), "✗ gate: the output is not one tree a sentence.")

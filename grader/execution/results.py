@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from assignment2.attachment_errors import Profile
 from assignment2.runtime.outcomes import Outcome
 
 
@@ -15,6 +16,10 @@ class NotebookResult(BaseModel):
     test_uas: float | None = None
     #: The student's code left files, which a later notebook may read.
     left_files: bool = False
+    #: Of their parser's trees for dev.
+    profile: Profile | None = None
+    #: The last line that each other test which trains has printed.
+    printed: dict[str, str] = {}
 
 
 class Result(BaseModel):

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +13,14 @@ from assignment2.datasets import file_name
 from assignment2.runtime.copies import Submission, names_file
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.kernel import CannotRun
-from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.runtime.notebooks import Role, with_needed
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Timing
 from assignment2.runtime.run import SubmissionRun
 from assignment2.runtime.statements import Statement
 from grader.assignment import Assignment, library_digest
 from grader.execution.doubts import doubts
-from grader.execution.gate import judge_gate, predictions, write_without_trees
+from grader.execution.figures import Figures
 from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import LimitedKernel, why_no_sandbox
 from grader.settings import Settings
@@ -75,30 +75,14 @@ def _files_of_theirs(kernel: LimitedKernel, submission: Submission) -> dict[Path
 def _run_notebooks(
     assignment: Assignment, submission: Submission, digests: dict[str, str]
 ) -> Iterator[tuple[str, NotebookResult]]:
-    settings, gates = assignment.settings, list[tuple[Outcome, NotebookResult]]()
-
-    def score_the_gate(cell: Cell, test: Callable[[], Outcome]) -> Outcome:
-        if "gate" not in cell.tags:
-            return test()
-        write_without_trees(gold["test"], kernel.data / gold["test"].name)
-        for path in (predictions(kernel.folder, split) for split in gold):
-            if not path.is_dir():
-                path.unlink(missing_ok=True)
-        scores = NotebookResult(digest="")
-        gate = settings.gate if cell.nbgrader["points"] else 0  # no TA need judge a near miss
-        gates.append((judge_gate(test(), gold, kernel.folder, gate, scores), scores))
-        kernel.keep_files()
-        return gates[-1][0]
-
+    settings = assignment.settings
     with workspace(assignment) as (kernel, gold):
-        run = SubmissionRun(kernel, submission, timing(settings), score_the_gate)
+        figures = Figures(kernel, gold, settings)
+        run = SubmissionRun(kernel, submission, timing(settings), figures.around)
         kernel.keep_files()
         for name, rests_on in digests.items():
-            gates.clear()
             before, found = _files_of_theirs(kernel, submission), run.notebook(name)
-            result = NotebookResult(digest=rests_on)
-            if gates:
-                result = max(gates, key=lambda pair: (pair[0].share, pair[1].dev_uas or 0))[1]
+            result = figures.take(found.tests)
             result.digest, result.notes = rests_on, found.notes
             result.review += found.review
             result.left_files = before != _files_of_theirs(kernel, submission)

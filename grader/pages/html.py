@@ -3,13 +3,22 @@
 from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
 
 from assignment2.datasets import title
+from assignment2.diagrams import draw_tree
+from grader.bank import Case, cases_by_text
 from grader.course import Course
 from grader.files import TEMPLATES
 from grader.scores.standings import shown_name
 from grader.tables import number
 from grader.typeset import typeset
+
+
+def _case_picture(case: Case, has_answer: bool) -> Markup:
+    if has_answer and case.shown is not case.right:
+        return Markup(draw_tree(case.right, case.shown, ("right", "as they were given it")))
+    return Markup(draw_tree(case.shown))
 
 
 @cache
@@ -18,7 +27,8 @@ def _template(name: str) -> Template:
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     pages.trim_blocks = pages.lstrip_blocks = True
     pages.filters |= {"n": number, "typeset": typeset}
-    pages.globals["shown_name"] = shown_name
+    pages.globals |= {"shown_name": shown_name, "case_picture": _case_picture}
+    pages.globals["case_called"] = cases_by_text().get
     return pages.get_template(name)
 
 

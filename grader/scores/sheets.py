@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from grader.bank import by_exercise
 from grader.course import Course
 from grader.files import write_file
 from grader.scores.records import Record, handed_in, is_same
@@ -15,7 +16,7 @@ from grader.submission.history import with_earlier
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.pictures import Picture, addresses
 
-_LONGEST = 50_000
+_LONGEST, _MOST_SAVED = 50_000, 20
 
 
 class Passage(BaseModel):
@@ -46,6 +47,10 @@ class Sheet(BaseModel):
     files: dict[str, str] = {}
     #: By notebook and then by file, the answers on which its copies differ.
     rivals: dict[str, dict[str, dict[str, str]]] = {}
+    #: By cell, what their own run showed.
+    saved: dict[str, list[Passage]] = {}
+    #: The words of each personal exercise's case.
+    cases: dict[str, str] = {}
 
 
 def _passage(text: str, style: Style, pictures: Iterable[Picture], file: str) -> Passage:
@@ -61,6 +66,8 @@ def _leftover(left: Leftover) -> Passage:
 def _sheet(course: Course, record: Record, account: Account) -> Sheet:
     sheet = Sheet(inputs=record.inputs, digests=record.answers, files=account.files)
     sheet.leftovers = {left.digest: _leftover(left) for left in account.leftovers}
+    sheet.saved = {id: [*map(_leftover, own[:_MOST_SAVED])] for id, own in account.saved.items()}
+    sheet.cases = {e: case.text for e, case in by_exercise(course.masters, account.cases).items()}
     for name, copies in account.rivals.items():
         sheet.rivals[name] = {
             file: {e: _passage(text, Style.PLAIN, (), file).text for e, text in work.items()}

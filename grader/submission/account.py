@@ -20,6 +20,7 @@ from grader.submission.earlier import Since, since_their_handout
 from grader.submission.leftovers import Leftover, Style, Weight, find_leftovers
 from grader.submission.personal import on_the_fixed_cases, other_cases
 from grader.submission.rulings import Rulings
+from grader.submission.saved import saved_runs
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Account(Submission):
     earlier: Since = field(default_factory=Since)
     #: By personal exercise, why its answer may be to another case.
     other_cases: dict[str, str] = field(default_factory=dict)
+    #: The saved outputs that a TA sees beside written answers, by cell.
+    saved: dict[str, list[Leftover]] = field(default_factory=dict)
 
     @property
     def name_in_use(self) -> str:
@@ -97,6 +100,7 @@ def account_for(
     _take_their_cases(assignment, handed, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
     account.leftovers = find_leftovers(masters, given, handed, account)
+    account.saved = saved_runs(masters, handed, account)
     rejected = {file for name in rulings.copies for file in account.rivals.get(name, ())}
     rejected -= set(account.files.values())
     account.leftovers = [

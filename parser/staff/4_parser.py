@@ -363,9 +363,9 @@ plots.ladder()
 # %% [markdown] id="ablation_text"
 # An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction first**. Then put its name in the code cell below, run it, and come back.
 #
-# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 89.2 to 89.9 depending on the random seed; on another treebank, train with `Recipe(epochs=EPOCHS, seed=1)` to see how much a seed matters. Can you conclude anything? A wrong prediction costs nothing.
+# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 89.2 to 89.9 depending on the random seed; on another treebank, train with `Recipe(epochs=EPOCHS, seed=1)` to see how much a seed matters. Can you conclude anything? A wrong prediction costs nothing. Save the notebook with that cell's output, which your marker sees too.
 
-# %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:gate_test", "beside:ablation_run"]
 # I undid *XPOS and FEATS*. I predicted a loss of about two points, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
 #
 # On English, dev UAS fell from about 89.7 to about 88. That is more than seeds differ by, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.

@@ -279,14 +279,14 @@ if whose == "Your parser" and errors:
 # %% [markdown] id="analysis_text"
 # ### Your analysis ({{points:analysis}})
 #
-# Say which parser you studied, and answer in a few sentences each. Your marker sees your text and not your plots, so quote the numbers and the sentence.
+# Say which parser you studied, and answer in a few sentences each. Quote the numbers and the sentence. Your marker sees your text beside the output that you save here, and beside what your parser gave at grading.
 #
 # 1. Of the four named kinds, which has the most errors, and which has the highest error *rate*? Why might that one be hard?
 # 2. How does accuracy change with the length of the arc? Give a reason that comes from how the parser works.
 # 3. Quote one sentence with an error. Name the word, its wrong and right heads, and the kind. What would the parser need to know to get it right?
 # 4. Propose one change aimed at that kind of error, and say how you would measure whether it helped.
 
-# %% [markdown] nbgrader={"grade_id": "analysis", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4}
+# %% [markdown] nbgrader={"grade_id": "analysis", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4} tags=["beside:gate_test", "beside:profile", "beside:browse"]
 # An answer for the trained parser on English.
 #
 # 1. Prepositional phrases give the most errors, about 350, partly because there are so many of them. Coordination has the highest rate, near 26% against 20%. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.

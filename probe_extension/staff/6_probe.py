@@ -486,7 +486,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # In a sentence each: what does a high UUAS show about the hidden states, and what does it not show about how the parser chooses its moves?
 
-# %% [markdown] nbgrader={"grade_id": "probe_claim", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# %% [markdown] nbgrader={"grade_id": "probe_claim", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:probe_run_test", "beside:table"]
 # It shows that tree distances can be read off the states by a linear map, on sentences that the probe was not trained on. It does not show that the parser *uses* those distances: the probe finds a correlation, and to show use we would have to remove that information and watch the moves change.
 #
 # === BEGIN MARK SCHEME ===
@@ -501,7 +501,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # A network that has learned nothing scores far above the other controls. Where does its knowledge of the tree come from? How much of the parser's UUAS can you then credit to its hidden layer?
 
-# %% [markdown] nbgrader={"grade_id": "probe_control", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# %% [markdown] nbgrader={"grade_id": "probe_control", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:probe_run_test", "beside:table"]
 # It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls. On DSpr there is hardly any gap at all.
 #
 # === BEGIN MARK SCHEME ===
@@ -516,7 +516,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # Replace $B$ with a deep network that reads the whole sentence, and every probe's score would rise. Why would that tell us less about the parser?
 
-# %% [markdown] nbgrader={"grade_id": "probe_strength", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1}
+# %% [markdown] nbgrader={"grade_id": "probe_strength", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:probe_run_test", "beside:table"]
 # A strong probe can learn to parse by itself, from any vectors that identify the words. The controls would then catch up with the parser's states, and the score would measure the probe and its training data. A weak probe can succeed only if the work has already been done in the vectors.
 #
 # === BEGIN MARK SCHEME ===

@@ -8,6 +8,7 @@ from tornado import web
 from assignment2.exceptions import BadInput
 from grader.pages.desk.page import Page, question_in
 from grader.pages.desk.questions import progress
+from grader.pages.facts import facts_for
 from grader.roster import saved_roster
 from grader.scores.ledger import Stale
 from grader.scores.log import Act, earlier_mark
@@ -17,6 +18,8 @@ from grader.scores.sheets import load_sheet
 from grader.tables import read_number
 
 _COMMENTS_OFFERED = 30
+#: Students with the same words may have other figures. A pile shows this many students'.
+_FACTS_SHOWN = 4
 
 
 class AnswerPage(Page):
@@ -45,6 +48,8 @@ class AnswerPage(Page):
         sheet = load_sheet(course, student, record)
         shown = sheet.answers[question].leftovers if sheet else []
         used = Counter(each.mark.comment for each in everyone if each.mark.comment)
+        few = [*dict.fromkeys([student, *pile.students])][:_FACTS_SHOWN]
+        facts = [facts_for(course, question, each, piles.records[each]) for each in few]
         return self.page(
             "answer",
             course,
@@ -52,6 +57,7 @@ class AnswerPage(Page):
             pile=pile,
             student=student,
             sheet=sheet,
+            facts=[*filter(None, facts)],
             loose=[key for key in shown if key not in record.rulings.leftovers],
             is_alone=bool(self.text("alone")),
             names={s: roster.name(s) if roster else "" for s in pile.students if is_named},

@@ -41,6 +41,7 @@ class Desk(ExtensionApp):
             "/(review|students)": students.ClassList,
             "/student/([^/]+)": students.StudentPage,
             "/student/([^/]+)/feedback": students.FeedbackPage,
+            "/student/([^/]+)/conversation": students.ConversationPage,
             "/file/([0-9a-f]+)": files.FilePage,
         }
         self.handlers += [(f"/desk{path}", page, shared) for path, page in pages.items()]

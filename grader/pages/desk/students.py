@@ -8,6 +8,7 @@ from tornado import web
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
+from grader.pages.conversation import conversation_page
 from grader.pages.desk.page import Page
 from grader.pages.feedback import feedback_page
 from grader.roster import saved_roster
@@ -70,6 +71,13 @@ class FeedbackPage(Page):
     async def get(self, student: str) -> None:
         course = await self.course()
         self.finish(await asyncio.to_thread(lambda: feedback_page(course, _find(course, student))))
+
+
+class ConversationPage(Page):
+    async def get(self, student: str) -> None:
+        course = await self.course()
+        page = await asyncio.to_thread(lambda: conversation_page(course, _find(course, student)))
+        self.finish(page)
 
 
 class StudentPage(Page):

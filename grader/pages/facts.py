@@ -1,0 +1,34 @@
+"""What stands beside a written answer: the figures from grading, and the student's own run."""
+
+from dataclasses import dataclass, field
+
+from assignment2.runtime.notebooks import TEST_SUFFIX
+from grader.course import Course
+from grader.execution.results import NotebookResult
+from grader.scores.records import Record
+from grader.scores.sheets import Passage, load_sheet
+from grader.submission.saved import beside
+
+
+@dataclass
+class Facts:
+    #: The run of the notebook with the gate, if the question rests on that and a parser came of it.
+    parser: NotebookResult | None = None
+    #: What other tests printed, and why any failed.
+    lines: list[str] = field(default_factory=list)
+    #: By cell. Empty for one with no output.
+    saved: dict[str, list[Passage]] = field(default_factory=dict)
+
+
+def facts_for(course: Course, question: str, student: str, record: Record) -> Facts | None:
+    """None if the question rests on no run."""
+    ids, facts = beside(course.masters).get(question, []), Facts()
+    if not ids or not record.result or not (sheet := load_sheet(course, student, record)):
+        return None
+    facts.saved = {id: sheet.saved[id] for id in ids if id in sheet.saved}
+    for found in record.result.notebooks.values():
+        for exercise in (e for e in found.tests if e + TEST_SUFFIX in ids):
+            facts.parser = found if found.dev_uas is not None else facts.parser
+            said = [found.printed.get(exercise), found.tests[exercise].diagnosis]
+            facts.lines += filter(None, said)
+    return facts

@@ -1,0 +1,67 @@
+"""What a student's own run showed, for the cells that a written question rests on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from rapidfuzz import fuzz
+
+from assignment2.runtime.copies import Submission, read_notebook_bytes
+from assignment2.runtime.files import HandedIn
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
+from grader.submission.leftovers import Leftover, Style, saved_outputs
+from grader.submission.pictures import embed
+
+#: A cell this much like the master's is a copy of it, with another setting.
+_ALIKE = 75
+#: A progress bar draws over itself, and rubs itself out when it ends.
+_DRAWN_OVER = re.compile(r"(?m)^.*\r(?!$)")
+
+
+def beside(masters: Masters) -> dict[str, list[str]]:
+    """For each written question, the cells that its `beside:` tags name."""
+    return {
+        cell.id: [tag.removeprefix("beside:") for tag in cell.tags if tag.startswith("beside:")]
+        for master in masters.values()
+        for cell in master.having(Role.WRITTEN)
+    }
+
+
+def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
+    """The student's copies of a cell, and the cells that they have added under those."""
+    known = {mark for cell in master.cells for mark in (cell.id, cell.public)}
+
+    def is_added(i: int) -> bool:
+        return known.isdisjoint([cells[i].name, cells[i].source])
+
+    found = []
+    for i, cell in enumerate(cells):
+        is_like = cell.name not in known and fuzz.ratio(cell.source, ours.public) >= _ALIKE
+        if cell.name == ours.id or is_like:
+            found += [i, *takewhile(is_added, range(i + 1, len(cells)))]
+    return [i for i in dict.fromkeys(found) if cells[i].is_code]
+
+
+def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[Leftover]:
+    cells, outputs = read_notebook_bytes(file, content).cells, list(saved_outputs(content))
+    for i in (i for i in _copies(ours, master, cells) if outputs[i]):
+        if cells[i].source.split() != ours.public.split():
+            yield Leftover(file, text=cells[i].source, style=Style.CODE)
+        for text, pictures in outputs[i]:
+            if pictures:
+                yield Leftover(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
+            elif "<img " in text or text.startswith("|"):
+                markdown, pictures = embed(text, {}, {})
+                yield Leftover(file, "", markdown, Style.MARKDOWN, pictures)
+            elif text := _DRAWN_OVER.sub("", text).strip():
+                yield Leftover(file, text=text)
+
+
+def saved_runs(masters: Masters, handed: HandedIn, work: Submission) -> dict[str, list[Leftover]]:
+    """By the id of each cell that some question wants beside it."""
+    wanted, saved = {id for ids in beside(masters).values() for id in ids}, {}
+    for name, master in masters.items():
+        for cell in (cell for cell in master.cells if cell.id in wanted):
+            file = work.files.get(name)
+            saved[cell.id] = [*_shown(file, handed.notebooks[file], cell, master)] if file else []
+    return saved
