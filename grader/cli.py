@@ -36,16 +36,19 @@ from grader.course import NAME, Course, change_settings, init_course, init_from
 from grader.demo import run_demo
 from grader.dropping import given_in
 from grader.execution.queue import default_jobs
+from grader.files import write_file
 from grader.joining import is_nbgraders
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms
 from grader.lms.gradescope import MINUTES, build
 from grader.masters import fill, read_masters, staff_folders
+from grader.pages.conversation import conversation_page
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
 from grader.scores.ledger import open_ledger
 from grader.scores.log import WHOLE, Marker
 from grader.scores.offline import export_marks, import_marks
+from grader.scores.override import find_student
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_class
@@ -345,6 +348,29 @@ def report(course: Folder, out: Out = None) -> None:
     opened, out = Course.open(course), out or course / "report.html"
     write_report(opened, _standings(opened), out)
     print(f"Wrote {out}.")
+
+
+@app.command()
+def similar(
+    course: Folder,
+    earlier: Annotated[list[Path] | None, typer.Option(help="An earlier term's folder.")] = None,
+) -> None:
+    """List work that is unusually like a classmate's or the solutions. No grade changes."""
+    from grader.pages.similar import write_similar  # no other command needs SciPy
+
+    size, pairs = write_similar(Course.open(course), [Course.open(old) for old in earlier or ()])
+    print(f"Submissions compared: {size}. Pairs listed: {pairs}.")
+    print(f"Wrote {course / 'similar.csv'}. Read the passages in {course / 'similar.html'}.")
+
+
+@app.command()
+def conversation(course: Folder, student: str, out: Out = None) -> None:
+    """Write a sheet to print: three questions on a student's own work, and good answers."""
+    opened = Course.open(course)
+    page = conversation_page(opened, s := find_student(opened, student))
+    out = out or course / "conversations" / f"{s.student}.html"
+    write_file(out, page.encode(errors="replace"))
+    print(f"Wrote {out}. Its last page is for you alone.")
 
 
 @app.command()

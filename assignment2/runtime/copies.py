@@ -14,7 +14,7 @@ from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.runtime.script import Script
-from assignment2.runtime.statements import is_stub, reached
+from assignment2.runtime.statements import Statement, is_stub, reached
 
 _ABSOLUTE_PATH = re.compile(r"'/[^']*'")
 
@@ -41,6 +41,10 @@ class Submission:
     cases: list[str] = field(default_factory=list)
     #: The personal exercises that are answered, though no name has drawn a case for them.
     undealt: list[str] = field(default_factory=list)
+
+    @property
+    def own_code(self) -> list[Statement]:
+        return [statement for script in self.scripts.values() for statement in script.own]
 
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
@@ -107,7 +111,7 @@ def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> di
     tests = "".join(cell.source for m in masters.values() for cell in m.having(Role.TEST))
     files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
     files.pop(RECEIPT, None)
-    code = "\n".join(s.code for script in submission.scripts.values() for s in script.own)
+    code = "\n".join(statement.code for statement in submission.own_code)
     if "ipynb" in _ABSOLUTE_PATH.sub("", code):
         names = {file: PurePosixPath(file).name for file in handed.notebooks}
         files |= {names[file]: handed.notebooks[file] for file in names if is_portable(names[file])}
@@ -160,7 +164,7 @@ def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) ->
 
 
 def _deal(masters: Masters, editions: Sequence[Edition], submission: Submission) -> None:
-    submission.name = next((name for _, name in typed_names(submission.scripts.values())), "")
+    submission.name = next((name for _, name in typed_names(submission.own_code)), "")
     submission.cases = cases_for(masters, submission.name, editions)
     answered = [exercise for exercise in slots(masters) if exercise in submission.answers]
     if answered and not submission.cases:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from assignment2.cases import MODEL_NAME, draw, fold_name
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.notebooks import Masters, Role
-from assignment2.runtime.script import Script
 from assignment2.runtime.statements import Statement, statements_of
 
 #: The cell in which a student types their name, and the variable.
@@ -35,10 +34,9 @@ def term_of(masters: Masters) -> str:
     return max((term for _, term in _texts_given_to("TERM", statements)), default="")
 
 
-def typed_names(scripts: Iterable[Script]) -> list[tuple[Statement, str]]:
+def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
     """The one that counts comes first: the last in the name's own cell, or else the first."""
-    typed = [*_texts_given_to(NAME, (s for script in scripts for s in script.own))]
-    typed = [(statement, name) for statement, name in typed if fold_name(name)]
+    typed = [(s, name) for s, name in _texts_given_to(NAME, statements) if fold_name(name)]
     return [pair for pair in reversed(typed) if pair[0].cell == NAME_CELL] + typed
 
 

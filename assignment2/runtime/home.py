@@ -116,7 +116,7 @@ def _to_hand_in(
         handed.notebooks[name] = notebooks[file]
     folders = dict.fromkeys(Path(file).parent for file in submission.files.values())
     entries = [entry for folder in folders for entry in islice(_entries(folder), _MOST_LOOKED_AT)]
-    own = [statement for script in submission.scripts.values() for statement in script.own]
+    own = submission.own_code
     cells = [cell for notebook in _readable(handed.notebooks).values() for cell in notebook.cells]
     given = {
         cell.source for master in submission.notebooks.values() for cell in master.having(Role.TEXT)

@@ -145,7 +145,7 @@ class _Subtraction:
         self.given, self.files = given, handed.rest
         in_place = [p.cell for parts in work.parts.values() for p in parts if p.is_in_place]
         self.lines = given.lines | lines_of(cell.source for cell in in_place)
-        named = (statement for statement, _ in typed_names(work.scripts.values())[:1])
+        named = (statement for statement, _ in typed_names(work.own_code)[:1])
         self.lines |= lines_of(ast.get_source_segment(s.source, s.node) or "" for s in named)
         cells = [cell for master in masters.values() for cell in master.cells]
         self.model_lines = lines_of(cell.source for cell in cells if cell.role is Role.ANSWER)

@@ -1,0 +1,80 @@
+"""`grader similar` on synthetic classes: what it finds in classes of 100, and how long it takes."""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from random import Random
+
+from assignment2.runtime.dealing import NAME_CELL
+from assignment2.runtime.notebooks import Role
+from benchmarks.common import timed
+from benchmarks.synthetic import Student, make_class
+from grader.authoring.handout import student_files
+from grader.bank import answers_of
+from grader.course import Course, init_course
+from grader.files import write_folder
+from grader.masters import solved
+
+Planted = Mapping[tuple[str, str], str]
+
+
+def hand_in_all(course: Course, students: Mapping[str, Student]) -> None:
+    """Each answers their own cases, and gets one wrong parse in six wrong."""
+    handout = student_files(course.masters)
+    for id, student in students.items():
+        answers, rng, files = answers_of(course.masters, f"Synthetic {id}"), Random(id), {}
+        for cell in [
+            c for c in answers if c not in (NAME_CELL, "moves_by_hand") and rng.random() < 1 / 6
+        ]:
+            answers[cell] = f"{answers[cell].rpartition(',')[0]}, {rng.randrange(6)}"
+        answers |= student.answers
+        for file, content in handout.items():
+            notebook, cells = json.loads(content), []
+            for cell in notebook["cells"]:
+                cells.append(cell | {"source": answers.get(cell["id"], cell["source"])})
+                added = (new for new in student.added if new[0] == cell["id"])
+                for _, kind, source in added:
+                    cells.append({"id": f"added-{len(cells)}", "cell_type": kind, "source": source})
+            files[file] = json.dumps(notebook | {"cells": cells}).encode()
+        write_folder(course.folder("submitted", id), files)
+
+
+def synthetic_course(root: Path, size: int, seed: int) -> tuple[Course, Planted]:
+    course = init_course(root, "practice")
+    cells = (
+        c for m in course.masters.values() for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
+    )
+    students, planted = make_class({cell.id: cell.source for cell in cells}, size, seed)
+    hand_in_all(course, students)
+    return course, planted
+
+
+def score(course: Course, planted: Planted) -> tuple[list[str], int]:
+    """The disguises that were missed, and how many innocent pairs are listed."""
+    with (course.root / "similar.csv").open(encoding="utf-8", newline="") as file:
+        listed = {frozenset([row["student_id"], row["other"]]) for row in csv.DictReader(file)}
+    missed = [disguise for pair, disguise in planted.items() if frozenset(pair) not in listed]
+    return missed, len(listed - set(map(frozenset, planted)))
+
+
+def measure(size: int, seed: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        course, planted = synthetic_course(Path(folder), size, seed)
+        command = [sys.executable, "-m", "grader", "similar", folder]
+        seconds = timed(subprocess.run, command, check=True, capture_output=True)[1]
+        missed, innocent = score(course, planted)
+    found = f"{len(planted) - len(missed)} of {len(planted)} copies found"
+    print(f"{size} synthetic students, seed {seed}: {seconds:.1f} s, {found}, {innocent} innocent")
+    print(*(f"    missed {missed.count(d)}: {d}\n" for d in dict.fromkeys(missed)), sep="", end="")
+    return seconds
+
+
+if __name__ == "__main__":
+    for seed in range(101, 111):
+        measure(100, seed)
+    small, large = measure(500, 101), measure(5000, 101)
+    print(f"Ten times the class takes {large / small:.1f} times as long.")

@@ -1,0 +1,44 @@
+"""similar.csv, and the page that shows each pair's passages side by side."""
+
+from collections.abc import Sequence
+
+from assignment2.exceptions import BadInput
+from grader.course import Course
+from grader.files import write_file
+from grader.pages.html import render
+from grader.scores.similarity.authors import read_class
+from grader.scores.similarity.matches import evidence, matches_of
+from grader.scores.similarity.pairs import similar_pairs
+from grader.scores.similarity.table import Table
+from grader.tables import write_table
+
+#: The page has the passages of this many pairs, and this many of each pair's.
+_PAIRS_SHOWN, _PASSAGES_SHOWN = 200, 12
+#: With fewer students than this, a class says little about what is rare.
+SMALL = 20
+
+
+def _by_name(course: Course, earlier: Sequence[Course]) -> dict[str, Course]:
+    """By its folder's name or, if two have the same one, its path."""
+    terms = {old.root: old for old in earlier}
+    if course.root in terms:
+        raise BadInput(f"{course.root} is the course itself, and not an earlier term")
+    names = [root.name for root in terms]
+    return {r.name if names.count(r.name) == 1 else r.as_posix(): old for r, old in terms.items()}
+
+
+def write_similar(course: Course, earlier: Sequence[Course] = ()) -> tuple[int, int]:
+    """Return how many students were compared, and how many pairs are listed."""
+    everyone, listed = read_class(course, _by_name(course, earlier)), []
+    if everyone.students:
+        table = Table(everyone)
+        for rank, pair in enumerate(similar_pairs(table)):
+            matches = matches_of(table, pair)
+            listed.append((pair, evidence(pair, matches), matches if rank < _PAIRS_SHOWN else []))
+    rows = [[pair.student.id, pair.other.id, said] for pair, said, _ in listed]
+    write_table(course.root / "similar.csv", [["student_id", "other", "evidence"], *rows])
+    size = len(everyone.students)
+    about = {"size": size, "is_small": size < SMALL, "shown": _PASSAGES_SHOWN}
+    page = render("similar.html", course, listed=listed, **about)
+    write_file(course.root / "similar.html", page.encode(errors="replace"))
+    return size, len(listed)

@@ -1,0 +1,125 @@
+"""Weighing what two authors share by its rarity, against what others in the class share.
+
+Each kind of evidence is scored in several ways, for every pair. The class then says what is usual:
+the middle score, and how far above that a student's nearest classmates lie. A pair's *surprise* is
+its height on that scale. So the more a class's answers converge, the more it takes to be listed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.scores.similarity.authors import Author
+from grader.scores.similarity.fingerprints import Kind
+from grader.scores.similarity.table import Table
+
+#: The surprise that lists a pair in a class of up to 100. It grows with the number of pairs.
+_ENOUGH = 12.0
+#: A kind adds to the others only what it has over this, which chance often reaches.
+_BY_CHANCE = 4.0
+#: What more students than this have is no evidence between two of them; or within one passage.
+_COMMON, _RARE = 60, 4
+
+
+class _Least(NamedTuple):
+    """What it takes in any class. None if that way of scoring is not used."""
+
+    #: Runs that nobody else has, in all and in one passage.
+    in_all: float
+    in_one: float | None = None
+    #: Passages that nobody else has.
+    passages: float | None = None
+
+
+_LEAST = {
+    Kind.CODE: _Least(80, 50, 4),
+    Kind.PROSE: _Least(40, 20, 1.8),
+    Kind.ASIDE: _Least(24, 16, 2),
+    Kind.NAME: _Least(16),
+    Kind.WRONG: _Least(2.5),
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    student: Author
+    other: Author
+    #: 1 is just enough to be listed.
+    strength: float
+    #: Those that stand out, the most surprising first.
+    kinds: list[Kind]
+
+
+def _low_median(values: np.ndarray, axis: int | None = None) -> np.ndarray:
+    return np.asarray(np.quantile(values, 0.5, axis, method="lower"))
+
+
+def _usual(scores: np.ndarray) -> tuple[float, float]:
+    """The middle score, and the step above it at which scores grow e times rarer.
+
+    Copies are among students' nearest classmates, so the step is read from below those.
+    """
+    if (size := len(scores)) < 3:
+        return 0, 0
+    middle = float(_low_median(_low_median(scores, axis=1)))
+    second, nearest = np.partition(scores, -2, axis=1)[:, -2:].T - middle
+    steps = [middle / 8, float(_low_median(second)) / log(max(size, 8) / 4)]
+    if size >= 40:
+        steps.append(float(np.quantile(nearest, 0.7)) / log(1.5 * size))
+    return middle, max(steps)
+
+
+def _among_students(
+    scores: np.ndarray, least: np.ndarray | float, like: np.ndarray | None = None
+) -> np.ndarray:
+    middle, step = _usual(scores if like is None else like)
+    return np.asarray((scores - middle) / np.maximum(step, least / _ENOUGH), np.float32)
+
+
+def _with_the_solutions(scores: np.ndarray, least: np.ndarray | float) -> np.ndarray:
+    """Honest answers lean towards the model ones, so these pairs have a scale of their own."""
+    middle = float(_low_median(scores)) if len(scores) > 1 else 0.0
+    scale = max(float(_low_median(abs(scores - middle))) / log(2), middle / 8)
+    return np.asarray((scores - middle) / np.maximum(scale, least / _ENOUGH), np.float32)
+
+
+def _surprise(table: Table, kind: Kind) -> np.ndarray:
+    """A row for each student, and a column for each student and then for the solutions."""
+    least, rarity = _LEAST[kind], table.rarity * (table.kinds == kind)
+    own = table.wrong if kind is Kind.WRONG else table.authors
+    model, theirs = rarity * table.is_model, rarity * ~table.is_model * (table.holders <= _COMMON)
+    # A small class cannot say what is common, so there it takes a share of all that they wrote.
+    in_all = np.maximum(own @ rarity * 1.5 / max(table.size, 2), least.in_all)
+    among = _among_students(table.in_all(own, theirs), np.minimum.outer(in_all, in_all))
+    solutions = _with_the_solutions(own @ model, in_all)
+    if least.in_one and least.passages:
+        few = (table.holders <= _RARE) / np.maximum(table.holders - 1, 1)
+        caution = max(1, 8 / table.size)
+        # Where small groups often have a long passage in common, so will some pairs, by chance.
+        in_groups = table.in_one_passage(theirs * (table.holders <= 2 * _RARE))
+        one = _among_students(table.in_one_passage(theirs * few), least.in_one * caution, in_groups)
+        many = _among_students(table.by_passages(theirs), least.passages * caution)
+        among = np.maximum.reduce([among, one, many])
+        most = table.most_in_a_passage(model * (table.holders < _RARE) / table.holders)
+        solutions = np.maximum(solutions, _with_the_solutions(most, least.in_one * caution))
+    return np.column_stack([among, solutions])
+
+
+def _listed(table: Table) -> Iterator[Pair]:
+    students, others = table.students, [*table.students, table.solutions]
+    surprise = table.surprise = [_surprise(table, kind) for kind in Kind]
+    total = _BY_CHANCE + sum(np.maximum(each - _BY_CHANCE, 0) for each in surprise)
+    strength = total / (_ENOUGH + 2 * log(max(len(students), 100) / 100))
+    for i, j in np.argwhere(np.triu(strength >= 1, 1)):
+        if students[i].is_in_class:  # they come before the earlier terms
+            kinds = sorted(Kind, key=lambda kind: -surprise[kind][i, j])
+            kinds = [kind for kind in kinds if surprise[kind][i, j] > _BY_CHANCE]
+            yield Pair(students[i], others[j], float(strength[i, j]), kinds)
+
+
+def similar_pairs(table: Table) -> list[Pair]:
+    """The strongest first."""
+    return sorted(_listed(table), key=lambda pair: -pair.strength)
