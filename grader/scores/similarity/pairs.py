@@ -101,7 +101,7 @@ def _surprise(table: Table, kind: Kind) -> np.ndarray:
         # Where small groups often have a long passage in common, so will some pairs, by chance.
         in_groups = table.in_one_passage(theirs * (table.holders <= 2 * _RARE))
         one = _among_students(table.in_one_passage(theirs * few), least.in_one * caution, in_groups)
-        many = _among_students(table.by_passages(theirs), least.passages * caution)
+        many = _among_students(table.by_passages(theirs, np.inf if kind is Kind.CODE else 8), least.passages * caution)
         among = np.maximum.reduce([among, one, many])
         most = table.most_in_a_passage(model * (table.holders < _RARE) / table.holders)
         solutions = np.maximum(solutions, _with_the_solutions(most, least.in_one * caution))

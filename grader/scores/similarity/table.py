@@ -86,12 +86,14 @@ class Table:
             np.maximum.at(scores, (self._owners[passages], others), shared)
         return np.minimum(scores, scores.T)
 
-    def by_passages(self, weights: np.ndarray) -> np.ndarray:
-        """However long, a passage gives at most 1: when the other has all of it, and nobody else."""
+    def by_passages(self, weights: np.ndarray, long: float) -> np.ndarray:
+        """A passage gives 1 if the other has all of it and nobody else has; more if it is `long`."""
         scores, whole = self._no_scores(), self.passages @ weights
+        worth = np.sqrt(np.maximum(whole / long, 1))
         for passages, others, shared in self._shared(weights):
             likeness = (shared / (whole[passages] + 1)) ** 4
             alike = np.bincount(passages, likeness)[passages]
+            likeness *= worth[passages]
             np.add.at(
                 scores, (self._owners[passages], others), likeness * self._rarity_of(1 + alike)
             )
