@@ -21,7 +21,7 @@ from grader.originals import masters_of_1_0
 from grader.roster import saved_roster
 from grader.scores.partners import groups_in
 from grader.scores.records import handed_in, is_same, load_record
-from grader.scores.similarity.fingerprints import Kind, Print, of_code, of_prose
+from grader.scores.similarity.fingerprints import Kind, Print, key_of, of_code, of_prose
 from grader.settings import Settings
 from grader.submission.personal import as_written
 
@@ -64,6 +64,10 @@ class Author:
     is_in_class: bool
     passages: list[Passage] = field(default_factory=list)
     name: str = ""
+
+
+def _key(exercise: str, answer: Sequence[str | int]) -> int:
+    return hash(tuple(key_of(str(part)) for part in (exercise, *answer)))
 
 
 def _unique(cells: Iterable[tuple[str, Cell]], given: set[str]) -> Iterator[tuple[str, Cell]]:
@@ -115,7 +119,7 @@ class _Reader:
         if place in self.slots and (given := as_written(text)):
             case = None if is_the_solutions(name) else self.cases(name).get(place)
             is_wrong = not case or given != case.answer
-            key, words = hash((place, given)), case.text if case else ""
+            key, words = _key(place, given), case.text if case else ""
             return Passage(place, text, True, key, is_wrong, words, is_personal=True)
         if place in failing:
             code = tuple(each.key for each in of_code(text) if each.kind is Kind.CODE)
@@ -140,7 +144,7 @@ def _solutions(versions: Sequence[Masters]) -> Author:
             c for m in masters.values() for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
         ):
             case = cases.get(cell.id)
-            about = (hash((cell.id, case.answer)), False, case.text, True) if case else ()
+            about = (_key(cell.id, case.answer), False, case.text, True) if case else ()
             passages.append(Passage(cell.id, cell.source, cell.is_code, *about))
     return Author(SOLUTIONS, f"/{SOLUTIONS}", False, list(dict.fromkeys(passages)))
 

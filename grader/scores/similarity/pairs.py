@@ -8,13 +8,13 @@ its height on that scale. So the more a class's answers converge, the more it ta
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
-from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from grader.scores.similarity.authors import Author
 from grader.scores.similarity.fingerprints import Kind
-from grader.scores.similarity.table import Table
+from grader.scores.similarity.table import SAMPLE, Table
 
 #: The surprise that lists a pair in a class of up to 100. It grows with the number of pairs.
 _ENOUGH = 12.0
@@ -22,25 +22,13 @@ _ENOUGH = 12.0
 _BY_CHANCE = 4.0
 #: What more students than this have is no evidence between two of them; or within one passage.
 _COMMON, _RARE = 60, 4
-
-
-class _Least(NamedTuple):
-    """What it takes in any class. None if that way of scoring is not used."""
-
-    #: Runs that nobody else has, in all and in one passage.
-    in_all: float
-    in_one: float | None = None
-    #: Passages that nobody else has.
-    passages: float | None = None
-
-
-_LEAST = {
-    Kind.CODE: _Least(80, 50, 4),
-    Kind.PROSE: _Least(40, 20, 1.8),
-    Kind.ASIDE: _Least(24, 16, 2),
-    Kind.NAME: _Least(16),
-    Kind.WRONG: _Least(2.5),
-}
+#: Samples are bounded for each passage, so chance takes a pair less far on them than on runs.
+_STEADIER = 4 / 3
+#: Whatever the class, it takes this many keys that nobody else has: runs in all, runs in one
+#: passage, and samples.
+_IN_ALL = {Kind.CODE: 80, Kind.PROSE: 40, Kind.ASIDE: 24, Kind.NAME: 16, Kind.WRONG: 2.5}
+_IN_ONE = {Kind.CODE: 50, Kind.PROSE: 20, Kind.ASIDE: 16}
+_SAMPLED = {Kind.CODE: 100, Kind.PROSE: 20, Kind.ASIDE: 12}
 
 
 @dataclass(frozen=True)
@@ -86,26 +74,34 @@ def _with_the_solutions(scores: np.ndarray, least: np.ndarray | float) -> np.nda
     return np.asarray((scores - middle) / np.maximum(scale, least / _ENOUGH), np.float32)
 
 
-def _surprise(table: Table, kind: Kind) -> np.ndarray:
+def _in_all(table: Table, own: csr_array, weights: np.ndarray, least: float) -> np.ndarray:
     """A row for each student, and a column for each student and then for the solutions."""
-    least, rarity = _LEAST[kind], table.rarity * (table.kinds == kind)
-    own = table.wrong if kind is Kind.WRONG else table.authors
-    model, theirs = rarity * table.is_model, rarity * ~table.is_model * (table.holders <= _COMMON)
     # A small class cannot say what is common, so there it takes a share of all that they wrote.
-    in_all = np.maximum(own @ rarity * 1.5 / max(table.size, 2), least.in_all)
-    among = _among_students(table.in_all(own, theirs), np.minimum.outer(in_all, in_all))
-    solutions = _with_the_solutions(own @ model, in_all)
-    if least.in_one and least.passages:
-        few = (table.holders <= _RARE) / np.maximum(table.holders - 1, 1)
-        caution = max(1, 8 / table.size)
-        # Where small groups often have a long passage in common, so will some pairs, by chance.
-        in_groups = table.in_one_passage(theirs * (table.holders <= 2 * _RARE))
-        one = _among_students(table.in_one_passage(theirs * few), least.in_one * caution, in_groups)
-        many = _among_students(table.by_passages(theirs, np.inf if kind is Kind.CODE else 8), least.passages * caution)
-        among = np.maximum.reduce([among, one, many])
-        most = table.most_in_a_passage(model * (table.holders < _RARE) / table.holders)
-        solutions = np.maximum(solutions, _with_the_solutions(most, least.in_one * caution))
+    enough = np.maximum(own @ weights * 1.5 / max(table.size, 2), least)
+    scores = table.in_all(own, weights * ~table.is_model * (table.holders <= _COMMON))
+    among = _among_students(scores, np.minimum.outer(enough, enough))
+    return np.column_stack([among, _with_the_solutions(own @ (weights * table.is_model), enough)])
+
+
+def _in_one_passage(table: Table, weights: np.ndarray, least: float) -> np.ndarray:
+    """Where small groups often have a long passage in common, so will some pairs, by chance."""
+    holders, enough = table.holders + table.is_model, least * max(1, 8 / table.size)
+    rare = weights * (holders <= _RARE) / np.maximum(holders - 1, 1)
+    in_groups = table.in_one_passage(weights * ~table.is_model * (holders <= 2 * _RARE))
+    among = _among_students(table.in_one_passage(rare * ~table.is_model), enough, in_groups)
+    solutions = _with_the_solutions(table.most_in_a_passage(rare * table.is_model), enough)
     return np.column_stack([among, solutions])
+
+
+def _surprise(table: Table, kind: Kind) -> np.ndarray:
+    runs, own = table.rarity * (table.kinds == kind), table.authors
+    surprise = _in_all(table, table.wrong if kind is Kind.WRONG else own, runs, _IN_ALL[kind])
+    if kind in _IN_ONE:
+        sampled = table.rarity**2 * (table.kinds == kind + SAMPLE)
+        whole = _STEADIER * _in_all(table, own, sampled, _STEADIER * _SAMPLED[kind])
+        surprise = np.maximum(surprise, whole)
+        surprise = np.maximum(surprise, _in_one_passage(table, runs, _IN_ONE[kind]))
+    return surprise
 
 
 def _listed(table: Table) -> Iterator[Pair]:
@@ -113,6 +109,8 @@ def _listed(table: Table) -> Iterator[Pair]:
     surprise = table.surprise = [_surprise(table, kind) for kind in Kind]
     total = _BY_CHANCE + sum(np.maximum(each - _BY_CHANCE, 0) for each in surprise)
     strength = total / (_ENOUGH + 2 * log(max(len(students), 100) / 100))
+    has_the_solutions = strength[:, -1] >= 1  # which is enough to explain their likeness
+    strength[:, :-1][np.outer(has_the_solutions, has_the_solutions)] = 0
     for i, j in np.argwhere(np.triu(strength >= 1, 1)):
         if students[i].is_in_class:  # they come before the earlier terms
             kinds = sorted(Kind, key=lambda kind: -surprise[kind][i, j])
