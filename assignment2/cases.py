@@ -18,8 +18,7 @@ from assignment2.treebank import Sentence, sentence
 BANK = DATA / "cases.json"
 #: The solutions go under this name, which has a set to itself.
 MODEL_NAME = "Model Answer"
-#: `check` and grading leave the cases in this file, because the notebooks are not there to be read.
-DEALT = ".cases.json"
+_DEALT = ".cases.json"
 
 
 @cache
@@ -56,9 +55,15 @@ def as_shown(case: str) -> Sentence:
     return sentence(case, *_bank()["trees"][case])
 
 
+def leave_in(folder: Path, cases: list[str]) -> None:
+    """For a kernel that can read neither the notebooks nor the bank. With none, the solutions'."""
+    rows = [[case, *_bank()["trees"][case]] for case in cases or draw(MODEL_NAME, "")]
+    (folder / _DEALT).write_text(json.dumps(rows), "utf-8")
+
+
 def _mine(term: str, name: str | None) -> list[Sentence]:
-    if Path(DEALT).is_file():
-        return [as_shown(case) for case in json.loads(read_text(Path(DEALT)))]
+    if Path(_DEALT).is_file():
+        return [sentence(*row) for row in json.loads(read_text(Path(_DEALT)))]
     from assignment2.runtime.home import name_at_home
 
     saved, notebook, has_fixed_cases = ("", "", False) if fold_name(name or "") else name_at_home()

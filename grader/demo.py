@@ -10,6 +10,7 @@ from assignment2.exceptions import BadInput, read_text
 from grader.authoring.audit import read_catalogue
 from grader.authoring.release import model_submission, release, student_files
 from grader.authoring.solutions import write_solutions
+from grader.bank import answers_of
 from grader.course import Course, init_course
 from grader.files import TEMPLATES, write_zip
 from grader.lms.collect import collect
@@ -40,16 +41,17 @@ def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
 
 def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
     """The buggy student makes each catalogue's mistakes that are flagged `demo`."""
+    masters = course.masters
     bugs = {
         attempt.exercise: attempt.source
         for folder in staff_folders()
-        for attempt in read_catalogue(folder / "catalogue.toml", course.masters)
+        for attempt in read_catalogue(folder / "catalogue.toml", masters)
         if attempt.demo
     }
     return {
-        "correct": model_submission(course.masters).notebooks,
-        "buggy": model_submission(course.masters, bugs).notebooks,
-        "blank": student_files(course.masters),
+        "correct": model_submission(masters, answers_of(masters, "Correct Student")).notebooks,
+        "buggy": model_submission(masters, answers_of(masters, "Buggy Student") | bugs).notebooks,
+        "blank": student_files(masters),
         **_for_the_desk(course),
     }
 

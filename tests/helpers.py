@@ -28,6 +28,7 @@ from assignment2.datasets import SPLITS, treebank_file
 from assignment2.exceptions import run_command
 from assignment2.runtime.released import FILE, course_file
 from grader.authoring.release import student_files
+from grader.bank import answers_of
 from grader.course import NAME, Course, change_settings, init_course
 from grader.lms.export import export_csv
 from grader.masters import as_files, solved
@@ -85,15 +86,30 @@ def _made_once():
         return course.root
 
 
+@functools.cache
+def _real_once():
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    return init_course(Path(folder.name), "practice").root
+
+
+def real_course(root, **settings):
+    """The real notebooks, on the practice treebank."""
+    shutil.copytree(_real_once(), root)
+    change_settings(root, **settings)
+    return Course.open(root)
+
+
 def fixture_course(root, **settings):
     shutil.copytree(_made_once(), root)
     change_settings(root, **{"gate": 30.0, "limits": {"test_seconds": 2}} | settings)
     return Course.open(root)
 
 
-def notebooks(course, **answers):
-    """The model answers, as JSON that a test can damage, by file name."""
-    files = as_files({name: solved(master, answers) for name, master in course.masters.items()})
+def notebooks(course, name="Ada Lovelace", **answers):
+    """Right answers under a name, as JSON that a test can damage, by file name."""
+    answers = answers_of(course.masters, name) | answers
+    files = as_files({each: solved(master, answers) for each, master in course.masters.items()})
     return {name: json.loads(content) for name, content in files.items()}
 
 

@@ -1,6 +1,5 @@
 """Running a submission's tests. `check`, grading, `try` and the audit all do it with this."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from assignment2.cases import DEALT, MODEL_NAME, draw
+from assignment2.cases import leave_in
 from assignment2.checks.core import Kind
 from assignment2.runtime.copies import Submission
 from assignment2.runtime.dealing import NAME, slots
@@ -73,9 +72,8 @@ class SubmissionRun:
             (kernel.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (kernel.folder / name).write_bytes(content)
         self._personal = slots(submission.notebooks)
-        if self._personal:  # the set-up must have some cases, even if none of them counts
-            cases = submission.cases or draw(MODEL_NAME, "")
-            (kernel.folder / DEALT).write_text(json.dumps(cases), "utf-8")
+        if self._personal:
+            leave_in(kernel.folder, submission.cases)
 
     def _script_run(self, name: str, ends_cells: bool = False) -> ScriptRun:
         needed = with_needed(name, self.submission.notebooks.get)

@@ -8,7 +8,7 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from assignment2.cases import DEALT, MODEL_NAME, draw
+from assignment2.cases import leave_in
 from assignment2.checks import exam
 from assignment2.checks.cases import Behaviour
 from assignment2.runtime.kernel_side import DEFINED, test
@@ -33,7 +33,7 @@ def try_here(
         name, cell = tests[attempt.exercise]
         open_namespace(name)
         with redirect_stdout(io.StringIO()), TemporaryDirectory() as folder, chdir(folder):
-            Path(DEALT).write_text(json.dumps(draw(MODEL_NAME, "")), "utf-8")
+            leave_in(Path(), [])
             for each in solved(masters[name]).having(Role.SETUP, Role.ANSWER):
                 exec(
                     attempt.source

@@ -134,10 +134,12 @@ def test_a_term_that_follows_one_of_1_0_can_be_upgraded(old, tmp_path):
 
 
 def test_an_init_that_was_interrupted_is_finished_by_the_next(course, tmp_path):
-    whole = contents(init_from(tmp_path / "next", course).root)
+    whole = contents((first := init_from(tmp_path / "next", course)).root)
     for name in ("course.toml", "source/assignment2/2_chain.ipynb", "handouts.json"):
         (tmp_path / "next" / name).unlink()
-    assert contents(init_from(tmp_path / "next", course).root) == whole
+    again = init_from(tmp_path / "next", course)
+    change_settings(again.root, term=first.settings.term)
+    assert contents(again.root) == whole and again.settings.term != course.settings.term
     assert "already a course" in call("grader", "init", tmp_path / "next", code=2)
     change_settings(course.root, gaet=1)
     assert "gaet" in call("grader", "init", tmp_path / "other", "--from", course.root, code=2)

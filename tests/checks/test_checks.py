@@ -28,9 +28,9 @@ from assignment2.recipe import Recipe
 from assignment2.runtime.notebooks import Role
 from assignment2.runtime.outcomes import judge
 from assignment2.training import train_parser
-from assignment2.treebank import sentence
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
+from grader.bank import read_bank
 from grader.masters import fill, read_masters, staff_folders
 from grader.settings import Settings
 
@@ -81,13 +81,9 @@ def test_the_recorded_options_are_the_legal_moves(code):
                 assert record.options(step) == code.legal_moves(record.config(step))
 
 
-def test_one_guess_for_every_case_earns_only_where_it_is_the_answer(masters):
-    cells = {cell.id: cell.source for cell in masters["5_errors"].cells}
-    names = {"sentence": sentence, "draw_tree": id}
-    for n in range(1, 7):
-        exec(cells[f"parse_{n}"], names)
-        exec(cells[f"case_{n}"], names)
-        parse, answer = names[f"parse_{n}"], names[f"case_{n}"]()
+def test_one_guess_for_every_case_earns_only_where_it_is_the_answer():
+    for case in read_bank()[1][1:]:
+        parse, answer = case.shown, case.answer
         for guess in product(KINDS[:2], *[range(1, 8)] * 3):
             try:
                 errors.wrong_parse(lambda guess=guess: guess, parse, answer)

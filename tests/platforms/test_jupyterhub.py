@@ -147,7 +147,7 @@ def test_a_term_on_a_hub(tmp_path, request):
     course = init_course(root) if is_real else fixture_course(root)
     change_settings(root, sandbox="required")
     first = course.exercises[0]
-    wrong = notebooks(course, **{first.name: f"def {first.name}(x): return None"})
+    wrong = notebooks(course, "Bob", **{first.name: f"def {first.name}(x): return None"})
     work = {"ada": notebooks(course), "bob": wrong}
     hub = Hub(tmp_path, course)
     with hub.serving(), sync_playwright() as playwright:

@@ -33,6 +33,7 @@ from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.merging import merge
 from grader.authoring.handout import student_files
 from grader.authoring.release import model_submission, write_handout
+from grader.bank import answers_of
 from grader.course import Course, change_settings, init_course
 from grader.files import write_folder
 from grader.scores.update import grade_class
@@ -294,10 +295,13 @@ def test_what_has_changed_under_a_student_goes_to_a_ta(course, dropped, edits, r
 
 def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
     write_handout(course := init_course(tmp_path / "course", "practice"))
-    handed, released = model_submission(course.masters), student_files(course.masters)
+    handed, released = (
+        model_submission(course.masters, answers_of(course.masters, "Ada")),
+        student_files(course.masters),
+    )
     write_folder(course.folder("release"), released)
     assert not Course.open(course.root).given.outdated_tests(course.masters)
-    edit_master(course, "5_errors", "two towels", "three towels")
+    edit_master(course, "5_errors", "### Parse 2 ", "### The second parse\\n\\nLook twice. ")
     change_settings(course.root, points={"softmax": 1, "case_3": 2})
     account = account_for(Course.open(course.root).assignment, handed)
     assert ([*account.earlier.if_wrong], account.review) == (["case_2"], [])

@@ -21,9 +21,9 @@ def test_the_audit(tmp_path):
                 for name in (min(own, key=lambda n: "mistake" not in own[n]), [*own][-1])
             }
     (path := tmp_path / "sample.toml").write_text(tomlkit.dumps(sample), "utf-8")
-    wrong, right = map(
-        int, re.findall(r"of (\d+) (?:caught|accepted)", call("grader", "audit", path))
-    )
+    said = call("grader", "audit", path)
+    assert "Personal cases: 143 checked, with 0 faults" in said
+    wrong, right = map(int, re.findall(r"of (\d+) (?:caught|accepted)", said))
     assert wrong >= 34 and right >= 20
 
 
@@ -34,5 +34,6 @@ def test_the_demo(tmp_path):
     rows = {row["student_id"]: row for row in read_csv(tmp_path / "demo-course" / "grades.csv")}
     blank, buggy, correct = (float(rows[name]["auto"]) for name in ("blank", "buggy", "correct"))
     assert 0 == blank < buggy < correct == 80
+    assert rows["correct"]["status"] == rows["buggy"]["status"] == "unmarked"
     assert (rows["terse"]["status"], rows["two_copies"]["status"]) == ("unmarked", "review")
     assert "grader mark demo-course" in said

@@ -65,7 +65,7 @@ def lab(folder, home):
 def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     course = init_course(tmp_path / "course", "practice")
     zipfile.ZipFile(release(course)).extractall(tmp_path)
-    model = notebooks(course)["3_transitions.ipynb"]
+    model = notebooks(course, "Model Answer")["3_transitions.ipynb"]
 
     def code(text):
         return page.locator(".jp-CodeCell", has=page.locator(".cm-content", has_text=text)).first
@@ -82,8 +82,12 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     with lab(tmp_path / NAME, tmp_path / "home") as url:
         page.goto(f"{url}/lab/tree/3_transitions.ipynb?token=test")
         expect(page.get_by_text("| Idle")).to_be_visible()
-        for text in ("google.colab", "import transitions as check", "ravens = ", "def apply_move"):
+        for text in ("google.colab", "TERM = ", "import transitions as check", "MY_NAME = "):
             execute(text)
+        expect(execute("my_sentence = ")).to_contain_text("Your cases depend on your name")
+        execute("MY_NAME = ", ['MY_NAME = "Model Answer"'])
+        expect(execute("my_sentence = ").locator("img")).to_be_visible()
+        execute("def apply_move")
         expect(execute("check.apply_move")).to_contain_text("apply_move: not started")
         right = "".join(cell(model, "apply_move")["source"])
         execute("def apply_move", right.replace("LEFT", "RIGHT"))
@@ -98,7 +102,7 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
             ("SHIFT, LEFT, SHIFT", 2, "illegal"),
         ]:
             execute("def moves_by_hand", [f"def moves_by_hand(): return [{listed}]"])
-            step = (viewer := execute("replay(ravens")).locator(".parse-step:visible")
+            step = (viewer := execute("replay(my_")).locator(".parse-step:visible")
             viewer.get_by_role("button", name=f"it goes wrong at move {where}").click()
             expect(step).to_contain_text(why)
             viewer.get_by_role("slider").focus()
@@ -114,7 +118,7 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
         expect(viewer.locator("details img")).to_be_visible()
         page.screenshot(path=tmp_path / "illegal.png")
         execute("def moves_by_hand", cell(model, "moves_by_hand")["source"])
-        viewer = execute("replay(ravens")
+        viewer = execute("replay(my_")
         for _ in range(2):
             viewer.get_by_role("button", name="next").click()
         expect(viewer.locator(".parse-step:visible")).to_contain_text("move 3 of 10LEFT")

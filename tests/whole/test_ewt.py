@@ -40,7 +40,7 @@ def staff(tmp_path_factory, repository):
     assert {top for top in tops if "dist-info" not in top} == {"assignment2", "grader"}
     shipped = set(zipfile.ZipFile(wheel).namelist())
     for package in ("assignment2", "grader"):
-        assert package_files(repository / package, "**/*.py", "*.json").keys() <= shipped
+        assert package_files(repository / package, "**/*.py", "*.json", "*.toml").keys() <= shipped
     scripts, course = environment_with(folder / "env", wheel), folder / "course"
     run(scripts / "grader", "init", course)
 
@@ -60,12 +60,8 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     command("nbgrader", "autograde", "assignment2")
     command("grader", "export", ".")
     full, blank = read_csv(course / "grades.csv")
-    assert (full["auto"], full["bonus"], full["max_score"], full["notes"]) == (
-        "80",
-        "12",
-        "100",
-        "",
-    )
+    assert [full[key] for key in ("auto", "bonus", "max_score")] == ["80", "12", "100"]
+    assert full["notes"] == "the name typed is the solutions' own, and so are the cases"
     assert float(full["dev_uas"]) >= 88.5
     assert (blank["status"], blank["score"]) == ("graded", "0")
     pages = "".join(path.read_text("utf-8") for path in course.glob("autograded/**/*.ipynb"))

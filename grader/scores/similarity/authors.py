@@ -1,7 +1,6 @@
 """What each student handed in, and the solutions, as passages. Nothing is run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -15,7 +14,7 @@ from assignment2.runtime.statements import statements_of
 from grader.bank import by_exercise, read_bank
 from grader.course import Course
 from grader.files import warn
-from grader.given import from_masters
+from grader.given import Given, from_masters, plain
 from grader.masters import fill, solved
 from grader.originals import masters_of_1_0
 from grader.roster import saved_roster
@@ -70,11 +69,14 @@ def _key(exercise: str, answer: Sequence[str | int]) -> int:
     return hash(tuple(key_of(str(part)) for part in (exercise, *answer)))
 
 
-def _unique(cells: Iterable[tuple[str, Cell]], given: set[str]) -> Iterator[tuple[str, Cell]]:
-    seen, room = set(), _MOST
+def _own(cells: Iterable[tuple[str, Cell]], given: Given) -> Iterator[tuple[str, Cell]]:
+    """Each once. Prose loses the handout's lines, and code keeps them, so that it still reads."""
+    seen, room = {"", *(text.strip("\n") for text in given.texts)}, _MOST
     for file, cell in cells:
         text = cell.source[:_LONGEST].strip("\n")
-        if text not in given and text not in seen and not cell.is_blank and room > 0:
+        if text not in seen and not cell.is_code:
+            text = "\n".join(line for line in text.split("\n") if plain(line) not in given.lines)
+        if text not in seen and room > 0:
             seen.add(text)
             room -= len(text)
             yield file, cell | {"source": text}
@@ -83,7 +85,6 @@ def _unique(cells: Iterable[tuple[str, Cell]], given: set[str]) -> Iterator[tupl
 class _Reader:
     def __init__(self, course: Course, prefix: str) -> None:
         self.course, self.prefix, masters = course, prefix, course.masters
-        self.given = {text.strip("\n") for text in course.given.texts}
         self.coded = [cell.id for m in masters.values() for cell in m.having(Role.ANSWER)]
         self.exercises, self.slots = {e.name for e in course.exercises}, slots(masters)
         self.groups, editions = groups_in(course, saved_roster(course)), course.editions
@@ -109,7 +110,7 @@ class _Reader:
         failing = {
             e for e, test in tests.items() if test.share < 1 and "not-started" not in test.kinds
         }
-        return list(_unique(cells, self.given)), failing
+        return list(_own(cells, self.course.given)), failing
 
     def _passage(self, file: str, cell: Cell, name: str, failing: set[str]) -> Passage:
         place, text = cell.name, cell.source
@@ -159,7 +160,7 @@ class Everyone:
 
 def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
     """`earlier` has other terms, by the name that their students are listed under."""
-    students = []
+    students = list[Author]()
     for prefix, each in ({"": course} | {f"{name}/": old for name, old in earlier.items()}).items():
         reader = _Reader(each, prefix)
         students += map(reader.author, each.students())

@@ -61,7 +61,7 @@ def _telling(table: Table, pair: Pair, author: Author) -> Iterator[dict[int, lis
 
 
 def matches_of(table: Table, pair: Pair) -> list[Match]:
-    """Each of the student's passages beside the other's that is most like it, the weightiest first."""
+    """Each of the student's passages with the other's nearest, the weightiest first."""
     theirs = [*zip(pair.other.passages, _telling(table, pair, pair.other), strict=True)]
     matches = []
     for passage, own in zip(

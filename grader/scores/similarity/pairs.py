@@ -7,6 +7,7 @@ its height on that scale. So the more a class's answers converge, the more it ta
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from math import log
 
 import numpy as np
@@ -106,8 +107,8 @@ def _surprise(table: Table, kind: Kind) -> np.ndarray:
 
 def _listed(table: Table) -> Iterator[Pair]:
     students, others = table.students, [*table.students, table.solutions]
-    surprise = table.surprise = [_surprise(table, kind) for kind in Kind]
-    total = _BY_CHANCE + sum(np.maximum(each - _BY_CHANCE, 0) for each in surprise)
+    surprise = [_surprise(table, kind) for kind in Kind]
+    total = _BY_CHANCE + reduce(np.add, (np.maximum(each - _BY_CHANCE, 0) for each in surprise))
     strength = total / (_ENOUGH + 2 * log(max(len(students), 100) / 100))
     has_the_solutions = strength[:, -1] >= 1  # which is enough to explain their likeness
     strength[:, :-1][np.outer(has_the_solutions, has_the_solutions)] = 0

@@ -1,0 +1,80 @@
+"""The bank of personal cases, and what names draw from it."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assignment2.cases import BANK, MODEL_NAME, as_shown, draw
+from assignment2.runtime.files import digest
+from grader.authoring import bank_audit
+from grader.bank import cases_by_text, read_bank
+
+HANDS = [draw(f"Student {number}", "spring") for number in range(300)]
+
+
+def test_every_case_is_sound():
+    assert list(bank_audit.bank_faults()) == []
+
+
+@pytest.mark.parametrize(
+    "number, change, fault",
+    [
+        (0, lambda answer: (*answer[:2], "shift", "left", *answer[4:]), "the oracle makes other"),
+        (-1, lambda answer: ("pp", *answer[1:]), "not of the kind pp"),
+        (-1, lambda answer: (*answer[:2], 1, answer[3]), "its right answer loses points"),
+    ],
+)
+def test_the_audit_finds_a_case_with_a_wrong_answer(monkeypatch, number, change, fault):
+    case = read_bank()[0][number]
+    monkeypatch.setattr(
+        bank_audit, "read_bank", lambda: ([replace(case, answer=change(case.answer))], [])
+    )
+    assert any(fault in said for said in bank_audit.bank_faults())
+
+
+def test_a_name_draws_what_it_drew_when_the_bank_was_released():
+    assert digest(HANDS, [case.answer for case in cases_by_text().values()]) == "PINNED"
+
+
+def test_every_hand_has_the_same_kinds_and_none_of_the_solutions_cases():
+    model = draw(MODEL_NAME, "spring")
+    kinds = Counter(cases_by_text()[text].kind for text in model)
+    assert model == draw(MODEL_NAME, "autumn") and len(kinds) == 5
+    for hand in HANDS:
+        assert Counter(cases_by_text()[text].kind for text in set(hand)) == kinds
+        assert cases_by_text()[hand[0]].kind == "by hand" and set(hand).isdisjoint(model)
+    assert {text for hand in HANDS for text in hand} == {case.text for case in read_bank()[0]}
+
+
+def test_two_students_seldom_share_half_and_nor_do_two_terms():
+    shared = [len({*a[1:]} & {*b[1:]}) for a, b in combinations(HANDS, 2)]
+    assert sum(count >= 3 for count in shared) < len(shared) / 100
+    again = [draw(f"Student {number}", "autumn") for number in range(300)]
+    assert sum(len({*a} & {*b}) >= 4 for a, b in zip(HANDS, again, strict=True)) < 3
+
+
+@pytest.mark.parametrize("typed", ["zoe  o'brien", "O’Brien, ZOË ", "Zoe\u0308\tOBrien."])
+def test_a_name_is_the_same_however_it_is_typed(typed):
+    assert draw(typed, "") == draw("Zoë O'Brien", "") != draw("Zoë Brien", "")
+
+
+@given(st.text(), st.text())
+def test_any_name_draws_seven_cases(name, term):
+    assert len(set(draw(name, term))) == 7
+
+
+def test_what_students_get_has_only_the_trees_that_they_are_shown():
+    assert json.loads(BANK.read_bytes()).keys() == {
+        "format",
+        "trees",
+        "model",
+        "by_hand",
+        "triples",
+    }
+    assert all(as_shown(text) == case.shown for text, case in cases_by_text().items())
+    assert not any(word in BANK.read_text("utf-8") for word in ('"pp"', "coordination", "shift"))

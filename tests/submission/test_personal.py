@@ -1,0 +1,222 @@
+"""Personal cases in the real notebooks 3 and 5, from the name that is typed to the grade."""
+
+import json
+import re
+import zipfile
+
+import nbformat
+import pytest
+from helpers import (
+    add_cell,
+    call,
+    cell,
+    grades,
+    hand_in,
+    notebooks,
+    one,
+    real_course,
+    run,
+    thaw,
+    to_bytes,
+)
+
+from assignment2.cases import MODEL_NAME, draw
+from assignment2.exceptions import BadInput
+from assignment2.runtime.dealing import NAME_CELL, slots
+from assignment2.runtime.files import HandedIn
+from grader.authoring.release import write_handout
+from grader.authoring.solutions import execute
+from grader.bank import answers_of
+from grader.course import Course, change_settings
+from grader.masters import as_files, fill, solved
+from grader.originals import masters_of_1_0
+from grader.pages.feedback import feedback_page
+from grader.scores.update import grade_class
+from grader.submission.account import account_for
+
+THREE, FIVE = "3_transitions.ipynb", "5_errors.ipynb"
+one_class = pytest.mark.xdist_group("personal")
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    course = real_course(tmp_path_factory.mktemp("personal") / "course", term="spring")
+    write_handout(course)
+    return Course.open(course.root)
+
+
+def work(course, name, typed=None, **answers):
+    """The answers to one name's cases, perhaps under another."""
+    if typed is not None:
+        answers[NAME_CELL] = f'MY_NAME = "{typed}"'
+    own = notebooks(course, name, **answers)
+    return {file: own[file] for file in (THREE, FIVE)}
+
+
+def work_of_1_0(course):
+    old = as_files({n: solved(m) for n, m in fill(masters_of_1_0(), course.settings).items()})
+    return {file: json.loads(old[file]) for file in (THREE, FIVE)}
+
+
+def read(course, files):
+    return account_for(course.assignment, HandedIn({n: to_bytes(c) for n, c in files.items()}))
+
+
+def personal_points(s, course):
+    return sum(s.marks[exercise].points for exercise in slots(course.masters))
+
+
+def in_jupyter(course, folder, files):
+    """Restart and Run All in an unzipped handout, and save."""
+    zipfile.ZipFile(course.root / "assignment2.zip").extractall(folder)
+    home = folder / "assignment2"
+    for file, notebook in files.items():
+        (home / file).write_bytes(to_bytes(notebook))
+    for file in files:
+        node = nbformat.read(home / file, 4)
+        node.cells = [c for c in node.cells if c.id not in ("profile", "browse", "step")]
+        execute(node, home, None, 120)
+        nbformat.write(node, home / file)
+    return home, {file: json.loads((home / file).read_bytes()) for file in files}
+
+
+@pytest.fixture(scope="module")
+def graded(course, tmp_path_factory):
+    home, ran = in_jupyter(course, tmp_path_factory.mktemp("home"), work(course, "Zoë O'Brien"))
+    renamed = json.loads(json.dumps(ran))
+    cell(renamed[THREE], NAME_CELL)["source"] = 'MY_NAME = "Z. Brien"'
+    from_the_picture = "def case_1(): return {}, parse_1.heads[{} - 1], {}".format(
+        *re.search(
+            r'return (".*", (\d+)), \d+, (\d+)', answers_of(course.masters, "Fay")["case_1"]
+        ).groups()
+    )
+    (course.root / "roster.csv").write_text("student_id,group\ncy,Red\ndi,Red\n", "utf-8")
+    for student, files in {
+        "zoe": ran,
+        "renamed": renamed,
+        "bo": work(course, "Bo Li", typed="Bo Li"),
+        "bob": work(course, "Bo Li", typed="li, bo"),
+        "cy": work(course, "Cy Young"),
+        "di": work(course, "Cy Young"),
+        "fay": work(course, "Fay", case_1=from_the_picture),
+        "copied": work(course, MODEL_NAME, typed="Eve Smith"),
+        "verbatim": work(course, MODEL_NAME),
+        "last_term": work_of_1_0(course),
+    }.items():
+        hand_in(course, student, files)
+    grade_class(course)
+    return home, ran
+
+
+@one_class
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "student, points, review",
+    [
+        ("zoe", 8, ""),
+        ("cy", 8, ""),
+        ("di", 8, ""),
+        ("fay", 8, ""),
+        ("bo", 8, "the name typed, “Bo Li”, drew the same cases for bob"),
+        ("bob", 8, "the name typed, “li, bo”, drew the same cases for bo"),
+        ("renamed", 0, "the pictures saved in the notebook are of other cases"),
+        ("copied", 0, ""),
+        ("verbatim", 8, "the solutions' own"),
+        ("last_term", 0, "no name is typed"),
+    ],
+)
+def test_a_grade_is_for_the_students_own_cases(course, graded, student, points, review):
+    s = one(course, student)
+    assert personal_points(s, course) == points
+    assert [review in cause for cause in s.review] == ([True] if review else [])
+
+
+@one_class
+@pytest.mark.slow
+def test_jupyter_check_and_feedback_show_the_cases_that_are_graded(course, graded):
+    home, ran = graded
+    pictured = re.findall(r"Arc diagram of: ([\w ]+)", json.dumps([ran[THREE], ran[FIVE]]))
+    cases = draw("Zoë O'Brien", "spring")
+    assert [text for text in dict.fromkeys(pictured) if text in cases] == cases
+    assert run("assignment2", "check", FIVE, cwd=home).count("answered") == 6
+    page = feedback_page(course, one(course, "zoe"))
+    assert re.findall(r"Arc diagram of: ([\w ]+)", page) == cases and "right answer" not in page
+
+
+@pytest.mark.slow
+def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
+    course = Course.open(thaw("real-course", tmp_path / "course"))
+    call("grader", "upgrade", course.root, "--yes")
+    write_handout(course := Course.open(course.root))
+    slip = work_of_1_0(course)
+    cell(slip[FIVE], "case_1")["source"] = 'def case_1(): return "pp", 7, 5, 2'
+    for student, files in {
+        "old": slip,
+        "updated": work(course, MODEL_NAME, typed=""),
+        "named_later": work(course, MODEL_NAME, typed="Ada"),
+        "new": work(course, "Bo"),
+    }.items():
+        hand_in(course, student, files)
+    grade_class(course, ["old", "updated", "named_later", "new"])
+    rows = grades(course)
+    found = {
+        s: (personal_points(one(course, s), course), rows[s]["status"]) for s in rows if s != "ada"
+    }
+    assert found == {
+        "old": (7, "unmarked"),
+        "updated": (8, "unmarked"),
+        "named_later": (0, "review"),
+        "new": (8, "unmarked"),
+    }
+    assert "practice" not in rows["old"]["notes"]
+    assert "the cases of an earlier handout" in rows["named_later"]["notes"]
+
+
+@one_class
+def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_no_leftover(course):
+    files = work(course, "Ada King Lovelace")
+    assert (account := read(course, files)).name == "Ada King Lovelace"
+    assert (account.leftovers, account.review) == ([], [])
+    add_cell(files[THREE], "end", 'MY_NAME = "A Friend"')
+    assert read(course, files).name == "Ada King Lovelace"
+    files = work(course, "Ada", typed=" ")
+    add_cell(files[THREE], NAME_CELL, "MY_NAME: str = 'Ada'")
+    for each in (each for notebook in files.values() for each in notebook["cells"]):
+        each.update(id="", metadata={})
+    assert read(course, files).cases == draw("Ada", "spring")
+
+
+@one_class
+def test_no_name_is_no_doubt_until_a_case_is_answered(course):
+    blank = dict.fromkeys(slots(course.masters), "")
+    assert read(course, work(course, "", **blank)).review == []
+    assert read(course, work(course, MODEL_NAME, **blank)).review == []
+    del blank["case_2"]
+    assert read(course, work(course, "", **blank)).review == [
+        "no name is typed between the quotes of MY_NAME, so there is no case for case_2"
+    ]
+
+
+def test_the_term_cannot_change_under_students(tmp_path):
+    write_handout(course := real_course(tmp_path / "course", term="Spring 2027"))
+    change_settings(course.root, term="Autumn")
+    with pytest.raises(BadInput, match='put back term = "Spring 2027"'):
+        _ = Course.open(course.root).assignment
+
+
+@one_class
+@pytest.mark.parametrize(
+    "drop, asked_in",
+    [
+        (["moves_by_hand"], ["3_transitions"]),
+        (["3_transitions"], ["1_word2vec"]),
+        (["3_transitions", "5_errors"], []),
+        (["moves_by_hand", "5_errors"], []),
+    ],
+)
+def test_the_name_is_asked_once_while_a_case_is_left(course, drop, asked_in):
+    masters = Course(course.root, course.settings.model_copy(update={"drop": drop})).masters
+    cells = [(name, each) for name, master in masters.items() for each in master.cells]
+    assert [name for name, each in cells if each.id == NAME_CELL] == asked_in
+    assert [name for name, each in cells if "MY_NAME =" in each.source] == asked_in
+    assert not any("def moves_by_hand" in each.source for _, each in cells)
