@@ -50,7 +50,7 @@ def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[
         for text, pictures in outputs[i]:
             if pictures:
                 yield Leftover(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
-            elif "<img " in text or text.startswith("|"):
+            elif text.lstrip().startswith(('<img src="data:', "|")):  # a drawing, or a table
                 markdown, pictures = embed(text, {}, {})
                 yield Leftover(file, "", markdown, Style.MARKDOWN, pictures)
             elif text := _DRAWN_OVER.sub("", text).strip():

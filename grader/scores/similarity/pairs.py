@@ -18,7 +18,7 @@ from grader.scores.similarity.fingerprints import Kind
 from grader.scores.similarity.table import SAMPLE, Table
 
 #: The surprise that lists a pair in a class of up to 100. It grows with the number of pairs.
-_ENOUGH = 12.0
+_ENOUGH = 10.5
 #: A kind adds to the others only what it has over this, which chance often reaches.
 _BY_CHANCE = 4.0
 #: What more students than this have is no evidence between two of them; or within one passage.
@@ -27,9 +27,9 @@ _COMMON, _RARE = 60, 4
 _STEADIER = 4 / 3
 #: Whatever the class, it takes this many keys that nobody else has: runs in all, runs in one
 #: passage, and samples.
-_IN_ALL = {Kind.CODE: 80, Kind.PROSE: 40, Kind.ASIDE: 24, Kind.NAME: 16, Kind.WRONG: 2.5}
-_IN_ONE = {Kind.CODE: 50, Kind.PROSE: 20, Kind.ASIDE: 16}
-_SAMPLED = {Kind.CODE: 100, Kind.PROSE: 20, Kind.ASIDE: 12}
+_IN_ALL = {Kind.CODE: 70, Kind.PROSE: 35, Kind.ASIDE: 21, Kind.NAME: 15, Kind.WRONG: 2.3}
+_IN_ONE = {Kind.CODE: 44, Kind.PROSE: 18, Kind.ASIDE: 15}
+_SAMPLED = {Kind.CODE: 90, Kind.PROSE: 18, Kind.ASIDE: 11}
 
 
 @dataclass(frozen=True)
