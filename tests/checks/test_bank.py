@@ -38,7 +38,7 @@ def test_the_audit_finds_a_case_with_a_wrong_answer(monkeypatch, number, change,
 
 
 def test_a_name_draws_what_it_drew_when_the_bank_was_released():
-    assert digest(HANDS, [case.answer for case in cases_by_text().values()]) == "PINNED"
+    assert digest(HANDS, [case.answer for case in cases_by_text().values()]) == "6139558bc306eaeba7e3f008"
 
 
 def test_every_hand_has_the_same_kinds_and_none_of_the_solutions_cases():

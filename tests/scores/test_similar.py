@@ -113,7 +113,7 @@ def test_answers_to_anothers_cases_are_evidence(tmp_path):
         hand_in(course, student, {"3.ipynb": naming, "5.ipynb": own["5_errors.ipynb"]})
     pairs = listed(course)
     assert pairs.keys() == {("s0", "s1"), ("s2", "solutions")}
-    assert all("answers that fit the other's cases" in said for said in pairs.values())
+    assert all("fit the other's cases" in said for said in pairs.values())
 
 
 @pytest.mark.slow

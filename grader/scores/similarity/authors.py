@@ -116,7 +116,7 @@ class _Reader:
         place, text = cell.name, cell.source
         if place not in self.exercises:
             defined = (e for e in self.coded if cell.is_code and e in text and defines(text, e))
-            place = next(defined, f"another cell of {file}" if cell.id else file)
+            place = next(defined, file)
         if place in self.slots and (given := as_written(text)):
             case = None if is_the_solutions(name) else self.cases(name).get(place)
             is_wrong = not case or given != case.answer

@@ -87,6 +87,11 @@ def of_code(text: str) -> list[Print]:
     return [*prints, *_runs(Kind.CODE, tokens, _RUN_OF_CODE)]
 
 
+def remarks(code: str) -> list[tuple[int, int]]:
+    """Where its comments and docstrings are."""
+    return [token.span() for token in _TOKEN.finditer(code) if token.lastgroup == "remark"]
+
+
 def samples(keys: np.ndarray) -> np.ndarray:
     """MinHash bands: keys that two passages share only if they are alike as wholes.
 

@@ -1,15 +1,17 @@
 """What a listed pair has in common, passage by passage, for a person to judge."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from assignment2.cases import fold_name
+from grader.given import plain
 from grader.scores.similarity.authors import Author, Passage
-from grader.scores.similarity.fingerprints import Kind, Print
+from grader.scores.similarity.fingerprints import Kind, Print, remarks
 from grader.scores.similarity.pairs import Pair
 from grader.scores.similarity.table import Table
 
@@ -20,17 +22,23 @@ _IN_WORDS = {
     Kind.NAME: "variable names",
     Kind.WRONG: "wrong answers",
 }
-_NAMED = 3
+#: The evidence names this many places, of those that no more than a few others share.
+_NAMED, _FEW = 3, 3
+
+
+#: A passage in pieces, with whether each is shared.
+Pieces = list[tuple[str, bool]]
+#: By the table's column, the runs of a passage that count for a pair.
+_Runs = dict[int, list[Print]]
 
 
 @dataclass(frozen=True)
 class Match:
     passages: tuple[Passage, Passage]
-    #: Each passage in pieces, with whether that piece is shared.
-    pieces: tuple[list[tuple[str, bool]], list[tuple[str, bool]]]
+    pieces: tuple[Pieces, Pieces]
     #: By kind, the weight of what is shared.
     weights: Counter[Kind]
-    #: How many other students have the typical run of it.
+    #: How many other students have nearly all of that.
     others: int
 
     @property
@@ -40,51 +48,58 @@ class Match:
         return first.is_personal and is_shared and first.is_wrong != second.is_wrong
 
 
-def _pieces(text: str, prints: Sequence[Print]) -> list[tuple[str, bool]]:
-    is_shared = np.zeros(len(text), bool)
+def _pieces(passage: Passage, prints: Sequence[Print], handout: Container[str]) -> Pieces:
+    """A run of code reaches over any comment in its way, which is not shared for that."""
+    text, is_shared = passage.text, np.zeros(len(passage.text), bool)
     for each in prints:
         is_shared[each.start : each.end] = True
+    for start, end in remarks(text) if passage.is_code else ():
+        is_shared[start:end] = False
+        for each in (each for each in prints if start <= each.start < end):
+            is_shared[each.start : each.end] = True
+    for line in re.finditer(r"(?m)^([ \t]*).*$", text):
+        is_shared[slice(*line.span(0 if plain(line[0]) in handout else 1))] = False
     runs = groupby(zip(text, is_shared.tolist(), strict=True), key=lambda pair: pair[1])
     return [("".join(letter for letter, _ in run), marked) for marked, run in runs]
 
 
-def _telling(table: Table, pair: Pair, author: Author) -> Iterator[dict[int, list[Print]]]:
-    """For each passage, by column, the runs that count for this pair."""
-    for prints in (passage.prints() for passage in author.passages):
-        found, keys = defaultdict(list), [each.key for each in prints]
+def _telling(table: Table, pair: Pair, author: Author) -> Iterator[tuple[Passage, _Runs]]:
+    for passage in author.passages:
+        prints, found = passage.prints(), defaultdict(list)
+        keys = [each.key for each in prints]
         columns = np.searchsorted(table.keys, keys).clip(max=len(table.keys) - 1)
         counts = (table.keys[columns] == keys) & (table.rarity[columns] > 0)
         counts &= table.is_model[columns] == (pair.other is table.solutions)
         for each, column in zip(np.flatnonzero(counts), columns[counts].tolist(), strict=True):
             found[column].append(prints[each])
-        yield found
+        yield passage, found
 
 
-def matches_of(table: Table, pair: Pair) -> list[Match]:
-    """Each of the student's passages with the other's nearest, the weightiest first."""
-    theirs = [*zip(pair.other.passages, _telling(table, pair, pair.other), strict=True)]
-    matches = []
-    for passage, own in zip(
-        pair.student.passages, _telling(table, pair, pair.student), strict=True
-    ):
+def _matches(table: Table, pair: Pair, handout: Container[str]) -> Iterator[Match]:
+    theirs = list(_telling(table, pair, pair.other))
+    for passage, own in _telling(table, pair, pair.student):
         other, found = max(theirs, key=lambda each: len(own.keys() & each[1].keys()))
-        is_wrong = passage.is_wrong or other.is_wrong
-        shared = [c for c in own.keys() & found.keys() if is_wrong or table.kinds[c] != Kind.WRONG]
-        weights = Counter[Kind]()
+        shared, weights = sorted(own.keys() & found.keys()), Counter[Kind]()
+        if not passage.is_wrong and not other.is_wrong:
+            shared = [column for column in shared if table.kinds[column] != Kind.WRONG]
         for column in shared:
             weights[Kind(table.kinds[column])] += table.rarity[column].item()
         if weights.keys() & pair.kinds:
-            sides = ((passage, own), (other, found))
-            first, second = (
-                _pieces(p.text, [e for c in shared for e in runs[c]]) for p, runs in sides
-            )
-            others = int(np.median(table.holders[shared])) - (
-                1 if pair.other is table.solutions else 2
-            )
-            matches.append(Match((passage, other), (first, second), weights, max(others, 0)))
-    totals: Mapping[Kind, float] = sum((match.weights for match in matches), Counter())
+            first = _pieces(passage, [each for c in shared for each in own[c]], handout)
+            second = _pieces(other, [each for c in shared for each in found[c]], handout)
+            others = table.others_with(shared, [pair.student, pair.other])
+            yield Match((passage, other), (first, second), weights, others)
+
+
+def matches_of(table: Table, pair: Pair, handout: Container[str]) -> list[Match]:
+    """Each of the student's passages with the other's nearest, the most telling first.
+
+    `handout` has the lines that were handed out.
+    """
+    matches = list(_matches(table, pair, handout))
+    totals = {kind: sum(match.weights[kind] for match in matches) or 1 for kind in pair.kinds}
     return sorted(
-        matches, key=lambda m: -sum(m.weights[k] / totals[k] for k in pair.kinds if totals[k])
+        matches, key=lambda m: -sum(m.weights[k] / totals[k] for k in totals) / (1 + m.others)
     )
 
 
@@ -98,13 +113,11 @@ def evidence(pair: Pair, matches: Sequence[Match]) -> str:
     """In a line. It says what is the same, and not how that came about."""
     said = []
     for kind in pair.kinds:
-        own = sorted((m for m in matches if m.weights[kind]), key=lambda m: -m.weights[kind])
+        own = [match for match in matches if match.weights[kind]]
         if kind is Kind.WRONG and (swapped := [m for m in own if m.is_for_the_others_case]):
-            said.append(
-                f"answers that fit the other's cases and not their own in {_places(swapped)}"
-            )
+            said.append(f"one's answers fit the other's cases in {_places(swapped)}")
             own = [match for match in own if not match.is_for_the_others_case]
-        if own:
+        if own := [match for match in own if match.others <= _FEW] or own:
             said.append(f"the same uncommon {_IN_WORDS[kind]} in {_places(own)}")
     if pair.student.name and fold_name(pair.student.name) == fold_name(pair.other.name):
         said.append("the same name is typed")

@@ -1,12 +1,13 @@
 """Which passage has which run, and the ways of adding up what two students share."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import log
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csc_array, csr_array
 
-from grader.scores.similarity.authors import Everyone, Passage
+from grader.scores.similarity.authors import Author, Everyone, Passage
 from grader.scores.similarity.fingerprints import Kind, samples
 
 #: A class is taken to have this many more, so that a tiny one does not make everything common.
@@ -86,3 +87,13 @@ class Table:
         most = np.zeros(len(self.students), np.float32)
         np.maximum.at(most, self._owners, self.passages @ weights)
         return most
+
+    @cached_property
+    def _by_column(self) -> csc_array:
+        return csc_array(self.authors)
+
+    def others_with(self, columns: Sequence[int], besides: Sequence[Author]) -> int:
+        """How many students, partners aside, have nine tenths of these keys by weight."""
+        weights = self.rarity[columns]
+        have = np.flatnonzero(self._by_column[:, columns] @ weights >= 0.9 * weights.sum())
+        return len({self.students[i].team for i in have} - {author.team for author in besides})
