@@ -1,4 +1,4 @@
-"""`grader similar` on synthetic classes: what it finds in classes of 100, and how long it takes."""
+"""What a copy of the solutions earns; and what `grader similar` finds in synthetic classes."""
 
 import csv
 import json
@@ -8,16 +8,20 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from random import Random
+from statistics import mean
 
-from assignment2.runtime.dealing import NAME_CELL
+from assignment2.runtime.dealing import NAME_CELL, slots
 from assignment2.runtime.notebooks import Role
 from benchmarks.common import timed
 from benchmarks.synthetic import Student, make_class
 from grader.authoring.handout import student_files
+from grader.authoring.release import model_submission
 from grader.bank import answers_of
 from grader.course import Course, init_course
 from grader.files import write_folder
 from grader.masters import solved
+from grader.scores.standings import standings
+from grader.scores.update import grade_class
 
 Planted = Mapping[tuple[str, str], str]
 
@@ -73,7 +77,24 @@ def measure(size: int, seed: int) -> float:
     return seconds
 
 
+def copied_solutions(count: int) -> None:
+    """The solutions' notebooks, really graded, with only the name changed."""
+    with tempfile.TemporaryDirectory() as folder:
+        course = init_course(Path(folder), "practice")
+        personal = [e for e in course.exercises if e.name in slots(course.masters)]
+        for id in map(str, range(count)):
+            name = {NAME_CELL: answers_of(course.masters, f"Synthetic {id}")[NAME_CELL]}
+            files = model_submission(course.masters, name).notebooks
+            files = {f"{e.notebook}.ipynb": files[f"{e.notebook}.ipynb"] for e in personal}
+            write_folder(course.folder("submitted", id), files)
+        grade_class(course)
+        earned = [sum(s.marks[e.name].points for e in personal) for s in standings(course)]
+    most = sum(e.points for e in personal)
+    print(f"Under {count} names, the solutions earn {mean(earned):.2f} of {most:g} on average.")
+
+
 if __name__ == "__main__":
+    copied_solutions(100)
     for seed in range(101, 111):
         measure(100, seed)
     small, large = measure(500, 101), measure(5000, 101)

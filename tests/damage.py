@@ -1,6 +1,7 @@
 """Ways to damage a right submission, each with the status and score that a fair TA would give."""
 
 import copy
+import itertools
 import json
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from helpers import add_cell, cell, duplicate, notebooks, zipped
 from grader.authoring.release import student_files
 
 CASES = {}
+_NUMBERS = itertools.count()
 
 
 @dataclass
@@ -18,7 +20,7 @@ class Work:
     course: object
 
     def __post_init__(self):
-        self.files = notebooks(self.course)
+        self.files = notebooks(self.course, f"Student {next(_NUMBERS)}")
         self.file, self.notebook = next(iter(self.files.items()))
         self.name = self.course.exercises[0].name
         self.written = next(e.name for e in self.course.exercises if e.written)

@@ -9,6 +9,7 @@ from rapidfuzz import fuzz
 from assignment2.runtime.copies import Submission, read_notebook_bytes
 from assignment2.runtime.files import HandedIn
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
+from grader.given import lines_of
 from grader.submission.leftovers import Leftover, Style, saved_outputs
 from grader.submission.pictures import embed
 
@@ -45,7 +46,7 @@ def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
 def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[Leftover]:
     cells, outputs = read_notebook_bytes(file, content).cells, list(saved_outputs(content))
     for i in (i for i in _copies(ours, master, cells) if outputs[i]):
-        if cells[i].source.split() != ours.public.split():
+        if not lines_of([cells[i].source]) <= lines_of([ours.source]):
             yield Leftover(file, text=cells[i].source, style=Style.CODE)
         for text, pictures in outputs[i]:
             if pictures:

@@ -38,7 +38,10 @@ def test_the_audit_finds_a_case_with_a_wrong_answer(monkeypatch, number, change,
 
 
 def test_a_name_draws_what_it_drew_when_the_bank_was_released():
-    assert digest(HANDS, [case.answer for case in cases_by_text().values()]) == "6139558bc306eaeba7e3f008"
+    assert (
+        digest(HANDS, [case.answer for case in cases_by_text().values()])
+        == "6139558bc306eaeba7e3f008"
+    )
 
 
 def test_every_hand_has_the_same_kinds_and_none_of_the_solutions_cases():
@@ -66,6 +69,12 @@ def test_a_name_is_the_same_however_it_is_typed(typed):
 @given(st.text(), st.text())
 def test_any_name_draws_seven_cases(name, term):
     assert len(set(draw(name, term))) == 7
+
+
+def test_the_solutions_answers_fit_no_students_cases():
+    model = [cases_by_text()[text].answer for text in draw(MODEL_NAME, "spring")]
+    for hand in HANDS[:100]:
+        assert all(cases_by_text()[t].answer[1:] != a[1:] for t, a in zip(hand, model, strict=True))
 
 
 def test_what_students_get_has_only_the_trees_that_they_are_shown():

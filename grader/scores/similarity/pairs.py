@@ -70,9 +70,11 @@ def _among_students(
 
 def _with_the_solutions(scores: np.ndarray, least: np.ndarray | float) -> np.ndarray:
     """Honest answers lean towards the model ones, so these pairs have a scale of their own."""
-    middle = float(_low_median(scores)) if len(scores) > 1 else 0.0
-    scale = max(float(_low_median(abs(scores - middle))) / log(2), middle / 8)
-    return np.asarray((scores - middle) / np.maximum(scale, least / _ENOUGH), np.float32)
+    middle = step = 0.0
+    if len(scores) > 4:
+        middle = float(_low_median(scores))
+        step = max(float(_low_median(abs(scores - middle))) / log(2), middle / 8)
+    return np.asarray((scores - middle) / np.maximum(step, least / _ENOUGH), np.float32)
 
 
 def _in_all(table: Table, own: csr_array, weights: np.ndarray, least: float) -> np.ndarray:
