@@ -1,4 +1,4 @@
-"""Word vectors from each layer of a Hugging Face encoder. Grading never uses this."""
+"""Word vectors from each layer of a Hugging Face model. Grading never uses this."""
 
 import hashlib
 import json
@@ -26,6 +26,9 @@ def _encode(name: str, sentences: Sequence[Sentence], path: Path) -> None:
         raise BadInput("This section needs one more package: pip install transformers") from None
     device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+    # A left-to-right model has no mark for the start, and would use the first word as one.
+    start = [] if tokenizer.num_special_tokens_to_add() else [*filter(None, [tokenizer.bos_token])]
+    tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
     model = AutoModel.from_pretrained(name).to(device).eval()
     starts = np.cumsum([0, *map(len, sentences)]).tolist()
     shape = (model.config.num_hidden_layers + 1, starts[-1], model.config.hidden_size)
@@ -33,14 +36,14 @@ def _encode(name: str, sentences: Sequence[Sentence], path: Path) -> None:
     order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
     for first in progress(range(0, len(order), _BATCH), name):
         rows = order[first : first + _BATCH]
-        words = [sentences[i].words for i in rows]
+        words = [start + sentences[i].words for i in rows]
         pieces = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
         if pieces["input_ids"].shape[1] > model.config.max_position_embeddings:
             raise BadInput(f"sentence {rows[-1] + 1} has more pieces than {name} can read")
         states = torch.stack(model(**pieces.to(device), output_hidden_states=True).hidden_states)
         for row, i in enumerate(rows):
             owners = torch.tensor([-1 if word is None else word for word in pieces.word_ids(row)])
-            weights = (owners == torch.arange(len(sentences[i]))[:, None]).float()
+            weights = (owners - len(start) == torch.arange(len(sentences[i]))[:, None]).float()
             weights /= weights.sum(dim=1, keepdim=True).clamp(min=1)
             stored[:, starts[i] : starts[i + 1]] = (weights @ states[:, row].float().cpu()).numpy()
     stored.flush()

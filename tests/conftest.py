@@ -34,6 +34,7 @@ IS_HERE = {
     "micromamba": lambda: shutil.which("micromamba"),
     "root": lambda: sys.platform == "linux" and os.geteuid() == 0,
     "the Hub's proxy": lambda: shutil.which("configurable-http-proxy"),
+    "the tiny ELMo": (SHARED / "elmo-test-model").is_dir,
     "Wine": lambda: shutil.which("wine") and shutil.which("x86_64-w64-mingw32-ld"),
     "Wolof": (SHARED / "ud-wolof-wtb").is_dir,
 }
