@@ -60,7 +60,9 @@ class _Model:
         states = [pad_sequence(list(sentences))]
         for i in range(self.lstm["n_layers"]):
             output = self._layer(f"RNN_{direction}/RNN/MultiRNNCell/Cell{i}/LSTMCell", states[-1])
-            states.append(output + states[-1] if i and self.lstm["use_skip_connections"] else output)
+            states.append(
+                output + states[-1] if i and self.lstm["use_skip_connections"] else output
+            )
         stacked = torch.stack(states)
         return [stacked[:, : len(words), row] for row, words in enumerate(sentences)]
 
@@ -107,7 +109,7 @@ def layers(
     """
     if any(isinstance(words, str) for words in sentences):
         raise BadInput("give each sentence as a list of its words")
-    model, found = _read(Path(weights), Path(options)), {}
+    model, found = _read(Path(weights), Path(options)), dict[int, np.ndarray]()
     order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
     try:
         for first in progress(range(0, len(order), _BATCH), "ELMo"):

@@ -28,15 +28,20 @@ def _encode(name: str, sentences: Sequence[Sentence], path: Path) -> None:
     tokenizer = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
     # A left-to-right model has no mark for the start, and would use the first word as one.
     start = [] if tokenizer.num_special_tokens_to_add() else [*filter(None, [tokenizer.bos_token])]
-    tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
+    tokenizer.pad_token, tokenizer.padding_side = (
+        tokenizer.pad_token or tokenizer.eos_token,
+        "right",
+    )
     model = AutoModel.from_pretrained(name).to(device).eval()
     starts = np.cumsum([0, *map(len, sentences)]).tolist()
     shape = (model.config.num_hidden_layers + 1, starts[-1], model.config.hidden_size)
     stored = np.lib.format.open_memmap(path, "w+", np.float16, shape)
-    order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
+    texts = [start + s.words for s in sentences]
+    lengths = [*map(len, tokenizer(texts, is_split_into_words=True)["input_ids"])]
+    order = sorted(range(len(texts)), key=lengths.__getitem__)  # like lengths need little padding
     for first in progress(range(0, len(order), _BATCH), name):
         rows = order[first : first + _BATCH]
-        words = [start + sentences[i].words for i in rows]
+        words = [texts[i] for i in rows]
         pieces = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
         if pieces["input_ids"].shape[1] > model.config.max_position_embeddings:
             raise BadInput(f"sentence {rows[-1] + 1} has more pieces than {name} can read")

@@ -81,30 +81,37 @@ class Parser:
         with naming_the_fault(**vars(self.code)), torch_threads():
             return self._parse(sentences, observer)
 
+    def score(
+        self, features: Features, batch: Sequence[Configuration]
+    ) -> tuple[list[torch.Tensor], np.ndarray, list[tuple[str, ...]]]:
+        """For what `features` has just noted: the ids, each move's probability, and its label."""
+        ids, labels = [torch.from_numpy(g).long() for g in features.take()], self.vocabulary.labels
+        p = np.asarray(self.code.predict(self.network, ids))
+        # The move is chosen first, with its labels' probabilities pooled; then its label.
+        arcs = p[:, 1:].reshape(len(batch), 2, len(labels))
+        # The arc from ROOT is never a choice, so the network has not learned its label.
+        best: list[tuple[str, ...]] = [
+            ("", labels[i], labels[j] if len(config.stack) > 2 else "root")
+            for config, (i, j) in zip(batch, arcs.argmax(axis=2).tolist(), strict=True)
+        ]
+        return ids, np.column_stack([p[:, 0], arcs.sum(axis=2)]), best
+
     def _parse(self, sentences: Sequence[Sentence], observer: Observer | None) -> list[Sentence]:
         blind = [sentence.blind() for sentence in sentences]
         features = self.features(blind)
-        labels, roots = self.vocabulary.labels, features.roots.tolist()
-        label_number = {label: i for i, label in enumerate(labels, 1)}
+        label_number = {label: i for i, label in enumerate(self.vocabulary.labels, 1)}
+        roots = features.roots.tolist()
 
-        def score(batch: list[Configuration]) -> tuple[np.ndarray, list[tuple[str, str, str]]]:
+        def score(batch: list[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
             for config in batch:
                 features.note(config)
                 if config.arcs:
                     _, word, label = config.arcs[-1]
                     features.labels[roots[config.sentence] + word] = label_number.get(label, 0)
-            ids = [torch.from_numpy(group).long() for group in features.take()]
-            p = np.asarray(self.code.predict(self.network, ids))
-            # The move is chosen first, with its labels' probabilities pooled; then its label.
-            arcs = p[:, 1:].reshape(len(batch), 2, len(labels))
-            scores = np.column_stack([p[:, 0], arcs.sum(axis=2)])
+            ids, scores, labels = self.score(features, batch)
             if observer:
                 observer(list(batch), ids, scores)
-            # The arc from ROOT is never a choice, so the network has not learned its label.
-            return scores, [
-                ("", labels[i], labels[j] if len(config.stack) > 2 else "root")
-                for config, (i, j) in zip(batch, arcs.argmax(axis=2).tolist(), strict=True)
-            ]
+            return scores, labels
 
         configs = [Configuration(len(sentence), i) for i, sentence in enumerate(blind)]
         self.code.parse_batches(configs, score, 512, self.code.legal_moves, self.code.apply_move)

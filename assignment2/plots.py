@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     from assignment2.training import History
 
 _COLOURED: Sequence[str] = ("NOUN", "VERB", "ADJ", "ADP", "AUX", "PRON")
+_STYLES: Sequence[Any] = [
+    {"color": colour, "marker": marker, "markersize": 4}
+    for colour, marker in ((BLUE, "o"), (RED, "s"), (FAINT, "^"))
+]
 
 
 def _panels(count: int, width: float, height: float, title: str = "") -> list[Axes]:
@@ -157,6 +162,48 @@ def curve(scores: Mapping[int, float], xlabel: str, title: str, log: bool = Fals
     ax.set(xscale="log" if log else "linear", xlabel=xlabel, ylabel="UUAS")
     ax.set_xticks(list(scores), list(map(str, scores)))
     ax.minorticks_off()
+    plt.show()
+
+
+def layers() -> None:
+    """The benchmark's measurements of each layer of some pretrained models."""
+    measured = json.loads(read_text(DATA / "layers.json"))
+    axes = _panels(2, 10.5, 3.8, f"Probes of each layer, on {measured['treebank']} dev")
+    for ax, key, label in zip(axes, ("UUAS", "root"), ("UUAS", "root accuracy"), strict=True):
+        for (model, rows), style in zip(measured["models"].items(), cycle(_STYLES)):
+            ax.plot([100 * row[key] for row in rows], label=model.rpartition("/")[2], **style)
+        ax.set(xlabel="layer (0 is the embeddings)", ylabel=label)
+    axes[0].legend(frameon=False, loc="lower right")
+    plt.show()
+
+
+def losses(by_step: Sequence[float], title: str) -> None:
+    """Each batch's, and their running mean."""
+    (ax,), window = _panels(1, 6.5, 3.2, title), max(1, len(by_step) // 40)
+    ax.plot(by_step, color=BLUE, linewidth=0.3, alpha=0.4)
+    means = np.convolve(by_step, np.ones(window) / window, "valid")
+    ax.plot(np.arange(len(means)) + window // 2, means, color=BLUE)
+    ax.set(xlabel="steps", ylabel="loss on the batch", ylim=(0, 4 * np.median(by_step)))
+    plt.show()
+
+
+def starts(scores: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> None:
+    """A panel for each amount of data, with a line for each seed from one start to the other."""
+    for ax, (amount, own) in zip(_panels(len(scores), 8, 3.4, title), scores.items(), strict=True):
+        names = [f"{start}\nmean {np.mean(uas):.2f}" for start, uas in own.items()]
+        ax.plot(names, list(own.values()), "o-", color=BLUE, alpha=0.7)
+        ax.set(title=amount, ylabel="dev UAS, with gold tags", xlim=(-0.4, len(own) - 0.6))
+    plt.show()
+
+
+def accuracy_and_time(points: Mapping[str, tuple[float, float]], title: str) -> None:
+    """Each point is (seconds, UAS)."""
+    (ax,) = _panels(1, 6.5, 3.4, title)
+    ax.plot(*zip(*points.values(), strict=True), "o-", color=BLUE)
+    for name, (seconds, uas) in points.items():
+        ax.annotate(f"{name}: {uas:.2f}", (seconds, uas), (4, -13), textcoords="offset points")
+    ax.margins(0.2)
+    ax.set(xlabel="seconds of CPU time", ylabel="UAS, with gold tags", xlim=(0, None))
     plt.show()
 
 

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -99,10 +99,12 @@ def train_parser(
     watch: Sequence[Sentence] = (),
     progress: bool = True,
     threads: int = 1,
+    start: Callable[[Parser], None] | None = None,
 ) -> tuple[Parser, History]:
     """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve.
 
     More `threads` help a large network on an idle machine, and are far slower on a busy one.
+    `start` is given the parser before it is trained, and may change its weights.
     """
     with (
         naming_the_fault(**vars(code)),
@@ -110,7 +112,7 @@ def train_parser(
         _without_subnormals(),
         progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,
     ):
-        return _train(code, sentences, recipe, watch, bar)
+        return _train(code, sentences, recipe, watch, bar, start)
 
 
 def _optimizer(parser: Parser) -> tuple[Any, list[float]]:
@@ -129,12 +131,15 @@ def _train(
     recipe: Recipe,
     watch: Sequence[Sentence],
     bar: Any,
+    begin: Callable[[Parser], None] | None,
 ) -> tuple[Parser, History]:
     history, started = History(), time.perf_counter()
     random.seed(recipe.seed)
     np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
     rng = np.random.default_rng(recipe.seed)
     parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
+    if begin:
+        begin(parser)
     features = parser.features(sentences)
     ids, gold = _follow_the_oracle(parser, sentences, features)
     moves = np.ceil(gold / len(parser.vocabulary.labels)).astype(int)  # shift, left or right

@@ -63,6 +63,7 @@ class Assignment:
             needed = with_needed(name, notebooks.get)
             cells = [c for n in needed for c in needed[n].cells if is_run(c, n == name)]
             gates = [self.settings.gate for cell in cells if "gate" in cell.tags]
+            gates += [b for cell in cells if "challenge" in cell.tags for b in self.settings.bands]
             code = [(cell.id, cell.tags, cell.source) for cell in cells]
             digests[name] = digest(code, gates, treebank, limits, *files)
         return digests

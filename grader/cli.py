@@ -21,12 +21,18 @@ from assignment2.runtime.dealing import slots
 from assignment2.treebank import read_treebank
 from grader import survey
 from grader.assignment import Assignment
-from grader.authoring.audit import Attempt, read_catalogue, try_answers
+from grader.authoring.audit import Attempt, catalogued, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
 from grader.authoring.bank_audit import audit_bank
-from grader.authoring.calibrate import epochs_for, propose_gate, seed_scores
+from grader.authoring.calibrate import (
+    challenge_scores,
+    epochs_for,
+    propose_bands,
+    propose_gate,
+    seed_scores,
+)
 from grader.authoring.mistakes import record_mistakes
-from grader.authoring.release import checkout_notebooks, default_course_file
+from grader.authoring.release import all_masters, checkout_notebooks, default_course_file
 from grader.authoring.release import release as release_course
 from grader.authoring.solutions import write_solutions
 from grader.authoring.upgrade import plan_upgrade
@@ -41,7 +47,6 @@ from grader.joining import is_nbgraders
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms
 from grader.lms.gradescope import MINUTES, build
-from grader.masters import fill, read_masters, staff_folders
 from grader.pages.conversation import conversation_page
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
@@ -84,8 +89,9 @@ def _standings(course: Course) -> list[Standing]:
 def _assignment(course: Path | None) -> Assignment:
     if course:
         opened = Course.open(course)
-        return Course(opened.root, opened.settings.model_copy(update={"drop": []})).assignment
-    return Assignment(fill(read_masters(staff_folders()), Settings()), Settings(), {})
+        whole = opened.settings.model_copy(update={"drop": [], "honours": True})
+        return Course(opened.root, whole).assignment
+    return Assignment(all_masters(), Settings(), {})
 
 
 @app.callback()
@@ -182,17 +188,20 @@ def upgrade(
 def calibrate(
     course: Folder,
     seeds: Annotated[int, typer.Option(min=2)] = 5,
-    write: Annotated[bool, typer.Option("--write", help="Save both in course.toml.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Save them in course.toml.")] = False,
     jobs: Jobs = None,
 ) -> None:
-    """Train the model answers on several seeds, and propose epochs and a gate."""
+    """Train the model answers on several seeds, and propose epochs, a gate and any bands."""
     opened = Course.open(course)
     epochs = epochs_for(opened)
     print(f"Training for {epochs} epochs, with gold tags…", flush=True)
     gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
-    print(f"gate = {gate}\nepochs = {epochs}")
+    proposed: dict[str, object] = {"gate": gate, "epochs": epochs}
+    if any(master.tagged("challenge") for master in opened.masters.values()):
+        proposed["bands"] = propose_bands(*challenge_scores(opened, epochs))
+    print(*(f"{name} = {value}" for name, value in proposed.items()), sep="\n")
     if write:
-        change_settings(course, gate=gate, epochs=epochs)
+        change_settings(course, **proposed)
     print("Saved in course.toml." if write else "Put these in course.toml, or add --write.")
 
 
@@ -409,9 +418,8 @@ def audit(
 ) -> None:
     """Test the tests, on catalogues of wrong answers and of unusual right ones."""
     assignment = _assignment(course)
-    used = [f for f in staff_folders() if any(p.stem in assignment.masters for p in f.glob("*.py"))]
-    paths = catalogues or [folder / "catalogue.toml" for folder in used]
-    attempts = [attempt for path in paths for attempt in read_catalogue(path, assignment.masters)]
+    own = [a for path in catalogues or () for a in read_catalogue(path, assignment.masters)]
+    attempts = own if catalogues else catalogued(assignment.masters)
     is_sound = not slots(assignment.masters) or audit_bank()
     raise typer.Exit(0 if audit_attempts(assignment, attempts) and is_sound else 1)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
-from grader.authoring.audit import read_catalogue
+from grader.authoring.audit import catalogued
 from grader.authoring.release import model_submission, release, student_files
 from grader.authoring.solutions import write_solutions
 from grader.bank import answers_of
@@ -15,7 +15,6 @@ from grader.course import Course, init_course
 from grader.files import TEMPLATES, write_zip
 from grader.lms.collect import collect
 from grader.lms.export import export_csv
-from grader.masters import staff_folders
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
 from grader.scores.ledger import open_ledger
@@ -42,12 +41,7 @@ def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
 def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
     """The buggy student makes each catalogue's mistakes that are flagged `demo`."""
     masters = course.masters
-    bugs = {
-        attempt.exercise: attempt.source
-        for folder in staff_folders()
-        for attempt in read_catalogue(folder / "catalogue.toml", masters)
-        if attempt.demo
-    }
+    bugs = {attempt.exercise: attempt.source for attempt in catalogued(masters) if attempt.demo}
     return {
         "correct": model_submission(masters, answers_of(masters, "Correct Student")).notebooks,
         "buggy": model_submission(masters, answers_of(masters, "Buggy Student") | bugs).notebooks,

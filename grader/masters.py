@@ -29,7 +29,7 @@ from assignment2.runtime.notebooks import (
 from grader.bank import typing_in
 from grader.dropping import exercises_in, without
 from grader.files import GRADER
-from grader.regions import MARKER, as_answered, split_region
+from grader.regions import HINT_MARKER, MARKER, as_answered, split_region, with_hints
 from grader.scheme import Scheme
 from grader.settings import Settings
 
@@ -68,6 +68,8 @@ def _fault(cell: Cell) -> str:
         return "it has no points"
     if not re.fullmatch(r"[\w-]{1,64}", cell.id, re.ASCII):
         return "it needs an id of letters, digits and underscores"
+    if not cell.is_code and (stray := HINT_MARKER.search(with_hints(cell.source, True))):
+        return f"`{stray[0]}` is misspelt, or has no partner"
     # A misspelt or misplaced marker would release what it was meant to hide.
     found = MARKER.findall(cell.source)
     for i in range(0, len(found), 2):
@@ -139,6 +141,7 @@ def _with_settings(source: str, settings: Settings) -> str:
         rf"(?m)^({'|'.join(values)}) = \S+", lambda m: f"{m[1]} = {values[m[1]]}", source
     )
     source = re.sub(r'(?m)^TERM = ".*?"', f'TERM = "{settings.term}"', source)
+    source = re.sub(r"(?m)^BUDGET = \S+", f"BUDGET = {settings.limits.training_seconds:g}", source)
     return re.sub(r"course=\[.*\]", lambda _: f"course=[{', '.join(values.values())}]", source)
 
 
@@ -149,12 +152,16 @@ def _refuse_unknown(setting: str, kind: str, names: Iterable[str], known: Collec
         raise BadInput(f"course.toml, {setting}: no {kind} is called {name}. {cure}")
 
 
+def _is_asked(master: Notebook, settings: Settings) -> bool:
+    return settings.honours if master.honours else settings.bonus or not master.bonus
+
+
 def _chosen(masters: Masters, settings: Settings) -> Masters:
     """A copy, with the course's points, and without what the course leaves out."""
     known = [exercise.name for exercise in exercises(masters)]
     _refuse_unknown("[points]", "exercise", settings.points, known)
     _refuse_unknown("drop", "exercise or notebook", settings.drop, [*masters, *known])
-    chosen = {n: copy.deepcopy(m) for n, m in masters.items() if settings.bonus or not m.bonus}
+    chosen = {n: copy.deepcopy(m) for n, m in masters.items() if _is_asked(m, settings)}
     for cell in (c for m in chosen.values() for c in m.having(Role.TEST, Role.WRITTEN)):
         if cell.role is Role.WRITTEN:
             cell.setdefault("points_in_master", cell.nbgrader["points"])
@@ -174,11 +181,14 @@ def fill(masters: Masters, settings: Settings) -> Masters:
     for e in exercises(filled):
         text[f"points:{e.name}"] = f"{e.points:g} point{'' if e.points == 1 else 's'}"
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
+    text["budget"] = f"{settings.limits.training_seconds:g}"
+    text["bands"] = " and ".join(f"{band:g}" for band in settings.bands)
     text["total"] = f"{sum(e.points for e in exercises(filled) if not e.bonus):g}"
     for name, master in filled.items():
         text["next"] = next((n for n in filled if n > name and exercises_in(filled[n])), name)
         for cell in master.cells:
             if cell["cell_type"] == "markdown":
+                cell.source = with_hints(cell.source, settings.hints)
                 for key, value in text.items():
                     cell.source = cell.source.replace(f"{{{{{key}}}}}", value)
             if cell.id == "course" or "say_if_practice" in cell.source:
@@ -226,6 +236,8 @@ def to_node(notebook: Notebook) -> nbformat.NotebookNode:
     metadata: dict[str, object] = {"kernelspec": kernel, "language_info": {"name": "python"}}
     if notebook.bonus:
         metadata["bonus"] = True
+    if notebook.honours:
+        metadata["honours"] = True
     if notebook.settings:
         metadata["settings"] = notebook.settings
     fields = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}

@@ -1,4 +1,4 @@
-"""The marked regions of a master's cell: its solution, its hidden tests and its marking scheme."""
+"""The marked regions of a master's cell: its solution, hidden tests, marking scheme and hints."""
 
 import re
 
@@ -8,6 +8,15 @@ ANY_MARKER = re.compile(r"(BEGIN|END) (MARK SCHEME|SOLUTION|HIDDEN TESTS)")
 MARKER = re.compile(
     r"^\s*(?:#+|={3})\s*(begin|end)\s+((?:solu|hid|mark\s*s)[\w ]*?)\W*$", re.I | re.M
 )
+_HINT = re.compile(r"\{\{hint\}\}((?s:.*?))\{\{/hint\}\}")
+HINT_MARKER = re.compile(r"\{\{ */? *hints? *\}\}", re.I)
+
+
+def with_hints(text: str, are_kept: bool) -> str:
+    """A text without the marks around its hints, or without those too."""
+    if are_kept or not _HINT.search(text):
+        return _HINT.sub(r"\1", text)
+    return re.sub(r"\n{3,}", "\n\n", _HINT.sub("", text)).rstrip()
 
 
 def split_region(source: str, region: str) -> tuple[str, str]:

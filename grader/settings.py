@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
 import tomlkit
@@ -92,6 +92,9 @@ class Settings(_Table):
     policy: str = ""
     nbgrader: Nbgrader = Nbgrader()
     term: str = Field(default="", pattern=r"^[\w ./-]*$")
+    hints: bool = True
+    honours: bool = False
+    bands: list[Annotated[float, Field(ge=0, le=100)]] = Field(default=[89.9, 90.7], min_length=1)
 
     @pydantic.field_validator("name", "policy", "term")
     @classmethod
@@ -99,6 +102,13 @@ class Settings(_Table):
         if found := ANY_MARKER.search(text):
             raise ValueError(f"nbgrader would take `{found[0]}` for one of its markers")
         return text
+
+    @pydantic.field_validator("bands")
+    @classmethod
+    def _rise(cls, bands: list[float]) -> list[float]:
+        if bands != sorted(set(bands)):
+            raise ValueError("each must be above the one before")
+        return bands
 
 
 def _cause(place: tuple[int | str, ...], message: str) -> str:

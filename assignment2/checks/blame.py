@@ -16,6 +16,7 @@ _CHECKS = {
     "parser": (4, "core_positions network make_optimizer train_step predict"),
     "metrics": (6, "tree_distances tree_depths spanning_tree uuas"),
     "probes": (6, "distance_probe depth_probe distance_loss depth_loss"),
+    "beams": (7, "beam_search"),
 }
 
 

@@ -37,6 +37,7 @@ class Kind(StrEnum):
     PROCESSES = "processes"
     NOT_TREES = "not-trees"
     BELOW_GATE = "below-gate"
+    BELOW_BAND = "below-band"
 
 
 class Mistake(Exception):

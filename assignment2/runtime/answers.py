@@ -36,9 +36,9 @@ class MissingAnswer(Explained, AttributeError):
 
 
 def locate(name: str, folder: Path = Path()) -> Path:
-    """A file of Part 2: in this folder, as in the handout, or in a checkout's parser/."""
-    here, beside = folder / name, folder / ".." / "parser" / name
-    return beside if not here.exists() and beside.exists() else here
+    """An earlier part's file: in this folder, as in the handout, or in its own in a checkout."""
+    places = [folder / name, *(folder / ".." / part / name for part in ("parser", "word2vec_math"))]
+    return next(filter(Path.exists, places), places[0])
 
 
 @contextmanager

@@ -110,6 +110,11 @@ class Notebook(_Json):
     bonus: bool = _field("bonus")
 
     @property
+    def honours(self) -> bool:
+        """Whether it is extra credit that a course must ask for."""
+        return bool(self.get("honours"))
+
+    @property
     def settings(self) -> str:
         """Its `course` cell as it was released, whatever has been typed there since."""
         return str(self.get("settings", ""))
@@ -188,7 +193,7 @@ def parse_notebook(text: str, where: str) -> Notebook:
         raise BadInput(f"{where}: JSON, but not a Jupyter notebook") from None
     metadata = _mapping(saved.get("metadata"))
     notebook = Notebook(cells=cells, bonus=metadata.get("bonus") is True)
-    return notebook | {"settings": metadata["settings"]} if "settings" in metadata else notebook
+    return notebook | {key: metadata[key] for key in ("settings", "honours") if key in metadata}
 
 
 def read_notebook(path: Path) -> Notebook:

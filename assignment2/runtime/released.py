@@ -10,7 +10,7 @@ from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
-from assignment2.runtime.statements import codes_in
+from assignment2.runtime.statements import codes_in, statements_of
 
 FILE = "data/course.json"
 _FORMAT = 1
@@ -98,6 +98,13 @@ def _exercises(notebooks: Collection[Notebook]) -> set[str]:
     return {cell.name for n in notebooks for cell in n.having(Role.ANSWER, Role.TEST)}
 
 
+def _set_constants(cell: Cell, source: str) -> None:
+    """An earlier handout's may lack some that the set-up now reads."""
+    given = {name for statement in statements_of(cell.id, source) for name in statement.sets}
+    rest = [s.code for s in statements_of(cell.id, cell.source) if not s.sets & given]
+    cell.source = "\n".join([source, *rest])
+
+
 def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
     """With no course's file to go by, take its settings and points from the notebooks themselves.
 
@@ -111,14 +118,16 @@ def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
     if any(len(own - known) >= len(own & known) for own in names if own):
         masters = {name: _own_master(n) for name, n in numbered.items() if _exercises([n])}
         return replace(released, masters=masters)
-    for master in released.masters.values():
+    there = _exercises(notebooks.values())
+    asked = {n: m for n, m in released.masters.items() if not m.honours or _exercises([m]) & there}
+    for master in asked.values():
         ours = {cell.id: cell for cell in master.cells}
         for notebook in (n for n in notebooks.values() if _exercises([n]) & _exercises([master])):
             for cell in (cell for cell in notebook.cells if cell.name in ours):
                 if cell.name == "course":
-                    ours["course"].source = cell.source
+                    _set_constants(ours["course"], cell.source)
                 elif isinstance(cell.nbgrader.get("points"), int | float):
                     ours[cell.name].nbgrader["points"] = cell.nbgrader["points"]
             if "course" in ours and notebook.settings:
-                ours["course"].source = notebook.settings
-    return released
+                _set_constants(ours["course"], notebook.settings)
+    return replace(released, masters=asked)

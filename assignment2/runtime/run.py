@@ -94,7 +94,11 @@ class SubmissionRun:
         tries: dict[str, list[_Try]] = defaultdict(list)
 
         def is_open(exercise: str) -> bool:
-            return exercise in cells and all(t.outcome.share < 1 for t in tries[exercise])
+            if exercise not in cells:
+                return False
+            if "challenge" in cells[exercise].tags:  # another try would be another draw on test
+                return not any(t.outcome.passes_in_public for t in tries[exercise])
+            return all(t.outcome.share < 1 for t in tries[exercise])
 
         def attempt(cell: Cell, test: Callable[[], Outcome], is_as_written: bool) -> None:
             outcome, about = self.around(cell, test), (first.name, cell.exercise)

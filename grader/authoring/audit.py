@@ -17,7 +17,7 @@ from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.run import SubmissionRun
 from grader.assignment import Assignment
 from grader.execution.runner import timing, workspace
-from grader.masters import Masters, solved
+from grader.masters import Masters, solved, staff_folders
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,12 @@ def model_answers(masters: Masters) -> dict[str, str]:
     return {c.id: c.source for m in masters.values() for c in solved(m).having(Role.ANSWER)}
 
 
-def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
+def _training(masters: Masters) -> set[str]:
+    """The challenge is scored outside the kernel, which only a whole grading does."""
+    return {cell.exercise for master in masters.values() for cell in master.tagged("challenge")}
+
+
+def read_catalogue(path: Path, masters: Masters, skips_others: bool = False) -> list[Attempt]:
     """Each entry is a list of edits to the model answer, or a whole answer as `code`."""
     try:
         tables = tomllib.loads(read_text(path))
@@ -47,6 +52,8 @@ def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
     models, attempts = model_answers(masters), []
     for exercise, entries in tables.items():
         if exercise not in models:
+            if skips_others:
+                continue
             raise BadInput(f"{path}: no coded exercise is called {exercise}")
         for name, entry in entries.items():
             source = entry.get("code", models[exercise])
@@ -60,19 +67,27 @@ def read_catalogue(path: Path, masters: Masters) -> list[Attempt]:
     return attempts
 
 
+def catalogued(masters: Masters) -> list[Attempt]:
+    """What this package's catalogues have for these masters."""
+    paths = (folder / "catalogue.toml" for folder in staff_folders())
+    return [attempt for path in paths for attempt in read_catalogue(path, masters, True)]
+
+
 def try_answers(
     assignment: Assignment, attempts: Iterable[Attempt]
 ) -> Iterator[tuple[Attempt, Outcome]]:
     """Run each attempt's public and hidden tests."""
     masters = assignment.masters
     tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}
-    coded = model_answers(masters).keys() & tests
+    coded = (model_answers(masters).keys() & tests) - _training(masters)
     models = {name: rebuild(master, solved(master)) for name, master in masters.items()}
     with workspace(assignment) as (kernel, _):
         for attempt in attempts:
             if attempt.exercise not in coded:
                 choices = ", ".join(name for name in tests if name in coded)
-                raise BadInput(f"{attempt.exercise} is not a coded exercise. Try one of: {choices}")
+                raise BadInput(
+                    f"{attempt.exercise} is no exercise to try alone. Try one of: {choices}"
+                )
             name, answer = tests[attempt.exercise], {attempt.exercise: attempt.source}
             work = models | {name: rebuild(masters[name], solved(masters[name], answer))}
             submission = Submission(
@@ -128,6 +143,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
         elif attempt.mistake and attempt.mistake not in outcome.kinds:
             print(f"misnamed  {label}: {', '.join(outcome.kinds)}, not {attempt.mistake}")
     uncovered = model_answers(assignment.masters).keys() - {attempt.exercise for attempt in wrong}
+    uncovered -= _training(assignment.masters)
     if uncovered:
         print(f"No wrong answer is listed for {', '.join(sorted(uncovered))}")
     right = len(attempts) - len(wrong)

@@ -1,4 +1,4 @@
-"""Choosing the length of training and the gate for a treebank."""
+"""Choosing the length of training, the gate and the challenge's bands for a treebank."""
 
 import math
 import statistics
@@ -11,9 +11,12 @@ from assignment2.runtime.notebooks import Role
 from assignment2.treebank import read_treebank
 from grader.authoring.release import model_submission
 from grader.course import Course
+from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 
 _FEWEST_WORDS, _MOST_WORDS = 100_000, 820_000
+#: In UAS: how far a seed may fall from the mean, and a band's width, which is over their range.
+_LUCK, _BAND = 0.5, 0.8
 
 
 def epochs_for_size(words: int) -> int:
@@ -26,19 +29,44 @@ def epochs_for(course: Course) -> int:
     return epochs_for_size(sum(map(len, read_treebank(course.treebank_file("train")))))
 
 
+def _graded(course: Course, tags: set[str], **changes: object) -> Result:
+    """The model answers, on the tests with these tags alone."""
+    settings = course.settings.model_copy(update={"gate": 0, **changes})
+    masters = Course(course.root, settings).masters
+    for master in masters.values():
+        master.cells = [c for c in master.cells if c.role != Role.TEST or tags & {*c.tags}]
+    assignment = replace(course.assignment, masters=masters, settings=settings)
+    return grade_submission(assignment, model_submission(masters))[0]
+
+
+def _scored(uas: float | None, result: Result) -> float:
+    if uas is None:
+        causes = result.failure or "".join(test.diagnosis for test in result.tests.values())
+        raise Refused(f"the model answers did not train: {causes or 'there is no gate cell'}")
+    return uas
+
+
+def challenge_scores(course: Course, epochs: int) -> tuple[float, float]:
+    """On the test set: the assigned parser's UAS, and the model answer's to the challenge."""
+    result = _graded(course, {"gate", "challenge"}, epochs=epochs, bands=[0])
+    assigned, best = _scored(result.uas[1], result), _scored(result.challenge_uas, result)
+    print(f"test UAS: {assigned:.2f} for the assigned parser, and {best:.2f} in the challenge")
+    return assigned, best
+
+
+def propose_bands(assigned: float, best: float) -> list[float]:
+    """The top one is safe for the model answer. Any under it is out of a lucky seed's reach."""
+    top = max(0, math.floor(10 * (best - _LUCK)) / 10)
+    lower = round(top - _BAND, 1)
+    return [lower, top] if lower >= assigned + _LUCK else [top]
+
+
 def seed_scores(course: Course, epochs: int, seeds: int, jobs: int) -> list[float]:
     """The model answers' dev UAS for each seed, from the gate cell as grading runs it."""
 
     def score(seed: int) -> float:
-        settings = course.settings.model_copy(update={"epochs": epochs, "seed": seed, "gate": 0})
-        masters = Course(course.root, settings).masters
-        for master in masters.values():
-            master.cells = [c for c in master.cells if c.role != Role.TEST or "gate" in c.tags]
-        assignment = replace(course.assignment, masters=masters, settings=settings)
-        result, _ = grade_submission(assignment, model_submission(masters))
-        if (uas := result.uas[0]) is None:
-            causes = result.failure or "".join(test.diagnosis for test in result.tests.values())
-            raise Refused(f"the model answers did not train: {causes or 'there is no gate cell'}")
+        result = _graded(course, {"gate"}, epochs=epochs, seed=seed)
+        uas = _scored(result.uas[0], result)
         print(f"seed {seed}: dev UAS {uas:.2f}", flush=True)
         return uas
 

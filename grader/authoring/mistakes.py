@@ -15,12 +15,8 @@ from assignment2.runtime.kernel_side import DEFINED, test
 from assignment2.runtime.kernel_side import open_notebook as open_namespace
 from assignment2.runtime.notebooks import Role, hidden_lines
 from assignment2.runtime.outcomes import Outcome, judge
-from grader.authoring.audit import Attempt, model_answers, read_catalogue
-from grader.masters import Masters, solved, staff_folders
-
-
-def catalogued(masters: Masters) -> list[Attempt]:
-    return [a for f in staff_folders() for a in read_catalogue(f / "catalogue.toml", masters)]
+from grader.authoring.audit import Attempt, catalogued, model_answers
+from grader.masters import Masters, solved
 
 
 def try_here(

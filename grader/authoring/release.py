@@ -24,17 +24,23 @@ from grader.settings import Settings
 _THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md")
 
 
+def all_masters() -> Masters:
+    """This package's, with the default settings, and with the honours notebook too."""
+    return fill(read_masters(staff_folders()), Settings(honours=True))
+
+
 def checkout_notebooks() -> dict[Path, bytes]:
     """The student notebooks that belong beside each part's staff/ folder."""
-    files = student_files(fill(read_masters(staff_folders()), Settings()))
+    files = student_files(all_masters())
     masters = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
     return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in masters}
 
 
 def default_course_file() -> bytes:
     """What `assignment2 check` goes by in a checkout."""
-    files = student_files(fill(read_masters(staff_folders()), Settings()))
-    return course_file(files, Settings().limits.model_dump(), is_default=True)
+    return course_file(
+        student_files(all_masters()), Settings().limits.model_dump(), is_default=True
+    )
 
 
 def model_submission(masters: Masters, answers: dict[str, str] | None = None) -> HandedIn:
@@ -51,8 +57,8 @@ def prove(course: Course) -> None:
     result, _ = grade_submission(course.assignment, model_submission(course.masters))
     faults = [test.diagnosis for test in result.tests.values() if test.share < 1]
     if result.failure or faults:
-        if any(Kind.BELOW_GATE in test.kinds for test in result.tests.values()):
-            faults.append("`grader calibrate` proposes a gate for this treebank.")
+        if any({Kind.BELOW_GATE, Kind.BELOW_BAND} & {*t.kinds} for t in result.tests.values()):
+            faults.append("`grader calibrate` proposes a gate and bands for this treebank.")
         lines = "\n".join(faults or [result.failure])
         raise Refused(f"not released, because the model answers do not earn full marks:\n{lines}")
     write_file(proof, rests_on)

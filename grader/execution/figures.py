@@ -7,7 +7,7 @@ from pathlib import Path
 from assignment2.runtime.kernel import Stopped
 from assignment2.runtime.notebooks import Cell
 from assignment2.runtime.outcomes import Outcome
-from grader.execution.gate import judge_gate, predictions, write_without_trees
+from grader.execution.gate import judge_challenge, judge_gate, predictions, write_without_trees
 from grader.execution.results import NotebookResult
 from grader.execution.sandbox import LimitedKernel
 from grader.settings import Settings
@@ -20,13 +20,25 @@ class Figures:
         self.kernel, self.gold, self.settings = kernel, gold, settings
         self._gates: list[tuple[Outcome, NotebookResult]] = []
         self._printed: dict[tuple[str, Outcome], str] = {}
+        self._challenges: dict[tuple[str, Outcome], float | None] = {}
+
+    def _make_ready(self, *names: str) -> None:
+        """Give the kernel the test set's words, and take away any trees from an earlier try."""
+        write_without_trees(self.gold["test"], self.kernel.data / self.gold["test"].name)
+        for path in (predictions(self.kernel.folder, name) for name in names):
+            if not path.is_dir():
+                path.unlink(missing_ok=True)
+
+    def _score_the_challenge(self, cell: Cell, test: Callable[[], Outcome]) -> Outcome:
+        self._make_ready("challenge")
+        about = self.gold["test"], self.kernel.folder, self.settings.bands
+        outcome, uas = judge_challenge(test(), *about)
+        self._challenges[cell.exercise, outcome] = uas
+        return outcome
 
     def _score_the_gate(self, cell: Cell, test: Callable[[], Outcome]) -> Outcome:
         kernel, gold, scores = self.kernel, self.gold, NotebookResult(digest="")
-        write_without_trees(gold["test"], kernel.data / gold["test"].name)
-        for path in (predictions(kernel.folder, split) for split in gold):
-            if not path.is_dir():
-                path.unlink(missing_ok=True)
+        self._make_ready(*gold)
         gate = self.settings.gate if cell.nbgrader["points"] else 0  # no TA need judge a near miss
         self._gates.append((judge_gate(test(), gold, kernel.folder, gate, scores), scores))
         kernel.keep_files()
@@ -35,6 +47,8 @@ class Figures:
     def around(self, cell: Cell, test: Callable[[], Outcome]) -> Outcome:
         if "gate" in cell.tags:
             return self._score_the_gate(cell, test)
+        if "challenge" in cell.tags:
+            return self._score_the_challenge(cell, test)
         outcome = test()
         if "slow" in cell.tags and self.kernel.process:
             with suppress(Stopped):
@@ -48,4 +62,6 @@ class Figures:
         if gates:
             result = max(gates, key=lambda pair: (pair[0].share, pair[1].dev_uas or 0))[1]
         result.printed = {e: line for e in tests if (line := self._printed.get((e, tests[e])))}
+        for counted in tests.items() & self._challenges.keys():
+            result.challenge_uas = self._challenges[counted]
         return result

@@ -1,6 +1,7 @@
-"""The gate, decided outside the student's kernel from the trees that the gate cell wrote."""
+"""The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,3 +62,19 @@ def judge_gate(
     if at_fault := re.search(r"the (check of .{1,400}? fails\.)", outcome.diagnosis):
         said += f" The {at_fault[1]}"
     return Outcome(0, (Kind.BELOW_GATE,), said)
+
+
+def judge_challenge(
+    outcome: Outcome, test: Path, folder: Path, bands: Sequence[float]
+) -> tuple[Outcome, float | None]:
+    """An equal share for each band that the test UAS reaches; and that UAS."""
+    if outcome.share < 1:
+        return replace(outcome, share=0), None
+    if not (trees := _trees(test, predictions(folder, "challenge"))):
+        return Outcome(0, (Kind.NOT_TREES,), "✗ challenge: there are no trees to score."), None
+    uas = attachment_scores(*trees).uas
+    if not (above := [band for band in bands if uas < band]):
+        return Outcome(1.0), uas
+    shown = min(uas, above[0] - 0.01)
+    said = f"✗ challenge: test UAS is {shown:.2f}, and the next band starts at {above[0]:g}."
+    return Outcome(1 - len(above) / len(bands), (Kind.BELOW_BAND,), said, is_hidden=True), uas

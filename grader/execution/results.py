@@ -20,6 +20,8 @@ class NotebookResult(BaseModel):
     profile: Profile | None = None
     #: The last line that each other test which trains has printed.
     printed: dict[str, str] = {}
+    #: On the test set.
+    challenge_uas: float | None = None
 
 
 class Result(BaseModel):
@@ -42,6 +44,11 @@ class Result(BaseModel):
     def all_review(self) -> list[str]:
         causes = [cause for n in self.notebooks.values() for cause in n.review]
         return list(dict.fromkeys(self.review + causes))
+
+    @property
+    def challenge_uas(self) -> float | None:
+        scores = (found.challenge_uas for found in self.notebooks.values())
+        return next((uas for uas in scores if uas is not None), None)
 
     @property
     def uas(self) -> tuple[float | None, float | None]:

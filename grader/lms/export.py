@@ -24,15 +24,17 @@ def export_csv(
     groups = ["group"] if any(s.group for s in everyone) else []
     has_days = course.settings.late.free_days or any(s.late_days_left is not None for s in everyone)
     days = [DAYS_LEFT] if has_days else []
+    ranked = ["challenge_uas"] if any(s.challenge_uas is not None for s in everyone) else []
     for s in everyone:
         numbers = *(getattr(s, name) for name in points), course.max_score, s.dev_uas, s.test_uas
         notes = "; ".join(s.review + s.notes + s.staff_notes)
         each = (number(s.points_for(name)) for name in exercises)
         more = {"group": s.group.name if s.group else "", DAYS_LEFT: number(s.late_days_left)}
-        own = (more[column] for column in groups + days)
+        more["challenge_uas"] = number(s.challenge_uas)
+        own = (more[column] for column in groups + days + ranked)
         rows.append([s.student, s.status, *map(number, numbers), notes, *own, *each])
     header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
-    write_table(path, [header + groups + days + exercises, *rows])
+    write_table(path, [header + groups + days + ranked + exercises, *rows])
 
 
 def export_lms(

@@ -88,12 +88,14 @@ def results(course: Course, result: Result) -> dict[str, Any]:
         flag = {"name": "for a TA to review", "output": "\n".join(review), "output_format": "text"}
         tests.append(flag | {"status": "failed", "visibility": "hidden"})
     extra = {"dev_uas": dev, "test_uas": test, "review": review, "sandboxed": result.sandboxed}
+    is_on = any(master.tagged("challenge") for master in course.masters.values())
+    ranked, uas = ("challenge: test UAS", result.challenge_uas) if is_on else ("dev UAS", dev)
     return {
         "output": "\n".join(lines),
         "output_format": "text",
         "stdout_visibility": "hidden",
         "tests": tests,
-        "leaderboard": [{"name": "dev UAS", "value": round(dev or 0, 2), "order": "desc"}],
+        "leaderboard": [{"name": ranked, "value": round(uas or 0, 2), "order": "desc"}],
         "extra_data": extra | {"name": result.name},
     }
 

@@ -25,6 +25,7 @@ _IN_GENERAL: dict[str, str] = {
     Kind.UNUSABLE: "returns something that its test cannot use.",
     Kind.UNDEFINED: "is not defined, or uses a name that is not.",
     Kind.BELOW_GATE: "scores under the gate.",
+    Kind.BELOW_BAND: "scores under the top band.",
 }
 
 
@@ -86,6 +87,7 @@ def write_report(course: Course, standings: Sequence[Standing], path: Path) -> N
         sorted(find(course, graded), key=lambda lesson: -lesson.students)[:_SHOWN]
         for find in (named_mistakes, missed_items)
     )
+    entered = [s for s in graded if s.challenge_uas is not None]
     page = render(
         "report.html",
         course,
@@ -100,6 +102,7 @@ def write_report(course: Course, standings: Sequence[Standing], path: Path) -> N
         by_hand=[s for s in standings if s.total_by_hand],
         rates=[_rate(e, graded) for e in course.exercises],
         uas=[(s.student, s.dev_uas, s.test_uas) for s in graded if s.dev_uas and s.test_uas],
+        ranked=sorted(entered, key=lambda s: -(s.challenge_uas or 0)),
         attention=[s for s in standings if s.status in _NEED_A_LOOK],
     )
     write_file(path, page.encode())

@@ -72,6 +72,7 @@ class Standing:
     due: datetime | None = None
     #: After this assignment. None if the course has no budget, or their lateness is not known.
     late_days_left: int | None = None
+    challenge_uas: float | None = None
 
     def __post_init__(self) -> None:
         self.owner = self.owner or self.student
@@ -93,7 +94,7 @@ def _add_up(course: Course, s: Standing) -> None:
     s.notes += result.notes + [note for n in result.notebooks.values() for note in n.notes]
     s.review += result.all_review
     s.staff_notes += s.record.lapsed + ([] if result.sandboxed else ["graded without a sandbox"])
-    s.dev_uas, s.test_uas = result.uas
+    (s.dev_uas, s.test_uas), s.challenge_uas = result.uas, result.challenge_uas
     sums = {"auto": 0.0, "written": 0.0, "bonus": 0.0}
     for e in course.exercises:
         points = s.marks[e.name].points

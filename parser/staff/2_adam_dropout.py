@@ -59,7 +59,7 @@ from assignment2.checks import optimising as check
 #
 # Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root. Use NumPy, and no ready-made optimizer.
 #
-# To try by hand: at $t = 1$ with $g = 4$, $\beta_1 = 0.9$ and $\beta_2 = 0.999$, you get $m = 0.4$ and $v = 0.016$. Corrected, they are $4$ and $16$, so $\theta$ falls by almost exactly $\alpha$.
+# {{hint}}To try by hand: at $t = 1$ with $g = 4$, $\beta_1 = 0.9$ and $\beta_2 = 0.999$, you get $m = 0.4$ and $v = 0.016$. Corrected, they are $4$ and $16$, so $\theta$ falls by almost exactly $\alpha$.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "adam_step", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -151,9 +151,9 @@ plots.descent(paths, valley)
 #
 # $$\operatorname{dropout}(h)_i = \gamma\, d_i\, h_i \qquad\qquad d_i = \begin{cases} 0 & \text{with probability } p \\ 1 & \text{otherwise} \end{cases}$$
 #
-# Work out the $\gamma$ that makes the expected value of each entry equal to $h_i$. To test it: at $p = 0.75$, the layer $(1, 2, 3, 4)$ might become $(0, 8, 0, 0)$. At evaluation, $h$ passes through unchanged.
+# Work out the $\gamma$ that makes the expected value of each entry equal to $h_i$.{{hint}} To test it: at $p = 0.75$, the layer $(1, 2, 3, 4)$ might become $(0, 8, 0, 0)$.{{/hint}} At evaluation, $h$ passes through unchanged.
 #
-# From here on the arrays are PyTorch tensors. They work much as NumPy's do, and they also record what is done to them so that gradients can be computed for you. `torch.rand_like(h)` gives uniform numbers in $[0, 1)$ in the shape of `h`. Do not call torch's own dropout.
+# From here on the arrays are PyTorch tensors.{{hint}} They work much as NumPy's do, and they also record what is done to them so that gradients can be computed for you. `torch.rand_like(h)` gives uniform numbers in $[0, 1)$ in the shape of `h`.{{/hint}} Do not call torch's own dropout.
 
 
 # %% nbgrader={"grade_id": "dropout", "grade": false, "solution": true, "locked": false, "schema_version": 3}

@@ -79,7 +79,7 @@ draw_tree(owls)
 #
 # A parse starts with ROOT on the stack and every word in the buffer. It ends with ROOT alone and the buffer empty.
 #
-# | stack | buffer | move | new arc |
+# {{hint}}| stack | buffer | move | new arc |
 # |---|---|---|---|
 # | ROOT | Owls hunt mice | `SHIFT` | |
 # | ROOT Owls | hunt mice | `SHIFT` | |
@@ -87,11 +87,11 @@ draw_tree(owls)
 # | ROOT hunt | mice | `SHIFT` | |
 # | ROOT hunt mice | | `RIGHT` | hunt → mice |
 # | ROOT hunt | | `RIGHT` | ROOT → hunt |
-# | ROOT | | | |
+# | ROOT | | | |{{/hint}}
 #
 # ### A parse by hand ({{points:moves_by_hand}})
 #
-# List the moves that build the tree below. Where two orders would work, make each arc as early as you can. Remember that a word which has left the stack can take no more dependents.
+# List the moves that build the tree below. Where two orders would work, make each arc as early as you can.{{hint}} Remember that a word which has left the stack can take no more dependents.{{/hint}}
 
 # %% id="ravens" tags=["demo"]
 my_sentence = sentence_to_parse(MY_NAME, TERM)
@@ -142,7 +142,7 @@ check.count_moves(count_moves, {1: 2, 2: 4, 7: 14, 113: 226})
 # - ROOT is never a dependent.
 # - ROOT takes exactly one dependent, in the very last move.
 #
-# So with the stack `[0, 2]` and the buffer `[3]`, only `SHIFT` is legal. In a finished parse, nothing is.
+# {{hint}}So with the stack `[0, 2]` and the buffer `[3]`, only `SHIFT` is legal. {{/hint}}In a finished parse, no move is legal.
 #
 # In code, a `Configuration` holds words as their numbers:
 #
@@ -175,7 +175,7 @@ check.legal_moves(legal_moves, seed=301)
 # %% [markdown] id="apply_text"
 # ## 3.3 Making a move ({{points:apply_move}})
 #
-# This function does change its argument: it updates `config` in place, since copying it at every move would make parsing quadratic. You may assume that the move is legal. From the stack `[0, 1, 2]`, `LEFT` with the label `"nsubj"` leaves the stack `[0, 2]` and records the arc `(2, 1, "nsubj")`.
+# This function does change its argument: it updates `config` in place, since copying it at every move would make parsing quadratic. You may assume that the move is legal.{{hint}} From the stack `[0, 1, 2]`, `LEFT` with the label `"nsubj"` leaves the stack `[0, 2]` and records the arc `(2, 1, "nsubj")`.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "apply_move", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -212,7 +212,7 @@ replay(my_sentence, moves_by_hand(), apply_move)
 # 2. `RIGHT`, if s1's gold head is s2 **and** s1 already has all its gold dependents.
 # 3. `SHIFT`.
 #
-# An arc's label is its dependent's gold label. In *Ravens steal scraps of bread*, with *steal scraps* on top of the stack, the arc steal → scraps is in the tree, but *scraps* is still waiting for *bread*. So the oracle says `(SHIFT, "")`.
+# An arc's label is its dependent's gold label.{{hint}} In *Ravens steal scraps of bread*, with *steal scraps* on top of the stack, the arc steal → scraps is in the tree, but *scraps* is still waiting for *bread*. So the oracle says `(SHIFT, "")`.{{/hint}}
 #
 # You may assume that the configuration was reached by following the oracle and is not finished.
 
@@ -258,7 +258,7 @@ draw_tree(parcel, replace(parcel, heads=lift(parcel.heads)), names=("gold", "lif
 # 2. In each of them, make the legal move with the highest score, with its label.
 # 3. Repeat until every parse is finished. None is finished at the start, and short sentences finish first. You may refill the batch or let it shrink, but never score a finished parse or an empty list.
 #
-# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; in a tie, any of the best will do. `labels` is a list of triples. If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.
+# `score(batch)` returns `scores, labels`. Row `i` of each belongs to `batch[i]`, with an entry for each of `MOVES`, which is `(SHIFT, LEFT, RIGHT)`. `scores` is an array of shape `(len(batch), 3)` and may be negative; in a tie, any of the best will do. `labels` is a list of triples.{{hint}} If the scores are `[5, -1, -2]`, the labels `("", "det", "obj")`, the stack `[0, 1, 2]` and the buffer empty, the move is `LEFT` with `"det"`.{{/hint}}
 #
 # Use the `legal_moves` and `apply_move` that are passed in. The configurations change in place, but the list `configs` must keep its items and order. Ten times the sentences should take ten times the work, so do not look through all of them at every step.
 

@@ -79,9 +79,9 @@ recipe = Recipe(epochs=EPOCHS, seed=SEED)
 #
 # `l1` is the *farthest* dependent on a word's left, and `r1` the farthest on its right. ROOT counts as a word on the stack. For a word that is not there, use the constant `NONE`, which is −1. It is safe as an index: `config.left[NONE]` and `config.right[NONE]` are empty.
 #
-# Suppose that the stack is `[0, 3, 4]`, the buffer is `[5]`, and word 3 has taken words 2 and 1, so that `config.left[3]` is `(2, 1)`. The answer is `[4, 3, 0, 5, NONE, NONE, NONE, NONE, 1, NONE]`.
+# {{hint}}Suppose that the stack is `[0, 3, 4]`, the buffer is `[5]`, and word 3 has taken words 2 and 1, so that `config.left[3]` is `(2, 1)`. The answer is `[4, 3, 0, 5, NONE, NONE, NONE, NONE, 1, NONE]`.{{/hint}}
 #
-# This runs before every move of a training run, so a short answer saves you time. A `deque` can be indexed but not sliced.
+# This runs before every move of a training run, so a short answer saves you time.{{hint}} A `deque` can be indexed but not sliced.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "core_positions", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -122,7 +122,7 @@ check.core_positions(core_positions, seed=401)
 #
 # ReLU replaces each negative entry with 0, and *logits* are scores that have not been through softmax. For a batch of $B$ configurations, $x$ is $(B, D)$, $W$ is $(D, \text{hidden})$ and $U$ is $(\text{hidden}, \text{classes})$. There is a class for `SHIFT`, and one for `LEFT` and for `RIGHT` with each label.
 #
-# In torch, a network is a subclass of `nn.Module`. It makes its parameters in `__init__` and uses them in `forward`, and calling the object runs `forward`. Here is a smaller one, which gives each symbol two scores:
+# {{hint}}In torch, a network is a subclass of `nn.Module`. It makes its parameters in `__init__` and uses them in `forward`, and calling the object runs `forward`. Here is a smaller one, which gives each symbol two scores:
 #
 # ```python
 # class Tiny(nn.Module):
@@ -135,13 +135,13 @@ check.core_positions(core_positions, seed=401)
 #         return self.layer(self.table[ids])              # (B, 8), then (B, 2)
 # ```
 #
-# You will also want `torch.cat(tensors, dim=1)` and `torch.relu`.
+# You will also want `torch.cat(tensors, dim=1)` and `torch.relu`.{{/hint}}
 #
 # - **Sizes** come from the arguments. Each `Group` has `.features`, `.symbols` and `.size`, and its table has shape `(symbols, size)`. `ids[g]` holds group `g`'s symbol numbers, with shape `(B, features)`.
 # - **Initialisation** is prescribed. Embeddings are normal, with mean 0 and standard deviation 0.1. Each layer's weights and bias are uniform within $\pm 1/\sqrt{\text{its inputs}}$, which is what `nn.Linear(inputs, outputs)` gives you.
 # - **Parameters** are found by torch only if they are attributes of the module, or are inside an `nn.ParameterList` or `nn.ModuleList` that is.
 # - **Dropout** goes in `forward` only, so that `hidden_state` can be studied without noise. Your own is passed in, and is called as `dropout(h, p_drop, self.training)`; torch's would do as well.
-# - **Speed**: do not loop over the batch. `table[ids[g]].flatten(1)` gives one group's part of $x$, and `table.index_select(0, ids[g].flatten()).view(B, -1)` gives the same and trains faster. `nn.Embedding` with `nn.init.normal_` works too.
+# - **Speed**: do not loop over the batch.{{hint}} `table[ids[g]].flatten(1)` gives one group's part of $x$, and `table.index_select(0, ids[g].flatten()).view(B, -1)` gives the same and trains faster. `nn.Embedding` with `nn.init.normal_` works too.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "ParserNetwork", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -205,9 +205,9 @@ check.make_optimizer(make_optimizer, seed=404)
 # %% [markdown] id="step_text"
 # ## 4.4 One training step ({{points:train_step}})
 #
-# The loss is notebook 1's cross-entropy, averaged over the batch, with one change. **Label smoothing** takes a share $s$ of the target away from the gold class and spreads it over all the classes, so the network is never pushed to be certain. With four classes and $s = 0.2$, the target $(0, 1, 0, 0)$ becomes $(0.05, 0.85, 0.05, 0.05)$. `F.cross_entropy(logits, gold, label_smoothing=s)` does all of that, softmax included.
+# The loss is notebook 1's cross-entropy, averaged over the batch, with one change. **Label smoothing** takes a share $s$ of the target away from the gold class and spreads it evenly over all the classes, so the network is never pushed to be certain.{{hint}} With four classes and $s = 0.2$, the target $(0, 1, 0, 0)$ becomes $(0.05, 0.85, 0.05, 0.05)$. `F.cross_entropy(logits, gold, label_smoothing=s)` does all of that, softmax included.{{/hint}}
 #
-# This time torch derives the gradients. You need these calls, in an order that you should work out:
+# This time torch derives the gradients. Make one update from this batch's gradients alone, with the network in training mode, whatever mode it comes in.{{hint}} You need these calls, in an order that you should work out:
 #
 # | call | what it does |
 # |---|---|
@@ -215,7 +215,7 @@ check.make_optimizer(make_optimizer, seed=404)
 # | `network(ids)` | runs `forward` |
 # | `network.train()` | sets `network.training`, which turns dropout on |
 # | `optimizer.step()` | updates the parameters from their `.grad` |
-# | `optimizer.zero_grad()` | clears every `.grad` |
+# | `optimizer.zero_grad()` | clears every `.grad` |{{/hint}}
 
 
 # %% nbgrader={"grade_id": "train_step", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -250,7 +250,7 @@ check.train_step(train_step, seed=405)
 # %% [markdown] id="predict_text"
 # ## 4.5 Predicting ({{points:predict}})
 #
-# Parsing needs probabilities, the same ones every time, and no gradients. `network.eval()` turns dropout off, and inside `with torch.no_grad():` nothing is recorded. Logits of $(0, \ln 3)$ should come back as $(0.25, 0.75)$.
+# Parsing needs probabilities, the same ones every time, and no gradients, whatever mode the network comes in.{{hint}} `network.eval()` turns dropout off, and inside `with torch.no_grad():` nothing is recorded. Logits of $(0, \ln 3)$ should come back as $(0.25, 0.75)$.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "predict", "grade": false, "solution": true, "locked": false, "schema_version": 3}

@@ -129,9 +129,9 @@ check.tree_depths(tree_depths, seed=602)
 #
 # ### The distance probe ({{points:distance_probe}})
 #
-# `H` is a batch of $b$ sentences, each padded to $n$ words. Treat padding like any word for now. With $B = (1 \;\; 2)$, $h_1 = (1, 1)$ and $h_2 = (0, 0)$, you should get $\hat d_{12} = 9$.
+# `H` is a batch of $b$ sentences, each padded to $n$ words. Treat padding like any word for now.{{hint}} With $B = (1 \;\; 2)$, $h_1 = (1, 1)$ and $h_2 = (0, 0)$, you should get $\hat d_{12} = 9$.{{/hint}}
 #
-# Stay in torch, so that gradients reach $B$, and in both probes, broadcast rather than loop over the words. The gradient must be finite: `torch.sqrt` has none at 0, which is every word's distance from itself.
+# Stay in torch, so that gradients reach $B$, and in both probes, broadcast rather than loop over the words. The gradient must be finite{{hint}}: `torch.sqrt` has none at 0, which is every word's distance from itself{{/hint}}.
 
 
 # %% nbgrader={"grade_id": "distance_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -176,7 +176,7 @@ check_probe.depth_probe(depth_probe, seed=604)
 #
 # $$L_\text{distance} = \frac1b \sum_s \frac{1}{n_s^2} \sum_{i, j < n_s} \lvert \hat d_{sij} - d_{sij} \rvert \qquad\qquad L_\text{depth} = \frac1b \sum_s \frac{1}{n_s} \sum_{i < n_s} \lvert \hat d_{si} - d_{si} \rvert$$
 #
-# Positions from $n_s$ on are padding. They may hold any finite number, and must not count. A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.
+# Positions from $n_s$ on are padding. They may hold any finite number, and must not count.{{hint}} A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "distance_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -222,7 +222,7 @@ check_probe.depth_loss(depth_loss, seed=606)
 #
 # Predicted distances are never exactly 1, so we take the **minimum spanning tree**: the $n - 1$ edges that connect all the words with the least total distance. Kruskal's algorithm finds it. Go through the pairs $i < j$ from nearest to farthest, and keep each pair whose words are not yet connected by the edges kept so far.
 #
-# Among equal distances, take pairs in row-major order: $(0,1), (0,2), \dots, (1,2), \dots$ So three words that are all 1 apart give `{(0, 1), (0, 2)}`. A distance of 0 is an edge like any other, and fewer than two words give no edges. Python's `sorted` keeps ties in order.
+# Among equal distances, take pairs in row-major order: $(0,1), (0,2), \dots, (1,2), \dots${{hint}} So three words that are all 1 apart give `{(0, 1), (0, 2)}`.{{/hint}} A distance of 0 is an edge like any other, and fewer than two words give no edges.{{hint}} Python's `sorted` keeps ties in order.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "spanning_tree", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -253,7 +253,7 @@ check.spanning_tree(spanning_tree, seed=607)
 #
 # ### UUAS ({{points:uuas}})
 #
-# The *undirected* UAS. For each sentence, remove the rows and columns of punctuation from the predicted and from the gold distances, and take the spanning tree of each. UUAS is the number of shared edges over the number of gold edges, **both summed over the corpus**. Sentences with 1 of 1 and 1 of 3 edges right give $2/4$. `np.ix_` picks rows and columns together.
+# The *undirected* UAS. For each sentence, remove the rows and columns of punctuation from the predicted and from the gold distances, and take the spanning tree of each. UUAS is the number of shared edges over the number of gold edges, **both summed over the corpus**.{{hint}} Sentences with 1 of 1 and 1 of 3 edges right give $2/4$. `np.ix_` picks rows and columns together.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "uuas", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -282,7 +282,7 @@ check.uuas(uuas, seed=608)
 #
 # UUAS sees only the shortest distances. DSpr asks whether all of them are in the right *order*. For each word, take Spearman's correlation between its row of gold and its row of predicted distances, diagonal and punctuation included. Average over all the rows from sentences of one length. Then average those means over the lengths from 5 to 50, inclusive, that occur.
 #
-# So if rows from 5-word sentences average 0.9, and rows from 6-word sentences 0.5, DSpr is 0.7, however many there are of each.
+# {{hint}}So if rows from 5-word sentences average 0.9, and rows from 6-word sentences 0.5, DSpr is 0.7, however many there are of each.{{/hint}}
 #
 # The provided `spearman(a, b)` works along the last axis, so two $(n, n)$ arrays give $n$ correlations. A constant row has none and gives `nan`. Leave such rows out, and also any length that has no rows left.
 
@@ -420,11 +420,15 @@ for name, vectors in progress(controls.items(), "probing"):
 trees = [s.heads for s in parser.parse(dev)]
 predictions["the parser's own trees"] = [*map(tree_distances, trees)], [*map(tree_depths, trees)]
 
-rows = [
-    f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
-    f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
-    for name, (distances, depths) in progress(predictions.items(), "scoring")
-]
+
+def row(name: str, distances: list[np.ndarray], depths: list[np.ndarray]) -> str:
+    return (
+        f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
+        f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
+    )
+
+
+rows = [row(name, *pair) for name, pair in progress(predictions.items(), "scoring")]
 header = (
     f"| {title(TREEBANK)} dev, gold tags | UUAS | DSpr | root % | NSpr |\n|---|--:|--:|--:|--:|"
 )
@@ -527,9 +531,19 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 # === END MARK SCHEME ===
 
 # %% [markdown] id="encoder_text"
-# ## 6.8 Optional: a model that never saw a tree
+# ## 6.8 Optional: models that never saw a tree
 #
-# BERT was trained only to fill in missing words, so it has no moves to leak the tree. The same code can probe each of its layers. This has no points. It needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. The model named here reads English: for another language, try `google-bert/bert-base-multilingual-cased`.
+# This section has no points. BERT was trained only to fill in missing words, and GPT-2 only to predict the next one, so they have no moves to leak the tree. Here is what the probes that you wrote find in each of their layers. We measured it for you, on English, with the settings of section 6.6.
+
+# %% id="layers" tags=["demo"]
+plots.layers()
+
+# %% [markdown] id="layers_text"
+# LAYERS
+#
+# ### Run one yourself
+#
+# This needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. The model named here reads English: for another language, try `google-bert/bert-base-multilingual-cased`.
 
 # %% id="encoder" tags=["demo"]
 from assignment2.encoder import encoder_layers
@@ -542,6 +556,27 @@ if RUN_ENCODER:
         by_layer[layer] = uuas(distance.fit_and_predict(train, vectors), dev)
         print(f"layer {layer}: UUAS {100 * by_layer[layer]:.1f}")
     plots.curve(by_layer, "layer (0 is the embeddings)", f"{MODEL} on {title(TREEBANK)}")
+
+# %% [markdown] id="elmo_text"
+# ### ELMo
+#
+# ELMo (Peters and others, 2018) is the other model that Hewitt and Manning probed. It spells out each word, and then reads the sentence with two layers of LSTMs in each direction. Its layer 0 knows no context, so the paper built its controls from that: ELMo0 is layer 0 as it is, and DECAY0 and PROJ0 are made from it as ours were from the parser's embeddings. On the Penn Treebank, the paper's UUAS is 26.8, 51.7 and 59.8 for those three, and 77.0 for layer 1.
+#
+# To try it, run `pip install h5py`, and give the paths of a published ELMo's two files, its `.hdf5` weights and its `.json` options. With the full-sized model, this needs about 2 GB of memory.
+
+# %% id="elmo" tags=["demo"]
+from assignment2 import elmo
+
+ELMO_WEIGHTS, ELMO_OPTIONS = "", ""
+
+if ELMO_WEIGHTS:
+    read = elmo.layers(ELMO_WEIGHTS, ELMO_OPTIONS, [s.words for s in train + dev])
+    spelt, first, second = ([torch.from_numpy(x[layer]) for x in read] for layer in range(3))
+    sources = {"ELMo0": spelt, "DECAY0": decay0(spelt), "PROJ0": proj0(spelt, spelt[0].shape[1])}
+    rows = [header.replace(", gold tags", "")]
+    for name, vectors in (sources | {"ELMo1": first, "ELMo2": second}).items():
+        rows.append(row(name, *(p.fit_and_predict(train, vectors) for p in (distance, depth))))
+    display(Markdown("\n".join(rows)))
 
 # %% [markdown] id="end"
 # Save every notebook, and run `assignment2 submit` in a terminal. On Colab, run the cell below instead.

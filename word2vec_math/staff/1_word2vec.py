@@ -66,9 +66,9 @@ from assignment2.checks import word2vec as check
 #
 # $$\operatorname{softmax}(x)_i = \frac{e^{x_i}}{\sum_j e^{x_j}}$$
 #
-# For $x = (0, \ln 3)$ the exponentials are $(1, 3)$, and the result is $(0.25, 0.75)$.
+# {{hint}}For $x = (0, \ln 3)$ the exponentials are $(1, 3)$, and the result is $(0.25, 0.75)$.{{/hint}}
 #
-# Taken literally, the formula breaks on a computer: $e^{710}$ is too large for a float. But adding one constant to every score multiplies the top and the bottom by the same factor, and so changes nothing. Choose that constant so that your function works for scores such as $(1000, 1001)$ or $(-1000, -1001)$.
+# Taken literally, the formula breaks on a computer: $e^{710}$ is too large for a float.{{hint}} But adding one constant to every score multiplies the top and the bottom by the same factor, and so changes nothing.{{/hint}} Your function must work for scores such as $(1000, 1001)$ or $(-1000, -1001)$.
 #
 # `x` may have any number of axes. Normalise along the last, using NumPy and no ready-made softmax.
 
@@ -128,7 +128,7 @@ check.softmax(softmax, seed=101)
 #
 # $$\frac{\partial J}{\partial v_c} = U(\hat y - y)$$
 #
-# A good start is to write $J$ in terms of the scores $z$, with the logarithm of the fraction split in two. Then write one step of gradient descent on $v_c$ with learning rate $\alpha$, and say in a sentence which way it moves $v_c$.
+# {{hint}}A good start is to write $J$ in terms of the scores $z$, with the logarithm of the fraction split in two. {{/hint}}Then write one step of gradient descent on $v_c$ with learning rate $\alpha$, and say in a sentence which way it moves $v_c$.
 
 # %% [markdown] nbgrader={"grade_id": "derive_centre", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3} tags=["for:naive_softmax"]
 # Splitting the logarithm gives $J = -z_o + \ln \sum_w e^{z_w}$, so
@@ -183,7 +183,7 @@ check.softmax(softmax, seed=101)
 # %% [markdown] id="naive_text"
 # ## 1.3 The naive-softmax loss ({{points:naive_softmax}})
 #
-# Now code $J$ and its two gradients. To try by hand, take $d = 1$, $v_c = (1)$, $U = (0 \;\; \ln 3)$ and $o = 0$. Then $\hat y = (0.25, 0.75)$ and $J = \ln 4$, while $\hat y - y = (-0.75, 0.75)$ gives the gradients $(0.75 \ln 3)$ and $(-0.75 \;\; 0.75)$.
+# Now code $J$ and its two gradients.{{hint}} To try by hand, take $d = 1$, $v_c = (1)$, $U = (0 \;\; \ln 3)$ and $o = 0$. Then $\hat y = (0.25, 0.75)$ and $J = \ln 4$, while $\hat y - y = (-0.75, 0.75)$ gives the gradients $(0.75 \ln 3)$ and $(-0.75 \;\; 0.75)$.{{/hint}}
 #
 # When the model is very wrong, $\hat y_o$ rounds to 0 and its logarithm is `-inf`, although $J$ is an ordinary number such as 2000. Compute $J$ from the scores, so that it is exact there too. Clipping $\hat y_o$ or adding a small number to it gives the wrong loss.
 #
@@ -239,9 +239,9 @@ check.naive_softmax(naive_softmax, seed=102)
 # %% [markdown] id="negative_code_text"
 # ### The code ({{points:negative_sampling}})
 #
-# To try by hand: with $v_c = (1)$, $U = (0 \;\; 0 \;\; 0)$, $o = 0$ and negatives $[2, 2]$, every $\sigma$ is $\frac12$. So $J = 3 \ln 2$, and the gradient for $U$ is $(-\frac12 \;\; 0 \;\; 1)$.
+# Code $J$ and its two gradients.{{hint}} To try by hand: with $v_c = (1)$, $U = (0 \;\; 0 \;\; 0)$, $o = 0$ and negatives $[2, 2]$, every $\sigma$ is $\frac12$. So $J = 3 \ln 2$, and the gradient for $U$ is $(-\frac12 \;\; 0 \;\; 1)$.{{/hint}}
 #
-# Large scores must work here too. `np.logaddexp(0, x)` computes $\ln(1 + e^x)$ without overflow, and $\sigma$ can be had from its logarithm.
+# Large scores must work here too.{{hint}} `np.logaddexp(0, x)` computes $\ln(1 + e^x)$ without overflow, and $\sigma$ can be had from its logarithm.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "negative_sampling", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -274,7 +274,7 @@ check.negative_sampling(negative_sampling, seed=103)
 #
 # $$J_\text{window} = \sum_{o \,\in\, \text{context}} J(v_c, o, U)$$
 #
-# The centre vectors are the columns of $W$, which has shape $(d, V)$ like $U$, so $v_c$ is `W[:, centre]`. In *tea for **two** for lunch*, with two words each side, the centre is *two* and the context is *tea, for, for, lunch*: four terms, two of them for *for*.
+# The centre vectors are the columns of $W$, which has shape $(d, V)$ like $U$, so $v_c$ is `W[:, centre]`.{{hint}} In *tea for **two** for lunch*, with two words each side, the centre is *two* and the context is *tea, for, for, lunch*: four terms, two of them for *for*.{{/hint}}
 #
 # Your function is handed the pair loss. `pair_loss(v_c, o, U)` returns that pair's loss, `grad_v` of shape $(d,)$ and `grad_U` of shape $(d, V)$.
 

@@ -1,0 +1,113 @@
+"""Checks for notebook 7."""
+
+import time
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from assignment2.checks.arrays import close, to_array
+from assignment2.checks.backward import backprop
+from assignment2.checks.beams import beam_search
+from assignment2.checks.cases import Case, agree, of_type, unchanged
+from assignment2.checks.core import Function, Property, form_only, require, show
+from assignment2.checks.exam import examine
+from assignment2.checks.loops import train_loop
+from assignment2.datasets import load_treebank, title
+from assignment2.scoring import attachment_scores
+from assignment2.threads import torch_threads
+from assignment2.treebank import Sentence, sentence, write_treebank
+from assignment2.trees import tree_fault
+
+__all__ = ["Entry", "backprop", "beam_search", "first_embeddings", "train_loop"]
+
+
+def first_embeddings(function: Function, seed: int = 0) -> None:
+    rng, words = np.random.default_rng(seed), ["a", "cat", "dog", "sat", "the"]
+
+    def draw(size: int, rows: Sequence[str], known: Sequence[str]) -> Case:
+        table = rng.normal(0, 0.1, (len(rows) + 3, size)).round(2)
+        vectors = {
+            word: rng.uniform(0.3, 3, size).round(1) * rng.choice([-1, 1], size) for word in known
+        }
+        return Case(None, table=table, rows={w: i for i, w in enumerate(rows, 3)}, vectors=vectors)
+
+    cases = [draw(2, ["a"], ["a"]), draw(2, ["a", "cat"], ["cat"]), draw(3, ["a"], ["dog", "a"])]
+    cases += [draw(4, words[:4], words[:0:-1]), draw(16, words, words[::-2]), draw(2, words, [])]
+
+    def read(result: Any, given: Case) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        yours = to_array("the table", of_type(np.ndarray, "an array")(result, given))
+        require(yours.shape == given.table.shape, "shape", "the result is not the table's shape.")
+        return yours, {row: given.vectors[w] for w, row in given.rows.items() if w in given.vectors}
+
+    def rows(result: Any, given: Case) -> None:
+        yours, started = read(result, given)
+        for row, vector in started.items():
+            cosine = yours[row] @ vector / (np.linalg.norm(yours[row]) * np.linalg.norm(vector))
+            headline = f"row {row} does not point the way that its word's vector does."
+            require(close(cosine, 1.0), "wrong-row", headline, "", f"yours  {show(yours[row])}")
+        for row in set(range(len(yours))) - started.keys():
+            headline = f"row {row} has changed, and no vector belongs there."
+            require(close(yours[row], given.table[row]), "other-rows", headline)
+
+    def sizes(result: Any, given: Case) -> None:
+        yours, started = read(result, given)
+        for row in started:
+            size, length = np.sqrt(np.mean(yours[row] ** 2)), np.linalg.norm(yours[row])
+            hint = "Its length is 0.1, which is another thing." if close(length, 0.1) else ""
+            headline = f"the root mean square of row {row} is {size:.3g}, and not 0.1."
+            require(close(size, 0.1), "scale", headline, hint)
+
+    situations = {
+        "a word with a vector has no row": lambda c: c.vectors.keys() - c.rows.keys(),
+        "a word with a row has no vector": lambda c: c.rows.keys() - c.vectors.keys(),
+    }
+    examine(
+        "first_embeddings",
+        function,
+        Property("the rows", 1, lambda: agree(function, cases, read=rows, situations=situations)),
+        Property("their size", 0.75, lambda: agree(function, cases, read=sizes), extra=True),
+        unchanged(function, cases, 0.25),
+    )
+
+
+def _trees(sentences: Sequence[Sentence], heads: Any) -> list[Sentence]:
+    is_a_list = hasattr(heads, "__len__") and len(heads) == len(sentences)
+    require(is_a_list, "not-trees", "its parser must return a list of heads for each sentence.")
+    for s, own in zip(sentences, heads, strict=True):
+        own = own.tolist() if hasattr(own, "tolist") else own
+        fits = isinstance(own, list | tuple) and len(own) == len(s)
+        seen = " ".join(s.words), f"yours  {show(own)}"
+        are_numbers = fits and all(isinstance(head, Integral) for head in own)
+        require(are_numbers, "not-trees", "a sentence does not get one number a word.", "", *seen)
+        fault = tree_fault(own)
+        require(not fault, "not-trees", f"a parse is no tree: {fault and fault[1]}.", "", *seen)
+    return [sentence(s.words, [*map(int, own)]) for s, own in zip(sentences, heads, strict=True)]
+
+
+class Entry:
+    """An answer to the challenge. It gets one thread, and sentences without their trees."""
+
+    def __init__(self, challenge: Function, treebank: str, budget: float) -> None:
+        self.challenge, self.treebank, self.budget = challenge, treebank, budget
+        self._parse: Function | None = None
+
+    @torch_threads()
+    def train_and_score(self) -> None:
+        started, dev = time.process_time(), load_treebank(self.treebank, "dev")
+        parse = self.challenge(load_treebank(self.treebank, "train"))
+        trained, heads = time.process_time(), parse([s.blind() for s in dev])
+        form_only("challenge", lambda: _trees(dev, heads))
+        self._parse, uas = parse, attachment_scores(dev, _trees(dev, heads)).uas
+        seconds = trained - started + 2 * (time.process_time() - trained)
+        print(
+            f"dev UAS {uas:.2f} on {title(self.treebank)}, with gold tags. With the test set too, "
+            f"that is about {seconds:.0f} of the {self.budget:g} s of CPU time."
+        )
+
+    @torch_threads()
+    def write_trees_for_test(self, path: str) -> None:
+        if self._parse:
+            test = load_treebank(self.treebank, "test")
+            write_treebank(_trees(test, self._parse([s.blind() for s in test])), path)

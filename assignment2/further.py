@@ -1,0 +1,146 @@
+"""What notebook 7 puts around the student's backpropagation, first embeddings and beam search."""
+
+import time
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from assignment2.checks.blame import naming_the_fault
+from assignment2.features import Vocabulary
+from assignment2.parsing import Parser, ParserCode
+from assignment2.progress import progress
+from assignment2.recipe import Recipe
+from assignment2.scoring import attachment_scores
+from assignment2.threads import torch_threads
+from assignment2.training import prepare, train_parser
+from assignment2.transitions import Configuration
+from assignment2.treebank import Sentence
+from assignment2.vectors import WordVectors
+
+Function = Callable[..., Any]
+Params = dict[str, np.ndarray]
+#: Words and tags alone, whose embeddings have one size and so can share a table.
+_PLAIN = Recipe(labelled=False, counts=False)
+
+
+class NumpyParser:
+    """The student's moves and features, for a network that is a dict of arrays."""
+
+    def __init__(self, code: ParserCode, train: Sequence[Sentence]) -> None:
+        self._parser = Parser(code, _PLAIN, Vocabulary.of(train, _PLAIN), None)
+        self._words, self._tags = self._parser.vocabulary.groups(_PLAIN)
+        with naming_the_fault(**vars(code)):
+            groups, self.gold = prepare(self._parser, train)
+        #: A row of symbols for each training example, whose move is in `gold`.
+        self.ids = self._joined(groups)
+
+    def _joined(self, groups: Sequence[Any]) -> np.ndarray:
+        return np.hstack([groups[0], groups[1] + self._words.symbols])
+
+    def first_params(self, rng: np.random.Generator) -> Params:
+        """As notebook 4 prescribes them."""
+        symbols, size = self._words.symbols + self._tags.symbols, _PLAIN.word_size
+        inputs, hidden = self.ids.shape[1] * size, _PLAIN.hidden
+        params = {
+            "E": rng.normal(0, 0.1, (symbols, size)),
+            "W": rng.uniform(-1, 1, (inputs, hidden)) / inputs**0.5,
+            "b1": rng.uniform(-1, 1, hidden) / inputs**0.5,
+            "U": rng.uniform(-1, 1, (hidden, 3)) / hidden**0.5,
+            "b2": rng.uniform(-1, 1, 3) / hidden**0.5,
+        }
+        return {name: value.astype(np.float32) for name, value in params.items()}
+
+    def parse(
+        self, forward: Function, params: Params, sentences: Sequence[Sentence]
+    ) -> list[Sentence]:
+        def predict(network: None, groups: Sequence[torch.Tensor]) -> np.ndarray:
+            return np.asarray(np.exp(forward(params, self._joined(groups))[-1]))
+
+        code = replace(self._parser.code, predict=predict)
+        return replace(self._parser, code=code).parse(sentences)
+
+
+def _start_from(first_embeddings: Function, vectors: WordVectors, parser: Parser) -> None:
+    table = parser.embedding_tables()[0].detach()
+    by_word = dict(zip(vectors.words, vectors.vectors, strict=True))
+    table[:] = torch.as_tensor(first_embeddings(table.numpy(), parser.vocabulary.words, by_word))
+
+
+def compare_starts(
+    code: ParserCode,
+    train: Sequence[Sentence],
+    dev: Sequence[Sentence],
+    recipes: Sequence[Recipe],
+    first_embeddings: Function,
+    vectors: WordVectors,
+) -> dict[str, list[float]]:
+    """Dev UAS for each recipe, from a random start and from the vectors. Nothing else differs."""
+    starts = {"random": None, "word2vec": partial(_start_from, first_embeddings, vectors)}
+    scores: dict[str, list[float]] = {name: [] for name in starts}
+    for recipe in progress(recipes, "training pairs of parsers"):
+        for name, start in starts.items():
+            parser, _ = train_parser(code, train, recipe, progress=False, start=start)
+            scores[name].append(attachment_scores(dev, parser.parse(dev)).uas)
+    return scores
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a beam of one width made of some sentences."""
+
+    trees: list[Sentence]
+    uas: float
+    #: Of CPU time.
+    seconds: float
+
+
+class _Scorer:
+    """Rival parses have other labels, so each place in the beam has its own copy of a sentence."""
+
+    def __init__(self, parser: Parser, sentences: Sequence[Sentence], width: int) -> None:
+        self.parser, self.width = parser, width
+        self.features = parser.features([s.blind() for s in sentences for _ in range(width)])
+        self.number = {label: i for i, label in enumerate(parser.vocabulary.labels, 1)}
+
+    def __call__(self, beam: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+        if len(beam) > self.width:
+            raise ValueError(f"beam_search scored {len(beam)} parses at once, not {self.width}")
+        for place, config in enumerate(beam):
+            (twin := copy(config)).sentence = config.sentence * self.width + place
+            root, labels = self.features.roots[twin.sentence], config.labels[:-1]
+            self.features.labels[root : root + len(labels)] = [
+                self.number.get(x, 0) for x in labels
+            ]
+            self.features.note(twin)
+        _, p, names = self.parser.score(self.features, beam)
+        # The network never learned that a move is illegal, so the legal ones share all of it.
+        p = np.maximum(p, 1e-9) * [self.parser.code.legal_moves(config) for config in beam]
+        return np.log(np.maximum(p / p.sum(axis=1, keepdims=True), 1e-30)), names
+
+
+@torch_threads()
+def search(
+    parser: Parser, sentences: Sequence[Sentence], beam_search: Function, width: int
+) -> Search:
+    started, trees = time.process_time(), []
+    score, moves = (
+        _Scorer(parser, sentences, width),
+        (parser.code.legal_moves, parser.code.apply_move),
+    )
+    with naming_the_fault(beam_search=beam_search, **vars(parser.code)):
+        for i, s in enumerate(progress(sentences, f"a beam of {width}")):
+            best, _ = beam_search(Configuration(len(s), i), score, width, *moves)
+            trees.append(replace(s, heads=best.heads, labels=best.labels[1:-1]))
+    return Search(trees, attachment_scores(sentences, trees).uas, time.process_time() - started)
+
+
+def put_right(gold: Sequence[Sentence], before: Search, after: Search) -> list[int]:
+    """The sentences that are wrong `before` and wholly right `after`, by index, shortest first."""
+    trios = enumerate(zip(gold, before.trees, after.trees, strict=True))
+    found = [i for i, (g, a, b) in trios if a.heads != g.heads == b.heads]
+    return sorted(found, key=lambda i: (len(gold[i]) < 6, len(gold[i])))
