@@ -1,6 +1,7 @@
 """What notebook 7 puts around the student's backpropagation, first embeddings and beam search."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from assignment2.attachment_errors import clearest_first, find_errors
 from assignment2.checks.blame import naming_the_fault
 from assignment2.features import Vocabulary
 from assignment2.parsing import Parser, ParserCode
@@ -139,8 +141,17 @@ def search(
     return Search(trees, attachment_scores(sentences, trees).uas, time.process_time() - started)
 
 
+@torch_threads()
+def greedy(parser: Parser, sentences: Sequence[Sentence]) -> Search:
+    """In batches, as notebook 4 parses."""
+    started, trees = time.process_time(), parser.parse(sentences)
+    return Search(trees, attachment_scores(sentences, trees).uas, time.process_time() - started)
+
+
 def put_right(gold: Sequence[Sentence], before: Search, after: Search) -> list[int]:
-    """The sentences that are wrong `before` and wholly right `after`, by index, shortest first."""
-    trios = enumerate(zip(gold, before.trees, after.trees, strict=True))
-    found = [i for i, (g, a, b) in trios if a.heads != g.heads == b.heads]
-    return sorted(found, key=lambda i: (len(gold[i]) < 6, len(gold[i])))
+    """The sentences that are wrong `before` and wholly right `after`, by index, clearest first."""
+    errors = clearest_first(find_errors(gold, before.trees), gold)
+    count = Counter(error.sentence for error in errors)
+    errors.sort(key=lambda error: (error.kind == "other", count[error.sentence]))
+    wrong = [error.sentence - 1 for error in errors]
+    return [i for i in dict.fromkeys(wrong) if after.trees[i].heads == gold[i].heads]

@@ -199,10 +199,10 @@ def starts(scores: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> N
 def accuracy_and_time(points: Mapping[str, tuple[float, float]], title: str) -> None:
     """Each point is (seconds, UAS)."""
     (ax,) = _panels(1, 6.5, 3.4, title)
-    ax.plot(*zip(*points.values(), strict=True), "o-", color=BLUE)
+    ax.plot(*zip(*points.values(), strict=True), "o", color=BLUE)
     for name, (seconds, uas) in points.items():
         ax.annotate(f"{name}: {uas:.2f}", (seconds, uas), (4, -13), textcoords="offset points")
-    ax.margins(0.2)
+    ax.margins(0.3, 0.2)
     ax.set(xlabel="seconds of CPU time", ylabel="UAS, with gold tags", xlim=(0, None))
     plt.show()
 

@@ -291,7 +291,11 @@ for amount, scores in by_amount.items():
 plots.starts(by_amount, title(TREEBANK))
 
 # %% [markdown] nbgrader={"grade_id": "pretraining", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 2} tags=["beside:pretraining_run"]
-# PRETRAINING
+# I expected a gain of about a point on a tenth of the trees, where most words are rare, and none on all of them.
+#
+# On English, the mean difference was about +0.2 on a tenth, and about −0.1 on all. Neither is to be believed. On a tenth, single seeds ran from −0.3 to +0.8, so the mean of five is uncertain by about 0.2. On all the trees, one seed of three accounts for the whole loss. I found nothing.
+#
+# These vectors come from 200,000 words, the same text that the treebank has, and cover only its common words, which the parser learns well by itself. What a window of one word teaches is mostly the part of speech, and the parser is given that as a gold tag. Also, the embeddings' learning rate peaks at 0.04, so a few steps can rewrite an entry of size 0.1. Vectors earn their reputation when they come from billions of words, and tell a parser about words that its trees lack.
 #
 # === BEGIN MARK SCHEME ===
 #
@@ -349,20 +353,21 @@ check.beam_search(beam_search, seed=704)
 # %% [markdown] id="search_text"
 # ### What the search buys ({{points:why_beam}})
 #
-# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
+# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in under a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
 #
 # 1. Which width would you use, and why? Quote your figures.
 # 2. In your sentence, which arc did the greedy parser get wrong? What did the beam gain by putting that choice off?
 # 3. The beam also spoils some sentences, though it finds a parse with a higher total. How can that be?
 
 # %% id="search_run" tags=["demo"]
-from assignment2.further import put_right, search
+from assignment2.further import greedy, put_right, search
 
 parser, half = Parser.load(locate("parser.pt"), parser_code()), dev[::2]
 found = {width: search(parser, half, beam_search, width) for width in (1, 2, 4, 8)}
 mended, spoilt = put_right(half, found[1], found[8]), put_right(half, found[8], found[1])
 print(f"A beam of 8 puts {len(mended)} sentences wholly right, and spoils {len(spoilt)}.")
-points = {f"width {width}": (run.seconds, run.uas) for width, run in found.items()}
+runs = {"in batches": greedy(parser, half)} | {f"width {w}": run for w, run in found.items()}
+points = {name: (run.seconds, run.uas) for name, run in runs.items()}
 plots.accuracy_and_time(points, f"Half of {title(TREEBANK)} dev")
 
 # %% id="search_example" tags=["demo"]
@@ -378,7 +383,9 @@ for i in mended[CHOSEN : CHOSEN + 1]:
     )
 
 # %% [markdown] nbgrader={"grade_id": "why_beam", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:search_run", "beside:search_example"]
-# WHYBEAM
+# 1. On English, greedy parsing gave 89.4, and beams of 2, 4 and 8 gave about 89.95, 90.1 and 90.2. I would use 2: it has most of the gain, and each doubling after it buys less and costs more. Greedy parsing in batches is about ten times as fast as any of them.
+# 2. In *He cross examined witnesses relentlessly and had them break down and tell the truth*, the greedy parser joined *tell* to *had* instead of *break*. It closed *break* with a `RIGHT` when it had seen only the first few words of the buffer, and could not undo that. The beam also kept the parse in which *break* waited, whose later moves were surer.
+# 3. The beam finds the tree that the network likes best, and the network can like a wrong one. It was trained only on configurations that the oracle reaches, so after an odd move its scores mean little, and a run of confident moves there can outscore the right parse.
 #
 # === BEGIN MARK SCHEME ===
 #

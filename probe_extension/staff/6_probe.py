@@ -543,7 +543,7 @@ plots.layers()
 #
 # ### Run one yourself
 #
-# This needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. The model named here reads English: for another language, try `google-bert/bert-base-multilingual-cased`.
+# This needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. `openai-community/gpt2` needs about as much, and `google-bert/bert-large-cased` three times that. Those read English: for another language, try `google-bert/bert-base-multilingual-cased`.
 
 # %% id="encoder" tags=["demo"]
 from assignment2.encoder import encoder_layers
