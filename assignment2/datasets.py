@@ -13,6 +13,8 @@ from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, cache_folder, data_folders
 from assignment2.treebank import Sentence, read_treebank
 
+#: The treebanks that come with this package.
+SHIPPED = ("ewt", "practice")
 SPLITS = ("train", "dev", "test")
 
 

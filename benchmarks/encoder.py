@@ -9,7 +9,7 @@ from assignment2.installation import DATA
 from assignment2.probing import Probe, sample
 from benchmarks.common import model_answers
 
-MODELS = ("google-bert/bert-base-cased", "google-bert/bert-large-cased", "openai-community/gpt2")
+MODELS = ("google-bert/bert-large-cased", "openai-community/gpt2")
 
 
 def measure(model: str) -> list[dict[str, float]]:

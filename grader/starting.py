@@ -71,14 +71,14 @@ def start(root: Path, treebank: str, masters: Path | None) -> None:
     shipped, credit = originals.shipped_masters(), []
     source = as_files(read_masters([masters]) if masters else shipped)
     with TemporaryDirectory() as checked:
-        if is_shipped := treebank in ("ewt", "practice"):
+        if is_shipped := treebank in datasets.SHIPPED:
             name = treebank
             splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
             datasets.copy_treebank(name, splits, Path(checked))
         else:
             folder = Path(treebank).resolve()
             name = re.sub(r"[^\w-]+", "-", folder.name)
-            name = f"{name}-own" if name in ("ewt", "practice") else name
+            name = f"{name}-own" if name in datasets.SHIPPED else name
             for change in take_treebank(name, folder, datasets.SPLITS, Path(checked)):
                 warn(change)
             credit = notices(folder)

@@ -11,6 +11,7 @@ from helpers import (
     background,
     edit_master,
     fixture_course,
+    grades,
     hand_in,
     is_listening,
     notebooks,
@@ -27,6 +28,11 @@ HOSTILE = "The <UNK> word <script>document.title='run'</script> <img src=x onerr
 
 def first_notebook(course, **answers):
     return {"1_sums.ipynb": notebooks(course, **answers)["1_sums.ipynb"]}
+
+
+def written(course, *students):
+    rows = grades(course)
+    return [rows[student]["written"] for student in students]
 
 
 def sample_class(root):

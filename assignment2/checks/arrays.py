@@ -92,6 +92,18 @@ def compare(
     raise error
 
 
+def slopes(loss: Function, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+    """The numerical gradient for each array, of a loss that takes the dict of them."""
+    gradients = {name: np.zeros(array.shape) for name, array in arrays.items()}
+    for name, gradient in gradients.items():
+        for index in np.ndindex(gradient.shape):
+            step = np.zeros(gradient.shape)
+            step[index] = 1e-5
+            above, below = (loss(arrays | {name: arrays[name] + h}) for h in (step, -step))
+            gradient[index] = (above - below) / 2e-5
+    return list(gradients.values())
+
+
 def plain(value: Any) -> Any:
     """As lists and numbers, which can be compared whatever they came from."""
     if hasattr(value, "tolist"):

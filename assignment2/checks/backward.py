@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from assignment2.checks.arrays import call, close
+from assignment2.checks.arrays import call, close, slopes
 from assignment2.checks.cases import Case, Situations, agree, ban, once_right, unchanged
 from assignment2.checks.core import Function, Property, require, unpack
 from assignment2.checks.exam import examine
@@ -39,16 +39,7 @@ def _draw(rng: np.random.Generator, rows: list[list[int]], hidden: int, far: flo
         ):
             break
     params["b2"][gold[0] - 1] += far
-    gradients = {name: np.zeros(shape) for name, shape in shapes.items()}
-    for name, gradient in gradients.items():
-        for index in np.ndindex(gradient.shape):
-            step = np.zeros(gradient.shape)
-            step[index] = 1e-5
-            above, below = (
-                _loss(params | {name: params[name] + h}, ids, gold) for h in (step, -step)
-            )
-            gradient[index] = (above - below) / 2e-5
-    expected = _loss(params, ids, gold), *gradients.values()
+    expected = _loss(params, ids, gold), *slopes(partial(_loss, ids=ids, gold=gold), params)
     return Case(expected, params=params, ids=ids, gold=gold)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from assignment2.checks.arrays import call, close
+from assignment2.checks.arrays import call, close, slopes
 from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
 from assignment2.checks.core import Function, Property, holds, require
 from assignment2.checks.exam import examine
@@ -61,14 +61,8 @@ def softmax(function: Function, seed: int = 0) -> None:
 
 
 def _with_gradients(loss: Callable[..., float], **inputs: Any) -> Case:
-    gradients = {name: np.zeros(inputs[name].shape) for name in ("v_c", "U")}
-    for name, gradient in gradients.items():
-        for index in np.ndindex(gradient.shape):
-            step = np.zeros(gradient.shape)
-            step[index] = 1e-5
-            above, below = (loss(**inputs | {name: inputs[name] + h}) for h in (step, -step))
-            gradient[index] = (above - below) / 2e-5
-    return Case((loss(**inputs), *gradients.values()), **inputs)
+    gradients = slopes(lambda own: loss(**inputs | own), {n: inputs[n] for n in ("v_c", "U")})
+    return Case((loss(**inputs), *gradients), **inputs)
 
 
 def _not_numerical(function: Function, each: Case) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from assignment2.datasets import SHIPPED
 from assignment2.exceptions import Refused
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook, with_needed
@@ -53,7 +54,7 @@ def _code(masters: Masters, name: str) -> str:
 def _changed(course: Course) -> set[str]:
     """The package's own tests run its notebooks, as they come, on its own two treebanks."""
     plain = course.settings.model_copy(update={"drop": [], "points": {}})
-    shipped = fill(shipped_masters(), plain) if plain.treebank in ("ewt", "practice") else {}
+    shipped = fill(shipped_masters(), plain) if plain.treebank in SHIPPED else {}
     return {name for name in course.masters if _code(course.masters, name) != _code(shipped, name)}
 
 

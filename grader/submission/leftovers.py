@@ -2,15 +2,12 @@
 
 import ast
 import builtins
-import json
 import keyword
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from typing import Any
-
-from bs4 import BeautifulSoup
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import questions_of
@@ -21,6 +18,7 @@ from assignment2.runtime.notebooks import Cell, Masters, Role
 from assignment2.runtime.statements import DEFINITION, IMPORT, is_stub, parse, reached
 from assignment2.runtime.uses import modules_used
 from grader.given import Given, lines_of, plain
+from grader.submission.outputs import BEST_FIRST, html_text, outputs_by_cell, read_output
 from grader.submission.pictures import (
     Picture,
     as_string,
@@ -31,8 +29,6 @@ from grader.submission.pictures import (
 )
 
 _PRODUCED = re.compile(rf"(.*/)?(\w+\.predicted\.conllu|{RECEIPT})")
-#: Of the forms that one output has, the first of these says it best.
-_BEST_FIRST = ("text/markdown", "text/latex", "text/html", "application/json", "text/plain")
 
 
 class Style(StrEnum):
@@ -103,43 +99,6 @@ def _is_silent(source: str) -> bool:
     return all(isinstance(node, DEFINITION + IMPORT) or is_constant(node) for node in parse(source))
 
 
-def _html_text(text: str) -> str:
-    """Its words, and its pictures' tags."""
-    soup = BeautifulSoup(text, "html.parser")
-    for tag in soup(["img", "p", "div", "tr", "li", "br", "pre", "h1", "h2", "h3"]):
-        tag.insert_after(f'\n<img src="{tag.get("src")}">\n' if tag.name == "img" else "\n")
-    return soup.get_text()
-
-
-def _read_output(output: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
-    """Its forms, the best of them, and that one's text."""
-    data = output["data"] if isinstance(output.get("data"), dict) else {}
-    kind = next((kind for kind in (*_BEST_FIRST, *data) if kind in data), "")
-    return (
-        data,
-        kind,
-        as_string(data[kind] if kind else output.get("text") or output.get("evalue", "")),
-    )
-
-
-def _outputs_by_cell(content: bytes) -> Iterator[list[dict[str, Any]]]:
-    for cell in json.loads(content.decode("utf-8-sig", errors="replace"))["cells"]:
-        outputs = cell.get("outputs")
-        yield [o for o in outputs if isinstance(o, dict)] if isinstance(outputs, list) else []
-
-
-def saved_outputs(content: bytes) -> Iterator[list[tuple[str, list[Picture]]]]:
-    """For each cell of a notebook that parses, the words or the picture of each output."""
-
-    def shown(data: dict[str, Any], kind: str, text: str) -> tuple[str, list[Picture]]:
-        if picture := picture_in(data):
-            return "", [picture]
-        return _html_text(text) if kind == "text/html" else text, []
-
-    for outputs in _outputs_by_cell(content):
-        yield [shown(*_read_output(output)) for output in outputs]
-
-
 class _Subtraction:
     def __init__(self, masters: Masters, given: Given, handed: HandedIn, work: Submission) -> None:
         self.given, self.files = given, handed.rest
@@ -205,12 +164,12 @@ class _Subtraction:
         return replace(at, text=text, style=Style.CODE, weight=weight, whole=source)
 
     def _output(self, at: Leftover, output: dict[str, Any]) -> Iterator[Leftover]:
-        data, kind, text = _read_output(output)
+        data, kind, text = read_output(output)
         if contents_of(data):
-            is_repr = kind not in _BEST_FIRST or re.fullmatch(r"<[^<]*>", text)
+            is_repr = kind not in BEST_FIRST or re.fullmatch(r"<[^<]*>", text)
             yield from self._prose(at, "" if is_repr else text, {"output": data})
-        elif kind in _BEST_FIRST[:3]:
-            yield from self._prose(at, _html_text(text) if kind == "text/html" else text, {})
+        elif kind in BEST_FIRST[:3]:
+            yield from self._prose(at, html_text(text) if kind == "text/html" else text, {})
         elif self._own(text):
             yield replace(
                 at, text=text, weight=at.weight if _words(text) - self.words else Weight.NONE
@@ -233,7 +192,7 @@ class _Subtraction:
         except BadInput:
             yield from self._document(file, content)
             return
-        saved = _outputs_by_cell(content)
+        saved = outputs_by_cell(content)
         for number, (cell, outputs) in enumerate(zip(cells, saved, strict=True), 1):
             near = self.question_of.get(cell.name, near)
             at = Leftover(file, f"cell {number}", near=near)
@@ -254,7 +213,7 @@ class _Subtraction:
                 at, text=text, style=Style.CODE, weight=code.weight if code else Weight.NONE
             )
         elif re.search(r"<(html|p|div)\b", text[:2000], re.I):
-            yield from self._prose(at, _html_text(text), {})
+            yield from self._prose(at, html_text(text), {})
         elif re.search(r"\w", rest := self._rest_of(text)):
             yield replace(at, text=rest, whole=text)
 

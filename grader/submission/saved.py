@@ -10,7 +10,8 @@ from assignment2.runtime.copies import Submission, read_notebook_bytes
 from assignment2.runtime.files import HandedIn
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
 from grader.given import lines_of
-from grader.submission.leftovers import Leftover, Style, saved_outputs
+from grader.submission.leftovers import Leftover, Style
+from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import embed
 
 #: A cell this much like the master's is a copy of it, with another setting.

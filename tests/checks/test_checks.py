@@ -19,6 +19,7 @@ from helpers import ROOT
 import assignment2
 from assignment2 import load_treebank
 from assignment2.attachment_errors import KINDS
+from assignment2.cases import leave_in
 from assignment2.checks import errors, exam, parser, transitions, word2vec
 from assignment2.checks.blame import PartFails
 from assignment2.checks.cases import Case, agree
@@ -30,16 +31,18 @@ from assignment2.runtime.outcomes import judge
 from assignment2.training import train_parser
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
+from grader.authoring.release import all_masters
 from grader.bank import read_bank
-from grader.masters import fill, read_masters, staff_folders
-from grader.settings import Settings
 
 with_torch = pytest.mark.xdist_group("torch")
 
 
 @pytest.fixture(scope="module")
 def masters():
-    return fill(read_masters(staff_folders()), Settings())
+    masters = all_masters()
+    for master in masters.values():  # the challenge trains, and has a test of its own
+        master.cells = [cell for cell in master.cells if cell.exercise != "challenge"]
+    return masters
 
 
 def test_a_failure_shows_the_smallest_input_both_values_and_where_they_differ():
@@ -171,6 +174,7 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
         return False
 
     monkeypatch.chdir(tmp_path)
+    leave_in(tmp_path, [])
     monkeypatch.setattr(exam, "_leans_on_the_checks", lambda *_: False)
     candidates, passing = list(everything_in_the_package()), []
     assert "lightest" in dict(candidates) and len(candidates) > 200
@@ -187,7 +191,7 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
                     runs(answer, asked.value.args) or not can_screen
                 ):
                     passing += [name] if passes(cell, names, answer) else []
-    assert passing == ["model"] * 34
+    assert passing == ["model"] * 38
 
 
 def parameters(function):

@@ -29,7 +29,7 @@ from nbclient import NotebookClient
 from assignment2.runtime.notebooks import Role
 from assignment2.runtime.outcomes import Outcome
 from grader.authoring.handout import handout_files
-from grader.authoring.release import release, student_files
+from grader.authoring.release import student_files, write_handout
 from grader.course import Course, init_course
 from grader.execution.results import NotebookResult, Result
 from grader.files import write_zip
@@ -190,7 +190,7 @@ def test_a_clean_submission_has_nothing_left_over(real):
 @pytest.mark.slow
 def test_an_untouched_handout_that_was_run_is_a_final_zero(tmp_path):
     course = init_course(tmp_path / "course", "practice")
-    zipfile.ZipFile(release(course)).extractall(tmp_path / "download" / "ada")
+    zipfile.ZipFile(write_handout(course)).extractall(tmp_path / "download" / "ada")
     home = tmp_path / "download" / "ada" / "assignment2"
     for path in sorted(home.glob("*.ipynb")):
         notebook = nbformat.read(path, 4)

@@ -25,7 +25,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from assignment2.diagrams import draw_tree
 from assignment2.treebank import sentence
-from grader.authoring.release import release
+from grader.authoring.release import write_handout
 from grader.course import NAME, init_course
 from grader.scores.gradebook import open_gradebook
 from grader.scores.update import grade_class
@@ -64,7 +64,7 @@ def lab(folder, home):
 
 def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     course = init_course(tmp_path / "course", "practice")
-    zipfile.ZipFile(release(course)).extractall(tmp_path)
+    zipfile.ZipFile(write_handout(course)).extractall(tmp_path)
     model = notebooks(course, "Model Answer")["3_transitions.ipynb"]
 
     def code(text):

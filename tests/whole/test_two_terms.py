@@ -25,14 +25,14 @@ def grader(command, course, *arguments, code=0):
 
 def upgrade_with_an_edit_and_a_conflict(course):
     master = course.folder("source") / ONE
-    edit_cell(master, "softmax_text", lambda text: f"{text}\n\nSee lectrue 3.")
+    edit_cell(master, "derive_u_text", lambda text: f"{text}\n\nSee lectrue 3.")
     edit_cell(master, "naive_text", lambda text: f"{text}\n\nAsk in the lab.")
     before = contents(course.root)
     assert "conflict: 1_word2vec:naive_text" in grader("upgrade", course, "--yes", code=1)
     assert contents(course.root) == before
     grader("upgrade", course, "--keep", "1_word2vec:naive_text", "--yes")
     now = sources(master)
-    assert "lectrue" in now["softmax_text"] and "the lab" in now["naive_text"] and "how" in now
+    assert "lectrue" in now["derive_u_text"] and "the lab" in now["naive_text"] and "how" in now
 
 
 def correct_the_handout(course, home):
@@ -44,12 +44,12 @@ def correct_the_handout(course, home):
     edit_cell(home / ONE, "skip_gram", lambda text: model_answers(course.masters)["skip_gram"])
     second = (home / ONE).read_bytes()
 
-    edit_cell(course.folder("source") / ONE, "softmax_text", lambda t: t.replace("ctrue", "cture"))
+    edit_cell(course.folder("source") / ONE, "derive_u_text", lambda t: t.replace("ctrue", "cture"))
     assert "handout 3" in grader("release", course)
     said = run("assignment2", "update", course.root / "assignment2.zip", cwd=home)
-    assert f'{ONE}: changed in "1.1 Softmax".' in said
+    assert f'{ONE}: changed in "The gradient for the outside vectors".' in said
     now = sources(home / ONE)
-    assert "lecture 3" in now["softmax_text"] and "**NLP, spring**" in now["about_the_course"]
+    assert "lecture 3" in now["derive_u_text"] and "**NLP, spring**" in now["about_the_course"]
     for name in ("helper", "softmax", "cross_entropy", "naive_softmax"):
         assert now[name] == began[ONE][name]
     assert [sources(p) for p in sorted(home.glob(f"backups/*/{ONE}"))] == [
@@ -106,6 +106,6 @@ def test_two_terms(tmp_path):
     change_settings(autumn.root, name="NLP, autumn")
     grader("release", autumn)
     released = sources(autumn.folder("release") / ONE)
-    assert "lecture 3" in released["softmax_text"] and "the lab" in released["naive_text"]
+    assert "lecture 3" in released["derive_u_text"] and "the lab" in released["naive_text"]
     assert released["about_the_course"] == "**NLP, autumn**"
     assert not any(b"Give the bound" in file for file in contents(autumn.root).values())

@@ -17,7 +17,8 @@ from grader.scores.records import handed_in, load_record
 from grader.scores.sheets import Passage
 from grader.submission.account import account_for
 from grader.submission.history import earlier_notebooks, with_earlier
-from grader.submission.leftovers import Style, saved_outputs
+from grader.submission.leftovers import Style
+from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import addresses, embed, read_picture
 
 

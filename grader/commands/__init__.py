@@ -1,0 +1,1 @@
+"""What each `grader` command does and prints. `grader.cli` lists them."""

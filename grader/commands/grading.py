@@ -1,0 +1,217 @@
+"""Taking a class from its download to its grades."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from assignment2.datasets import title
+from assignment2.exceptions import BadInput
+from grader.commands.options import Folder, Jobs, Name, Out, Treebank
+from grader.course import Course
+from grader.demo import run_demo
+from grader.files import write_file
+from grader.lms.collect import collect as collect_download
+from grader.lms.export import export_csv, export_lms
+from grader.pages.conversation import conversation_page
+from grader.pages.feedback import write_feedback
+from grader.pages.report import write_report
+from grader.scores.log import WHOLE, Marker
+from grader.scores.offline import export_marks, import_marks
+from grader.scores.override import find_student
+from grader.scores.override import override as record_override
+from grader.scores.standings import Standing, Status, standings, version_notes
+from grader.scores.update import grade_class
+
+
+class Format(StrEnum):
+    csv = "csv"
+    canvas = "canvas"
+    moodle = "moodle"
+
+
+def _tally(counted: Iterable[str]) -> str:
+    return ", ".join(f"{count} {what}" for what, count in Counter(counted).most_common()) or "none"
+
+
+def _standings(course: Course) -> list[Standing]:
+    everyone = list(standings(course))
+    for line in version_notes(course, everyone):
+        print(line)
+    return everyone
+
+
+def collect(
+    course: Folder,
+    source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
+    roster: Annotated[Path | None, typer.Option(help="The LMS's sheet, or a plain CSV.")] = None,
+    groups: Annotated[Path | None, typer.Option(help="A CSV of who hands in together.")] = None,
+) -> None:
+    """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
+    opened = Course.open(course)
+    done = collect_download(opened, source, roster, groups)
+    print(f"Submissions: {_tally(done.outcomes.values())}.")
+    for file, cause in done.unplaced:
+        print(f"not placed: {file}: {cause}")
+    for student in done.nothing:
+        print(f"nothing from: {student}")
+    for note in done.notes:
+        print(note)
+    if done.untimed and opened.settings.due:
+        print(f"{done.untimed} have no time, and so no late penalty; any marked LATE go to review.")
+    raise typer.Exit(0 if done.outcomes else 1)
+
+
+def grade(
+    course: Folder,
+    student: Annotated[list[str] | None, typer.Option(help="Only this student.")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Rerun unchanged work too.")] = False,
+) -> None:
+    """Grade whatever is new or changed, and show whose points moved."""
+    opened = Course.open(course)
+    moved = grade_class(opened, student or (), jobs, scheduler, force)
+    everyone = [s for s in _standings(Course.open(course)) if not student or s.student in student]
+    kept = {s.student: "; the total stays as set" for s in everyone if s.total_by_hand}
+    for who, (before, after) in sorted(moved.items()):
+        if before is not None and before != after:
+            change = "no score" if after is None else f"{after:g} ({after - before:+.4g})"
+            print(f"changed: {who}: {before:g} -> {change}{kept.get(who, '')}")
+    for s in (s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)):
+        print(f"{s.status}: {s.student}: {'; '.join(s.review or s.notes)}")
+    print(f"Ran {len(moved)}. In all: {_tally(s.status for s in everyone)}.")
+
+
+def mark(
+    course: Folder,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default, a free one.")
+    ] = None,
+    ip: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Open the marking desk: written answers, reviews and regrades."""
+    from grader.pages.desk.server import serve  # no other command needs Jupyter Server
+
+    serve(Course.open(course), ip, port, browser)
+
+
+def marks(
+    course: Folder,
+    to: Annotated[Path | None, typer.Option("--export", help="Write every written answer.")] = None,
+    source: Annotated[Path | None, typer.Option("--import", help="Read their marks back.")] = None,
+    name: Name = "",
+) -> None:
+    """Mark written answers in a spreadsheet."""
+    if to and not source:
+        print(f"Wrote {to}, with {export_marks(Course.open(course), to)} answers.")
+    elif source and not to:
+        done = import_marks(Course.open(course), source, Marker(name=name))
+        for line in done.replaced:
+            print(f"changed: {line}")
+        print(f"Imported {source}: {done.changed} answers have a new mark or comment.")
+    else:
+        raise BadInput("give either --export FILE or --import FILE")
+
+
+def override(
+    course: Folder,
+    student: str,
+    what: Annotated[
+        str, typer.Argument(help="An exercise, total, late_penalty, review, or partners.")
+    ],
+    reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
+    points: Annotated[float | None, typer.Argument()] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
+    name: Name = "",
+) -> None:
+    """Set a score by hand, clear a review, or say whose work counts for their partners."""
+    takes_neither = what in ("review", "partners")
+    if (points is None) != (undo or takes_neither) or (undo and takes_neither):
+        raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
+    s = record_override(Course.open(course), student, what, points, reason, name)
+    print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
+    if s.group and what in WHOLE:
+        print(f"That is for {student} alone, and not for the rest of {s.group.name}.")
+
+
+def feedback(course: Folder) -> None:
+    """Write each student's feedback page, and feedback.zip."""
+    opened = Course.open(course)
+    count = write_feedback(opened, _standings(opened))
+    print(f"Wrote {count} pages in {opened.step('feedback')}, and {course / 'feedback.zip'}.")
+
+
+def export(
+    course: Folder,
+    kind: Annotated[Format, typer.Option("--format")] = Format.csv,
+    out: Out = None,
+    column: Annotated[str | None, typer.Option(help="The title of Canvas's column.")] = None,
+    exercises: Annotated[bool, typer.Option("--exercises", help="Add a column for each.")] = False,
+) -> None:
+    """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
+    if exercises and kind != Format.csv:
+        raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
+    opened = Course.open(course)
+    everyone = _standings(opened)
+    out = out or course / ("grades.csv" if kind == Format.csv else f"{kind}.csv")
+    if kind == Format.csv:
+        export_csv(opened, everyone, out, exercises)
+        print(f"Wrote {out}: {_tally(s.status for s in everyone)}.")
+        return
+    count, said = export_lms(opened, everyone, kind, out, column)
+    write_feedback(opened, everyone)
+    print(*said, f"Wrote {out}, with {count} grades, and {course / 'feedback.zip'}.", sep="\n")
+
+
+def report(course: Folder, out: Out = None) -> None:
+    """Write one page about the whole class."""
+    opened, out = Course.open(course), out or course / "report.html"
+    write_report(opened, _standings(opened), out)
+    print(f"Wrote {out}.")
+
+
+def similar(
+    course: Folder,
+    earlier: Annotated[list[Path] | None, typer.Option(help="An earlier term's folder.")] = None,
+) -> None:
+    """List work that is unusually like a classmate's or the solutions. No grade changes."""
+    from grader.pages.similar import write_similar  # no other command needs SciPy
+
+    size, pairs = write_similar(Course.open(course), [Course.open(old) for old in earlier or ()])
+    print(f"Submissions compared: {size}. Pairs listed: {pairs}.")
+    print(f"Wrote {course / 'similar.csv'}. Read the passages in {course / 'similar.html'}.")
+
+
+def conversation(course: Folder, student: str, out: Out = None) -> None:
+    """Write a sheet to print: three questions on a student's own work, and good answers."""
+    opened = Course.open(course)
+    page = conversation_page(opened, s := find_student(opened, student))
+    out = out or course / "conversations" / f"{s.student}.html"
+    write_file(out, page.encode(errors="replace"))
+    print(f"Wrote {out}. Its last page is for you alone.")
+
+
+def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> None:
+    """Take a sample class through the whole cycle."""
+    course = run_demo(out, treebank)
+    numbers = ("auto", "written", "bonus", "score", "dev_uas")
+    columns = (Column(name, justify="right") for name in numbers)
+    table = Table("student", "status", *columns, box=None)
+    for s in _standings(course):
+        values = (getattr(s, name) for name in numbers)
+        table.add_row(s.student, s.status, *("" if v is None else f"{v:.4g}" for v in values))
+    Console().print("", table, "")
+    print(f"UAS is on {title(course.settings.treebank)}, with gold tags.")
+    print("`unmarked` means that written answers await a TA.")
+    print(f"To mark them, run: {Path(sys.executable).with_name('grader')} mark {out}")
+    for page in sorted(out.glob("feedback/*/*/*.html")):
+        print(f"Feedback: {page}")
+    print(f"Also in {out}: grades.csv, report.html, the handout assignment2.zip, and solution/")

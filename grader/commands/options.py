@@ -1,0 +1,13 @@
+"""The arguments and options that several commands have."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Folder = Annotated[Path, typer.Argument(metavar="COURSE", help="The course folder.")]
+Out = Annotated[Path | None, typer.Option(help="The file to write. By default it is in COURSE.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="By default, what cores and memory allow.")]
+Treebank = Annotated[str, typer.Option(help="ewt, practice, or a folder of CoNLL-U files.")]
+OwnCourse = Annotated[Path | None, typer.Option("--course", help="Use this course's masters.")]
+Name = Annotated[str, typer.Option(help="Your name, as students will see it.")]
