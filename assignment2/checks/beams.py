@@ -16,6 +16,7 @@ from assignment2.transitions import MOVES, SHIFT, Configuration
 
 #: The moves so far, each by its initial.
 Path = str
+_KEY = "A parse is shown by its moves: s is SHIFT, l is LEFT and r is RIGHT."
 
 
 class _Search:
@@ -53,14 +54,19 @@ class _Search:
     def _require_the_best(self, kept: Sequence[Path], width: int) -> None:
         pairs = ((path, zip("slr", self._options(path), strict=True)) for path in self.beam)
         open_ = {path + move for path, own in pairs for move, is_legal in own if is_legal} or {""}
-        seen = f"the last beam  {show(self.beam)}", f"then yours     {show(list(kept))}"
+        seen: tuple[str, ...] = (
+            f"the last beam  {show(self.beam)}",
+            f"then yours     {show(list(kept))}",
+        )
+        seen += (_KEY,)
         hint = "Score the whole beam in one call, and make one move in a copy of a parse."
         headline = "a parse in its beam is not one legal move on from the last beam."
         require(set(kept) <= open_, "not-a-step", headline, hint, *seen)
         require(len(set(kept)) == len(kept), "twice", "has one parse in its beam twice.", "", *seen)
         count = min(width, len(open_))
         headline = f"keeps {len(kept)} parses, where it should keep {count}."
-        require(len(kept) == count, "beam-size", headline, "", *seen)
+        hint = "The beam is what one call of score is given."
+        require(len(kept) == count, "beam-size", headline, hint, *seen)
         if dropped := open_ - set(kept):
             best, worst = max(dropped, key=self._total), min(kept, key=self._total)
             hint = ""
@@ -68,7 +74,9 @@ class _Search:
                 hint = "Those that it keeps have the best last move. Compare their totals."
             totals = (f"{path} has the total {self._total(path):.3f}" for path in (worst, best))
             headline = "keeps a parse whose total is under that of one which it drops."
-            require(self._total(worst) >= self._total(best), "not-best", headline, hint, *totals)
+            require(
+                self._total(worst) >= self._total(best), "not-best", headline, hint, *totals, _KEY
+            )
 
     def score(self, beam: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         require(not any(c.finished for c in beam), "finished-parse", "scored a finished parse.")

@@ -26,15 +26,17 @@ __all__ = ["Entry", "backprop", "beam_search", "first_embeddings", "train_loop"]
 def first_embeddings(function: Function, seed: int = 0) -> None:
     rng, words = np.random.default_rng(seed), ["a", "cat", "dog", "sat", "the"]
 
-    def draw(size: int, rows: Sequence[str], known: Sequence[str]) -> Case:
+    def draw(size: int, rows: Sequence[str], known: Sequence[str], first: int = 3) -> Case:
         table = rng.normal(0, 0.1, (len(rows) + 3, size)).round(2)
         vectors = {
             word: rng.uniform(0.3, 3, size).round(1) * rng.choice([-1, 1], size) for word in known
         }
-        return Case(None, table=table, rows={w: i for i, w in enumerate(rows, 3)}, vectors=vectors)
+        return Case(
+            None, table=table, rows={w: i for i, w in enumerate(rows, first)}, vectors=vectors
+        )
 
     cases = [draw(2, ["a"], ["a"]), draw(2, ["a", "cat"], ["cat"]), draw(3, ["a"], ["dog", "a"])]
-    cases += [draw(4, words[:4], words[:0:-1]), draw(16, words, words[::-2]), draw(2, words, [])]
+    cases += [draw(4, words[:4], words[:0:-1]), draw(16, words, words[::-2], 0), draw(2, words, [])]
 
     def read(result: Any, given: Case) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         yours = to_array("the table", of_type(np.ndarray, "an array")(result, given))
@@ -77,9 +79,10 @@ def _trees(sentences: Sequence[Sentence], heads: Any) -> list[Sentence]:
     require(is_a_list, "not-trees", "its parser must return a list of heads for each sentence.")
     for s, own in zip(sentences, heads, strict=True):
         own = own.tolist() if hasattr(own, "tolist") else own
-        fits = isinstance(own, list | tuple) and len(own) == len(s)
+        headline = f"its parser gives a {type(own).__name__} for a sentence, not a list of heads."
+        require(isinstance(own, list | tuple), "not-trees", headline)
         seen = " ".join(s.words), f"yours  {show(own)}"
-        are_numbers = fits and all(isinstance(head, Integral) for head in own)
+        are_numbers = len(own) == len(s) and all(isinstance(head, Integral) for head in own)
         require(are_numbers, "not-trees", "a sentence does not get one number a word.", "", *seen)
         fault = tree_fault(own)
         require(not fault, "not-trees", f"a parse is no tree: {fault and fault[1]}.", "", *seen)
@@ -97,14 +100,22 @@ class Entry:
     def train_and_score(self) -> None:
         started, dev = time.process_time(), load_treebank(self.treebank, "dev")
         parse = self.challenge(load_treebank(self.treebank, "train"))
-        trained, heads = time.process_time(), parse([s.blind() for s in dev])
-        form_only("challenge", lambda: _trees(dev, heads))
+        trained = time.process_time()
+        heads = parse([s.blind() for s in dev]) if callable(parse) else None
+
+        def form() -> None:
+            require(callable(parse), "type", "must return a function.", "", f"yours  {show(parse)}")
+            _trees(dev, heads)
+
+        form_only("challenge", form)
         self._parse, uas = parse, attachment_scores(dev, _trees(dev, heads)).uas
         seconds = trained - started + 2 * (time.process_time() - trained)
         print(
             f"dev UAS {uas:.2f} on {title(self.treebank)}, with gold tags. With the test set too, "
             f"that is about {seconds:.0f} of the {self.budget:g} s of CPU time."
         )
+        if seconds > self.budget * 2 / 3:
+            print("That is too slow to be safe: an entry that overruns the budget earns nothing.")
 
     @torch_threads()
     def write_trees_for_test(self, path: str) -> None:

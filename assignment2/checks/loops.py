@@ -72,7 +72,9 @@ class _Run:
         beta2: float,
         eps: float,
     ) -> tuple[np.ndarray, ...]:
-        arrays, shape = [np.array(each, float) for each in (theta, grad, m, v)], np.shape(theta)
+        shape = np.shape(theta)
+        m, v = (np.full(shape, each) if np.ndim(each) == 0 else each for each in (m, v))
+        arrays = [np.array(each, float) for each in (theta, grad, m, v)]
         fit = shape in _NAMES and all(each.shape == shape for each in arrays)
         hint = "Call it for one parameter at a time. Each has its own m and v, of its own shape."
         require(fit, "shape", "gave adam_step arrays that are not all one parameter's.", hint)

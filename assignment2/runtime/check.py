@@ -144,7 +144,10 @@ def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
             said = f"{title}: {sum(row.earned or 0 for row in part):g} of the {checked:g} points"
             print(f"{said} that can be checked here.", end=" ")
             written = sum(row.points for row in part if row.is_written)
-            parts_later = {"code with a fixed answer": later - written, "written answers": written}
+            parts_later = {
+                "code checked only for its form": later - written,
+                "written answers": written,
+            }
             rest = " and ".join(
                 f"{points:g} for {what}" for what, points in parts_later.items() if points
             )

@@ -269,7 +269,7 @@ check.first_embeddings(first_embeddings, seed=703)
 #
 # The next cell trains your word2vec on all of the training text, for its 1,000 commonest words. It then trains notebook 4's parser from both starts, first on a tenth of the trees and then on all of them. A line joins the two runs of one seed, which differ in nothing else. It takes about two minutes.
 #
-# Write down what you expect, and then run it. Report the mean difference for each amount of data, and say whether the seeds let you believe it. Then give two reasons why the gain here might be smaller than pretrained vectors' reputation. Finding nothing costs nothing.
+# Before you run it, write what you expect in the answer cell under it. Then report the mean difference for each amount of data, and say whether the seeds let you believe it. Then give two reasons why the gain here might be smaller than pretrained vectors' reputation. Finding nothing costs nothing.
 
 # %% id="pretraining_run" tags=["demo"]
 from assignment2.further import compare_starts
@@ -368,6 +368,8 @@ mended, spoilt = put_right(half, found[1], found[8]), put_right(half, found[8], 
 print(f"A beam of 8 puts {len(mended)} sentences wholly right, and spoils {len(spoilt)}.")
 runs = {"in batches": greedy(parser, half)} | {f"width {w}": run for w, run in found.items()}
 points = {name: (run.seconds, run.uas) for name, run in runs.items()}
+for name, (seconds, uas) in points.items():
+    print(f"{name:>10}: UAS {uas:.2f} in {seconds:.1f} s")
 plots.accuracy_and_time(points, f"Half of {title(TREEBANK)} dev")
 
 # %% id="search_example" tags=["demo"]
@@ -398,20 +400,20 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 # %% [markdown] id="challenge_text"
 # ## 7.5 The open challenge ({{points:challenge}})
 #
-# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences without their trees and returns a list of heads for each. Every parse must be a tree with one root.
+# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their gold tags but no trees, and returns a list of heads for each. Every parse must be a tree with one root, and its arcs may cross.
 #
-# - **The score** is UAS on the test set, which you do not have. It earns an equal share of the points for each of these that it reaches: **{{bands}}**. They are further apart than seeds differ, so trying seeds is no way up.
-# - **The budget** covers training, and parsing dev and test, on one core of the grader's machine. That may be slower than yours, so leave a third of it spare.
+# - **The score** is UAS on the test set, which you do not have. It earns an equal share of the points for each of these that it reaches: **{{bands}}**. They are far enough apart that a better model will take you up, and a lucky seed seldom will.
+# - **The budget** covers training, and parsing dev and test, on one core of the grader's machine. That may be slower than yours, so leave a third of it spare: an entry that overruns earns nothing.
 # - **Learn from `train` alone,** inside `challenge`: no saved weights, no other data, and not dev. Set your seeds, so that grading sees the run that you saw.
 #
-# You may use all that this notebook imports or defines. To enter notebook 4's parser as it is, you would write:
+# You may use any function or class that this notebook imports or defines, and import more from torch, NumPy and SciPy. `best_tree(scores)` returns the heads of the tree whose arcs have the greatest sum of `scores[head, word]`, where 0 is ROOT. To enter notebook 4's parser as it is, you would write:
 #
 # ```python
 # parser, _ = train_parser(parser_code(), train, Recipe(epochs=EPOCHS))
 # return lambda sentences: [s.heads for s in parser.parse(sentences)]
 # ```
 #
-# {{hint}}On English, a vote among larger parsers that read in both directions, as section 4.9 suggests, gains over a point. To gain two, let each word see its whole sentence: `nn.LSTM` gives it a vector that does, and a product of two words' vectors can score the arc between them. `best_tree(scores)` returns the heads of the tree whose arcs have the greatest sum of `scores[head, word]`, where 0 is ROOT.{{/hint}}
+# {{hint}}On English, a vote among larger parsers that read in both directions, as section 4.9 suggests, gains over a point. To gain two, let each word see its whole sentence: `nn.LSTM` gives it a vector that does, and a product of two words' vectors can score the arc between them.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "challenge", "grade": false, "solution": true, "locked": false, "schema_version": 3}
