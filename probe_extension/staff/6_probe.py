@@ -539,7 +539,11 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 plots.layers()
 
 # %% [markdown] id="layers_text"
-# LAYERS
+# Both curves rise and then fall. Layer 0 holds only a word and its position, and that is already worth over 50 UUAS, since most edges are short. The tree is easiest to read a little past the middle, and fades as the last layers turn to the word that they must predict.
+#
+# GPT-2 reads from left to right, so a word's vector cannot depend on anything after it. In *the old man the boats*, the vector for *man* is the one that it has in *the old man slept*. Yet GPT-2 reaches 70.6 UUAS, where BERT-large reaches 76.4, and BERT-base, which is about GPT-2's size, 76.2. It finds the root as often as either.
+#
+# How can a word know so much of a tree that is not finished? A distance is read from two vectors, and the later word has seen the earlier one and everything between them. A word can also say what it expects: *the* is waiting for a noun. What GPT-2 cannot do is go back and change its mind, and you met that limit in your greedy parser. The models also differ in their text and their word pieces, so the gap is not all the price of reading one way.
 #
 # ### Run one yourself
 #
