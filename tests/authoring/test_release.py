@@ -53,7 +53,8 @@ def test_the_committed_course_file_is_fresh():
 def test_the_points_add_up():
     found = exercises(read_masters(staff_folders()))
     assert sum(e.points for e in found if not e.bonus) == 100
-    assert sum(e.points for e in found if e.bonus) == 15
+    for notebook, extra in (("6_probe", 15), ("7_further", 20)):
+        assert sum(e.points for e in found if e.bonus and e.notebook == notebook) == extra
 
 
 def test_the_handout_holds_no_secret(tmp_path):
@@ -111,6 +112,7 @@ def with_secret_pictures(course):
     return data
 
 
+@pytest.mark.slow
 def test_a_release_leaks_no_attachment_output_or_metadata(course):
     data = with_secret_pictures(course)
     handout = zipfile.ZipFile(release(course := Course.open(course.root)))

@@ -36,7 +36,7 @@ def test_a_course_with_no_edits_gets_todays_masters_once_its_instructor_agrees(o
 
 
 def test_edits_are_kept_beside_what_is_new(old):
-    edit_cell(old / ONE, "softmax_text", lambda text: f"{text}\n\nSee lecture 3.")
+    edit_cell(old / ONE, "model_text", lambda text: f"{text}\n\nSee lecture 3.")
     edit_cell(old / ONE, "train_vectors", lambda text: None)
     notebook = json.loads((old / ONE).read_bytes())
     mine = {"cell_type": "markdown", "id": "mine", "metadata": {"slide": 1}, "source": "Ours."}
@@ -48,7 +48,7 @@ def test_edits_are_kept_beside_what_is_new(old):
     now, new = sources(old / ONE), sources(TODAY[ONE.name])
     assert [*now][:3] == ["title", "mine", "how"] and "5_errors.ipynb" not in masters(old)
     assert {id for id in now | new if now.get(id) != new.get(id)} == {
-        *("mine", "softmax_text", "train_vectors")
+        *("mine", "model_text", "train_vectors")
     }
     notebook = json.loads((old / ONE).read_bytes())
     assert cell(notebook, "cross_entropy")["metadata"]["nbgrader"]["points"] == 4

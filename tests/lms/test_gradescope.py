@@ -12,6 +12,8 @@ from machines import with_folders
 
 from grader.course import init_course
 
+pytestmark = pytest.mark.slow
+
 # As root it would run the kernel as `nobody`, who cannot enter pytest's folders.
 PYTHON = f"""#!{sys.executable} -P
 import os, runpy, sys
@@ -80,7 +82,6 @@ def test_nor_is_a_damaged_course(course, tmp_path):
     assert is_unscored(report := results(root)) and "tell the course staff" in report["output"]
 
 
-@pytest.mark.slow
 def test_it_stops_itself_before_gradescope_does(course, tmp_path):
     root = unpacked(course, tmp_path, {}, "--minutes", 1)
     assert is_unscored(results(root, "#!/bin/sh\nexec sleep 3000"))

@@ -11,6 +11,8 @@ from nbgrader.api import Gradebook
 from grader.course import Course, change_settings
 from grader.scores.update import grade_class
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """c = get_config()
 c.CourseDirectory.course_id = "ling201"
 c.CourseDirectory.submitted_directory = "handed-in"
@@ -116,7 +118,6 @@ def test_a_course_that_cannot_be_joined_is_left_as_it_was(theirs, line, message)
     assert message in join(theirs, code=2) and contents(theirs) == before
 
 
-@pytest.mark.slow
 def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp_path):
     def nbgrader(root, *arguments):
         return run("nbgrader", *arguments, cwd=root)

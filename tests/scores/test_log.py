@@ -15,6 +15,8 @@ from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.update import grade_class
 
+pytestmark = pytest.mark.slow
+
 DUE = datetime.fromisoformat("2027-03-01T23:59:00-05:00")
 
 

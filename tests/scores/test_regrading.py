@@ -27,6 +27,8 @@ from grader.scores.override import override
 from grader.scores.standings import standings, version_notes
 from grader.scores.update import grade_class
 
+pytestmark = pytest.mark.slow
+
 
 def mark(course, student, points, comment):
     type_in(course, student, "why", points, comment)
@@ -63,7 +65,6 @@ def test_a_failed_regrade_shows_no_score_and_loses_no_mark(course):
     assert (one(course).status, one(course).score) == ("graded", 22)
 
 
-@pytest.mark.slow
 def test_fixing_a_test_shows_who_moved_and_trains_nothing(course, monkeypatch):
     handout = release(course).read_bytes()
     hand_in(course, "ada", notebooks(course))
@@ -99,7 +100,6 @@ def test_only_what_decides_a_grade_makes_it_stale(course):
     assert "have changed" in one(course).notes[0]
 
 
-@pytest.mark.slow
 def test_an_upgrade_leaves_grades_standing_with_a_note(course, tmp_path, monkeypatch):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)
@@ -149,7 +149,6 @@ def test_bonus_is_extra_credit_in_the_gradebook(course):
     assert (one(course).auto, one(course).bonus, course.max_score) == (19, 0, 22)
 
 
-@pytest.mark.slow
 def test_killing_the_grader_loses_nothing(course):
     for i in range(5):
         hand_in(course, f"s{i}", notebooks(course))

@@ -15,7 +15,7 @@ from grader.scores.override import override
 from grader.scores.piles import handle
 from grader.scores.update import grade_class
 
-pytestmark = pytest.mark.xdist_group("class")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 
 
 def in_formgrader(course, student):
@@ -257,7 +257,6 @@ def test_a_port_in_use_and_a_folder_that_is_no_course(server, course, tmp_path):
     assert "course.toml" in call("grader", "mark", tmp_path, code=2)
 
 
-@pytest.mark.slow
 def test_inside_another_server_under_its_login_and_its_prefix(graded, tmp_path):
     (config := tmp_path / "config.py").write_text(
         f"""

@@ -9,7 +9,7 @@ from grader.scores.override import override
 from grader.scores.piles import handle
 from grader.scores.update import grade_class
 
-pytestmark = pytest.mark.xdist_group("class")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 
 
 def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
