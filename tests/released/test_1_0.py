@@ -219,13 +219,13 @@ def test_a_checkpoint_parses_as_it_did_with_the_started_notebooks(tmp_path):
 
 @pytest.mark.slow
 def test_started_notebooks_earn_what_they_did(tmp_path):
-    """At home, under the masters of 1.0, and under today's."""
+    """At home, under the masters of 1.0, and once the course has taken today's."""
     home, old = (
         thaw("started", tmp_path / "home"),
         Course.open(thaw("real-course", tmp_path / "old")),
     )
     assert "Total: 59 of the 77" in run("assignment2", "check", cwd=home, code=1)
-    call("grader", "init", tmp_path / "new", "--treebank", "practice")
+    call("grader", "upgrade", thaw("real-course", tmp_path / "new"), "--yes")
     new = Course.open(tmp_path / "new")
     write_folder(
         new.folder("submitted", "ada"), {p.name: p.read_bytes() for p in home.glob("*.ipynb")}
