@@ -3,13 +3,16 @@
 import ast
 import re
 import symtable
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 DEFINITION = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORT = (ast.Import, ast.ImportFrom)
 UNREADABLE = (SyntaxError, ValueError, RuntimeError, MemoryError)
+_PARSING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,17 @@ class Statement:
         return set(re.findall(r"\w+", self.code.replace("\\n", " "))) if is_magic else set()
 
 
+def syntax_tree(source: str, mode: str = "exec") -> Any:
+    """In Python 3.11, two threads that are in `ast.parse` at once can raise SystemError."""
+    with _PARSING:
+        return ast.parse(source, mode=mode)
+
+
 @lru_cache(maxsize=512)
 def to_python(source: str) -> str:
     """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
     try:
-        ast.parse(source)
+        syntax_tree(source)
     except SyntaxError:
         return transform(re.sub(r"\A\s*%%(time|timeit|capture|prun)\b", "#", source))
     return source
@@ -81,7 +90,7 @@ def transform(source: str) -> str:
 
 
 def _parse(source: str) -> list[ast.stmt]:
-    tree = ast.parse(to_python(source))
+    tree: ast.Module = syntax_tree(to_python(source))
     ast.unparse(tree)  # one that is nested too deep to walk is refused here, and not later
     return tree.body
 

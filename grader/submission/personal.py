@@ -8,7 +8,7 @@ from contextlib import suppress
 from assignment2.runtime.copies import Submission
 from assignment2.runtime.dealing import has_fixed_cases
 from assignment2.runtime.files import HandedIn
-from assignment2.runtime.statements import parse
+from assignment2.runtime.statements import parse, syntax_tree
 from assignment2.transitions import MOVES
 from grader.assignment import Assignment
 from grader.bank import by_exercise, cases_by_text, read_bank
@@ -22,7 +22,8 @@ def as_written(source: str) -> tuple[str | int, ...] | None:
     if len(returns) == 1 and returns[0].value:
         code = ast.unparse(returns[0].value).lower()
         with suppress(ValueError, TypeError, SyntaxError):
-            values = ast.literal_eval(re.sub(rf"(?<!')\b({'|'.join(MOVES)})\b", r"'\1'", code))
+            quoted = re.sub(rf"(?<!')\b({'|'.join(MOVES)})\b", r"'\1'", code)
+            values = ast.literal_eval(syntax_tree(quoted, "eval"))
             return tuple(value if isinstance(value, int) else str(value) for value in values)
     return None
 
