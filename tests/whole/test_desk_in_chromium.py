@@ -100,7 +100,13 @@ def test_by_keyboard_alone(browser, graded):
             page.keyboard.press(key)
         page.context.set_offline(False)
         expect(page.get_by_role("alert")).to_contain_text("Not saved")
+        for key in (*"a usual 0", "Escape", "Enter", "Tab", "Enter"):  # still typing; then "Go on"
+            page.keyboard.press(key)
+        expect(page.get_by_role("alert")).not_to_contain_text("keys are off")
         assert mark("cyd").points == 0.5 and page.title() == "Marking why"
+        for key, points in (("1", 1.5), ("1", 0.5)):
+            page.keyboard.press(key)
+            wait_until(lambda points=points: mark("cyd").points == points, 30)
 
         edit_master(graded, "1_sums", "- 0.5: is brief.", "")
         page.reload()

@@ -55,6 +55,7 @@ async function send() {
       isDirty = !show(text);
       if (isDirty) say(`Not saved: ${reply.ok ? "reload this page" : text}`, true);
       else $(".notice .comment").textContent = typed;
+      $("#keys-off")?.closest("main").focus();
       return false;
     }
     for (const seen of document.querySelectorAll("[name=version]")) seen.value = JSON.parse(text).version;
@@ -142,6 +143,7 @@ for (const kind of ["click", "beforeinput"])
 
 addEventListener("click", (event) => {
   const keyed = event.target.closest("[data-key]"), used = event.target.closest("#used button");
+  event.target.closest("#keys-off button")?.parentNode.remove();
   if (used && !field("comment").value.includes(used.value)) {
     field("comment").value = `${field("comment").value}\n\n${used.value}`.trim();
     changed();
@@ -175,6 +177,8 @@ addEventListener("keydown", (event) => {
   if ("+-=".includes(event.key)) key = event.key == "-" ? "-" : "+";
   if (key.length == 1) key = key.toLowerCase();
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  // After a refusal, whatever is still being typed was meant for the page that has gone.
+  if ($("#keys-off")) return;
   if (key == "Escape") return target.blur();
   if (key == "Enter" && (target.matches("a, button, summary") || (target.matches("textarea") && !isChord))) return;
   if (key != "Enter" && (isTyping || isChord)) return;
