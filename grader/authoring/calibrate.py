@@ -13,6 +13,7 @@ from grader.authoring.release import model_submission
 from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
+from grader.files import warn
 
 _FEWEST_WORDS, _MOST_WORDS = 100_000, 820_000
 #: In UAS: how far a seed may fall from the mean, and a band's width, which is over their range.
@@ -57,6 +58,8 @@ def challenge_scores(course: Course, epochs: int) -> tuple[float, float]:
 def propose_bands(assigned: float, best: float) -> list[float]:
     """The top one is safe for the model answer. Any under it is out of a lucky seed's reach."""
     top = max(0, math.floor(10 * (best - _LUCK)) / 10)
+    if top < assigned + _LUCK:
+        warn("the assigned parser may reach this band by luck. Consider dropping the challenge.")
     lower = round(top - _BAND, 1)
     return [lower, top] if lower >= assigned + _LUCK else [top]
 

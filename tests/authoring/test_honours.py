@@ -92,8 +92,9 @@ def test_each_band_that_is_reached_earns_its_share(tmp_path, bands, share):
 
 
 @pytest.mark.parametrize("scores, bands", [((89.3, 91.25), [89.9, 90.7]), ((85.5, 86.2), [85.7])])
-def test_proposed_bands_are_out_of_a_lucky_seeds_reach(scores, bands):
+def test_proposed_bands_are_out_of_a_lucky_seeds_reach_or_it_says_so(scores, bands, capsys):
     assert propose_bands(*scores) == bands
+    assert ("by luck" in capsys.readouterr().err) == (bands == [85.7])
 
 
 @pytest.mark.slow
