@@ -1,7 +1,7 @@
 """Errors that a user can put right, and how the commands report them."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,11 @@ class BadInput(Explained, ValueError):
 
 class Refused(Explained):
     """The thing that was checked is wrong. Commands exit with 1."""
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """For a message: "a, b, c and 2 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def read_text(path: Path) -> str:

@@ -1,4 +1,7 @@
-"""Every name of 1.0 that has moved, and the importer that still finds it in its old place."""
+"""Every name of 1.0 that has moved, and the importer that still finds it in its old place.
+
+Those that give an answer away have moved to `grader`, so only staff can import them.
+"""
 
 import pkgutil
 import re

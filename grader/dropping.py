@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, with_needed
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, gates_behind
 from assignment2.runtime.statements import parse, statements_of
 from grader.regions import as_answered
 
@@ -141,7 +141,7 @@ def _wanted_from(name: str, master: Notebook, later: Masters) -> set[str]:
             cells = notebook.having(Role.SETUP, Role.ANSWER, Role.TEST)
             nodes = (n for cell in cells for top in parse(cell.source) for n in ast.walk(top))
             wanted |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        if notebook.tagged("slow") and name in with_needed(other, (later | {name: master}).get):
+        if name in gates_behind([other], later | {name: master}):
             gates = master.tagged("gate")
             wanted.update(*(s.sets for c in gates for s in statements_of(c.id, c.source)))
     return wanted

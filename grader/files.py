@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from assignment2.exceptions import BadInput
 from assignment2.installation import PACKAGE
 
 GRADER = Path(__file__).resolve().parent
@@ -23,6 +24,11 @@ def warn(message: str) -> None:
 
 def is_later_format(content: bytes) -> bool:
     return bool(re.search(rb'"format": *([2-9]|\d\d+)\b', content))
+
+
+def refuse_later_format(content: bytes, where: object) -> None:
+    if is_later_format(content):
+        raise BadInput(f"{where} is from a later release. Upgrade this one.")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -17,7 +17,7 @@ from assignment2.installation import DATA
 from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import DAMAGED
 from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
-from grader.files import NAME, is_later_format, library_code, package_files, warn, write_file
+from grader.files import NAME, library_code, package_files, refuse_later_format, warn, write_file
 from grader.regions import split_region
 
 _FILE, _EDITIONS = "handouts.json", "editions.json"
@@ -127,8 +127,7 @@ def with_files(given: Given, root: Path, release: Path) -> Given:
 def _read(path: Path, kind: type[T], loss: str) -> T:
     if not path.exists():
         return kind()
-    if is_later_format(path.read_bytes()[:20]):
-        raise BadInput(f"{path} is from a later release. Upgrade this one.")
+    refuse_later_format(path.read_bytes()[:20], path)
     try:
         return TypeAdapter(kind).validate_json(path.read_bytes())
     except ValidationError:

@@ -23,6 +23,7 @@ from assignment2.runtime.notebooks import (
     Masters,
     Notebook,
     Role,
+    cells_in,
     parse_notebook,
     read_notebook,
 )
@@ -41,6 +42,8 @@ _REGIONS = {
 }
 #: The settings that a `course` cell may hold, in capitals.
 _CONSTANTS = ("treebank", "gate", "epochs", "seed")
+#: What jupytext calls each form that a master's file may have.
+_FORMS = {".ipynb": "ipynb", ".py": "py:percent"}
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,28 @@ def _fault(cell: Cell) -> str:
     return ""
 
 
+def master_file(folder: Path, name: str) -> Path:
+    """The one that is there, or else where a new one goes."""
+    script = folder / f"{name}.py"
+    return script if script.exists() else script.with_suffix(".ipynb")
+
+
+def open_as_saved(path: Path) -> Any:
+    """A master's file with all that is in it, to be edited and given to `as_saved`."""
+    import jupytext
+
+    return jupytext.reads(read_text(path), _FORMS[path.suffix])
+
+
+def as_saved(path: Path, edited: Any) -> bytes:
+    import jupytext
+
+    return f"{jupytext.writes(edited, _FORMS[path.suffix]).rstrip()}\n".encode()
+
+
 def _read(path: Path) -> Notebook:
     if path.suffix == ".py":
-        import jupytext
-
-        cells = jupytext.reads(read_text(path), "py:percent")
+        cells = open_as_saved(path)
         for number, cell in enumerate(cells.cells, 1):
             cell.id = cell.metadata.get("id", f"cell-{number}")
         master = parse_notebook(json.dumps(cells), str(path))
@@ -105,7 +125,7 @@ def _read(path: Path) -> Notebook:
 def read_masters(folders: Iterable[Path]) -> Masters:
     """The numbered notebooks in these folders, as .py or .ipynb, in order."""
     folders = list(folders)
-    paths = [p for f in folders for p in f.glob("[0-9]*") if p.suffix in (".py", ".ipynb")]
+    paths = [p for f in folders for p in f.glob("[0-9]*") if p.suffix in _FORMS]
     masters = {path.stem: _read(path) for path in sorted(paths, key=lambda path: path.name)}
     where = ", ".join(map(str, folders))
     if not masters:
@@ -162,7 +182,7 @@ def _chosen(masters: Masters, settings: Settings) -> Masters:
     _refuse_unknown("[points]", "exercise", settings.points, known)
     _refuse_unknown("drop", "exercise or notebook", settings.drop, [*masters, *known])
     chosen = {n: copy.deepcopy(m) for n, m in masters.items() if _is_asked(m, settings)}
-    for cell in (c for m in chosen.values() for c in m.having(Role.TEST, Role.WRITTEN)):
+    for cell in cells_in(chosen, Role.TEST, Role.WRITTEN):
         if cell.role is Role.WRITTEN:
             cell.setdefault("points_in_master", cell.nbgrader["points"])
         points = settings.points.get(cell.exercise, cell.nbgrader["points"])

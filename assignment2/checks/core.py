@@ -24,6 +24,7 @@ class Kind(StrEnum):
     """The kinds of mistake that any test can give. A check's own are labels for the catalogue."""
 
     NOT_STARTED = "not-started"
+    NO_NAME = "no-name"
     ERROR = "error"
     UNUSABLE = "unusable"
     UNDEFINED = "undefined"

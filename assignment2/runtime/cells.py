@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from assignment2.runtime.notebooks import Cell, Notebook, Role
 from assignment2.runtime.script import Script, write_script
-from assignment2.runtime.statements import is_stub, parse, to_python
+from assignment2.runtime.statements import is_stub, parse, span, to_python
 
 _ALIKE = 88
 
@@ -53,9 +53,8 @@ def _own_code(source: str, provided: set[str]) -> str:
         return source
     lines = to_python(source).split("\n")
     kept = [""] * len(lines)
-    for node in own:
-        first = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]) - 1
-        kept[first : node.end_lineno] = lines[first : node.end_lineno]
+    for at in map(span, own):
+        kept[at.start : at.stop] = lines[at.start : at.stop]
     return "\n".join(kept).rstrip()
 
 

@@ -16,7 +16,7 @@ from assignment2.installation import diagnosis
 from assignment2.runtime.copies import names_file
 from assignment2.runtime.home import Home, read_home
 from assignment2.runtime.kernel import CannotRun, Kernel
-from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.runtime.notebooks import Cell, Role, gates_behind
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Timing
 from assignment2.runtime.run import Findings, SubmissionRun
@@ -69,12 +69,7 @@ def _row(cell: Cell, found: Findings | None) -> _Row:
 
 
 def _to_run(home: Home) -> list[str]:
-    """A test that trains reads what the gate leaves behind, so the gate comes with it."""
-    notebooks, wanted = home.submission.notebooks, set(home.names)
-    for name in (name for name in home.names if notebooks[name].tagged("slow")):
-        wanted |= {
-            n for n, needed in with_needed(name, notebooks.get).items() if needed.tagged("gate")
-        }
+    wanted = {*home.names, *gates_behind(home.names, home.submission.notebooks)}
     return [name for name in home.submission.files if name in wanted]
 
 
@@ -99,11 +94,10 @@ def _run(home: Home) -> dict[str, Findings]:
         for name in _to_run(home):
             findings[name] = run.notebook(name)
             for outcome in findings[name].tests.values():
-                if outcome.share < 1 and Kind.NOT_STARTED not in outcome.kinds:
+                if outcome.is_wrong:
                     print(outcome.diagnosis, end="\n\n", flush=True)
-            for gate in home.submission.notebooks[name].tagged(
-                "gate"
-            ):  # later notebooks read these
+            # Later notebooks read what a gate saves.
+            for gate in home.submission.notebooks[name].tagged("gate"):
                 for path in (p for p in kernel.folder.iterdir() if names_file(gate.source, p.name)):
                     shutil.copy(path, home.folders[name])
     return findings

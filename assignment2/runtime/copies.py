@@ -12,7 +12,7 @@ from assignment2.runtime.dealing import NAME, cases_for, slots, typed_names
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
+from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
 from assignment2.runtime.script import Script
 from assignment2.runtime.statements import Statement, is_stub, reached
 
@@ -69,6 +69,13 @@ def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
     return +found
 
 
+def nearest_master(masters: Masters, file: str, notebook: Notebook) -> tuple[str, bool]:
+    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
+    for name, count in evidence(masters, file, notebook).most_common(1):
+        return name, 2 * count >= len(masters[name].cells)
+    return "", False
+
+
 def _work(copy: Rebuilt) -> dict[str, str]:
     """The answers, each with the code in other cells that it rests on."""
     work = dict(copy.answers)
@@ -108,7 +115,7 @@ def names_file(test: str, name: str) -> bool:
 
 def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> dict[str, bytes]:
     """Not one that a test names, such as its checkpoint; and notebooks only for code that asks."""
-    tests = "".join(cell.source for m in masters.values() for cell in m.having(Role.TEST))
+    tests = "".join(cell.source for cell in cells_in(masters, Role.TEST))
     files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
     files.pop(RECEIPT, None)
     code = "\n".join(statement.code for statement in submission.own_code)
@@ -144,10 +151,10 @@ def _set_aside_the_dropped(
         if name not in masters
     }
     for file in list(read) if dropped else ():
-        for name, count in evidence(masters | dropped, file, read[file]).most_common(1):
-            if name in dropped and 2 * count >= len(dropped[name].cells):
-                submission.notes.append(f"ignored {file}, which the course no longer asks for")
-                del read[file]
+        name, is_copy = nearest_master(masters | dropped, file, read[file])
+        if name in dropped and is_copy:
+            submission.notes.append(f"ignored {file}, which the course no longer asks for")
+            del read[file]
 
 
 def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:

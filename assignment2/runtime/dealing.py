@@ -1,11 +1,14 @@
-"""Which cases a submission answers: those of the name typed in it, in the course's term."""
+"""Which cases a submission answers: those of the name typed in it, in the course's term.
+
+The name is read from the notebook's source, which is not run, both in Jupyter and at grading.
+"""
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
 from assignment2.cases import MODEL_NAME, draw, fold_name
 from assignment2.runtime.editions import Edition
-from assignment2.runtime.notebooks import Masters, Role
+from assignment2.runtime.notebooks import Masters, Role, cells_in
 from assignment2.runtime.statements import Statement, statements_of
 
 #: The cell in which a student types their name, and the variable.
@@ -14,7 +17,7 @@ NAME_CELL, NAME = "my_name", "MY_NAME"
 
 def slots(masters: Masters) -> dict[str, int]:
     """For each personal exercise, which of a student's cases it is about: its tag is `case:N`."""
-    tests = (cell for master in masters.values() for cell in master.having(Role.TEST))
+    tests = cells_in(masters, Role.TEST)
     tags = ((cell.exercise, tag.partition(":")) for cell in tests for tag in cell.tags)
     return {e: int(n) for e, (kind, _, n) in tags if kind == "case" and n in tuple("0123456")}
 

@@ -14,7 +14,7 @@ from assignment2.runtime.answers import locate
 from assignment2.runtime.copies import (
     Submission,
     assemble,
-    evidence,
+    nearest_master,
     read_notebook_bytes,
     with_the_courses,
 )
@@ -31,7 +31,7 @@ from assignment2.runtime.files import (
     digest,
     read_small,
 )
-from assignment2.runtime.notebooks import Notebook, Role
+from assignment2.runtime.notebooks import Notebook, Role, cells_in
 from assignment2.runtime.released import Released, adapt, read_released
 from assignment2.runtime.uses import files_used
 
@@ -118,9 +118,7 @@ def _to_hand_in(
     entries = [entry for folder in folders for entry in islice(_entries(folder), _MOST_LOOKED_AT)]
     own = submission.own_code
     cells = [cell for notebook in _readable(handed.notebooks).values() for cell in notebook.cells]
-    given = {
-        cell.source for master in submission.notebooks.values() for cell in master.having(Role.TEXT)
-    }
+    given = {cell.source for cell in cells_in(submission.notebooks, Role.TEXT)}
     prose = [cell.source for cell in cells if not cell.is_code and cell.source not in given]
     others = [
         entry
@@ -171,8 +169,7 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
     released, editions = _released_for(folder, notebooks)
 
     def which(file: str) -> str:
-        found = evidence(released.masters, file, notebooks.get(file, Notebook(cells=[])))
-        return max(found, key=found.__getitem__, default="")
+        return nearest_master(released.masters, file, notebooks.get(file, Notebook(cells=[])))[0]
 
     named = {path.as_posix(): which(path.as_posix()) for path in chosen}
     for file, name in named.items():

@@ -1,6 +1,8 @@
-"""A student's notebook, brought up to a corrected one. Every line that they wrote is kept."""
+"""A student's notebook, brought up to a corrected one. Every line that they wrote is kept.
 
-import ast
+Cells are paired by id, and a line that no edition of its cell has is the student's.
+"""
+
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +14,7 @@ from assignment2.runtime.cells import defines
 from assignment2.runtime.copies import read_notebook_bytes
 from assignment2.runtime.editions import Edition, checksums, nearest, weave
 from assignment2.runtime.notebooks import Cell, Notebook, Role
-from assignment2.runtime.statements import Statement, parse, reached, statements_of
+from assignment2.runtime.statements import Statement, parse, reached, span, statements_of
 
 #: A cell or a notebook as it was saved, with its outputs and whatever else an editor put there.
 Saved = dict[str, Any]
@@ -45,12 +47,6 @@ def _recognise(cells: list[Cell], new: Notebook, known: dict[str, list[list[int]
     return [name or f"own {i}" for i, name in enumerate(names)]
 
 
-def _span(node: ast.stmt) -> range:
-    """A statement's lines, from 0."""
-    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-    return range(first - 1, node.end_lineno or first)
-
-
 def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
     """What the student has written above the handout's lines in a cell, and under them."""
     lines, nodes = cell.source.split("\n"), parse(cell.source)
@@ -58,8 +54,8 @@ def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
         return "", cell.source
     own = {i for i, t in enumerate(lines) if set(checksums(t)) - known and not t.startswith("%%")}
     for node in nodes if cell.is_code else ():  # a statement is kept whole
-        if own.intersection(_span(node)):
-            own.update(_span(node))
+        if own.intersection(span(node)):
+            own.update(span(node))
     given = [i for i, line in enumerate(lines) if line.strip() and i not in own]
     top = given[0] if given and cell.is_code else 0
 
@@ -70,8 +66,8 @@ def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
 
 
 def _text_of(statement: Statement) -> str:
-    span = _span(statement.node)
-    return "\n".join(statement.source.split("\n")[span.start : span.stop])
+    at = span(statement.node)
+    return "\n".join(statement.source.split("\n")[at.start : at.stop])
 
 
 def _new_cell(like: Cell, source: str) -> Iterator[Saved]:

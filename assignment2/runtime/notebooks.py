@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum, auto
 from operator import itemgetter, setitem
 from pathlib import Path
@@ -135,6 +135,14 @@ class Notebook(_Json):
 Masters = dict[str, Notebook]
 
 
+def cells_in(notebooks: Mapping[str, Notebook], *roles: Role) -> list[Cell]:
+    return [cell for notebook in notebooks.values() for cell in notebook.having(*roles)]
+
+
+def exercises_tagged(notebooks: Mapping[str, Notebook], tag: str) -> set[str]:
+    return {cell.exercise for notebook in notebooks.values() for cell in notebook.tagged(tag)}
+
+
 def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
     """A notebook and all that it loads, directly or not, each after the ones that it needs."""
     found, seen = {}, set()
@@ -148,6 +156,12 @@ def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, 
 
     visit(name)
     return found
+
+
+def gates_behind(names: Iterable[str], notebooks: Mapping[str, Notebook]) -> set[str]:
+    """The notebooks that must run with these: a test that trains reads what a gate leaves."""
+    needed = (with_needed(name, notebooks.get) for name in names if notebooks[name].tagged("slow"))
+    return {name for each in needed for name in each if each[name].tagged("gate")}
 
 
 def _mapping(value: object) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from assignment2.checks.core import Verdict
+from assignment2.checks.core import Kind, Verdict
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,10 @@ class Outcome:
     diagnosis: str = ""
     #: It failed, but on hidden inputs alone.
     is_hidden: bool = False
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.share < 1 and Kind.NOT_STARTED not in self.kinds
 
     @property
     def passes_in_public(self) -> bool:

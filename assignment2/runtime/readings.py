@@ -10,7 +10,7 @@ from assignment2.checks.core import Kind
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.kernel import CannotRun, Kernel, Stopped
 from assignment2.runtime.names import LEFT_OUT, define_all
-from assignment2.runtime.notebooks import Cell, Notebook, Role, hidden_lines, with_needed
+from assignment2.runtime.notebooks import Cell, Notebook, Role, cells_in, hidden_lines, with_needed
 from assignment2.runtime.outcomes import Outcome, judge
 from assignment2.runtime.script import Script, Stand
 from assignment2.runtime.statements import IMPORT, Statement, statements_of
@@ -210,7 +210,7 @@ class Run:
 
     def _prepare(self, name: str) -> None:
         needed = with_needed(name, self.notebooks.get)
-        given = [cell for n in needed.values() for cell in n.having(Role.SETUP, Role.DEMO)]
+        given = cells_in(needed, Role.SETUP, Role.DEMO)
         statements = [s for cell in given for s in statements_of(cell.id, cell.source)]
         while True:
             if not self.kernel.process or not self._defined:

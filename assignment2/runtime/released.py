@@ -10,7 +10,8 @@ from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook
-from assignment2.runtime.statements import codes_in, statements_of
+from assignment2.runtime.script import public_code
+from assignment2.runtime.statements import statements_of
 
 FILE = "data/course.json"
 _FORMAT = 1
@@ -80,16 +81,12 @@ def _own_master(notebook: Notebook) -> Notebook:
     return notebook | {"cells": list(cells.values())}
 
 
-def _codes(cells: list[Cell]) -> set[str]:
-    return {code for cell in cells for code in codes_in(cell.source)}
-
-
 def master_of(path: Path, notebook: Notebook) -> Notebook:
     """For loading one notebook."""
     released = read_released(path.parent)
     if not (master := released.masters.get(path.stem)):
         return _own_master(notebook)
-    is_whole = _codes(master.having(Role.SETUP, Role.TEST)) <= _codes(notebook.cells)
+    is_whole = public_code(master.having(Role.SETUP, Role.TEST)) <= public_code(notebook.cells)
     is_known = is_whole or not released.is_default or not notebook.having(Role.ANSWER)
     return master if is_known else _own_master(notebook)
 

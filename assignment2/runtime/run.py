@@ -91,6 +91,7 @@ class SubmissionRun:
         return bool(run.faults) or not is_plain or not run.script.is_plain(stand, stand.reads)
 
     def _tries(self, first: ScriptRun, cells: dict[str, Cell]) -> dict[str, list[_Try]]:
+        """As written; then with each error ending its cell; then on the definitions alone."""
         tries: dict[str, list[_Try]] = defaultdict(list)
 
         def is_open(exercise: str) -> bool:
@@ -152,7 +153,8 @@ class SubmissionRun:
         all_tries = self._tries(first, cells)
         for exercise, cell in cells.items():
             if exercise in self.submission.undealt:
-                found.tests[exercise] = Outcome(0, ("no-name",), f"✗ {exercise}: {_NO_CASE}", True)
+                diagnosis = f"✗ {exercise}: {_NO_CASE}"
+                found.tests[exercise] = Outcome(0, (Kind.NO_NAME,), diagnosis, True)
                 continue
             tries = all_tries[exercise]
             counted = best = _best(tries)
@@ -161,7 +163,7 @@ class SubmissionRun:
                 if counted.outcome.share < best.outcome.share:
                     found.review.append(f"{name}: {exercise} has two different answers")
             found.tests[exercise] = outcome = counted.outcome
-            if outcome.share < 1 and Kind.NOT_STARTED not in outcome.kinds:
+            if outcome.is_wrong:
                 found.review += self._doubts(first, exercise, outcome)
             if not counted.is_as_written and outcome.share > tries[0].outcome.share:
                 said = f"{exercise} fails where its check stands, and earns its points"

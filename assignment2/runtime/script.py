@@ -107,7 +107,7 @@ def _as_run(source: str) -> str:
     return f"get_ipython().run_cell({source!r}).raise_error()"  # it may be a magic without its %
 
 
-def _codes(cells: Sequence[Cell]) -> set[str]:
+def public_code(cells: Sequence[Cell]) -> set[str]:
     return {code for cell in cells for code in codes_in(cell.public)}
 
 
@@ -116,7 +116,7 @@ def _tests_in(
 ) -> Iterator[tuple[Cell, set[str]]]:
     """The tests that a cell is a copy of, each with its public statements."""
     for test in master.having(Role.TEST):
-        public = _codes([test])
+        public = public_code([test])
         needed = len(public) if test.id in names else len(public) // 2 + 1
         if test.id == name or len(public & codes) >= needed > 0:
             yield test, public
@@ -133,7 +133,8 @@ def _cell_steps(
     source = _as_run(cell.source) if cell.is_code else ""
     if fault := why_unreadable(source):
         script.broken[cell.id] = fault
-    statements, given = statements_of(cell.id, source), _codes(master.having(Role.SETUP, Role.DEMO))
+    statements = statements_of(cell.id, source)
+    given = public_code(master.having(Role.SETUP, Role.DEMO))
     steps: list[Statement | Stand] = [replace(s, copied=s.code in given) for s in statements]
     codes = {statement.code for statement in statements}
     for test, public in _tests_in(master, names, name, codes):
@@ -177,7 +178,7 @@ def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | S
     """Leave out the demonstrations that nothing of the student's uses, and needless stands."""
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
-    demos = _codes(master.having(Role.DEMO))
+    demos = public_code(master.having(Role.DEMO))
     shown = [s for s in script.before() if s.copied and s.code in demos]
     used = set(reached(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()

@@ -121,6 +121,12 @@ def statements_of(cell: str, source: str, provided: bool = False) -> list[Statem
     return [Statement(cell, source, index, provided) for index in range(len(parse(source)))]
 
 
+def span(node: Any) -> range:
+    """A node's lines, from 0, with its decorators."""
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    return range(first - 1, node.end_lineno)
+
+
 def _root(node: ast.AST) -> set[str]:
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value

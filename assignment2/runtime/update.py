@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from assignment2.exceptions import BadInput
+from assignment2.exceptions import BadInput, listed
 from assignment2.installation import PACKAGE
 from assignment2.runtime.copies import assemble, read_notebook_bytes
 from assignment2.runtime.editions import Edition, cells_of
@@ -16,7 +16,7 @@ from assignment2.runtime.files import BACKUP, CLUTTER, DAMAGED, NOTEBOOK, Handed
 from assignment2.runtime.merging import merge
 from assignment2.runtime.released import FILE, Released, parse_released
 
-_LARGEST_MB, _SHOWN = 500, 3
+_LARGEST_MB = 500
 
 
 def _read_handout(path: Path) -> dict[str, bytes]:
@@ -80,16 +80,11 @@ def _notebooks(
             read_notebook_bytes(file, files[file])
             merged = merge(name, files[file], corrected, editions)
             if merged.content != files[file]:
-                places = f"changed in {_listed(merged.places)}" if merged.places else "changed"
+                places = f"changed in {listed(merged.places)}" if merged.places else "changed"
                 said += [f"{file}: {places}.", *(f"    {note}" for note in merged.notes)]
             yield file, merged.content
     for name in (name for name in new.retired if f"{name}.ipynb" in files):
         said.append(f"{name}.ipynb is no longer part of the assignment, and is left as it is.")
-
-
-def _listed(names: list[str]) -> str:
-    more = f", and {len(names) - _SHOWN} more" if names[_SHOWN:] else ""
-    return ", ".join(names[:_SHOWN]) + more
 
 
 def _differs(path: Path, content: bytes) -> bool:
@@ -149,7 +144,7 @@ def update(source: Path) -> list[str]:
         if any(name.startswith("assignment2/") for name in [*others, *stale]):
             said.append("The checks or the package have changed.")
         if others := [name for name in others if not name.startswith("assignment2/")]:
-            said.append(f"Also new or changed: {_listed(others)}.")
+            said.append(f"Also new or changed: {listed(others)}.")
         if replaced := [name for name in [*changed, *stale] if Path(name).is_file()]:
             said.append(f"Your answers are in place. The old files are in {_back_up(replaced)}.")
         _put_in_place(changed, stale)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.cells import rebuild
 from assignment2.runtime.copies import Submission
-from assignment2.runtime.notebooks import Role
+from assignment2.runtime.notebooks import Role, exercises_tagged
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.run import SubmissionRun
 from grader.assignment import Assignment
@@ -40,7 +40,7 @@ def model_answers(masters: Masters) -> dict[str, str]:
 
 def _training(masters: Masters) -> set[str]:
     """The challenge is scored outside the kernel, which only a whole grading does."""
-    return {cell.exercise for master in masters.values() for cell in master.tagged("challenge")}
+    return exercises_tagged(masters, "challenge")
 
 
 def read_catalogue(path: Path, masters: Masters, skips_others: bool = False) -> list[Attempt]:
@@ -126,9 +126,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     """Print what the tests get wrong, and a summary. Return whether they pass."""
     wrong = [attempt for attempt in attempts if attempt.mistake]
     caught = named = accepted = 0
-    fixed = {
-        cell.exercise for master in assignment.masters.values() for cell in master.tagged("form")
-    }
+    fixed = exercises_tagged(assignment.masters, "form")
     for attempt, outcome in try_on_every_core(assignment, attempts):
         label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
         caught += bool(attempt.mistake) and not full

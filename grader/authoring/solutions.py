@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from assignment2.exceptions import Refused
-from assignment2.runtime.notebooks import Masters, Role
+from assignment2.runtime.notebooks import Masters, Role, cells_in
 from grader.authoring.handout import whole_handout
 from grader.course import Course
 from grader.files import write_folder
@@ -40,7 +40,7 @@ def execute(
 
 def answered(course: Course) -> Masters:
     notebooks = {name: solved(master) for name, master in course.masters.items()}
-    for cell in (c for notebook in notebooks.values() for c in notebook.having(Role.WRITTEN)):
+    for cell in cells_in(notebooks, Role.WRITTEN):
         cell.source = f"**Model answer**\n\n{cell.source}"
     return notebooks
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from assignment2.datasets import SHIPPED
 from assignment2.exceptions import Refused
 from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, parse_notebook, with_needed
+from assignment2.runtime.notebooks import (
+    Cell,
+    Masters,
+    Notebook,
+    Role,
+    gates_behind,
+    parse_notebook,
+    with_needed,
+)
 from assignment2.runtime.statements import statements_of, why_unreadable
 from grader.authoring.handout import student_files
 from grader.authoring.solutions import answered, run_in_the_handout
@@ -80,9 +88,7 @@ def refuse_a_broken_notebook(course: Course) -> None:
     rests_on = {name: digest(_code(masters, name), around) for name in masters}
     untried = {name for name in masters if rests_on[name] not in passed}
     whole = untried & _changed(course)
-    # A test that trains reads what the gate leaves behind.
-    needed = [with_needed(name, masters.get) for name in whole if masters[name].tagged("slow")]
-    whole |= {name for each in needed for name in each if each[name].tagged("gate")}
+    whole |= gates_behind(whole, masters)
     notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
     if cells := [c for n in sorted(untried - whole) for c in _before_any_answer(n, masters[n])]:
         notebooks = {_THE_REST: Notebook(cells=cells, bonus=False)} | notebooks

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jupytext
-
-from assignment2.exceptions import BadInput, Refused, read_text
+from assignment2.exceptions import BadInput, Refused
 from assignment2.runtime.editions import Edition, cells_of, weave
 from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import Cell, Masters, Notebook
@@ -17,7 +15,15 @@ from grader import originals
 from grader.course import Course
 from grader.files import write_file, write_folder
 from grader.given import as_released, write_editions
-from grader.masters import as_files, fill, read_masters, to_node
+from grader.masters import (
+    as_files,
+    as_saved,
+    fill,
+    master_file,
+    open_as_saved,
+    read_masters,
+    to_node,
+)
 
 #: The parts of a cell that are merged each by itself, so new points and a new test do not conflict.
 Parts = dict[str, Any]
@@ -142,19 +148,18 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
 
 def _rewritten(folder: Path, name: str, master: Notebook) -> tuple[str, bytes]:
     """In the form that its file has. A cell that does not change keeps its outputs."""
-    paths = [path for suffix in (".ipynb", ".py") if (path := folder / f"{name}{suffix}").exists()]
-    if not paths:
-        return next(iter(as_files({name: master}).items()))
-    kind = "py:percent" if paths[0].suffix == ".py" else "ipynb"
-    saved, cells = jupytext.reads(read_text(paths[0]), kind), read_masters([folder])[name].cells
+    path = master_file(folder, name)
+    if not path.exists():
+        return path.name, as_files({name: master})[path.name]
+    saved, cells = open_as_saved(path), read_masters([folder])[name].cells
     same = {c.id: node for c, node in zip(cells, saved.cells, strict=True) if c in master.cells}
     saved.cells = [same.get(node.id, node) for node in to_node(master).cells]
     for node, cell in zip(saved.cells, master.cells, strict=True):
         node.id = cell.id
-        if kind != "ipynb" and not cell.nbgrader:
+        if path.suffix == ".py" and not cell.nbgrader:
             node.metadata.id = cell.id
     saved.nbformat_minor = max(saved.nbformat_minor, 5)  # for the ids
-    return paths[0].name, f"{jupytext.writes(saved, kind).rstrip()}\n".encode()
+    return path.name, as_saved(path, saved)
 
 
 def upgrade(course: Course, plan: Plan) -> Path:

@@ -7,6 +7,7 @@ import typer
 
 from assignment2.datasets import SHIPPED, SPLITS, title
 from assignment2.exceptions import BadInput
+from assignment2.runtime.notebooks import exercises_tagged
 from assignment2.treebank import read_treebank
 from grader import survey
 from grader.authoring.calibrate import (
@@ -105,7 +106,7 @@ def calibrate(
     print(f"Training for {epochs} epochs, with gold tags…", flush=True)
     gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
     proposed: dict[str, object] = {"gate": gate, "epochs": epochs}
-    if any(master.tagged("challenge") for master in opened.masters.values()):
+    if exercises_tagged(opened.masters, "challenge"):
         proposed["bands"] = propose_bands(*challenge_scores(opened, epochs))
     print(*(f"{name} = {value}" for name, value in proposed.items()), sep="\n")
     if write:

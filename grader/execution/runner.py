@@ -13,7 +13,7 @@ from assignment2.datasets import file_name
 from assignment2.runtime.copies import Submission, names_file
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.kernel import CannotRun
-from assignment2.runtime.notebooks import Role, with_needed
+from assignment2.runtime.notebooks import Role, cells_in, gates_behind, with_needed
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Timing
 from assignment2.runtime.run import SubmissionRun
@@ -67,7 +67,7 @@ def timing(settings: Settings) -> Timing:
 
 
 def _files_of_theirs(kernel: LimitedKernel, submission: Submission) -> dict[Path, int]:
-    tests = "".join(c.source for n in submission.notebooks.values() for c in n.having(Role.TEST))
+    tests = "".join(cell.source for cell in cells_in(submission.notebooks, Role.TEST))
     paths = [path for path in kernel.folder.rglob("*") if path.suffix != ".conllu"]
     return {path: path.lstat().st_mtime_ns for path in paths if not names_file(tests, path.name)}
 
@@ -109,11 +109,7 @@ def _reusable(submission: Submission, digests: dict[str, str], previous: Result)
     if any(found.left_files for found in previous.notebooks.values()):
         return set()
     same = {name for name, found in previous.notebooks.items() if digests.get(name) == found.digest}
-    for name in submission.files.keys() - same:
-        if submission.notebooks[name].tagged("slow"):  # it reads what the gate cell leaves behind
-            needed = with_needed(name, submission.notebooks.get)
-            same -= {other for other, notebook in needed.items() if notebook.tagged("gate")}
-    return same
+    return same - gates_behind(submission.files.keys() - same, submission.notebooks)
 
 
 def _results(

@@ -12,6 +12,7 @@ from typing import Any
 
 from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import read_text
+from assignment2.runtime.notebooks import exercises_tagged
 from grader.authoring.handout import LOCK, library_files
 from grader.course import NAME, OWN_FILES, Course
 from grader.execution.results import Result
@@ -88,7 +89,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
         flag = {"name": "for a TA to review", "output": "\n".join(review), "output_format": "text"}
         tests.append(flag | {"status": "failed", "visibility": "hidden"})
     extra = {"dev_uas": dev, "test_uas": test, "review": review, "sandboxed": result.sandboxed}
-    is_on = any(master.tagged("challenge") for master in course.masters.values())
+    is_on = exercises_tagged(course.masters, "challenge")
     ranked, uas = ("challenge: test UAS", result.challenge_uas) if is_on else ("dev UAS", dev)
     return {
         "output": "\n".join(lines),

@@ -1,4 +1,8 @@
-"""How plain nbgrader commands, and Formgrader's buttons, reach the grader."""
+"""How plain nbgrader commands, and Formgrader's buttons, reach the grader.
+
+They do so through `exporter_class`, since no preprocessor is called for a notebook that does not
+parse. Each exporter passes any other assignment to the one that the course had.
+"""
 
 import csv
 import shutil

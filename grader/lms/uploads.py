@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.copies import evidence, read_notebook_bytes
+from assignment2.runtime.copies import nearest_master, read_notebook_bytes
 from assignment2.runtime.files import EXCHANGE_FILES, Entry, from_the_notebooks
 from grader.course import NAME, Course
 from grader.given import lines_of
@@ -27,12 +27,8 @@ class Batch:
 
 
 def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
-    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
     with suppress(BadInput):
-        for name, count in evidence(
-            course.masters, file, read_notebook_bytes(file, content)
-        ).most_common(1):
-            return name, 2 * count >= len(course.masters[name].cells)
+        return nearest_master(course.masters, file, read_notebook_bytes(file, content))
     return "", False
 
 

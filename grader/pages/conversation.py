@@ -8,7 +8,7 @@ from functools import cache
 from assignment2.attachment_errors import KINDS
 from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Role
+from assignment2.runtime.notebooks import Role, cells_in, exercises_tagged
 from grader.bank import Case, by_exercise
 from grader.course import Course
 from grader.execution.results import NotebookResult, Result
@@ -88,7 +88,7 @@ def _on_words(e: Exercise, work: Account) -> Topic:
 def topics(course: Course, student: str, work: Account, result: Result) -> list[Topic]:
     """Two on code and one on results, as far as they have those. Each student gets other ones."""
     cases = by_exercise(course.masters, work.cases)
-    fixed = {cell.exercise for m in course.masters.values() for cell in m.tagged("form")}
+    fixed = exercises_tagged(course.masters, "form")
     asked = sorted(
         course.exercises, key=lambda e: (e.name not in _prepared(), digest(student, e.name))
     )
@@ -97,7 +97,7 @@ def topics(course: Course, student: str, work: Account, result: Result) -> list[
     results = [topic for run in result.notebooks.values() for topic in _on_their_parser(run)]
     results += [_on_a_case(e.name, cases[e.name]) for e in done if e.name in cases]
     results += [_on_words(e, work) for e in done if e.written]
-    coded = {cell.id for m in course.masters.values() for cell in m.having(Role.ANSWER)} - fixed
+    coded = {cell.id for cell in cells_in(course.masters, Role.ANSWER)} - fixed
     ask = "You have not answered this. How would you begin, and what stopped you?"
     good = "They know what it asks for, and can name a first step."
     blank = [Topic(e.name, ask, good) for e in asked if e not in done and e.name in coded]

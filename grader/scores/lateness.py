@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 from nbgrader.utils import parse_utc
 
-from assignment2.exceptions import BadInput
+from assignment2.exceptions import BadInput, listed
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores.extensions import Allowance, read_allowances
 from grader.settings import Settings
 from grader.submission.history import Collected
-
-_NAMED = 10
 
 
 class Lateness(NamedTuple):
@@ -147,8 +145,7 @@ def still_open(
             own[student] = deadlines.due(partners.get(student, [student]))
     extended = {s: until for s, until in own.items() if until and until > now and until != due}
     if extended:
-        more = f" and {len(extended) - _NAMED} more" if len(extended) > _NAMED else ""
-        who = ", ".join([*extended][:_NAMED]) + more
+        who = listed([*extended], most=10)
         yield f"an extension is open for {who}, until {_time(max(extended.values()))}"
     ends = [(until, deadlines.days_left(student)) for student, until in own.items()]
     ends.append((due, course.settings.late.free_days))

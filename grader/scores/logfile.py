@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.files import is_later_format, warn, write_file
+from grader.files import refuse_later_format, warn, write_file
 from grader.scores.log import Entry
 
 FILE = "marks.jsonl"
@@ -83,8 +83,7 @@ def reconcile(db: sqlite3.Connection, course: Course) -> None:
             db.execute("update assignment2_log set is_written = 1 where line = ?", [line])
         if line in copied or not line.strip():
             continue
-        if is_later_format(line):
-            raise BadInput(f"{path}, line {number}: it is from a later release. Upgrade this one.")
+        refuse_later_format(line, f"{path}, line {number}: it")
         try:
             if not _insert(db, Entry.model_validate_json(line), line, True):
                 damaged += [number] if line not in lines[: number - 1] else []

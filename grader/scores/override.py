@@ -6,7 +6,7 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.scores.ledger import Stale, open_ledger
-from grader.scores.log import Act, Entry, Marker, check_points
+from grader.scores.log import WHOLE, Act, Entry, Marker, check_points
 from grader.scores.records import handed_in, load_record
 from grader.scores.standings import Standing, standings
 from grader.scores.update import grade_student
@@ -75,7 +75,7 @@ def setting(
     """Of an exercise, `total` or `late_penalty`. None takes the last one back."""
     exercises = {exercise.name: exercise for exercise in course.exercises}
     everything = sum(exercise.points for exercise in course.exercises)
-    most = dict.fromkeys(("total", "late_penalty"), everything)
+    most = dict.fromkeys(WHOLE, everything)
     most |= {name: exercise.points for name, exercise in exercises.items()}
     if what not in most:
         raise BadInput(f"cannot override {what}. Choose from: review, partners, {', '.join(most)}")

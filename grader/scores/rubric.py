@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import jupytext
-
-from assignment2.exceptions import BadInput, read_text
+from assignment2.exceptions import BadInput
 from assignment2.runtime.files import digest
 from grader.course import Course
 from grader.files import write_file
-from grader.masters import Exercise, exercises, read_masters
+from grader.masters import Exercise, as_saved, exercises, master_file, open_as_saved, read_masters
 from grader.regions import ANY_MARKER, split_region
 from grader.scheme import Item, Scheme
 from grader.scores.ledger import Ledger, Stale, open_ledger
@@ -28,16 +26,14 @@ def scheme_version(scheme: Scheme) -> str:
 
 
 def _write(course: Course, e: Exercise, scheme: Scheme) -> None:
-    paths = (course.folder("source") / f"{e.notebook}{suffix}" for suffix in (".ipynb", ".py"))
-    path = next(path for path in paths if path.exists())
-    kind = "py:percent" if path.suffix == ".py" else "ipynb"
-    master = jupytext.reads(read_text(path), kind)
+    path = master_file(course.folder("source"), e.notebook)
+    master = open_as_saved(path)
     for cell in master.cells:
         if (cell.metadata.get("nbgrader", {}).get("grade_id") or cell.get("id")) == e.cell:
             model = split_region(cell.source, "MARK SCHEME")[0]
             parts = model, "=== BEGIN MARK SCHEME ===", scheme.text, "=== END MARK SCHEME ==="
             cell.source = "\n\n".join(parts)
-    write_file(path, f"{jupytext.writes(master, kind).rstrip()}\n".encode())
+    write_file(path, as_saved(path, master))
 
 
 def _followed(given: Entry, before: Exercise, after: Exercise, reworded: dict[str, str]) -> Entry:

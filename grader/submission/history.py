@@ -11,10 +11,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from assignment2.exceptions import BadInput
 from assignment2.runtime.files import EXCHANGE_FILES, RECEIPT, HandedIn, digest
 from grader.course import Course
-from grader.files import is_later_format, write_file
+from grader.files import refuse_later_format, write_file
 from grader.submission.rulings import Rulings
 
 _FILE = "uploads.json"
@@ -94,8 +93,7 @@ def load_history(course: Course, student: str) -> History | None:
     try:
         return History.model_validate_json(path.read_bytes())
     except ValidationError:
-        if is_later_format(path.read_bytes()[:20]):
-            raise BadInput(f"{path} is from a later release. Upgrade this one.") from None
+        refuse_later_format(path.read_bytes()[:20], path)
         course.set_aside(path)
         fault = f"history/{student}/{_FILE} is damaged: collect the latest download again"
         return History(collected=Collected(faults=[fault]))

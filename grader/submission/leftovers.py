@@ -1,4 +1,9 @@
-"""What is left of a submission without the handout, what its cells produce, and the answers."""
+"""What is left of a submission without the handout, what its cells produce, and the answers.
+
+They are subtracted line by line and picture by picture: every version of the handout, the outputs
+and files of cells that are as they were handed out, written answers in their own cells, and the
+code that coded answers use. TAs see the rest, and until one rules on it, it has a `Weight`.
+"""
 
 import ast
 import builtins
@@ -15,7 +20,7 @@ from assignment2.runtime.copies import Submission, names_file, read_notebook_byt
 from assignment2.runtime.dealing import typed_names
 from assignment2.runtime.files import RECEIPT, HandedIn, digest
 from assignment2.runtime.notebooks import Cell, Masters, Role
-from assignment2.runtime.statements import DEFINITION, IMPORT, is_stub, parse, reached
+from assignment2.runtime.statements import DEFINITION, IMPORT, is_stub, parse, reached, span
 from assignment2.runtime.uses import modules_used
 from grader.given import Given, lines_of, plain
 from grader.submission.outputs import BEST_FIRST, html_text, outputs_by_cell, read_output
@@ -73,11 +78,7 @@ def _words(text: str) -> set[str]:
 
 
 def _numbers(nodes: Iterable[Any]) -> set[int]:
-    spans = (
-        (min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), node)
-        for node in nodes
-    )
-    return {number for first, node in spans for number in range(first, node.end_lineno + 1)}
+    return {index + 1 for node in nodes for index in span(node)}
 
 
 def _remarks(source: str) -> set[int]:

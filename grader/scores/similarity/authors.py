@@ -9,7 +9,7 @@ from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import defines
 from assignment2.runtime.copies import read_notebook_bytes
 from assignment2.runtime.dealing import NAME, cases_for, slots, typed_names
-from assignment2.runtime.notebooks import Cell, Masters, Role
+from assignment2.runtime.notebooks import Cell, Masters, Role, cells_in
 from assignment2.runtime.statements import statements_of
 from grader.bank import by_exercise, read_bank
 from grader.course import Course
@@ -85,7 +85,7 @@ def _own(cells: Iterable[tuple[str, Cell]], given: Given) -> Iterator[tuple[str,
 class _Reader:
     def __init__(self, course: Course, prefix: str) -> None:
         self.course, self.prefix, masters = course, prefix, course.masters
-        self.coded = [cell.id for m in masters.values() for cell in m.having(Role.ANSWER)]
+        self.coded = [cell.id for cell in cells_in(masters, Role.ANSWER)]
         self.exercises, self.slots = {e.name for e in course.exercises}, slots(masters)
         self.groups, editions = groups_in(course, saved_roster(course)), course.editions
         self.cases = cache(lambda name: by_exercise(masters, cases_for(masters, name, editions)))
@@ -107,9 +107,7 @@ class _Reader:
                 kind = "code" if file.lower().endswith(".py") else "markdown"
                 cells.append((file, Cell.new("", kind, content.decode(errors="replace"))))
         tests = record.result.tests if record.result and is_same(record.inputs, inputs) else {}
-        failing = {
-            e for e, test in tests.items() if test.share < 1 and "not-started" not in test.kinds
-        }
+        failing = {e for e, outcome in tests.items() if outcome.is_wrong}
         return list(_own(cells, self.course.given)), failing
 
     def _passage(self, file: str, cell: Cell, name: str, failing: set[str]) -> Passage:

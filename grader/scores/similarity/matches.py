@@ -9,6 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from assignment2.cases import fold_name
+from assignment2.exceptions import listed
 from grader.given import plain
 from grader.scores.similarity.authors import Author, Passage
 from grader.scores.similarity.fingerprints import Kind, Print, remarks
@@ -23,7 +24,7 @@ _IN_WORDS = {
     Kind.WRONG: "wrong answers",
 }
 #: The evidence names this many places, of those that no more than a few others share.
-_NAMED, _FEW = 3, 3
+_FEW = 3
 
 
 #: A passage in pieces, with whether each is shared.
@@ -104,9 +105,7 @@ def matches_of(table: Table, pair: Pair, handout: Container[str]) -> list[Match]
 
 
 def _places(matches: Sequence[Match]) -> str:
-    places = [*dict.fromkeys(match.passages[0].place for match in matches)]
-    more = f" and {len(places) - _NAMED} more" if places[_NAMED:] else ""
-    return ", ".join(places[:_NAMED]) + more
+    return listed([*dict.fromkeys(match.passages[0].place for match in matches)])
 
 
 def evidence(pair: Pair, matches: Sequence[Match]) -> str:
