@@ -95,6 +95,7 @@ class Entry:
     def __init__(self, challenge: Function, treebank: str, budget: float) -> None:
         self.challenge, self.treebank, self.budget = challenge, treebank, budget
         self._parse: Function | None = None
+        self._dev: list[Sentence] = []
 
     @torch_threads()
     def train_and_score(self) -> None:
@@ -108,7 +109,8 @@ class Entry:
             _trees(dev, heads)
 
         form_only("challenge", form)
-        self._parse, uas = parse, attachment_scores(dev, _trees(dev, heads)).uas
+        self._parse, self._dev = parse, _trees(dev, heads)
+        uas = attachment_scores(dev, self._dev).uas
         seconds = trained - started + 2 * (time.process_time() - trained)
         print(
             f"dev UAS {uas:.2f} on {title(self.treebank)}, with gold tags. With the test set too, "
@@ -118,7 +120,8 @@ class Entry:
             print("That is too slow to be safe: an entry that overruns the budget earns nothing.")
 
     @torch_threads()
-    def write_trees_for_test(self, path: str) -> None:
+    def write_trees(self, for_dev: str, for_test: str) -> None:
         if self._parse:
+            write_treebank(self._dev, for_dev)
             test = load_treebank(self.treebank, "test")
-            write_treebank(_trees(test, self._parse([s.blind() for s in test])), path)
+            write_treebank(_trees(test, self._parse([s.blind() for s in test])), for_test)

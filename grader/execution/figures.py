@@ -20,7 +20,7 @@ class Figures:
         self.kernel, self.gold, self.settings = kernel, gold, settings
         self._gates: list[tuple[Outcome, NotebookResult]] = []
         self._printed: dict[tuple[str, Outcome], str] = {}
-        self._challenges: dict[tuple[str, Outcome], float | None] = {}
+        self._challenges: dict[tuple[str, Outcome], NotebookResult] = {}
 
     def _make_ready(self, *names: str) -> None:
         """Give the kernel the test set's words, and take away any trees from an earlier try."""
@@ -30,10 +30,10 @@ class Figures:
                 path.unlink(missing_ok=True)
 
     def _score_the_challenge(self, cell: Cell, test: Callable[[], Outcome]) -> Outcome:
-        self._make_ready("challenge")
-        about = self.gold["test"], self.kernel.folder, self.settings.bands
-        outcome, uas = judge_challenge(test(), *about)
-        self._challenges[cell.exercise, outcome] = uas
+        self._make_ready(*(f"challenge_{split}" for split in self.gold))
+        bands, scores = self.settings.bands, NotebookResult(digest="")
+        outcome = judge_challenge(test(), self.gold, self.kernel.folder, bands, scores)
+        self._challenges[cell.exercise, outcome] = scores
         return outcome
 
     def _score_the_gate(self, cell: Cell, test: Callable[[], Outcome]) -> Outcome:
@@ -63,5 +63,6 @@ class Figures:
             result = max(gates, key=lambda pair: (pair[0].share, pair[1].dev_uas or 0))[1]
         result.printed = {e: line for e in tests if (line := self._printed.get((e, tests[e])))}
         for counted in tests.items() & self._challenges.keys():
-            result.challenge_uas = self._challenges[counted]
+            result.challenge_uas = self._challenges[counted].challenge_uas
+            result.review += self._challenges[counted].review
         return result

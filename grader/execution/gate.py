@@ -38,6 +38,11 @@ def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]]
         return None
 
 
+def _trained_on_dev(dev: float, test: float) -> list[str]:
+    cause = f"dev UAS {dev:.2f} is far above test UAS {test:.2f}: trained on dev?"
+    return [cause] if dev - test > _SUSPICIOUS_GAP else []
+
+
 def judge_gate(
     outcome: Outcome, gold: dict[str, Path], folder: Path, gate: float, result: NotebookResult
 ) -> Outcome:
@@ -50,8 +55,7 @@ def judge_gate(
         if outcome.share == 1:
             return Outcome(0, (Kind.NOT_TREES,), "✗ gate: the output is not one tree a sentence.")
         return replace(outcome, share=0)
-    if dev - test > _SUSPICIOUS_GAP:
-        result.review.append(f"dev UAS {dev:.2f} is far above test UAS {test:.2f}: trained on dev?")
+    result.review += _trained_on_dev(dev, test)
     if dev >= gate:
         return outcome if outcome.share == 1 else replace(outcome, share=0)
     shown = min(dev, gate - 0.01)  # 87.998 must not read as 88.00
@@ -65,16 +69,23 @@ def judge_gate(
 
 
 def judge_challenge(
-    outcome: Outcome, test: Path, folder: Path, bands: Sequence[float]
-) -> tuple[Outcome, float | None]:
-    """An equal share for each band that the test UAS reaches; and that UAS."""
+    outcome: Outcome,
+    gold: dict[str, Path],
+    folder: Path,
+    bands: Sequence[float],
+    result: NotebookResult,
+) -> Outcome:
+    """An equal share for each band that the test UAS reaches, which goes into `result`."""
     if outcome.share < 1:
-        return replace(outcome, share=0), None
-    if not (trees := _trees(test, predictions(folder, "challenge"))):
-        return Outcome(0, (Kind.NOT_TREES,), "✗ challenge: there are no trees to score."), None
-    uas = attachment_scores(*trees).uas
+        return replace(outcome, share=0)
+    dev, test = (_trees(gold[s], predictions(folder, f"challenge_{s}")) for s in ("dev", "test"))
+    if not dev or not test:
+        return Outcome(0, (Kind.NOT_TREES,), "✗ challenge: there are no trees to score.")
+    result.challenge_uas = uas = attachment_scores(*test).uas
+    doubts = _trained_on_dev(attachment_scores(*dev).uas, uas)
+    result.review += [f"challenge: {doubt}" for doubt in doubts]
     if not (above := [band for band in bands if uas < band]):
-        return Outcome(1.0), uas
+        return Outcome(1.0)
     shown = min(uas, above[0] - 0.01)
     said = f"✗ challenge: test UAS is {shown:.2f}, and the next band starts at {above[0]:g}."
-    return Outcome(1 - len(above) / len(bands), (Kind.BELOW_BAND,), said, is_hidden=True), uas
+    return Outcome(1 - len(above) / len(bands), (Kind.BELOW_BAND,), said, is_hidden=True)

@@ -481,7 +481,7 @@ def challenge(train: list[Sentence]) -> Callable[[list[Sentence]], list[list[int
 entry = check.Entry(challenge, TREEBANK, BUDGET)
 entry.train_and_score()
 ### BEGIN HIDDEN TESTS
-entry.write_trees_for_test("challenge.predicted.conllu")
+entry.write_trees("challenge_dev.predicted.conllu", "challenge_test.predicted.conllu")
 ### END HIDDEN TESTS
 
 # %% [markdown] id="end"

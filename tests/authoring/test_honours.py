@@ -21,6 +21,7 @@ from grader.authoring.calibrate import propose_bands
 from grader.authoring.handout import student_files, whole_handout
 from grader.course import Course, change_settings
 from grader.execution.gate import judge_challenge
+from grader.execution.results import NotebookResult
 from grader.lms.gradescope import results
 from grader.scores.records import load_record
 from grader.scores.update import grade_class
@@ -83,12 +84,14 @@ def test_a_hint_that_never_ends_is_refused(course):
 
 @pytest.mark.parametrize("bands, share", [([99, 100], 1), ([101], 0), ([9, 101], 0.5)])
 def test_each_band_that_is_reached_earns_its_share(tmp_path, bands, share):
-    test = treebank_file("practice", "test")
-    assert judge_challenge(Outcome(1), test, tmp_path, bands)[0].share == 0
-    trees = [sentence(s.words, s.heads) for s in load_treebank("practice", "test")]
-    write_treebank(trees, tmp_path / "challenge.predicted.conllu")
-    outcome, uas = judge_challenge(Outcome(1), test, tmp_path, bands)
-    assert (outcome.share, uas) == (share, 100)
+    gold = {split: treebank_file("practice", split) for split in ("dev", "test")}
+    found = NotebookResult(digest="")
+    assert judge_challenge(Outcome(1), gold, tmp_path, bands, found).share == 0
+    for split in gold:
+        trees = [sentence(s.words, s.heads) for s in load_treebank("practice", split)]
+        write_treebank(trees, tmp_path / f"challenge_{split}.predicted.conllu")
+    outcome = judge_challenge(Outcome(1), gold, tmp_path, bands, found)
+    assert (outcome.share, found.challenge_uas, found.review) == (share, 100, [])
 
 
 @pytest.mark.parametrize("scores, bands", [((89.3, 91.25), [89.9, 90.7]), ((85.5, 86.2), [85.7])])
@@ -120,6 +123,8 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
     blank = json.loads(student_files(course.masters)[SEVEN])
     hand_in(course, "blank", {SEVEN: blank})
     hand_in(course, "peeks", {SEVEN: notebooks(course, challenge=peeking)[SEVEN]})
+    on_dev = peeking.replace('"test"', '"dev"')
+    hand_in(course, "on_dev", {SEVEN: notebooks(course, challenge=on_dev)[SEVEN]})
     forest = notebooks(course, challenge=FOREST)
     hand_in(course, "forest", {SEVEN: forest[SEVEN]})
     grade_class(course)
@@ -127,8 +132,10 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
     assert {s: (row["status"], row["bonus"]) for s, row in rows.items()} == {
         "blank": ("graded", "0"),
         "forest": ("unmarked", "11"),
+        "on_dev": ("review", "12.5"),
         "peeks": ("unmarked", "12.5"),
     }
+    assert re.search("challenge: .* trained on dev", rows["on_dev"]["notes"])
     assert 5 < float(rows["peeks"]["challenge_uas"]) < 60 and not rows["forest"]["challenge_uas"]
     assert "several roots" in load_record(course, "forest").result.tests["challenge"].diagnosis
     (ranked,) = results(course, found)["leaderboard"]
