@@ -78,8 +78,11 @@ def grade(
     """Grade whatever is new or changed, and show whose points moved."""
     opened = Course.open(course)
     moved = grade_class(opened, student or (), jobs, scheduler, force)
-    everyone = [s for s in _standings(Course.open(course)) if not student or s.student in student]
-    kept = {s.student: "; the total stays as set" for s in everyone if s.total_by_hand}
+    everyone = _standings(Course.open(course))
+    if student:
+        everyone = [s for s in everyone if {s.student, s.record.collected.lms_id} & {*student}]
+    kept = {s.student: ", before the late penalty" for s in everyone if s.late_penalty}
+    kept |= {s.student: "; the total stays as set" for s in everyone if s.total_by_hand}
     for who, (before, after) in sorted(moved.items()):
         if before is not None and before != after:
             change = "no score" if after is None else f"{after:g} ({after - before:+.4g})"
@@ -128,7 +131,7 @@ def override(
         str, typer.Argument(help="An exercise, total, late_penalty, review, or partners.")
     ],
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
-    points: Annotated[float | None, typer.Argument()] = None,
+    points: Annotated[float | None, typer.Argument(help="Never a percentage.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
     name: Name = "",
 ) -> None:
@@ -138,6 +141,8 @@ def override(
         raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
     s = record_override(Course.open(course), student, what, points, reason, name)
     print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
+    if s.late_penalty and not s.total_by_hand:
+        print(f"That is after a late penalty of {s.late_penalty:g} points.")
     if s.group and what in WHOLE:
         print(f"That is for {student} alone, and not for the rest of {s.group.name}.")
 

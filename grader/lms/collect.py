@@ -154,7 +154,7 @@ def collect(
                 )
     groups, here = partners.groups_in(course, roster), {*course.students(), *owned, *anonymous}
     if sizes := Counter(len(group.members) for group in set(groups.values())):
-        counts = ", ".join(f"{count} of {size}" for size, count in sorted(sizes.items()))
+        counts = ", ".join(f"{count} with {size} members" for size, count in sorted(sizes.items()))
         done.notes.append(f"Groups that hand in together: {counts}.")
     if any(map(canvas.is_anonymous, owned)):
         done.notes.append(canvas.ANONYMOUS_ADVICE)

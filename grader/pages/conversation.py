@@ -60,9 +60,9 @@ def _on_their_parser(run: NotebookResult) -> Iterator[Topic]:
             "hardest? Make up a sentence with that error. What would the parser need to know?"
         )
         good = (
-            f"They go by the rate, which is highest for `{worst}`, rather than by the count "
-            f"(`{most}` has most). Their sentence has two grammatical trees, and choosing between "
-            "those takes the words' meanings, which tags do not show."
+            f"They go by the rate, which is highest for `{worst}`, and not only by the count, "
+            f"which is highest for `{most}`. Their sentence has two grammatical trees, and "
+            "choosing between those takes the words' meanings, which tags do not show."
         )
         yield Topic("gate", ask, good, parser=run)
 

@@ -8,6 +8,7 @@ from secrets import token_hex
 
 from nbformat import v4, writes
 
+from assignment2.exceptions import listed
 from assignment2.runtime.files import DAMAGED, EXCHANGE_FILES
 from grader.course import Course
 from grader.files import warn, write_file, write_zip, zip_bytes
@@ -82,4 +83,6 @@ def write_feedback(course: Course, standings: Sequence[Standing]) -> int:
                 write_file(folder / extra, (submitted / extra).read_bytes() if known else stand_in)
         zipped |= _for_the_lms(s, page)
     write_zip(course.root / "feedback.zip", zipped)
+    if open_still := [s.student for s in handed_in if s.status is not Status.GRADED]:
+        warn(f"feedback.zip has pages that are not final, and say so: {listed(open_still)}.")
     return len(handed_in)

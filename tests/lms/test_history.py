@@ -202,6 +202,12 @@ def test_canvas_anonymously_and_then_by_name(course, download):
     assert list(row.values()) == ["Lee", "Ada", "1", "u1", "A", "20"] and list(grades(course)) == [
         "anon_aB3"
     ]
+    assert "Ran 1. In all: 1 graded" in call(
+        "grader", "grade", course.root, "--student=1", "--force"
+    )
+    assert "penalty of 2 points" in call(
+        "grader", "override", course.root, "1", "late_penalty", "2", "--reason=late"
+    )
     override(course, "1", "total", 15, "on appeal")
     assert grades(course)["anon_aB3"]["score"] == "15"
 
