@@ -193,6 +193,19 @@ def _chosen(masters: Masters, settings: Settings) -> Masters:
     return chosen
 
 
+def _remaining(name: str, masters: Masters, total: str) -> str:
+    """What a student who has reached the end of this notebook has yet to see."""
+    asked = {n: m.bonus for n, m in masters.items() if exercises_in(m)}
+    rest = " and ".join(f"`{n}`" for n, is_bonus in asked.items() if n > name and not is_bonus)
+    extra = [f"`{n}`" for n in asked if asked[n] and (n > name or not masters[name].bonus)]
+    said = [] if masters[name].bonus else [f"That completes the {total} points."]
+    if rest:
+        said = [f"The rest of the {total} points are in {rest}."]
+    if extra:
+        said.append(f"For extra credit, you may go on to {' and '.join(extra)}.")
+    return " ".join(said)
+
+
 @taking_dicts
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
@@ -206,6 +219,7 @@ def fill(masters: Masters, settings: Settings) -> Masters:
     text["total"] = f"{sum(e.points for e in exercises(filled) if not e.bonus):g}"
     for name, master in filled.items():
         text["next"] = next((n for n in filled if n > name and exercises_in(filled[n])), name)
+        text["remaining"] = _remaining(name, filled, text["total"])
         for cell in master.cells:
             if cell["cell_type"] == "markdown":
                 cell.source = with_hints(cell.source, settings.hints)

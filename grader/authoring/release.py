@@ -1,6 +1,7 @@
 """Releasing the students' notebooks and the handout, once they are known to work."""
 
 import os
+import shlex
 import stat
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,7 +15,7 @@ from grader.authoring.handout import course_notebooks, student_files, whole_hand
 from grader.authoring.soundness import refuse_a_broken_notebook, refuse_a_faulty_handout
 from grader.course import NAME, OWN_FILES, Course
 from grader.execution.runner import grade_submission
-from grader.files import warn, write_file, write_folder, zip_bytes
+from grader.files import GRADER, warn, write_file, write_folder, zip_bytes
 from grader.given import from_masters, write_editions
 from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders
 from grader.scores.ledger import open_ledger
@@ -61,6 +62,10 @@ def prove(course: Course) -> None:
             faults.append("`grader calibrate` proposes a gate and bands for this treebank.")
         lines = "\n".join(faults or [result.failure])
         raise Refused(f"not released, because the model answers do not earn full marks:\n{lines}")
+    assigned = result.uas[1] or 0
+    if result.challenge_uas and assigned >= course.settings.bands[0]:
+        cure = "`grader calibrate` proposes bands for this treebank."
+        warn(f"the assigned parser, at {assigned:.1f}, wins points in the challenge. {cure}")
     write_file(proof, rests_on)
 
 
@@ -88,21 +93,20 @@ def remove_secrets(course: Course) -> None:
             path.unlink()
 
 
-def _anyone_can_read(path: Path) -> bool:
-    can_enter = all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents)
-    return can_enter and bool(path.stat().st_mode & stat.S_IROTH)
+def _anyone_can_enter(folder: Path) -> bool:
+    modes = (each.stat().st_mode for each in (folder, *folder.parents))
+    return os.name == "posix" and all(mode & stat.S_IXOTH for mode in modes)
 
 
 def warn_of_open_masters(course: Course) -> None:
-    """On a Hub, students have accounts on this machine."""
-    if "JUPYTERHUB_USER" not in os.environ:
-        return
-    folders = [course.folder("source"), *staff_folders()]
-    if exposed := [str(f) for f in folders if any(map(_anyone_can_read, f.glob("[0-9]*")))]:
-        warn(
-            f"every user of this machine can read the solutions in {', '.join(exposed)}. "
-            "Run `chmod o-rwx` on the course folder and on the staff's environment."
-        )
+    """Graded notebooks and marks give answers away too, so the whole course must be closed."""
+    if _anyone_can_enter(course.root):
+        cure = f"Run `chmod o-rwx {shlex.quote(str(course.root))}`."
+        warn(f"every user of this machine can read solutions and marks in this course. {cure}")
+    # On a Hub, students are sure to have accounts here.
+    if "JUPYTERHUB_USER" in os.environ and any(map(_anyone_can_enter, staff_folders())):
+        cure = "Run `chmod o-rwx` on the staff's environment."
+        warn(f"every user of this machine can read the solutions in {GRADER.parent}. {cure}")
 
 
 def write_handout(course: Course) -> Path:

@@ -18,6 +18,7 @@ from grader.authoring.calibrate import (
     seed_scores,
 )
 from grader.authoring.release import release as release_course
+from grader.authoring.release import warn_of_open_masters
 from grader.authoring.solutions import write_solutions
 from grader.authoring.upgrade import plan_upgrade
 from grader.authoring.upgrade import upgrade as upgrade_masters
@@ -60,6 +61,7 @@ def init(
         print(f"  {line}")
     for line in survey.warnings(splits) if is_own else ():
         print(f"warning: {line}")
+    warn_of_open_masters(made)
     if old:
         print(f"It has the settings and masters of {old}, with no due date, extension or student.")
         print(f"`grader upgrade {course}` shows whether this version has newer masters.")

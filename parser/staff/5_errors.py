@@ -310,7 +310,7 @@ if whose == "Your parser" and errors:
 # === END MARK SCHEME ===
 
 # %% [markdown] id="end" tags=["last"]
-# That completes the {{total}} points. Save every notebook, and run `assignment2 submit` in a terminal. If your handout has the bonus, `6_probe`, you may do that first.
+# {{remaining}} To hand in, save every notebook, and run `assignment2 submit` in a terminal.
 #
 # On Colab, run this notebook's first cell and then the one below, which checks your saved notebooks and downloads the zip. It works on unfinished notebooks too.
 

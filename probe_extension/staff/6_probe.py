@@ -583,7 +583,7 @@ if ELMO_WEIGHTS:
     display(Markdown("\n".join(rows)))
 
 # %% [markdown] id="end"
-# Save every notebook, and run `assignment2 submit` in a terminal. On Colab, run the cell below instead.
+# To hand in, save every notebook, and run `assignment2 submit` in a terminal. On Colab, run the cell below instead. {{remaining}}
 
 # %% id="hand_in" tags=["demo"]
 from assignment2.colab import hand_in

@@ -75,6 +75,13 @@ def test_the_way_in_and_the_way_out_outlive_their_notebooks():
     assert [cell.id for cell in masters["4_parser"].cells[-3:]] == ["challenge", "end", "hand_in"]
 
 
+def test_the_way_out_names_every_notebook_that_is_left():
+    masters = dict(MASTERS)
+    masters["8_added"] = masters.pop("1_word2vec")
+    said = fill(masters, Settings(bonus=False))["5_errors"].cells[-2].source
+    assert said.startswith("The rest of the 100 points are in `8_added`. To hand in")
+
+
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from(NAMES), min_size=1, max_size=8))
 def test_whatever_is_dropped_every_name_is_defined_before_it_is_used(dropped):

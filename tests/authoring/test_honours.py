@@ -17,11 +17,12 @@ from assignment2.runtime.outcomes import Outcome
 from assignment2.training import train_parser
 from assignment2.treebank import sentence
 from benchmarks.common import model_answers
+from grader.authoring import release
 from grader.authoring.calibrate import propose_bands
 from grader.authoring.handout import student_files, whole_handout
 from grader.course import Course, change_settings
 from grader.execution.gate import judge_challenge
-from grader.execution.results import NotebookResult
+from grader.execution.results import NotebookResult, Result
 from grader.lms.gradescope import results
 from grader.scores.records import load_record
 from grader.scores.update import grade_class
@@ -47,6 +48,16 @@ def test_with_it_on_the_denominator_stays(tmp_path, bonus, extra):
     assert (course.max_score, sum(e.points for e in course.exercises if e.bonus)) == (100, extra)
     released = student_files(course.masters)[SEVEN].decode()
     assert "**70 and 80.5**" in released and "{{" not in released and "nn.LSTM(" not in released
+    for name in ["5_errors", "6_probe"][: 1 + bonus]:
+        assert "`7_further`" in course.masters[name].cells[-2].source
+
+
+@pytest.mark.parametrize("assigned, warns", [(89.3, False), (97.6, True)])
+def test_release_warns_of_bands_that_need_no_work(tmp_path, monkeypatch, capsys, assigned, warns):
+    found = NotebookResult(digest="", dev_uas=assigned, test_uas=assigned, challenge_uas=98)
+    monkeypatch.setattr(release, "grade_submission", lambda *_: (Result(notebooks={"7": found}), 0))
+    release.prove(real_course(tmp_path / "course", honours=True))
+    assert ("grader calibrate" in capsys.readouterr().err) == warns
 
 
 def test_with_no_courses_file_it_is_asked_only_of_those_who_have_it(tmp_path, monkeypatch):

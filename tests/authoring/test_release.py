@@ -190,12 +190,21 @@ def test_a_new_course_is_closed_to_other_users(tmp_path):
 
 @pytest.mark.needs("Linux")
 @pytest.mark.parametrize("mode, warns", [(0o755, True), (0o711, True), (0o750, False)])
-def test_on_a_hub_release_warns_of_masters_that_anyone_can_read(monkeypatch, capsys, mode, warns):
-    monkeypatch.setenv("JUPYTERHUB_USER", "tess")
+def test_release_warns_of_a_course_that_anyone_can_enter(capsys, mode, warns):
     with tempfile.TemporaryDirectory(dir="/tmp") as top:  # pytest's own folders are private
         course = fixture_course(Path(top, "course"))
         Path(top).chmod(0o755)
-        course.folder("source").chmod(0o755)  # as 1.0 left it
         course.root.chmod(mode)
         warn_of_open_masters(course)
-    assert (str(course.folder("source")) in capsys.readouterr().err) == warns
+    assert (f"chmod o-rwx {course.root}" in capsys.readouterr().err) == warns
+
+
+@pytest.mark.needs("Linux")
+@pytest.mark.parametrize("mode, warns", [(0o755, True), (0o750, False)])
+def test_on_a_hub_it_warns_of_the_staffs_environment_too(course, monkeypatch, capsys, mode, warns):
+    monkeypatch.setenv("JUPYTERHUB_USER", "tess")
+    with tempfile.TemporaryDirectory(dir="/tmp") as staff:
+        monkeypatch.setattr("grader.authoring.release.staff_folders", lambda: [Path(staff)])
+        Path(staff).chmod(mode)
+        warn_of_open_masters(course)
+    assert ("staff's environment" in capsys.readouterr().err) == warns

@@ -164,7 +164,7 @@ def test_canvas_groups_come_from_its_export_of_the_group_set(course, tmp_path):
     command += "--roster", tmp_path / "book.csv", "--groups"
     assert "bad.csv, line 3: 9 is not on the roster" in call(*command, tmp_path / "bad.csv", code=2)
     said = call(*command, tmp_path / "groups.csv")
-    assert "1 of 2" in said and "nothing from: 3" in said and "nothing from: 1" not in said
+    assert "1 with 2" in said and "nothing from: 3" in said and "nothing from: 1" not in said
     grade_class(course)
     call("grader", "export", course.root, "--format", "canvas")
     rows = read_csv(course.root / "canvas.csv")[1:]
