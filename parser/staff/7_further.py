@@ -293,7 +293,7 @@ plots.starts(by_amount, title(TREEBANK))
 # %% [markdown] nbgrader={"grade_id": "pretraining", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 2} tags=["beside:pretraining_run"]
 # I expected a gain of about a point on a tenth of the trees, where most words are rare, and none on all of them.
 #
-# On English, the mean difference was about +0.2 on a tenth, and about −0.1 on all. Neither is to be believed. On a tenth, single seeds ran from −0.3 to +0.8, so the mean of five is uncertain by about 0.2. On all the trees, one seed of three accounts for the whole loss. I found nothing.
+# The figures depend on the processor, so these are from two machines. On a tenth of the English trees, the mean difference was +0.2 and +0.4. Single seeds ran from −0.3 to +0.8, so a mean of five is uncertain by about 0.2: there may be a small gain, and I cannot be sure of it. On all the trees it was −0.1 and 0.0, with seeds on both sides of zero, so there I found nothing.
 #
 # These vectors come from 200,000 words, the same text that the treebank has, and cover only its common words, which the parser learns well by itself. What a window of one word teaches is mostly the part of speech, and the parser is given that as a gold tag. Also, the embeddings' learning rate peaks at 0.04, so a few steps can rewrite an entry of size 0.1. Vectors earn their reputation when they come from billions of words, and tell a parser about words that its trees lack.
 #
@@ -353,7 +353,7 @@ check.beam_search(beam_search, seed=704)
 # %% [markdown] id="search_text"
 # ### What the search buys ({{points:why_beam}})
 #
-# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in under a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
+# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
 #
 # 1. Which width would you use, and why? Quote your figures.
 # 2. In your sentence, which arc did the greedy parser get wrong? What did the beam gain by putting that choice off?
@@ -385,8 +385,8 @@ for i in mended[CHOSEN : CHOSEN + 1]:
     )
 
 # %% [markdown] nbgrader={"grade_id": "why_beam", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:search_run", "beside:search_example"]
-# 1. On English, greedy parsing gave 89.4, and beams of 2, 4 and 8 gave about 89.95, 90.1 and 90.2. I would use 2: it has most of the gain, and each doubling after it buys less and costs more. Greedy parsing in batches is about ten times as fast as any of them.
-# 2. In *He cross examined witnesses relentlessly and had them break down and tell the truth*, the greedy parser joined *tell* to *had* instead of *break*. It closed *break* with a `RIGHT` when it had seen only the first few words of the buffer, and could not undo that. The beam also kept the parse in which *break* waited, whose later moves were surer.
+# 1. In one run on English, greedy parsing gave 88.7, and beams of 2, 4 and 8 gave 89.7, 90.0 and 90.1. Most of the gain comes with the second parse. I would still use 8, which took 18 s against 15 s, since one call scores the whole beam. Where time matters, greedy parsing in batches took 0.4 s.
+# 2. The sentence that is shown depends on the processor. In *He cross examined witnesses relentlessly and had them break down and tell the truth*, the greedy parser joined *tell* to *had* instead of *break*. It closed *break* with a `RIGHT` when it had seen only the first few words of the buffer, and could not undo that. The beam also kept the parse in which *break* waited, whose later moves were surer.
 # 3. The beam finds the tree that the network likes best, and the network can like a wrong one. It was trained only on configurations that the oracle reaches, so after an odd move its scores mean little, and a run of confident moves there can outscore the right parse.
 #
 # === BEGIN MARK SCHEME ===
