@@ -81,7 +81,8 @@ def _run(home: Home) -> dict[str, Findings]:
     def announce(cell: Cell, run: Callable[[], Outcome]) -> Outcome:
         if "slow" not in cell.tags:
             return run()
-        print(f"{cell.exercise}: this can take a minute…", flush=True)
+        wait = "a few minutes" if "challenge" in cell.tags else "a minute"
+        print(f"{cell.exercise}: this can take {wait}…", flush=True)
         if (outcome := run()).share == 1:
             print(kernel.call(timing.test, "last_printed"))
         return outcome

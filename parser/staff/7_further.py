@@ -314,7 +314,7 @@ plots.starts(by_amount, title(TREEBANK))
 #
 # 1. Call `score` once, on a list of the beam's configurations. As in notebook 3, it returns `scores, labels`, with a row for each configuration and an entry for each of `MOVES`.
 # 2. Each legal move of each parse is a candidate. The next beam is the `width` candidates with the highest totals, or all of them if there are fewer. In a tie, any will do.
-# 3. Repeat until the parses are finished, and return the best with its total. They all finish together, since every parse of a sentence has the same number of moves.
+# 3. Repeat until the parses are `finished`, and return the best with its total. They all finish together, since every parse of a sentence has the same number of moves.
 #
 # Use the `legal_moves` and `apply_move` that are passed in, and give each move its label. An illegal move may have any score. Leave `config` as it is: `deepcopy` copies a configuration.{{hint}}
 #
@@ -353,10 +353,10 @@ check.beam_search(beam_search, seed=704)
 # %% [markdown] id="search_text"
 # ### What the search buys ({{points:why_beam}})
 #
-# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
+# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Watch what width costs: a step is one call of the network, however many parses it scores. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
 #
 # 1. Which width would you use, and why? Quote your figures.
-# 2. In your sentence, which arc did the greedy parser get wrong? What did the beam gain by putting that choice off?
+# 2. In your sentence, which arc did the greedy parser get wrong? The beam saw the same scores at that step. What must have happened later for another parse to win?
 # 3. The beam also spoils some sentences, though it finds a parse with a higher total. How can that be?
 
 # %% id="search_run" tags=["demo"]
@@ -400,13 +400,13 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 # %% [markdown] id="challenge_text"
 # ## 7.5 The open challenge ({{points:challenge}})
 #
-# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their gold tags but no trees, and returns a list of heads for each. Every parse must be a tree with one root, and its arcs may cross.
+# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their `words`, `upos`, `xpos` and `feats` but no trees, and returns a list of heads for each. Every parse must be a tree with one root, and its arcs may cross.
 #
-# - **The score** is UAS on the test set, which you do not have. It earns an equal share of the points for each of these that it reaches: **{{bands}}**. They are far enough apart that a better model will take you up, and a lucky seed seldom will.
+# - **The score** is UAS on the test set, which you do not have. It earns an equal share of the points for each of these that it reaches: **{{bands}}**. On English, our parsers score within half a point of their dev UAS there. The bands are far enough apart that a better model will take you up, and a lucky seed seldom will.
 # - **The budget** covers training, and parsing dev and test, on one core of the grader's machine. That may be slower than yours, so leave a third of it spare: an entry that overruns earns nothing.
 # - **Learn from `train` alone,** inside `challenge`: no saved weights, no other data, and not dev. Set your seeds, so that grading sees the run that you saw.
 #
-# You may use any function or class that this notebook imports or defines, and import more from torch, NumPy and SciPy. `best_tree(scores)` returns the heads of the tree whose arcs have the greatest sum of `scores[head, word]`, where 0 is ROOT. To enter notebook 4's parser as it is, you would write:
+# You may use any function or class that this notebook imports or defines, and import more from torch, NumPy and SciPy. `best_tree(scores)` takes an $(n + 1, n + 1)$ array, where 0 is ROOT. Of the trees with no crossing arcs, it returns the heads of the one with the greatest sum of `scores[head, word]`. To enter notebook 4's parser as it is, you would write:
 #
 # ```python
 # parser, _ = train_parser(parser_code(), train, Recipe(epochs=EPOCHS))
