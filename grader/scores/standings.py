@@ -28,7 +28,7 @@ from grader.scores.log import (
     rulings_in,
 )
 from grader.scores.partners import Group, groups_in, marked_twice, whose_work, without_the_others
-from grader.submission.history import Collected, anonymous_ids
+from grader.submission.history import Collected, as_collected
 
 
 class Status(StrEnum):
@@ -254,8 +254,8 @@ def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> l
 def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
     """Everyone on the roster, in the gradebook or with a submission, in order of id."""
     roster = saved_roster(course)
-    if only and not course.folder("submitted", only).is_dir():
-        only = anonymous_ids(course, roster.students if roster else ()).get(only, only)
+    if only:
+        only = as_collected(course, only, roster.students if roster else ())
     with open_ledger(course) as ledger:
         students = _everyone(course, [*ledger.students(), *ledger.groups], roster)
         needed = students if only is None else set(ledger.with_partners(only)) & set(students)

@@ -33,7 +33,7 @@ from grader.scores.records import Record, handed_in, is_same, load_record, save_
 from grader.scores.sheets import save_sheet
 from grader.submission.account import Account, account_for
 from grader.submission.answers import BLANK
-from grader.submission.history import anonymous_ids, with_earlier
+from grader.submission.history import as_collected, with_earlier
 
 
 def _has_the_code_of_1_0(course: Course, student: str, e: Exercise, account: Account) -> bool:
@@ -164,9 +164,9 @@ def grade_class(
     force: bool = False,
 ) -> dict[str, tuple[float | None, float | None]]:
     """Grade what is new or changed. Return those students' points, before and after."""
-    submitted, groups = course.students(), groups_in(course, saved_roster(course))
-    anonymous = anonymous_ids(course, ()) if set(students) - set(submitted) else {}
-    students = [s if s in submitted else anonymous.get(s, s) for s in students]
+    submitted, roster = course.students(), saved_roster(course)
+    groups = groups_in(course, roster)
+    students = [as_collected(course, s, roster.students if roster else ()) for s in students]
     partners = {
         s: [p for p in groups[s].members if p in submitted] for s in students if s in groups
     }

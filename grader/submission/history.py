@@ -110,6 +110,13 @@ def anonymous_ids(course: Course, others_than: Collection[str]) -> dict[str, str
     return {about.lms_id: student for student, about in found.items() if about and about.lms_id}
 
 
+def as_collected(course: Course, student: str, on_the_roster: Collection[str]) -> str:
+    """The id that a student's work is kept under, given either of theirs."""
+    if course.folder("submitted", student).is_dir():
+        return student
+    return anonymous_ids(course, on_the_roster).get(student, student)
+
+
 class Earlier(NamedTuple):
     """A begun notebook that a later upload has replaced."""
 

@@ -23,7 +23,7 @@ _IN_WORDS = {
     Kind.NAME: "variable names",
     Kind.WRONG: "wrong answers",
 }
-#: The evidence names this many places, of those that no more than a few others share.
+#: The evidence names the places that no more than this many others share.
 _FEW = 3
 
 
