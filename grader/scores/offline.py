@@ -12,7 +12,7 @@ from grader.masters import Exercise
 from grader.roster import column_name, fold
 from grader.scores.ledger import Ledger, open_ledger
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, mark_for
-from grader.scores.partners import is_for_marking
+from grader.scores.partners import is_for_marking, whose_work
 from grader.scores.records import Record, load_record, recorded_students
 from grader.scores.sheets import Sheet, load_sheet
 from grader.tables import number, read_number, read_table, unquoted, write_table
@@ -113,11 +113,25 @@ class _Import:
         self.ledger, self.marker, course = ledger, marker, ledger.course
         self.questions = {e.name: e for e in course.exercises if e.written}
         self.spellings = _by_spelling([*self.questions])
-        self.students = _by_spelling(recorded_students(course))
+        self.students = _by_spelling([*{*recorded_students(course), *ledger.groups}])
+        self.submitted = set(course.students())
         self.known: dict[str, tuple[Record, list[Entry]]] = {}
-        self.seen: dict[tuple[str, str], tuple[int, float | None, str]] = {}
+        #: By answer, which partners share, and by column: the first line that fills it, and how.
+        self.said: dict[tuple[str, str, str], dict[str, tuple[int, str]]] = {}
         self.entries: list[Entry] = []
         self.replaced: list[str] = []
+
+    def _stored(self, student: str) -> tuple[Record, list[Entry]]:
+        if student not in self.known:
+            record = load_record(self.ledger.course, student)
+            self.known[student] = record, self.ledger.take_in(student, record)
+        return self.known[student]
+
+    def _owner(self, student: str) -> str:
+        if not (group := self.ledger.groups.get(student)):
+            return student
+        found = {member: self._stored(member) for member in group.members}
+        return whose_work(self.ledger.course, student, group, found, self.submitted)[0]
 
     def _read(self, row: Mapping[str, str]) -> tuple[str, Exercise, float | None]:
         if row[""]:
@@ -133,20 +147,21 @@ class _Import:
 
     def take(self, line: int, row: Mapping[str, str]) -> None:
         (student, e, points), comment = self._read(row), row.get("comment", "")
-        first, *said = self.seen.setdefault((student, e.name), (line, points, comment))
-        if said != [points, comment]:
-            raise BadInput(f"line {first} says something else about {student}'s {e.name}")
         version = tuple(filter(None, fold(row.get("version", "")).split("-")))
+        if not version:  # an exported row is for the answer in it, even if that is now set aside
+            student = self._owner(student)
+        record, entries = self._stored(student)
+        answer = record.answers.get(e.name, "")
+        said = self.said.setdefault((self.ledger.with_partners(student)[0], e.name, answer), {})
+        for column, value in (("points", number(points)), ("comment", comment)):
+            if value and said.setdefault(column, (line, value))[1] != value:
+                first = said[column][0]
+                raise BadInput(f"line {first} says something else about {student}'s {e.name}")
         is_untouched = version[1:] == _version(e, "", points, comment)[1:]
-        if first != line or is_untouched or (points is None and not comment and not version):
+        if is_untouched or (points is None and not comment and not version):
             return
-        if student not in self.known:
-            record = load_record(self.ledger.course, student)
-            self.known[student] = record, self.ledger.take_in(student, record)
-        record, entries = self.known[student]
         if not record.is_graded or e.name not in record.answers:
             raise BadInput(f"{student} is not graded: run `grader grade`")
-        answer = record.answers[e.name]
         mark, about = mark_for(entries, record, e, answer), {"student": student, "what": e.name}
         new = []
         if points is not None and points != _points(mark):
@@ -180,4 +195,5 @@ def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
             more = [f"and {len(faults) - _MOST_FAULTS} more"] if faults[_MOST_FAULTS:] else []
             raise BadInput("\n".join(["nothing was imported.", *faults[:_MOST_FAULTS], *more]))
         ledger.record(found.entries)
-    return Imported(len({(e.student, e.what) for e in found.entries}), found.replaced)
+    changed = {(entry.student, entry.what) for entry in found.entries}
+    return Imported(len(changed), [*dict.fromkeys(found.replaced)])

@@ -67,6 +67,38 @@ def test_the_same_work_from_both_is_marked_once_wherever_that_is(graded):
     assert rows.count("cy") == 2 and "di" not in rows
 
 
+def imported(course, *rows, code=0):
+    (path := course.root / "marks.csv").write_text("\n".join(rows), "utf-8")
+    return call("grader", "marks", course.root, "--import", path, "--name", "Ann", code=code)
+
+
+def test_a_spreadsheets_mark_is_for_the_work_that_counts(graded):
+    override(graded, "ed", "partners", None, "they say so")
+    rows = "ada,why,,", "bo,why,1,", "cy,why,2,Good.", "di,why,2,", "fi,why,3,"
+    imported(graded, "student_id,question,points,comment", *rows)
+    assert one(graded, "di").marks["why"].comment == "Good."
+    students = "ada", "bo", "cy", "di", "ed", "fi", "gus"
+    assert column(graded, "written", *students) == [*"1122333"]
+
+
+@pytest.mark.parametrize("first, second", [("ada", "bo"), ("di", "cy")])
+def test_a_spreadsheet_cannot_give_one_answer_two_marks(graded, first, second):
+    rows = "student_id,question,points", f"{first},why,1", f"{second},why,2"
+    assert "line 2 says something else" in imported(graded, *rows, code=2)
+
+
+def test_an_exported_row_is_for_the_answer_in_it_whoever_is_chosen_later(graded):
+    call("grader", "marks", graded.root, "--export", graded.root / "marks.csv")
+    exported = read_csv(graded.root / "marks.csv")
+    versions = {row["student_id"]: row["version"] for row in exported if row["question"] == "why"}
+    override(graded, "ed", "partners", None, "they say so")
+    rows = f"ed,why,3,{versions['ed']}", f"fi,why,1,{versions['fi']}"
+    imported(graded, "student_id,question,points,version", *rows)
+    assert column(graded, "written", "ed", "fi") == ["3", "3"]
+    override(graded, "fi", "partners", None, "no, the other")
+    assert column(graded, "written", "ed", "fi") == ["1", "1"]
+
+
 def test_a_mark_at_the_desk_for_one_of_them_is_for_both(graded):
     with open_ledger(graded) as ledger:
         (found := Piles(ledger)).catch_up()
