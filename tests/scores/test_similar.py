@@ -77,6 +77,21 @@ def test_rare_work_is_listed_and_nothing_else_changes(course):
     assert any("two baskets" in mark.get_text() for mark in page("mark"))
 
 
+def test_prose_with_no_spaces_is_listed_if_it_is_copied_and_not_for_its_script(course):
+    essay = (
+        "想象两个篮子里各有一堆同样的石子。把一个篮子倒进另一个篮子以后那一堆就正好高了一倍。"
+        "无论是哪些石子都是这样而且谁也不必去数其中任何一颗。乘以二只不过是给这种倒法起的名字。"
+    )
+    other = (
+        "乘法对加法满足分配律所以把每一个数都乘以二再求和与先求和再乘以二的结果正好一样。"
+        "无论是哪些数都是这样而且项数不变因此平均值也只不过是原来的两倍。"
+    )
+    fill_up(course)
+    for student, why in {"ada": essay, "bob": f"我认为{essay}", "cy": other}.items():
+        hand_in(course, student, first_notebook(course, why=why))
+    assert [*listed(course)] == [("ada", "bob")]
+
+
 def test_partners_handout_text_and_what_most_have_count_for_nothing(course):
     (course.root / "roster.csv").write_text("student_id,group\nada,Red\nbob,Red\n", "utf-8")
     fill_up(course, 4)

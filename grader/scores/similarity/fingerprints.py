@@ -18,10 +18,16 @@ _TOKEN = re.compile(
     |\.\w+|[^\s(),;\\]""",
     re.X,
 )
-_WORD = re.compile(r"[^\W_]+")
+#: Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+#: The units of prose, and how many make a run. To `re`, an Indian script's vowels are no letters.
+_PROSE = {
+    re.compile(rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+"): 4,
+    re.compile(f"[{_UNSPACED}]"): 8,
+}
 _PYTHONS = {*keyword.kwlist, *dir(builtins)}
-#: In tokens, and in words.
-_RUN_OF_CODE, _RUN_OF_WORDS = 6, 4
+#: In tokens.
+_RUN_OF_CODE = 6
 #: A long passage has this many samples, of four runs each.
 SAMPLES = 64
 _ORDERS = np.random.PCG64(0).random_raw((SAMPLES, 4)) | np.uint64(1)
@@ -63,12 +69,14 @@ def _runs(kind: Kind, tokens: Sequence[_Token], length: int) -> Iterator[Print]:
             yield Print(kind, hash(values[i : i + length]), starts[i], ends[i + length - 1])
 
 
-def _words(text: str, start: int, end: int) -> list[_Token]:
-    return [(word[0].casefold(), *word.span()) for word in _WORD.finditer(text, start, end)]
+def _runs_of_words(kind: Kind, text: str, start: int, end: int) -> Iterator[Print]:
+    for unit, length in _PROSE.items():
+        words = [(word[0].casefold(), *word.span()) for word in unit.finditer(text, start, end)]
+        yield from _runs(kind, words, length)
 
 
 def of_prose(text: str) -> list[Print]:
-    return list(_runs(Kind.PROSE, _words(text, 0, len(text)), _RUN_OF_WORDS))
+    return list(_runs_of_words(Kind.PROSE, text, 0, len(text)))
 
 
 def of_code(text: str) -> list[Print]:
@@ -77,7 +85,7 @@ def of_code(text: str) -> list[Print]:
     for token in _TOKEN.finditer(text):
         kind, value = token.lastgroup, token[0]
         if kind in ("remark", "string"):
-            prints += _runs(Kind.ASIDE, _words(text, *token.span()), _RUN_OF_WORDS)
+            prints += _runs_of_words(Kind.ASIDE, text, *token.span())
         if kind == "name" and value not in _PYTHONS:
             prints.append(Print(Kind.NAME, hash((key_of(value), -1)), *token.span()))
         if kind == "number":
