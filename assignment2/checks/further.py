@@ -11,7 +11,16 @@ from assignment2.checks.arrays import close, to_array
 from assignment2.checks.backward import backprop
 from assignment2.checks.beams import beam_search
 from assignment2.checks.cases import Case, agree, of_type, unchanged
-from assignment2.checks.core import Function, Property, form_only, require, show
+from assignment2.checks.core import (
+    CheckFailed,
+    Function,
+    Property,
+    Verdict,
+    as_mistake,
+    form_only,
+    require,
+    show,
+)
 from assignment2.checks.exam import examine
 from assignment2.checks.loops import train_loop
 from assignment2.datasets import load_treebank, title
@@ -100,7 +109,12 @@ class Entry:
     @torch_threads()
     def train_and_score(self) -> None:
         started, dev = time.process_time(), load_treebank(self.treebank, "dev")
-        parse = self.challenge(load_treebank(self.treebank, "train"))
+        try:
+            parse = self.challenge(load_treebank(self.treebank, "train"))
+        except NotImplementedError as error:  # any other error is best shown by its traceback
+            said = as_mistake(error)
+            verdict = Verdict("the form", 1, False, said.kind, said.headline, said.hint)
+            raise CheckFailed("challenge", [verdict]) from None
         trained = time.process_time()
         heads = parse([s.blind() for s in dev]) if callable(parse) else None
 

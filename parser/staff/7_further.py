@@ -269,7 +269,7 @@ check.first_embeddings(first_embeddings, seed=703)
 #
 # The next cell trains your word2vec on all of the training text, for its 1,000 commonest words. It then trains notebook 4's parser from both starts, first on a tenth of the trees and then on all of them. A line joins the two runs of one seed, which differ in nothing else. It takes about two minutes.
 #
-# Before you run it, write what you expect in the answer cell under it. Then report the mean difference for each amount of data, and say whether the seeds let you believe it. Then give two reasons why the gain here might be smaller than pretrained vectors' reputation. Finding nothing costs nothing.
+# **Before you run it,** write what you expect in the answer cell under it. Then report the mean difference for each amount of data, and say whether it stands clear of the spread over seeds. Then give two reasons why the gain here might be smaller than pretrained vectors' reputation. Finding nothing costs nothing.
 
 # %% id="pretraining_run" tags=["demo"]
 from assignment2.further import compare_starts
@@ -353,7 +353,7 @@ check.beam_search(beam_search, seed=704)
 # %% [markdown] id="search_text"
 # ### What the search buys ({{points:why_beam}})
 #
-# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Watch what width costs: a step is one call of the network, however many parses it scores. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
+# The next cell searches half of the development set with the parser that notebook 4's gate saved, one sentence at a time, in about a minute. A beam of 1 is the greedy parser, without notebook 3's batches. Watch what width costs: a step is one call of the network, however many parses it scores. The times can vary by a third from run to run, so trust only large differences. Under the plot is a sentence that greedy parsing gets wrong and the widest beam gets right; change `CHOSEN` to see others.
 #
 # 1. Which width would you use, and why? Quote your figures.
 # 2. In your sentence, which arc did the greedy parser get wrong? The beam saw the same scores at that step. What must have happened later for another parse to win?
@@ -400,13 +400,13 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 # %% [markdown] id="challenge_text"
 # ## 7.5 The open challenge ({{points:challenge}})
 #
-# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their `words`, `upos`, `xpos` and `feats` but no trees, and returns a list of heads for each. Every parse must be a tree with one root, and its arcs may cross.
+# Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their `words`, `upos`, `xpos` and `feats` but no trees, and returns a list of heads for each. Those four lists have a string for each word, such as `"Number=Sing|Person=3"` or `"_"` in `feats`. Training sentences have `heads` and `labels` too, and your lists are like their `heads`, with no entry for ROOT. Every parse must be a tree with one root, and its arcs may cross.
 #
 # - **The score** is UAS on the test set, which you do not have. It earns an equal share of the points for each of these that it reaches: **{{bands}}**. On English, our parsers score within half a point of their dev UAS there. The bands are far enough apart that a better model will take you up, and a lucky seed seldom will.
 # - **The budget** covers training, and parsing dev and test, on one core of the grader's machine. That may be slower than yours, so leave a third of it spare: an entry that overruns earns nothing.
-# - **Learn from `train` alone,** inside `challenge`: no saved weights, no other data, and not dev. Set your seeds, so that grading sees the run that you saw.
+# - **Learn from `train` alone,** inside `challenge`: no saved weights, no other data, and not dev. Here, unlike in the other exercises, do set your seeds, so that grading sees the run that you saw.
 #
-# You may use any function or class that this notebook imports or defines, and import more from torch, NumPy and SciPy. `best_tree(scores)` takes an $(n + 1, n + 1)$ array, where 0 is ROOT. Of the trees with no crossing arcs, it returns the heads of the one with the greatest sum of `scores[head, word]`. To enter notebook 4's parser as it is, you would write:
+# You may use any function or class that this notebook imports or defines, and import more from torch, NumPy, SciPy and Python's own library. `best_tree(scores)` takes an $(n + 1, n + 1)$ array, where 0 is ROOT. Of the trees with one root and no crossing arcs, it returns the heads of the one with the greatest sum of `scores[head, word]`. To enter notebook 4's parser as it is, you would write:
 #
 # ```python
 # parser, _ = train_parser(parser_code(), train, Recipe(epochs=EPOCHS))

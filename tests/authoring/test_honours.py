@@ -7,6 +7,8 @@ import pytest
 from helpers import call, edit_master, grades, hand_in, notebooks, real_course, unzipped_handout
 
 from assignment2 import load_treebank, write_treebank
+from assignment2.checks.core import CheckFailed
+from assignment2.checks.further import Entry
 from assignment2.datasets import treebank_file
 from assignment2.exceptions import BadInput
 from assignment2.further import greedy, put_right, search
@@ -91,6 +93,15 @@ def test_a_hint_that_never_ends_is_refused(course):
     edit_master(course, "1_sums", "Why", "{{hint}} Why")
     with pytest.raises(BadInput, match="`{{hint}}` is misspelt, or has no partner"):
         _ = Course.open(course.root).masters
+
+
+@pytest.mark.xdist_group("torch")
+def test_a_challenge_that_is_not_started_says_so():
+    def challenge(train):
+        raise NotImplementedError("challenge")
+
+    with pytest.raises(CheckFailed, match="○ challenge: not started"):
+        Entry(challenge, "practice", 300).train_and_score()
 
 
 @pytest.mark.parametrize("bands, share", [([99, 100], 1), ([101], 0), ([9, 101], 0.5)])
