@@ -6,6 +6,7 @@ A name and a term draw them from data/cases.json, which holds no answer.
 import json
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -27,9 +28,13 @@ def _bank() -> Any:
 
 
 def fold_name(name: str) -> str:
-    """The same whatever the capitals, accents, punctuation or order of its words."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    return " ".join(sorted(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f'’]", "", letters))))
+    """The same whatever the capitals, the accents, the order of its words or what parts them.
+
+    Other marks, such as the vowels of Indian scripts, tell names apart.
+    """
+    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name.upper().casefold()))
+    letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    return " ".join(sorted(letters.split()))
 
 
 def is_the_solutions(name: str) -> bool:
@@ -72,6 +77,10 @@ def _mine(term: str, name: str | None) -> list[Sentence]:
         print("These are the solutions' own cases, which no student is given.")
     elif fold_name(name):
         print(f"These are the cases for {name}.")
+        with suppress(BadInput):  # there may be no notebook in this folder
+            saved, notebook, _ = name_at_home()
+        if saved and fold_name(saved) != fold_name(name):
+            print(f"But grading would use {saved}. Type your name once, and save {notebook}.")
     elif has_fixed_cases:
         print("With no name, you keep the cases of your first handout. A name gives you others.")
         name = MODEL_NAME

@@ -26,7 +26,8 @@ def _texts_given_to(
     variable: str, statements: Iterable[Statement]
 ) -> Iterator[tuple[Statement, str]]:
     for statement in statements:
-        value = getattr(statement.node, "value", None)
+        node = statement.node
+        value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
         if statement.sets == {variable} and isinstance(value, ast.Constant):
             yield statement, str(value.value)
 

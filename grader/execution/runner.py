@@ -121,8 +121,8 @@ def _results(
     found = kept | dict(_run_notebooks(assignment, submission, to_run))
     if kept and any(result.left_files for result in found.values()):
         return _results(assignment, submission, Result())
-    absent = Outcome(0, (Kind.NOT_STARTED,), "○ This notebook was not handed in.")
     for name in digests.keys() - found.keys():
+        absent = Outcome(0, (Kind.NOT_STARTED,), f"○ {name}.ipynb was not handed in.")
         tests = submission.notebooks[name].having(Role.TEST)
         found[name] = NotebookResult(
             digest=digests[name], tests={c.exercise: absent for c in tests}

@@ -87,7 +87,7 @@ def _on_words(e: Exercise, work: Account) -> Topic:
 
 def topics(course: Course, student: str, work: Account, result: Result) -> list[Topic]:
     """Two on code and one on results, as far as they have those. Each student gets other ones."""
-    cases = by_exercise(course.masters, work.cases)
+    cases = {} if work.other_cases else by_exercise(course.masters, work.cases)
     fixed = exercises_tagged(course.masters, "form")
     asked = sorted(
         course.exercises, key=lambda e: (e.name not in _prepared(), digest(student, e.name))

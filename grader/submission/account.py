@@ -18,7 +18,7 @@ from grader.masters import exercises
 from grader.submission.answers import Written, code_digest, written_answers
 from grader.submission.earlier import Since, since_their_handout
 from grader.submission.leftovers import Leftover, Style, Weight, find_leftovers
-from grader.submission.personal import on_the_fixed_cases, other_cases
+from grader.submission.personal import not_by_hand, on_the_fixed_cases, other_cases
 from grader.submission.rulings import Rulings
 from grader.submission.saved import saved_runs
 
@@ -84,6 +84,7 @@ def _take_their_cases(assignment: Assignment, handed: HandedIn, account: Account
     account.other_cases = dict(other_cases(assignment, handed, account))
     for exercise in {*on_the_fixed_cases(assignment, handed, account), *account.undealt}:
         account.earlier.if_wrong.pop(exercise, None)
+    account.review += not_by_hand(account)
     if is_the_solutions(account.name_in_use):
         account.review.append("the name typed is the solutions' own, and so are the cases")
 

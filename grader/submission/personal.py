@@ -2,30 +2,58 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from assignment2.cases import sentence_to_parse
 from assignment2.runtime.copies import Submission
-from assignment2.runtime.dealing import has_fixed_cases
+from assignment2.runtime.dealing import has_fixed_cases, slots
 from assignment2.runtime.files import HandedIn
-from assignment2.runtime.statements import parse, syntax_tree
+from assignment2.runtime.statements import parse, reached
 from assignment2.transitions import MOVES
 from grader.assignment import Assignment
-from grader.bank import by_exercise, cases_by_text, read_bank
+from grader.bank import Case, by_exercise, cases_by_text, read_bank
 
 _PICTURED = re.compile(rb"Arc diagram of: ([\w ]+)")
 
 
+def _value(node: ast.expr | None, known: Mapping[str, Any]) -> Any:
+    """Of a constant or a name, or of a list or a tuple of those. Anything else is None."""
+    match node:
+        case ast.List(parts) | ast.Tuple(parts):
+            return [_value(part, known) for part in parts]
+        case ast.Name(name):
+            return name.lower() if name.lower() in MOVES else known.get(name)
+        case ast.Constant(value):
+            return value.lower().strip() if isinstance(value, str) else value
+    return None
+
+
 def as_written(source: str) -> tuple[str | int, ...] | None:
     """What an answer returns, if that can be read off it without running it."""
-    returns = [n for top in parse(source) for n in ast.walk(top) if isinstance(n, ast.Return)]
-    if len(returns) == 1 and returns[0].value:
-        code = ast.unparse(returns[0].value).lower()
-        with suppress(ValueError, TypeError, SyntaxError):
-            quoted = re.sub(rf"(?<!')\b({'|'.join(MOVES)})\b", r"'\1'", code)
-            values = ast.literal_eval(syntax_tree(quoted, "eval"))
-            return tuple(value if isinstance(value, int) else str(value) for value in values)
+    known, returned = dict[str, Any](), []
+    for line in (line for top in parse(source) for line in getattr(top, "body", [top])):
+        match line:
+            case ast.Return(value):
+                returned.append(_value(value, known))
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                known[name] = _value(value, known)
+            case ast.Assign([ast.Tuple(names)], ast.Tuple(values)):
+                known |= {
+                    ast.unparse(n): _value(v, known) for n, v in zip(names, values, strict=False)
+                }
+            case _:  # it may change whatever it mentions
+                known |= {node.id: None for node in ast.walk(line) if isinstance(node, ast.Name)}
+    match returned:
+        case [list(parts)] if all(isinstance(part, str | int) for part in parts):
+            return tuple(parts)
     return None
+
+
+def _is_for_another(case: Case, given: tuple[str | int, ...]) -> bool:
+    """Whether it is right for another case in the bank, and names no arc of this one."""
+    answers = {each.answer for each in read_bank()[0]} - {case.answer}
+    return given in answers and given[1:3] not in [*enumerate(case.shown.heads, 1)]
 
 
 def other_cases(
@@ -33,7 +61,7 @@ def other_cases(
 ) -> Iterator[tuple[str, str]]:
     """(exercise, why) wherever an answer may be to another case than the one that it is graded on.
 
-    That happens when a name is changed, or typed after the answers.
+    That happens when a name is changed, typed twice, or typed after the answers.
     """
     masters = assignment.masters
     fixed = by_exercise(masters, [case.text for case in read_bank()[1]])
@@ -50,6 +78,18 @@ def other_cases(
             yield exercise, "the pictures saved in the notebook are of other cases than theirs"
         elif was_fixed and case is not fixed[exercise] and may_be_fixed:
             yield exercise, "they may have answered the cases of an earlier handout"
+        elif given and _is_for_another(case, given):
+            yield exercise, "what is written is right for cases that another name or term draws"
+
+
+def not_by_hand(work: Submission) -> Iterator[str]:
+    """Code that works the moves out of the tree is right for everyone, and so can be copied."""
+    for exercise in (e for e, slot in slots(work.notebooks).items() if slot == 0):
+        for script in work.scripts.values():
+            if any(
+                sentence_to_parse.__name__ in s.reads for s in reached(script.before(), [exercise])
+            ):
+                yield f"{exercise} is worked out by code from the sentence, and not by hand"
 
 
 def on_the_fixed_cases(assignment: Assignment, handed: HandedIn, work: Submission) -> set[str]:

@@ -66,6 +66,18 @@ def test_a_name_is_the_same_however_it_is_typed(typed):
     assert draw(typed, "") == draw("Zoë O'Brien", "") != draw("Zoë Brien", "")
 
 
+@pytest.mark.parametrize(
+    "name, other, is_same",
+    [
+        ("Ayşe Yılmaz", "AYŞE YILMAZ", True),
+        ("Strauß", "STRAUSS", True),
+        ("राम शर्मा", "रीमा शर्मा", False),
+    ],
+)
+def test_names_are_told_apart_in_any_script(name, other, is_same):
+    assert (draw(name, "") == draw(other, "")) == is_same
+
+
 @given(st.text(), st.text())
 def test_any_name_draws_seven_cases(name, term):
     assert len(set(draw(name, term))) == 7

@@ -97,3 +97,10 @@ def test_a_sheet_on_the_real_notebooks_needs_no_grade(tmp_path, is_blank):
     asked, good = sheet(course, "ada")
     assert len(asked.select(".ask")) == len(good.select(".good-answer")) == 3
     assert (len(asked.select(".lines")), len(asked("img"))) == ((0, 0) if blank else (2, 1))
+
+
+def test_a_sheet_asks_about_no_case_that_they_may_never_have_seen(tmp_path):
+    course = real_course(tmp_path / "course", term="spring")
+    hand_in(course, "tom", notebooks(course, "Tom", my_name='MY_NAME = "Tom Baker"'))
+    asked, _ = sheet(course, "tom")
+    assert len(asked.select(".ask")) == 3 and not asked("img")

@@ -18,21 +18,23 @@ from helpers import (
     run,
     thaw,
     to_bytes,
+    unzipped_handout,
 )
 
-from assignment2.cases import MODEL_NAME, draw
+from assignment2.cases import MODEL_NAME, draw, sentence_to_parse
 from assignment2.exceptions import BadInput
 from assignment2.runtime.dealing import NAME_CELL, slots
 from assignment2.runtime.files import HandedIn
 from grader.authoring.release import write_handout
 from grader.authoring.solutions import execute
-from grader.bank import answers_of
+from grader.bank import answers_of, cases_by_text, read_bank
 from grader.course import Course, change_settings
 from grader.masters import as_files, fill, solved
 from grader.originals import masters_of_1_0
 from grader.pages.feedback import feedback_page
 from grader.scores.update import grade_class
 from grader.submission.account import account_for
+from grader.submission.personal import as_written
 
 THREE, FIVE = "3_transitions.ipynb", "5_errors.ipynb"
 one_class = pytest.mark.xdist_group("personal")
@@ -90,10 +92,14 @@ def graded(course, tmp_path_factory):
             r'return (".*", (\d+)), \d+, (\d+)', answers_of(course.masters, "Fay")["case_1"]
         ).groups()
     )
+    moves = answers_of(course.masters, "Gil")["moves_by_hand"].rpartition("return")[2]
+    computed = f"def moves_by_hand():\n    return {moves}[: 2 * len(my_sentence)]"
     (course.root / "roster.csv").write_text("student_id,group\ncy,Red\ndi,Red\n", "utf-8")
     for student, files in {
         "zoe": ran,
         "renamed": renamed,
+        "respelt": work(course, "Tom", typed="Tom Baker"),
+        "gil": work(course, "Gil", moves_by_hand=computed),
         "bo": work(course, "Bo Li", typed="Bo Li"),
         "bob": work(course, "Bo Li", typed="li, bo"),
         "cy": work(course, "Cy Young"),
@@ -120,6 +126,8 @@ def graded(course, tmp_path_factory):
         ("bo", 8, "the name typed, “Bo Li”, drew the same cases for bob"),
         ("bob", 8, "the name typed, “li, bo”, drew the same cases for bo"),
         ("renamed", 0, "the pictures saved in the notebook are of other cases"),
+        ("respelt", 0, "right for cases that another name or term draws"),
+        ("gil", 8, "moves_by_hand is worked out by code"),
         ("copied", 0, ""),
         ("verbatim", 8, "the solutions' own"),
         ("last_term", 0, "no name is typed"),
@@ -184,6 +192,60 @@ def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_no_leftover(course
     for each in (each for notebook in files.values() for each in notebook["cells"]):
         each.update(id="", metadata={})
     assert read(course, files).cases == draw("Ada", "spring")
+
+
+@one_class
+@pytest.mark.parametrize("number", range(8))
+def test_answers_to_other_cases_are_in_doubt_with_no_picture_saved(course, number):
+    name = f"Student {number}"
+    files = work(course, name)
+    assert read(course, files).other_cases == {}
+    other = work(course, f"{name} Jr", typed=name)
+    assert read(course, files | {THREE: other[THREE]}).other_cases.keys() == {"moves_by_hand"}
+    doubted = read(course, files | {FIVE: other[FIVE]}).other_cases
+    assert len(doubted) >= 3 and "moves_by_hand" not in doubted
+
+
+@one_class
+def test_a_slip_in_ones_own_case_is_no_doubt_though_it_would_be_right_for_another(course):
+    errors = [case for case in read_bank()[0] if case.kind != "by hand"]
+    slips = {}
+    for number, text in enumerate(draw("Ada", "spring")[1:], 1):
+        arcs = [*enumerate(cases_by_text()[text].shown.heads, 1)]
+        for other in (c for c in errors if c.answer[1:3] in arcs and c.text != text):
+            slips[f"case_{number}"] = f"def case_{number}(): return {other.as_code}"
+    assert len(slips) == 6 and read(course, work(course, "Ada", **slips)).other_cases == {}
+
+
+@pytest.mark.parametrize(
+    "body, given",
+    [
+        ('"""Mine."""; print(1); return " PP", 7, 5, 3', ("pp", 7, 5, 3)),
+        ('kind = "vp"; word, wrong = 7, 5; return [kind, word, wrong, 3]', ("vp", 7, 5, 3)),
+        ('S = SHIFT; moves: list = [S, "left"]; return moves', ("shift", "left")),
+        ("moves = [SHIFT]; moves.append(LEFT); return moves", None),
+        ("moves = [SHIFT]; moves += [LEFT]; return moves", None),
+        ('return "pp", 7, parse_1.heads[6], 3', None),
+        ("return 7", None),
+        ("return (", None),
+    ],
+)
+def test_an_answer_is_read_off_only_where_that_is_sure(body, given):
+    assert as_written(f"def answer():\n    {body}") == given
+
+
+@one_class
+def test_a_name_that_grading_would_not_use_is_pointed_out_at_home(
+    course, tmp_path, monkeypatch, capsys
+):
+    files = work(course, "Di", my_name='MY_NAME = "Di"\nMY_NAME += " Evans"')
+    monkeypatch.chdir(tmp_path)
+    sentence_to_parse("Di Evans", "spring")
+    monkeypatch.chdir(unzipped_handout(course, tmp_path, {THREE: to_bytes(files[THREE])}))
+    sentence_to_parse("di", "spring")
+    assert "grading" not in capsys.readouterr().out
+    sentence_to_parse("Di Evans", "spring")
+    assert "grading would use Di." in capsys.readouterr().out and read(course, files).name == "Di"
 
 
 @one_class
