@@ -91,6 +91,8 @@ def _mine(term: str, name: str | None) -> list[Sentence]:
 
 
 def sentence_to_parse(name: str, term: str) -> Sentence:
+    if not isinstance(name, str):
+        raise BadInput(f"MY_NAME is {name!r}. Type all of it between one pair of quotes.")
     return _mine(term, name)[0]
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assignment2.cases import BANK, MODEL_NAME, as_shown, draw
+from assignment2.cases import BANK, MODEL_NAME, as_shown, draw, sentence_to_parse
+from assignment2.exceptions import BadInput
 from assignment2.runtime.files import digest
 from grader.authoring import bank_audit
 from grader.bank import cases_by_text, read_bank
@@ -76,6 +77,12 @@ def test_a_name_is_the_same_however_it_is_typed(typed):
 )
 def test_names_are_told_apart_in_any_script(name, other, is_same):
     assert (draw(name, "") == draw(other, "")) == is_same
+
+
+@pytest.mark.parametrize("typed", [20231235, ("Flo Gray", 20231235), None])
+def test_a_name_that_is_not_text_is_explained(typed):
+    with pytest.raises(BadInput, match="between one pair of quotes"):
+        sentence_to_parse(typed, "")
 
 
 @given(st.text(), st.text())
