@@ -43,6 +43,15 @@ def _draw(rng: np.random.Generator, rows: list[list[int]], hidden: int, far: flo
     return Case(expected, params=params, ids=ids, gold=gold)
 
 
+def _at_zero(each: Case) -> Case:
+    """With one more hidden unit, whose z is exactly 0. It has the gradients of one that is off."""
+    p, ids, gold = each.params, each.ids, each.gold
+    off = p | {"W": np.c_[p["W"], np.zeros(len(p["W"]))], "b1": np.r_[p["b1"], -1.0]}
+    off["U"] = np.r_[p["U"], [np.eye(3)[gold[0]]]]
+    expected = _loss(off, ids, gold), *slopes(partial(_loss, ids=ids, gold=gold), off)
+    return Case(expected, params=off | {"b1": np.r_[p["b1"], 0.0]}, ids=ids, gold=gold)
+
+
 def _not_numerical(function: Function, each: Case) -> None:
     """Shrinking h and growing U leaves the loss as it is, and ruins differences but no formula."""
     scale, p = 2.0**100, each.params
@@ -84,14 +93,18 @@ def backprop(function: Function, seed: int = 0) -> None:
     loss, E, W, b1, U, b2 = _PARTS
     twice = "A symbol occurs more than once here. What does your update do with a repeated index?"
     large = "One logit is in the thousands, so a probability rounds to 0."
+    hidden = partial(test, plain, b1, W)
     repeated = partial(test, repeats, E, hint=twice)
     extreme = partial(test, [draw([[1, 0]], 2, far=2000)], *_PARTS, hint=large)
+    flat_at_zero = "The last hidden unit has z = 0, where ReLU's slope is taken to be 0."
+    at_zero = partial(test, [_at_zero(plain[1])], b1, W, hint=flat_at_zero)
     examine(
         "backprop",
         function,
         Property("the loss", 0.5, partial(test, plain, loss)),
         Property("the output layer", 1, partial(test, plain, b2, U)),
-        Property("the hidden layer", 1, partial(test, plain, b1, W)),
+        Property("the hidden layer", 0.75, hidden),
+        Property("ReLU at 0", 0.25, once_right(hidden, at_zero), extra=True),
         Property("the embeddings", 0.75, partial(test, plain, E)),
         Property(
             "repeated symbols", 0.5, once_right(partial(test, plain, E), repeated), extra=True

@@ -3,11 +3,11 @@
 import random
 from collections.abc import Sequence
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from assignment2.checks.arrays import close
 from assignment2.checks.cases import Case, Situations, agree, once_right
 from assignment2.checks.core import Function, Property, require, show, unpack
 from assignment2.checks.exam import examine
@@ -20,17 +20,19 @@ _KEY = "A parse is shown by its moves: s is SHIFT, l is LEFT and r is RIGHT."
 
 
 class _Search:
-    """These parses only keep count of their words. Each holds its moves where ROOT's label is."""
+    """These parses have as many words and arcs as real ones. An arc's label lists its moves."""
 
-    def __init__(self, seed: int, words: int, width: int, favours_illegal: bool) -> None:
-        self.seed, self.words, self.width, self.favours_illegal = (
-            seed,
-            words,
-            width,
-            favours_illegal,
-        )
+    def __init__(
+        self, seed: int, words: int, width: int, favours_illegal: bool, ties: bool
+    ) -> None:
+        self.seed, self.words, self.width = seed, words, width
+        self.favours_illegal, self.decimals = favours_illegal, 0 if ties else 9
         self.beam: list[Path] = []
         self._drawn: dict[Path, list[float]] = {}
+
+    def path(self, config: Configuration) -> Path:
+        move, _, before = config.arcs[-1][2].partition(" after ") if config.arcs else ("", "", "")
+        return before + move[:1] + "s" * (self.words - len(config.buffer) - before.count("s"))
 
     def _options(self, path: Path) -> tuple[bool, ...]:
         arcs = len(path) - path.count("s")
@@ -41,7 +43,8 @@ class _Search:
             chance = random.Random(f"{self.seed} {self.words} {path}").random
             illegal = 0.0 if self.favours_illegal else -99.0
             self._drawn[path] = [
-                -0.1 - 3 * chance() if ok else illegal for ok in self._options(path)
+                round(-0.6 - 2.5 * chance(), self.decimals) if ok else illegal
+                for ok in self._options(path)
             ]
         return self._drawn[path]
 
@@ -80,23 +83,25 @@ class _Search:
 
     def score(self, beam: Sequence[Configuration]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         require(not any(c.finished for c in beam), "finished-parse", "scored a finished parse.")
-        self._require_the_best(paths := [config.labels[0] for config in beam], self.width)
+        self._require_the_best(paths := [*map(self.path, beam)], self.width)
         self.beam = paths
         labels = [tuple(f"{move} after {path}" for move in MOVES) for path in paths]
         return np.array([*map(self._scores, paths)]), labels
 
     def legal_moves(self, config: Configuration) -> tuple[bool, ...]:
-        return self._options(config.labels[0])
+        return self._options(self.path(config))
 
     def apply_move(self, config: Configuration, move: str, label: str = "") -> None:
-        path, hint = config.labels[0], "Pass the move's name, MOVES[i], rather than its number."
+        path, hint = self.path(config), "Pass the move's name, MOVES[i], rather than its number."
         require(isinstance(move, str), "type", "applied a number as a move.", hint)
         hint = "A parse can lead to several, so make each move in a deepcopy of it."
         require(path in self.beam, "shared-parse", "made two moves in one parse.", hint)
         require(self._options(path)[MOVES.index(move)], "illegal-move", "made an illegal move.")
         is_right = move == SHIFT or label == f"{move} after {path}"
         require(is_right, "label", "gave apply_move the label of another move or parse, or none.")
-        config.labels[0] = path = path + move[0]
+        if move != SHIFT:
+            config.attach(0, len(config.arcs) + 1, label)
+        path += move[0]
         shifted = path.count("s")
         config.stack[:] = [0] * (1 + 2 * shifted - len(path))
         config.buffer.clear()
@@ -108,41 +113,50 @@ class _Search:
         best, total = unpack(result, "the best parse", "its total")
         require(isinstance(best, Configuration), "type", "must return a Configuration first.")
         require(best.finished, "unfinished", "returns a parse that is not finished.")
-        self._require_the_best([best.labels[0]], 1)
+        self._require_the_best([self.path(best)], 1)
         return best, total, start
 
 
 def beam_search(function: Function, seed: int = 0) -> None:
-    def searches(words: int, width: int, illegal_moves_score_best: bool) -> None:
-        _Search(seed, words, width, illegal_moves_score_best).run(function)
+    def searches(*arguments: Any) -> None:
+        _Search(seed, *arguments).run(function)
 
     def total(*arguments: Any) -> None:
         best, yours, _ = (search := _Search(seed, *arguments)).run(function)
-        wanted = search._total(best.labels[0])
-        is_right = isinstance(yours, Real) and abs(float(yours) - wanted) < 1e-4
+        wanted = search._total(search.path(best))
+        is_right = close(yours, wanted, 1e-4)
         seen = f"yours      {show(yours)}", f"expected   {show(wanted)}"
         require(is_right, "total", "the total is not the sum of its moves' scores.", "", *seen)
 
     def left_alone(*arguments: Any) -> None:
-        start = _Search(seed, *arguments).run(function)[2]
-        require(not start.labels[0], "changed-argument", "changed its argument config.")
+        start = (search := _Search(seed, *arguments)).run(function)[2]
+        require(not search.path(start), "changed-argument", "changed its argument config.")
 
     situations: Situations = {"the beam is wider than the choices at first": lambda c: c.width > 3}
 
-    def test(trial: Function, widths: Sequence[int], illegal: bool = False) -> None:
+    def test(
+        trial: Function, widths: Sequence[int], illegal: bool = False, ties: bool = False
+    ) -> None:
         sizes = [(words, width) for words in (1, 2, 3, 4, 6, 9) for width in widths]
-        cases = [Case(None, words=n, width=w, illegal_moves_score_best=illegal) for n, w in sizes]
+        scores = {"illegal_moves_score_best": illegal, "totals_can_tie": ties}
+        cases = [Case(None, words=n, width=w, **scores) for n, w in sizes]
         agree(trial, cases, situations=situations)
 
     greedy, wider = partial(test, searches, [1]), partial(test, searches, [2, 3, 5])
-    legal = partial(test, searches, [1], True)
+    legal, tied = partial(test, searches, [1], True), partial(test, searches, [1, 2, 3], ties=True)
+
+    def totals() -> None:
+        once_right(greedy, partial(test, total, [1]))()
+        once_right(wider, partial(test, total, [2, 3]))()
+
     examine(
         "beam_search",
         function,
         Property("a beam of one", 0.75, greedy),
-        Property("wider beams", 1.75, wider),
+        Property("wider beams", 1.5, wider),
+        Property("ties", 0.25, once_right(wider, tied), extra=True),
         Property("only legal moves", 0.5, once_right(greedy, legal), extra=True),
-        Property("the total", 0.25, once_right(greedy, partial(test, total, [1])), extra=True),
+        Property("the total", 0.25, totals, extra=True),
         Property(
             "arguments unchanged",
             0.25,

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from numbers import Integral
+from copy import deepcopy
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from assignment2.checks.arrays import close, to_array
+from assignment2.checks.arrays import close, plain, to_array
 from assignment2.checks.backward import backprop
 from assignment2.checks.beams import beam_search
 from assignment2.checks.cases import Case, agree, of_type, unchanged
@@ -33,7 +34,7 @@ __all__ = ["Entry", "backprop", "beam_search", "first_embeddings", "train_loop"]
 
 
 def first_embeddings(function: Function, seed: int = 0) -> None:
-    rng, words = np.random.default_rng(seed), ["a", "cat", "dog", "sat", "the"]
+    rng, words = np.random.default_rng(seed), ["a", "cat", "dog", "Tom", "the"]
 
     def draw(size: int, rows: Sequence[str], known: Sequence[str], first: int = 3) -> Case:
         table = rng.normal(0, 0.1, (len(rows) + 3, size)).round(2)
@@ -46,6 +47,8 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
 
     cases = [draw(2, ["a"], ["a"]), draw(2, ["a", "cat"], ["cat"]), draw(3, ["a"], ["dog", "a"])]
     cases += [draw(4, words[:4], words[:0:-1]), draw(16, words, words[::-2], 0), draw(2, words, [])]
+    cases.append(draw(3, ["a"], ["a"]))
+    cases[-1].vectors["a"][:] = 0.09, 0, -0.06  # it must grow, and it has a zero
 
     def read(result: Any, given: Case) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         yours = to_array("the table", of_type(np.ndarray, "an array")(result, given))
@@ -86,16 +89,23 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
 def _trees(sentences: Sequence[Sentence], heads: Any) -> list[Sentence]:
     is_a_list = hasattr(heads, "__len__") and len(heads) == len(sentences)
     require(is_a_list, "not-trees", "its parser must return a list of heads for each sentence.")
+    heads = [*map(plain, heads)]
     for s, own in zip(sentences, heads, strict=True):
-        own = own.tolist() if hasattr(own, "tolist") else own
         headline = f"its parser gives a {type(own).__name__} for a sentence, not a list of heads."
         require(isinstance(own, list | tuple), "not-trees", headline)
         seen = " ".join(s.words), f"yours  {show(own)}"
-        are_numbers = len(own) == len(s) and all(isinstance(head, Integral) for head in own)
-        require(are_numbers, "not-trees", "a sentence does not get one number a word.", "", *seen)
-        fault = tree_fault(own)
+        are_numbers = len(own) == len(s) and all(isinstance(h, Real) and h % 1 == 0 for h in own)
+        require(
+            are_numbers, "not-trees", "a sentence does not get one whole number a word.", "", *seen
+        )
+        fault = tree_fault([*map(int, own)])
         require(not fault, "not-trees", f"a parse is no tree: {fault and fault[1]}.", "", *seen)
     return [sentence(s.words, [*map(int, own)]) for s, own in zip(sentences, heads, strict=True)]
+
+
+def _blind(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Copies, since a parser may put ROOT into the lists that it is given."""
+    return [deepcopy(s.blind()) for s in sentences]
 
 
 class Entry:
@@ -116,7 +126,7 @@ class Entry:
             verdict = Verdict("the form", 1, False, said.kind, said.headline, said.hint)
             raise CheckFailed("challenge", [verdict]) from None
         trained = time.process_time()
-        heads = parse([s.blind() for s in dev]) if callable(parse) else None
+        heads = parse(_blind(dev)) if callable(parse) else None
 
         def form() -> None:
             require(callable(parse), "type", "must return a function.", "", f"yours  {show(parse)}")
@@ -138,4 +148,4 @@ class Entry:
         if self._parse:
             write_treebank(self._dev, for_dev)
             test = load_treebank(self.treebank, "test")
-            write_treebank(_trees(test, self._parse([s.blind() for s in test])), for_test)
+            write_treebank(_trees(test, self._parse(_blind(test))), for_test)
