@@ -1,5 +1,7 @@
 """Running a submission's tests. `check`, grading, `try` and the audit all do it with this."""
 
+import errno
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -142,6 +144,8 @@ class SubmissionRun:
             yield f"{exercise} fails, and imports {', '.join(packages)}, not installed here"
         elif found := _NOT_IMPORTED.search(faults):
             yield f"{exercise} fails, and so did an import: {found[0][:200]}"
+        if os.strerror(errno.EROFS) in faults:
+            yield f"{exercise} fails, and wrote outside its own folder, which grading forbids"
         for statement in filter(run.is_left_out, behind):
             yield f"{exercise} fails, and in {statement.cell} {run.faults[statement]}"
 

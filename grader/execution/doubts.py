@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from assignment2.checks.core import Kind
 from assignment2.installation import versions
 from assignment2.runtime.copies import Submission
+from assignment2.runtime.files import Entry
 from assignment2.runtime.notebooks import with_needed
 from assignment2.runtime.receipt import describe, witness
-from assignment2.runtime.uses import modules_used
+from assignment2.runtime.statements import reached
+from assignment2.runtime.uses import files_used, modules_used
 from grader.execution.results import Result
 from grader.submission.account import Account
 
@@ -41,6 +43,20 @@ def _right_but_slow(submission: Submission, result: Result) -> Iterator[str]:
                 yield f"{slow.exercise} hit a limit though no part of it did: right but slow?"
 
 
+def _head_start(submission: Submission, result: Result) -> Iterator[str]:
+    """An entry to the challenge is to learn from its argument alone, and within its budget."""
+    own = [name for name in submission.own_files if not name.endswith((".py", ".ipynb"))]
+    for name, notebook in submission.notebooks.items():
+        for exercise in (test.exercise for test in notebook.tagged("challenge")):
+            if not result.tests[exercise].share:
+                continue
+            behind = reached(submission.scripts[name].before(), [exercise])
+            for file in files_used(behind, [Entry(file, 0, None) for file in own]):
+                yield f"{exercise} names {file.name}, which was handed in: saved weights?"
+            if any(s.reads & {"load_treebank", "read_treebank"} for s in behind):
+                yield f"{exercise} uses trees that it is not given: trained beforehand, or on dev?"
+
+
 def _passed_at_home(submission: Account, result: Result, receipt: bytes | None) -> Iterator[str]:
     for name in submission.files:
         for exercise, outcome in result.notebooks[name].tests.items():
@@ -63,4 +79,5 @@ def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterat
         yield f"points are lost on {', '.join(e for e in wrong if wrong[e] == cause)}, but {cause}"
     yield from _tampering(submission)
     yield from _right_but_slow(submission, result)
+    yield from _head_start(submission, result)
     yield from _passed_at_home(submission, result, receipt)

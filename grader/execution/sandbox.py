@@ -107,6 +107,7 @@ class LimitedKernel(Kernel):
             mounts = ["--ro-bind", str(self.data), str(self.data)]
             for folder in (str(self.folder), str(self.private)):
                 mounts += ["--bind", folder, folder]
+            mounts += ["--bind", str(self.private), "/dev/shm"]  # multiprocessing needs it
             mounts += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self.folder)]
             arguments = [*_bubblewrap(self.hidden), *mounts, *arguments]
         return [*_as_user(self.user), *arguments]

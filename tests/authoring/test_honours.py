@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from helpers import call, edit_master, grades, hand_in, notebooks, real_course, unzipped_handout
 
@@ -31,6 +32,7 @@ from grader.scores.update import grade_class
 
 SEVEN = "7_further.ipynb"
 FOREST = "def challenge(train): return lambda sentences: [[0] * len(s) for s in sentences]"
+CHAIN = FOREST.replace("[0] * len(s)", "[*range(2, len(s) + 1), 0]")
 
 
 def test_with_it_off_a_course_is_as_if_it_were_not_there(tmp_path):
@@ -104,6 +106,18 @@ def test_a_challenge_that_is_not_started_says_so():
         Entry(challenge, "practice", 300).train_and_score()
 
 
+@pytest.mark.xdist_group("torch")
+@pytest.mark.parametrize("number", [float, np.array])
+def test_heads_are_whole_numbers_of_any_type_and_the_sentences_are_the_entrys_own(number, capsys):
+    def parse(sentences):
+        for s in sentences:
+            s.words.insert(0, "ROOT")
+        return [[*map(number, range(len(s) - 1))] for s in sentences]
+
+    Entry(lambda train: parse, "practice", 300).train_and_score()
+    assert "dev UAS" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("bands, share", [([99, 100], 1), ([101], 0), ([9, 101], 0.5)])
 def test_each_band_that_is_reached_earns_its_share(tmp_path, bands, share):
     gold = {split: treebank_file("practice", split) for split in ("dev", "test")}
@@ -147,6 +161,11 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
     hand_in(course, "peeks", {SEVEN: notebooks(course, challenge=peeking)[SEVEN]})
     on_dev = peeking.replace('"test"', '"dev"')
     hand_in(course, "on_dev", {SEVEN: notebooks(course, challenge=on_dev)[SEVEN]})
+    saved = CHAIN.replace("return", "open('weights.txt').close(); return")
+    hand_in(
+        course, "saved", {SEVEN: notebooks(course, challenge=saved)[SEVEN], "weights.txt": b"1"}
+    )
+    hand_in(course, "honest", {SEVEN: notebooks(course, challenge=CHAIN)[SEVEN]})
     forest = notebooks(course, challenge=FOREST)
     hand_in(course, "forest", {SEVEN: forest[SEVEN]})
     grade_class(course)
@@ -155,9 +174,12 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
         "blank": ("graded", "0"),
         "forest": ("unmarked", "11"),
         "on_dev": ("review", "12.5"),
-        "peeks": ("unmarked", "12.5"),
+        "peeks": ("review", "12.5"),
+        "saved": ("review", "12.5"),
+        "honest": ("unmarked", "12.5"),
     }
     assert re.search("challenge: .* trained on dev", rows["on_dev"]["notes"])
+    assert "it is not given" in rows["peeks"]["notes"] and "weights.txt" in rows["saved"]["notes"]
     assert 5 < float(rows["peeks"]["challenge_uas"]) < 60 and not rows["forest"]["challenge_uas"]
     assert "several roots" in load_record(course, "forest").result.tests["challenge"].diagnosis
     (ranked,) = results(course, found)["leaderboard"]

@@ -55,6 +55,20 @@ def test_the_treebank_is_read_only(course):
     assert tried(course, "assert not os.access(os.environ['ASSIGNMENT2_DATA'], os.W_OK)").share == 1
 
 
+@SANDBOXED
+def test_a_pool_of_processes_works(course):
+    pool = "with __import__('multiprocessing').Pool(1) as pool: x = pool.apply(float, [x])"
+    assert tried(course, pool).share == 1
+
+
+@SANDBOXED
+def test_a_failure_from_writing_elsewhere_goes_to_a_ta(course, tmp_path):
+    answer = f"def double(x):\n    os.makedirs({str(tmp_path)!r})\n    return 2 * x"
+    handed = model_submission(course.masters, {"double": f"import os\n{answer}"})
+    result, _ = grade_submission(course.assignment, handed)
+    assert any("double fails, and wrote outside" in cause for cause in result.all_review)
+
+
 def test_the_environment_is_bare(course, monkeypatch):
     monkeypatch.setenv("CANVAS_TOKEN", "made up")
     assert tried(course, "assert 'CANVAS_TOKEN' not in os.environ").share == 1
