@@ -58,7 +58,7 @@ class _Run:
         self.batches.append(ids[:, 0].tolist())
         self.seen.append({name: np.array(value) for name, value in params.items()})
         count = len(self.batches)
-        return count / 8, {name: np.full(shape, -count) for shape, name in reversed(_NAMES.items())}
+        return count / 7, {name: np.full(shape, -count) for shape, name in reversed(_NAMES.items())}
 
     def _adam_step(
         self,
@@ -151,7 +151,7 @@ def _schedule(run: _Run) -> None:
 
 
 def _losses(run: _Run) -> None:
-    wanted, yours = [(i + 1) / 8 for i in range(len(run.batches))], run.result[1]
+    wanted, yours = [(i + 1) / 7 for i in range(len(run.batches))], run.result[1]
     headline = "must return the loss of every batch, in order."
     require(close(yours, wanted), "losses", headline, "", f"yours  {show(yours)}")
 
