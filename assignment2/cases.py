@@ -78,7 +78,8 @@ def _mine(term: str, name: str | None) -> list[Sentence]:
     elif fold_name(name):
         print(f"These are the cases for {name}.")
         with suppress(BadInput):  # there may be no notebook in this folder
-            saved, notebook, _ = name_at_home()
+            if not saved:
+                saved, notebook, _ = name_at_home()
         if saved and fold_name(saved) != fold_name(name):
             print(f"But grading would use {saved}. Type your name once, and save {notebook}.")
     elif has_fixed_cases:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,7 +115,7 @@ class _Import:
         self.questions = {e.name: e for e in course.exercises if e.written}
         self.spellings = _by_spelling([*self.questions])
         self.students = _by_spelling([*{*recorded_students(course), *ledger.groups}])
-        self.submitted = set(course.students())
+        self.submitted, self.owner = set(course.students()), cache(self._owner)
         self.known: dict[str, tuple[Record, list[Entry]]] = {}
         #: By answer, which partners share, and by column: the first line that fills it, and how.
         self.said: dict[tuple[str, str, str], dict[str, tuple[int, str]]] = {}
@@ -149,7 +150,7 @@ class _Import:
         (student, e, points), comment = self._read(row), row.get("comment", "")
         version = tuple(filter(None, fold(row.get("version", "")).split("-")))
         if not version:  # an exported row is for the answer in it, even if that is now set aside
-            student = self._owner(student)
+            student = self.owner(student)
         record, entries = self._stored(student)
         answer = record.answers.get(e.name, "")
         said = self.said.setdefault((self.ledger.with_partners(student)[0], e.name, answer), {})

@@ -85,10 +85,9 @@ def other_cases(
 def not_by_hand(work: Submission) -> Iterator[str]:
     """Code that works the moves out of the tree is right for everyone, and so can be copied."""
     for exercise in (e for e, slot in slots(work.notebooks).items() if slot == 0):
-        for script in work.scripts.values():
-            if any(
-                sentence_to_parse.__name__ in s.reads for s in reached(script.before(), [exercise])
-            ):
+        for script in (each for each in work.scripts.values() if exercise in each.answers):
+            behind = reached(script.before(), [exercise])
+            if any(sentence_to_parse.__name__ in statement.reads for statement in behind):
                 yield f"{exercise} is worked out by code from the sentence, and not by hand"
 
 
