@@ -6,7 +6,6 @@ from assignment2.installation import explaining_failed_imports
 
 with explaining_failed_imports():
     from assignment2.datasets import load_treebank
-    from assignment2.old_names import keep_old_names
     from assignment2.runtime.answers import load_answers, locate
     from assignment2.scoring import attachment_scores
     from assignment2.treebank import Sentence, read_treebank, write_treebank
@@ -20,4 +19,3 @@ __all__ = [
     "read_treebank",
     "write_treebank",
 ]
-keep_old_names(__name__)

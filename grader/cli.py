@@ -8,7 +8,6 @@ from assignment2.cli import Version
 from assignment2.exceptions import TYPER_OPTIONS, run_command
 from grader.commands.course import calibrate, gradescope, init, release, solutions, upgrade
 from grader.commands.grading import (
-    Format,  # noqa: F401  (1.0's)
     collect,
     conversation,
     demo,
@@ -21,7 +20,6 @@ from grader.commands.grading import (
     report,
     similar,
 )
-from grader.commands.options import Folder, Jobs, Out, OwnCourse, Treebank  # noqa: F401  (1.0's)
 from grader.commands.tests import audit, notebooks, try_answer
 
 _PANELS: dict[str, Sequence[Callable[..., None]]] = {

@@ -15,7 +15,6 @@ from assignment2.exceptions import BadInput, read_text
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import NOTEBOOK, digest, is_portable
 from assignment2.runtime.notebooks import Role
-from grader import version_1_0
 from grader.assignment import Assignment
 from grader.files import NAME, write_file
 from grader.given import (
@@ -28,7 +27,7 @@ from grader.given import (
     write_given,
 )
 from grader.masters import Exercise, Masters, exercises, fill, read_masters
-from grader.settings import Settings, changed, read_settings
+from grader.settings import FORMAT, Settings, changed, read_settings
 from grader.starting import files_under, start, start_again
 
 #: The folder, beside the masters, whose files students get beside their notebooks.
@@ -43,9 +42,14 @@ class Course:
 
     @classmethod
     def open(cls, root: Path) -> "Course":
+        """Open a course in the current format. `grader.migrations.open_course` opens any."""
         if not (root / "course.toml").is_file():
             raise BadInput(f"{root} has no course.toml. Make a course with `grader init`.")
-        return cls(root.resolve(), read_settings(root / "course.toml"))
+        settings = read_settings(root / "course.toml")
+        if settings.format < FORMAT:
+            cure = f"Any `grader` command migrates it, such as `grader report {root}`."
+            raise BadInput(f"{root} is in format {settings.format}, and not {FORMAT}. {cure}")
+        return cls(root.resolve(), settings)
 
     def step(self, step: str) -> Path:
         return self.root / self.settings.nbgrader.folder(step)
@@ -156,11 +160,6 @@ class Course:
         tests = {name: m | {"cells": m.having(*roles)} for name, m in self.masters.items()}
         points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
         return digest(self.assignment.digests(tests), points)
-
-    @cached_property
-    def fingerprint_in_1_0(self) -> str:
-        treebank = [datasets.sha256(self.treebank_file(split)) for split in datasets.SPLITS]
-        return version_1_0.fingerprint(self.masters, self.settings, treebank)
 
     def set_aside(self, path: Path) -> Path:
         """Keep a copy of a damaged file."""

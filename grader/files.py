@@ -1,8 +1,8 @@
 """Our own files, written so that a reader, or a run that is killed, never finds half of one."""
 
 import io
+import json
 import os
-import re
 import sys
 import time
 import zipfile
@@ -22,13 +22,17 @@ def warn(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
 
 
-def is_later_format(content: bytes) -> bool:
-    return bool(re.search(rb'"format": *([2-9]|\d\d+)\b', content))
-
-
-def refuse_later_format(content: bytes, where: object) -> None:
-    if is_later_format(content):
+def refuse_another_format(content: bytes, where: object, expected: int) -> None:
+    """Raise if a JSON file says that it is in another format. A damaged one says nothing."""
+    try:
+        found = int(json.loads(content)["format"])
+    except (ValueError, KeyError, TypeError):
+        return
+    if found > expected:
         raise BadInput(f"{where} is from a later release. Upgrade this one.")
+    if 0 < found < expected:
+        cure = f"Set `format = {found}` in course.toml, and the next command will migrate it."
+        raise BadInput(f"{where} is in an earlier format than the rest of the course. {cure}")
 
 
 def write_file(path: Path, content: bytes) -> None:

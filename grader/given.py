@@ -17,7 +17,7 @@ from assignment2.installation import DATA
 from assignment2.runtime.editions import Edition, cells_of
 from assignment2.runtime.files import DAMAGED
 from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
-from grader.files import NAME, library_code, package_files, refuse_later_format, warn, write_file
+from grader.files import NAME, library_code, package_files, refuse_another_format, warn, write_file
 from grader.regions import split_region
 
 _FILE, _EDITIONS = "handouts.json", "editions.json"
@@ -127,7 +127,7 @@ def with_files(given: Given, root: Path, release: Path) -> Given:
 def _read(path: Path, kind: type[T], loss: str) -> T:
     if not path.exists():
         return kind()
-    refuse_later_format(path.read_bytes()[:20], path)
+    refuse_another_format(path.read_bytes(), path, 1)
     try:
         return TypeAdapter(kind).validate_json(path.read_bytes())
     except ValidationError:
@@ -145,7 +145,7 @@ class _Editions:
 
 
 def read_editions(root: Path, release: Path) -> list[Edition]:
-    """1.0 kept no list, so what it left in `release` is the first."""
+    """Return the handouts that were released. With no list, what is in `release` is the first."""
     editions = _read(root / _EDITIONS, _Editions, "handouts are numbered from 1 again").editions
     if editions or not (notebooks := _notebooks_in(release)):
         return editions

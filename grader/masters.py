@@ -16,7 +16,6 @@ import nbformat
 from assignment2.cases import MODEL_NAME
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
-from assignment2.old_names import taking_dicts
 from assignment2.runtime.dealing import NAME_CELL
 from assignment2.runtime.notebooks import (
     Cell,
@@ -143,7 +142,6 @@ def _scheme(cell: Cell) -> Scheme:
     return Scheme() if cell.is_code else Scheme.read(text, out_of)
 
 
-@taking_dicts
 def exercises(masters: Masters) -> list[Exercise]:
     def exercise(cell: Cell, name: str) -> Exercise:
         points, is_bonus = float(cell.nbgrader["points"]), masters[name].bonus
@@ -206,7 +204,6 @@ def _remaining(name: str, masters: Masters, total: str) -> str:
     return " ".join(said)
 
 
-@taking_dicts
 def fill(masters: Masters, settings: Settings) -> Masters:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
     filled = _chosen(masters, settings)
@@ -242,7 +239,6 @@ def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-@taking_dicts
 def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
     """The model answers as a student might hand them in, with any `answers` in their place."""
     notebook = copy.deepcopy(master)
@@ -254,7 +250,6 @@ def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebo
     return notebook
 
 
-@taking_dicts
 def to_node(notebook: Notebook) -> nbformat.NotebookNode:
     """A valid nbformat notebook, with no outputs but those that a cell brings."""
     cells = []
@@ -278,7 +273,6 @@ def to_node(notebook: Notebook) -> nbformat.NotebookNode:
     return nbformat.from_dict(fields)
 
 
-@taking_dicts
 def as_files(notebooks: Mapping[str, Notebook]) -> dict[str, bytes]:
     texts = {name: nbformat.writes(to_node(notebook)) for name, notebook in notebooks.items()}
     return {f"{name}.ipynb": f"{text}\n".encode() for name, text in texts.items()}

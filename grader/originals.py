@@ -7,7 +7,7 @@ from pathlib import Path
 from assignment2.exceptions import BadInput
 from assignment2.runtime.files import DAMAGED
 from assignment2.runtime.notebooks import Masters, parse_notebook
-from grader.files import GRADER, is_later_format, zip_bytes
+from grader.files import GRADER, refuse_another_format, zip_bytes
 from grader.masters import as_files, read_masters, staff_folders
 
 #: Not at the top, where it could be taken for the handout.
@@ -23,21 +23,22 @@ def _read(path: Path) -> Masters:
     try:
         with zipfile.ZipFile(path) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
-        if not is_later_format(files.pop(_ABOUT, b"")):
-            return {Path(n).stem: parse_notebook(c.decode(), n) for n, c in files.items()}
+        about = files.pop(_ABOUT, b"")
     except DAMAGED as error:
-        cure = "Put it back from a backup, or delete it to compare with the masters of 1.0."
+        cure = "Put it back from a backup, or delete it to have every difference be a conflict."
         raise BadInput(f"{path} is damaged ({error}). {cure}") from None
-    raise BadInput(f"{path} is from a later release. Upgrade this one.")
+    refuse_another_format(about, path, 1)
+    return {Path(n).stem: parse_notebook(c.decode(), f"{path}, {n}") for n, c in files.items()}
 
 
-def masters_of_1_0() -> Masters:
-    return _read(GRADER / "masters_1_0.zip")
+def published_masters() -> dict[str, Masters]:
+    """Return, by release, masters that this package used to supply, and students may have seen."""
+    return {path.stem: _read(path) for path in sorted((GRADER / "published").glob("*.zip"))}
 
 
 def read_originals(root: Path) -> Masters:
-    """1.0 kept none."""
-    return _read(root / FILE) if (root / FILE).exists() else masters_of_1_0()
+    """Return the masters that a course started from. Empty if that file has been deleted."""
+    return _read(root / FILE) if (root / FILE).exists() else {}
 
 
 def as_originals(masters: Masters) -> bytes:

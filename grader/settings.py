@@ -19,6 +19,8 @@ from assignment2.exceptions import BadInput, read_text
 from grader.regions import ANY_MARKER
 
 FILE = "course.toml"
+#: The format of a course folder that this release reads and writes.
+FORMAT = 2
 #: Of an extension, or a budget.
 MOST_DAYS = 366
 Step = Literal["source", "release", "submitted", "autograded", "feedback", "solution"]
@@ -72,7 +74,7 @@ class Nbgrader(_Table):
 
 
 class Settings(_Table):
-    format: Literal[1] = 1
+    format: PositiveInt = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
     share_treebank: bool = False
     gate: float = Field(default=88, ge=0, le=100)
@@ -118,7 +120,7 @@ def _cause(place: tuple[int | str, ...], message: str) -> str:
     return f"{'.'.join(map(str, place))}: {message}{cure}".lstrip(": ")
 
 
-def explain(path: Path, error: pydantic.ValidationError) -> BadInput:
+def _explain(path: Path, error: pydantic.ValidationError) -> BadInput:
     causes = (_cause(e["loc"], e["msg"]) for e in error.errors())
     return BadInput(f"{path}: {'; '.join(causes)}".replace("Extra inputs are", "this setting is"))
 
@@ -136,8 +138,11 @@ def changed(text: str, changes: Mapping[str, object]) -> str:
 
 def read_settings(path: Path) -> Settings:
     try:
-        return Settings(**tomllib.loads(read_text(path)))
+        fields = tomllib.loads(read_text(path))
+        if isinstance(found := fields.get("format"), int) and found > FORMAT:
+            raise BadInput(f"{path} is in format {found}, from a later release. Upgrade this one.")
+        return Settings(**fields)
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: {error}") from None
     except pydantic.ValidationError as error:
-        raise explain(path, error) from None
+        raise _explain(path, error) from None

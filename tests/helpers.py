@@ -198,9 +198,9 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def thaw(name, folder):
-    """Something that a user of 1.0 has."""
-    zipfile.ZipFile(ROOT / "tests" / "released" / "1.0" / f"{name}.zip").extractall(folder)
+def thaw(name, folder, release="1.0"):
+    """Unpack something that a user of an earlier release has."""
+    zipfile.ZipFile(ROOT / "tests" / "released" / release / f"{name}.zip").extractall(folder)
     return folder
 
 

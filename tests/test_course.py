@@ -32,7 +32,7 @@ def test_grading_never_falls_back_to_another_treebank(course):
     [
         ("gaet = 3", "gaet: this setting is not permitted"),
         ("due = 2027-03-01T23:59:00", "due: Input should have timezone"),
-        ("gate = ", "line 1"),
+        ("gate = ", "line 2"),
         ("[limits]\ndrop = []", r"limits.drop: .* Move it above the first \[table\]"),
         ("policy = 'x ### BEGIN SOLUTION'", "policy: .* one of its markers"),
         ("late = { free_days = 1000000000 }", "late.free_days: Input should be less"),
@@ -40,7 +40,7 @@ def test_grading_never_falls_back_to_another_treebank(course):
     ],
 )
 def test_mistakes_in_course_toml(course, line, message):
-    (course.root / "course.toml").write_text(f"{line}\n", encoding="utf-8")
+    (course.root / "course.toml").write_text(f"format = 2\n{line}\n", encoding="utf-8")
     with pytest.raises(BadInput, match=message):
         _ = Course.open(course.root).masters
 

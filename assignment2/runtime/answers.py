@@ -17,7 +17,7 @@ import numpy as np
 
 from assignment2.exceptions import Explained
 from assignment2.runtime.cells import rebuild
-from assignment2.runtime.names import LEFT_OUT, Names, define_all, execute, new_module, why_failed
+from assignment2.runtime.names import Fault, Names, define_all, execute, new_module, why_failed
 from assignment2.runtime.notebooks import read_notebook
 from assignment2.runtime.released import master_of
 from assignment2.runtime.script import Script, Stand
@@ -92,11 +92,11 @@ class _Loader:
             magics = magics_in(module)  # type: ignore[assignment]
         with magics:
             fault = why_failed(replace(s, source=_IS_MAIN.sub("True", s.source)), run, seconds)
-        if fault.startswith(LEFT_OUT):
-            self._left_out[s.code] = fault
+        if fault and fault.is_left_out:
+            self._left_out[s.code] = fault.text
         if seconds == _OTHER:
             self._spare -= _OTHER if s.code in self._left_out else time.process_time() - started
-        return fault
+        return fault.text if fault else ""
 
     def definitions(self) -> tuple[ModuleType, dict[str, str]]:
         module = new_module(self.path.stem)
@@ -126,9 +126,9 @@ class _Loader:
                 ended.add(s.cell)
         return names
 
-    def _why_it_fails(self, names: Names, check: Stand) -> str:
+    def _why_it_fails(self, names: Names, check: Stand) -> Fault | None:
         run = partial(execute, namespace=names.course())
-        return next(filter(None, (why_failed(s, run, _NEEDED) for s in check.statements)), "")
+        return next(filter(None, (why_failed(s, run, _NEEDED) for s in check.statements)), None)
 
     def answer(self, exercise: str, defined: ModuleType) -> object | None:
         """The one that passes its check or, if none does, the one that the check saw."""
@@ -139,10 +139,10 @@ class _Loader:
         for statements, ends_cells in self._ways(exercise, bool(check)):
             with _leaving_no_trace(self.path.parent):
                 names = self._names(exercise, statements, ends_cells)
-                fault = self._why_it_fails(names, check) if check else ""
-            if not fault or fault.startswith(LEFT_OUT):
+                fault = self._why_it_fails(names, check) if check else None
+            if not fault or fault.is_left_out:
                 return names.own.get(exercise)
-            seen.append(None if "NameError" in fault else names.own.get(exercise))
+            seen.append(None if "NameError" in fault.text else names.own.get(exercise))
         names.own[exercise] = vars(defined).get(exercise)
         with _leaving_no_trace(self.path.parent):
             return seen[1] if check and self._why_it_fails(names, check) else None

@@ -28,7 +28,8 @@ class Rebuilt:
     #: What the student wrote, for each answer cell and written cell that they have started.
     answers: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    review: list[str] = field(default_factory=list)
+    #: The written questions whose answer cell is gone, while some text is under no question.
+    lost_answers: list[str] = field(default_factory=list)
     #: The same work in the student's own order.
     script: Script = field(default_factory=lambda: Script([], []))
     parts: dict[str, list[Part]] = field(default_factory=dict)
@@ -120,7 +121,7 @@ def _written(
         if found and (len(texts) > 1 or found[0].name != name) and name in names:
             out.notes.append(f"gathered the answer to {name} from the cells around it")
         if not found and stray and name not in names:
-            out.review.append(f"the answer cell of {name} is gone, and some text has no question")
+            out.lost_answers.append(name)
         pictures = dict(ChainMap(*(cell.attachments for cell in found)))
         answers[name] = model[name] | {"source": "\n\n".join(texts), "attachments": pictures}
     return answers

@@ -19,6 +19,7 @@ from assignment2.runtime.kernel import CannotRun, Kernel
 from assignment2.runtime.notebooks import Cell, Role, gates_behind
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Timing
+from assignment2.runtime.review import describe_each
 from assignment2.runtime.run import Findings, SubmissionRun
 from assignment2.runtime.uses import outside_the_environment, packages_used
 
@@ -107,10 +108,11 @@ def _run(home: Home) -> dict[str, Findings]:
 def _warnings(home: Home, findings: dict[str, Findings]) -> Iterator[str]:
     """All that the grader would note, but only about the notebooks that are being checked."""
     submission = home.submission
-    others = tuple(submission.notebooks.keys() - set(home.names))
-    notes = submission.notes + [note for found in findings.values() for note in found.notes]
-    for note in (note for note in notes if not note.startswith(others)):
-        yield f"note: {note.replace('was not handed in', 'is missing')}"
+    for text, name in (note for note in submission.notes if note.notebook in ("", *home.names)):
+        is_missing = name and name not in submission.files
+        yield f"note: {name}.ipynb is missing" if is_missing else f"note: {text}"
+    for name in (name for name in findings if name in home.names):
+        yield from (f"note: {note}" for note in findings[name].notes)
     for name in home.names:
         packages = packages_used(submission.scripts[name].own, submission.own_files)
         for package in outside_the_environment(packages):
@@ -161,15 +163,12 @@ def check(home: Home) -> Checked:
     except CannotRun as error:
         raise CannotRun(diagnosis(error)) from None
     print(*_warnings(home, findings), sep="\n")
-    others = tuple(home.submission.notebooks.keys() - set(home.names))
-    doubts = home.submission.review + [
-        cause for found in findings.values() for cause in found.review
-    ]
-    doubts = [doubt for doubt in dict.fromkeys(doubts) if not doubt.startswith(others)]
-    for doubt in doubts:
-        print(f"✗ {doubt}. Put that right, or a TA will have to decide.")
+    flags = home.submission.review + [each for found in findings.values() for each in found.review]
+    flags = [each for each in flags if each.about.get("notebook") in (None, *home.names)]
+    for reason in describe_each(flags).values():
+        print(f"✗ {reason}. Put that right, or a TA will have to decide.")
     passes = _print_points(home, findings)
-    return Checked({name: found.tests for name, found in findings.items()}, passes and not doubts)
+    return Checked({name: found.tests for name, found in findings.items()}, passes and not flags)
 
 
 def check_notebooks(paths: Sequence[Path]) -> bool:

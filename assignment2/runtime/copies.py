@@ -5,18 +5,27 @@ from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from assignment2.exceptions import BadInput
 from assignment2.runtime.cells import Part, Rebuilt, defines, rebuild
-from assignment2.runtime.dealing import NAME, cases_for, slots, typed_names
+from assignment2.runtime.dealing import cases_for, slots, typed_names
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.editions import Edition
 from assignment2.runtime.files import RECEIPT, HandedIn, is_portable
 from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
+from assignment2.runtime.review import ReviewFlag, UnreadableFile, flag
 from assignment2.runtime.script import Script
 from assignment2.runtime.statements import Statement, is_stub, reached
 
 _ABSOLUTE_PATH = re.compile(r"'/[^']*'")
+
+
+class Note(NamedTuple):
+    """A remark on how a submission was read."""
+
+    text: str
+    #: The notebook that it is about, if it is about just one.
+    notebook: str = ""
 
 
 @dataclass
@@ -25,8 +34,8 @@ class Submission:
     #: The file that each notebook came from. One that was not handed in has none.
     files: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    review: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    review: list[ReviewFlag] = field(default_factory=list)
     scripts: dict[str, Script] = field(default_factory=dict)
     #: What stands beside the notebooks when they run.
     own_files: dict[str, bytes] = field(default_factory=dict)
@@ -96,14 +105,14 @@ def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission, chose
             for file, own in work.items()
         }
     if chosen in copies:
-        submission.notes.append(f"a TA chose {chosen} as the copy of {name} that counts")
+        submission.notes.append(Note(f"a TA chose {chosen} as the copy of {name} that counts"))
         return chosen
     best = max(copies, key=lambda file: (len(work[file]), file == f"{name}.ipynb"))
     for file in (file for file in copies if file != best):
         if work[file].items() <= work[best].items():
-            submission.notes.append(f"ignored {file}, which adds nothing to {best}")
+            submission.notes.append(Note(f"ignored {file}, which adds nothing to {best}"))
         else:
-            submission.review.append(f"{best} and {file} have different answers; graded the first")
+            submission.review.append(flag("copies-differ", graded=best, file=file))
             submission.doubted.append(file)
     return best
 
@@ -129,13 +138,15 @@ def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> di
 def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) -> None:
     defined = definitions(rebuilt.notebook)
     fixed = [test.exercise for test in master.tagged("form")]
-    twice = [f"{e} has two different answers" for e in defined.conflicts if e in fixed]
     submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
     submission.answers |= rebuilt.answers
     submission.parts |= rebuilt.parts
     notes = dict.fromkeys(rebuilt.notes + defined.notes + rebuilt.script.notes)
-    submission.notes += [f"{name}: {note}" for note in notes]
-    submission.review += [f"{name}: {cause}" for cause in rebuilt.review + twice]
+    submission.notes += [Note(f"{name}: {note}", name) for note in notes]
+    for exercise in rebuilt.lost_answers:
+        submission.review.append(flag("answer-cell-gone", notebook=name, exercise=exercise))
+    for exercise in (e for e in defined.conflicts if e in fixed):
+        submission.review.append(flag("two-answers", notebook=name, exercise=exercise))
 
 
 def _set_aside_the_dropped(
@@ -153,7 +164,7 @@ def _set_aside_the_dropped(
     for file in list(read) if dropped else ():
         name, is_copy = nearest_master(masters | dropped, file, read[file])
         if name in dropped and is_copy:
-            submission.notes.append(f"ignored {file}, which the course no longer asks for")
+            submission.notes.append(Note(f"ignored {file}, which the course no longer asks for"))
             del read[file]
 
 
@@ -176,8 +187,7 @@ def _deal(masters: Masters, editions: Sequence[Edition], submission: Submission)
     answered = [exercise for exercise in slots(masters) if exercise in submission.answers]
     if answered and not submission.cases:
         submission.undealt = answered
-        cause = f"no name is typed between the quotes of {NAME}"
-        submission.review.append(f"{cause}, so there is no case for {', '.join(answered)}")
+        submission.review.append(flag("no-name", exercises=", ".join(answered)))
 
 
 def assemble(
@@ -196,8 +206,8 @@ def assemble(
     for file, content in handed.notebooks.items():
         try:
             read[file] = read_notebook_bytes(file, content)
-        except BadInput as error:
-            submission.review.append(str(error))
+        except UnreadableFile as error:
+            submission.review.append(error.flag)
             submission.doubted.append(file)
     for cell in (cell for notebook in read.values() for cell in notebook.cells):
         if (cell.name, cell.source.strip()) in outdated:
@@ -223,12 +233,12 @@ def assemble(
         if copies:
             file = submission.files[name] = _choose(name, copies, submission, choice)
             if file != f"{name}.ipynb":
-                submission.notes.append(f"read {file} as {name}.ipynb")
+                submission.notes.append(Note(f"read {file} as {name}.ipynb"))
         elif not master.bonus and master.having(Role.TEST, Role.WRITTEN):
-            submission.notes.append(f"{name}.ipynb was not handed in")
+            submission.notes.append(Note(f"{name}.ipynb was not handed in", name))
         rebuilt = copies[file] if copies else rebuild(master, Notebook(cells=[]))
         _add(submission, name, master, rebuilt)
-    submission.notes += [f"ignored {file}, a scratch notebook" for file in read if file not in used]
+    submission.notes += [Note(f"ignored {f}, a scratch notebook") for f in read if f not in used]
     submission.own_files = _own_files(masters, handed, submission)
     _deal(masters, editions, submission)
     return submission

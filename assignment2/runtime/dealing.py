@@ -45,7 +45,7 @@ def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
 
 
 def has_fixed_cases(masters: Masters, editions: Sequence[Edition]) -> bool:
-    """Whether a handout of this course gave everyone the same cases, as 1.0 did."""
+    """Whether a handout of this course gave everyone the same cases, and asked for no name."""
     handouts = ({id for cells in e.cells.values() for id in cells} for e in editions if e.number)
     return any(NAME_CELL not in ids and ids & slots(masters).keys() for ids in handouts)
 

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from assignment2.runtime.review import ReviewFlag
+
 RECEIPT = "receipt.json"
 #: What nbgrader's exchange adds to a submission.
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
@@ -53,19 +55,20 @@ class HandedIn:
     #: The name of every other file.
     others: list[str] = field(default_factory=list)
     #: Files that may hold answers but could not be opened.
-    faults: list[str] = field(default_factory=list)
+    faults: list[ReviewFlag] = field(default_factory=list)
     #: The small ones among the others, by their path from the notebooks.
     files: dict[str, bytes] = field(default_factory=dict)
     #: All of the others, by their own paths.
     rest: dict[str, bytes] = field(default_factory=dict)
     #: Why each of the remaining ones was not read.
-    unread: list[str] = field(default_factory=list)
+    unread: list[ReviewFlag] = field(default_factory=list)
 
     @property
     def digest(self) -> str:
-        """1.0's is the part before the +."""
-        others = self.files, self.rest, self.unread
-        return digest(self.notebooks, self.faults) + (f"+{digest(others)}" if any(others) else "")
+        """The digest of the notebooks and, after a +, that of any other files."""
+        notebooks = digest(self.notebooks, [fault.key for fault in self.faults])
+        others = self.files, self.rest, [fault.key for fault in self.unread]
+        return notebooks + (f"+{digest(others)}" if any(others) else "")
 
 
 def is_portable(path: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from assignment2.exceptions import BadInput
 from assignment2.runtime.answers import locate
 from assignment2.runtime.copies import (
+    Note,
     Submission,
     assemble,
     nearest_master,
@@ -33,6 +34,7 @@ from assignment2.runtime.files import (
 )
 from assignment2.runtime.notebooks import Notebook, Role, cells_in
 from assignment2.runtime.released import Released, adapt, read_released
+from assignment2.runtime.review import describe_each
 from assignment2.runtime.uses import files_used
 
 _MOST_LOOKED_AT = 20_000
@@ -99,7 +101,7 @@ def _courses_files(released: Released, folder: Path, submission: Submission) -> 
             files[name] = (folder / name).read_bytes()
         if name not in files or digest(files[name]) != expected:
             state = "has been changed" if name in files else "is missing"
-            submission.notes.append(f"{name} {state}; grading uses the one in the handout")
+            submission.notes.append(Note(f"{name} {state}; grading uses the one in the handout"))
     return files
 
 
@@ -131,10 +133,11 @@ def _to_hand_in(
         is_a_document = _DOCUMENT.search(entry.name) and "/" not in entry.name
         if entry in used and entry.read and entry.size <= room:
             handed.rest[entry.name], room = entry.read(), room - entry.size
-            submission.notes.append(f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it")
+            said = f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it"
+            submission.notes.append(Note(said))
         elif entry in used or is_a_document:
             cause = "it is too large" if entry in used else "no notebook mentions it"
-            submission.notes.append(f"{entry.name} is left out, because {cause}")
+            submission.notes.append(Note(f"{entry.name} is left out, because {cause}"))
     spare = notebooks.keys() - {*submission.files.values(), *submission.doubted}
     for entry in files_used(own, [Entry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]):
         file = next(file for file in spare if PurePosixPath(file).name == entry.name)
@@ -179,7 +182,8 @@ def read_home(chosen: Sequence[Path] = ()) -> Home:
     files = {f: files[f] for f in files if f in named or which(f) not in named.values()}
     submission = assemble(released.masters, HandedIn(files), released.retired, editions=editions)
     if not submission.files:
-        cause = "; ".join(submission.review) or "no notebook here is one of the assignment's"
+        cause = "; ".join(describe_each(submission.review).values())
+        cause = cause or "no notebook here is one of the assignment's"
         raise BadInput(f"{Path().resolve()}: {cause}")
     handed = _to_hand_in(submission, files, released)
     courses = _courses_files(released, folder, submission)

@@ -20,7 +20,7 @@ from IPython.core.interactiveshell import ExecutionInfo
 
 from assignment2.checks.core import CheckFailed, Kind, Mistake, Verdict, as_mistake
 from assignment2.exceptions import BadInput
-from assignment2.runtime.names import Names, execute, new_module, why_failed
+from assignment2.runtime.names import Fault, Names, execute, new_module, raised, why_failed
 from assignment2.runtime.script import Script
 from assignment2.runtime.shell import shell
 from assignment2.runtime.statements import Statement, binds, imported, statements_of, to_python
@@ -113,7 +113,7 @@ def open_script(name: str, scripts: str) -> None:
     _running[name] = Names(shell().user_module, SCRIPTS[name].answers)
 
 
-def step(name: str, fields: dict[str, Any], seconds: float) -> str:
+def step(name: str, fields: dict[str, Any], seconds: float) -> Fault | None:
     """Run one statement of the script; return why it failed, or nothing."""
     statement, ipython = Statement(**fields), shell()
     if statement.provided:
@@ -135,11 +135,7 @@ def step(name: str, fields: dict[str, Any], seconds: float) -> str:
     try:
         return why_failed(statement, run, seconds)
     except BaseException as error:
-        return _describe(statement, error)
-
-
-def _describe(statement: Statement, error: BaseException) -> str:
-    return f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}"
+        return raised(statement, error)
 
 
 def lacking(modules: list[str]) -> list[str]:
@@ -176,7 +172,7 @@ def define(name: str, fields: dict[str, Any]) -> str:
             namespace.update(_provided[name])
         execute(statement, namespace)
     except BaseException as error:
-        return _describe(statement, error)
+        return raised(statement, error).text
     if statement.provided:
         _guard_imports(statement)
         _restore_modules()

@@ -9,14 +9,29 @@ import linecache
 import sys
 from collections.abc import Callable, Collection, Iterable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from assignment2.runtime.clock import within
 from assignment2.runtime.statements import Statement, binds
 
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _BUILTINS = {name for name in vars(builtins) if not name.startswith("__")}
-LEFT_OUT = "a statement was left out because"
+
+
+class Fault(NamedTuple):
+    """Why a statement did not run to its end."""
+
+    text: str
+    #: True if it was stopped at a limit. It did not raise an error, and is not run again.
+    is_left_out: bool = False
+
+
+def left_out(cause: object) -> Fault:
+    return Fault(f"a statement was left out because {cause}", is_left_out=True)
+
+
+def raised(statement: Statement, error: BaseException) -> Fault:
+    return Fault(f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}")
 
 
 def new_module(name: str) -> ModuleType:
@@ -40,13 +55,15 @@ def execute(statement: Statement, namespace: dict[str, object]) -> Any:
     return eval(code, namespace)
 
 
-def why_failed(statement: Statement, run: Callable[[Statement], object], seconds: float) -> str:
-    """Run a statement within an allowance. Empty if that worked."""
+def why_failed(
+    statement: Statement, run: Callable[[Statement], object], seconds: float
+) -> Fault | None:
+    """Run a statement within an allowance. Return None if that worked."""
     try:
         is_done = within(seconds, lambda: run(statement))
     except (Exception, SystemExit) as error:
-        return f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}"
-    return "" if is_done else f"{LEFT_OUT} it ran for over {seconds:.2g} s"
+        return raised(statement, error)
+    return None if is_done else left_out(f"it ran for over {seconds:.2g} s")
 
 
 def define_all(

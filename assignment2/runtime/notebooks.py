@@ -8,7 +8,8 @@ from operator import itemgetter, setitem
 from pathlib import Path
 from typing import Any, Self
 
-from assignment2.exceptions import BadInput, read_text
+from assignment2.exceptions import read_text
+from assignment2.runtime.review import UnreadableFile, flag
 
 TEST_SUFFIX = "_test"
 TEXT_STUB = "YOUR ANSWER HERE"
@@ -202,9 +203,10 @@ def parse_notebook(text: str, where: str) -> Notebook:
         has_outputs = any(cell.get("outputs") for cell in saved["cells"])
         cells = [_parse_cell(cell, has_outputs) for cell in saved["cells"]]
     except json.JSONDecodeError as error:
-        raise BadInput(f"{where}, line {error.lineno}: not valid JSON ({error.msg})") from None
+        reason = flag("not-json", file=where, line=error.lineno, error=error.msg)
+        raise UnreadableFile(reason) from None
     except (KeyError, TypeError, AttributeError, RecursionError, ValueError):
-        raise BadInput(f"{where}: JSON, but not a Jupyter notebook") from None
+        raise UnreadableFile(flag("not-a-notebook", file=where)) from None
     metadata = _mapping(saved.get("metadata"))
     notebook = Notebook(cells=cells, bonus=metadata.get("bonus") is True)
     return notebook | {key: metadata[key] for key in ("settings", "honours") if key in metadata}

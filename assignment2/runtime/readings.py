@@ -9,7 +9,7 @@ from typing import Any
 from assignment2.checks.core import Kind
 from assignment2.runtime.definitions import definitions
 from assignment2.runtime.kernel import CannotRun, Kernel, Stopped
-from assignment2.runtime.names import LEFT_OUT, define_all
+from assignment2.runtime.names import define_all, left_out
 from assignment2.runtime.notebooks import Cell, Notebook, Role, cells_in, hidden_lines, with_needed
 from assignment2.runtime.outcomes import Outcome, judge
 from assignment2.runtime.script import Script, Stand
@@ -98,6 +98,8 @@ class ScriptRun:
         self.kernel, self.script = tests.kernel, scripts[name]
         #: Why each statement failed.
         self.faults: dict[Statement, str] = {}
+        #: Those of them that were stopped at a limit.
+        self.left_out: set[Statement] = set()
         self._tried: set[Statement] = set()
         self._next: int | None = None
         #: Once experiments have used this up, each further statement gets a tenth of the time.
@@ -105,9 +107,6 @@ class ScriptRun:
 
     def has_tried(self, statement: Statement) -> bool:
         return statement in self._tried
-
-    def is_left_out(self, statement: Statement) -> bool:
-        return self.faults.get(statement, "").startswith(LEFT_OUT)
 
     def _run(self, statement: Statement) -> None:
         seconds, before = self.timing.test, self.kernel.clock.spent
@@ -121,15 +120,18 @@ class ScriptRun:
         except Stopped as stop:
             if stop.kind is Kind.OUT_OF_TIME:
                 raise
-            fault = f"{LEFT_OUT} {stop}"
+            fault = left_out(stop)
         if statement.is_own and statement not in self._tried:
             self._pool -= self.kernel.clock.spent - before
         self._tried.add(statement)
         if fault:
-            self.faults[statement] = str(fault)
+            text, is_left_out = fault
+            self.faults[statement] = str(text)
+            if is_left_out:
+                self.left_out.add(statement)
 
     def _is_skipped(self, statement: Statement) -> bool:
-        if self.is_left_out(statement):
+        if statement in self.left_out:
             return True
         earlier = (s for s in self.faults if s.cell == statement.cell and s.index < statement.index)
         return self.ends_cells and not statement.provided and any(earlier)
@@ -199,7 +201,7 @@ class Run:
                     raise
                 if not statement.provided:
                     self._fatal.add(statement)
-                    faults[statement.cell] = f"{LEFT_OUT} {stop}"
+                    faults[statement.cell] = left_out(stop).text
                     raise
                 error = str(stop)
             if error and statement.provided:

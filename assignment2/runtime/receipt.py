@@ -4,7 +4,7 @@ import ast
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from assignment2.installation import PACKAGE, versions
 from assignment2.runtime.files import digest
@@ -52,13 +52,18 @@ def handout_in(receipt: bytes | None) -> int:
     return 0
 
 
-def witness(receipt: bytes | None, script: Script, exercise: str) -> str:
-    """What shows that today's public test passed at home. Empty if nothing does."""
+class PassAtHome(NamedTuple):
+    #: The versions that the receipt lists. None if the evidence is the notebook's saved output.
+    versions: str | None
+
+
+def passed_at_home(receipt: bytes | None, script: Script, exercise: str) -> PassAtHome | None:
+    """Return the evidence that today's public test passed on the student's machine, if any."""
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         fields = json.loads(receipt or "")
         if fields["checks"] != _checks():
-            return ""
+            return None
         if fields["tests"][exercise] == {"passed": True, "inputs": _inputs(script, exercise)}:
-            return f"its receipt, with {describe(fields['versions'])}"
+            return PassAtHome(describe(fields["versions"]))
     is_same_test = not script.settings_changed(script.stands(exercise)[0])
-    return "its saved output" if exercise in script.ticked and is_same_test else ""
+    return PassAtHome(None) if exercise in script.ticked and is_same_test else None

@@ -19,6 +19,7 @@ from assignment2.runtime.kernel import Kernel, Stopped
 from assignment2.runtime.notebooks import Cell, Role, with_needed
 from assignment2.runtime.outcomes import Outcome
 from assignment2.runtime.readings import Budget, Run, ScriptRun, Timing
+from assignment2.runtime.review import ReviewFlag, flag
 from assignment2.runtime.statements import reached
 from assignment2.runtime.uses import packages_used
 
@@ -34,7 +35,7 @@ _NO_CASE = f"there is no case for it to answer, because {NAME} has no name."
 class Findings:
     tests: dict[str, Outcome] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    review: list[str] = field(default_factory=list)
+    review: list[ReviewFlag] = field(default_factory=list)
 
 
 class _Try(NamedTuple):
@@ -133,7 +134,7 @@ class SubmissionRun:
             with suppress(Stopped):
                 run.finish(writing[-1])
 
-    def _doubts(self, run: ScriptRun, exercise: str, outcome: Outcome) -> Iterator[str]:
+    def _doubts(self, run: ScriptRun, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
         """Why a test may have failed here, and yet passed on the student's own machine."""
         behind = reached(run.script.own, run.script.stands(exercise)[0].reads)
         if packages := packages_used(behind, self.submission.own_files):
@@ -141,13 +142,14 @@ class SubmissionRun:
             packages = self.kernel.call(180, "lacking", packages)
         faults = "\n".join([outcome.diagnosis, *(run.faults.get(s, "") for s in behind)])
         if packages:
-            yield f"{exercise} fails, and imports {', '.join(packages)}, not installed here"
+            yield flag("package-missing", exercise=exercise, packages=", ".join(packages))
         elif found := _NOT_IMPORTED.search(faults):
-            yield f"{exercise} fails, and so did an import: {found[0][:200]}"
+            yield flag("import-failed", exercise=exercise, error=found[0][:200])
         if os.strerror(errno.EROFS) in faults:
-            yield f"{exercise} fails, and wrote outside its own folder, which grading forbids"
-        for statement in filter(run.is_left_out, behind):
-            yield f"{exercise} fails, and in {statement.cell} {run.faults[statement]}"
+            yield flag("wrote-outside", exercise=exercise)
+        for statement in (s for s in behind if s in run.left_out):
+            error = run.faults[statement]
+            yield flag("statement-left-out", exercise=exercise, place=statement.cell, error=error)
 
     def notebook(self, name: str, only: str | None = None) -> Findings:
         """Run a notebook's tests, or `only` one exercise's."""
@@ -165,7 +167,7 @@ class SubmissionRun:
             if "form" in cell.tags:  # a fixed answer: the first that is given counts
                 counted = next((t for t in tries if t.outcome.passes_in_public), best)
                 if counted.outcome.share < best.outcome.share:
-                    found.review.append(f"{name}: {exercise} has two different answers")
+                    found.review.append(flag("two-answers", notebook=name, exercise=exercise))
             found.tests[exercise] = outcome = counted.outcome
             if outcome.is_wrong:
                 found.review += self._doubts(first, exercise, outcome)
@@ -173,7 +175,7 @@ class SubmissionRun:
                 said = f"{exercise} fails where its check stands, and earns its points"
                 found.notes.append(f"{name}: {said} on a second try")
             if exercise in self._personal and not self.submission.name:
-                continue  # 1.0's notebooks spell their cases out
+                continue  # a handout with fixed cases spells them out in the notebook
             for theirs, ours in first.script.settings_changed(first.script.stands(exercise)[0]):
                 mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
                 said = f"has `{mine}`, which is practice: the tests use the course's `{course}`"

@@ -52,7 +52,7 @@ class Stand:
 class Script:
     #: The names of the exercises that have an answer cell.
     answers: list[str]
-    #: 1.0's reading of the same notebook, which is the second try.
+    #: The notebook's definitions alone, which are a failed test's second try.
     definitions: list[Statement]
     steps: list[Statement | Stand] = field(default_factory=list)
     #: Why a cell could not be read, by the cell's name.

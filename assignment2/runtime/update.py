@@ -51,7 +51,7 @@ def _editions(new: Released, source: Path) -> list[Edition]:
     """The one that this folder has now, and then the course's."""
     try:
         here = parse_released(Path(FILE).read_bytes(), FILE)
-    except (OSError, BadInput):  # 1.0 had none, and a damaged one is about to be replaced
+    except (OSError, BadInput):  # a missing or damaged one is about to be replaced
         return list(new.editions)
     if here.editions and new.editions and here.editions[-1].time > new.editions[-1].time:
         numbers = f"handout {new.editions[-1].number}, against {here.editions[-1].number}"

@@ -24,7 +24,7 @@ from grader.dropping import exercises_in
 from grader.files import TEMPLATES, library_code, package_files
 from grader.given import as_released
 from grader.masters import fill, shown_in, to_node
-from grader.originals import masters_of_1_0
+from grader.originals import published_masters
 from grader.scores.lateness import in_words
 from grader.starting import notices
 
@@ -106,11 +106,11 @@ def handout_files(course: Course) -> dict[str, bytes]:
     return files | course.own_files
 
 
-def _editions_of_1_0(course: Course) -> Sequence[Edition]:
-    """A folder that was started with 1.0 has no record of what it was given."""
+def _published_editions(course: Course) -> Sequence[Edition]:
+    """List the package's earlier notebooks, for `update` in a folder with no list of its own."""
     settings = course.settings.model_copy(update={"drop": [], "points": {}, "bonus": True})
-    old = fill(masters_of_1_0(), settings)
-    return [Edition(0, cells_of(as_released(old)))] if old.keys() & course.masters.keys() else []
+    earlier = [fill(masters, settings) for masters in published_masters().values()]
+    return [Edition(0, cells_of(as_released(m))) for m in earlier if m.keys() & course.masters]
 
 
 def whole_handout(course: Course) -> tuple[dict[str, bytes], list[Edition]]:
@@ -125,5 +125,5 @@ def whole_handout(course: Course) -> tuple[dict[str, bytes], list[Edition]]:
         number, now = len(editions) + 1, int(time.time())
         term = course.settings.term if slots(course.masters) else None
         editions.append(Edition(number, cells_of(read), now, digest(files, limits), own, term))
-    known = [*_editions_of_1_0(course), *editions]
+    known = [*_published_editions(course), *editions]
     return files | {FILE: course_file(notebooks, limits, editions=known)}, editions

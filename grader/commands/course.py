@@ -23,11 +23,12 @@ from grader.authoring.solutions import write_solutions
 from grader.authoring.upgrade import plan_upgrade
 from grader.authoring.upgrade import upgrade as upgrade_masters
 from grader.commands.options import Folder, Jobs, Out
-from grader.course import NAME, Course, change_settings, init_course, init_from
+from grader.course import NAME, change_settings, init_course, init_from
 from grader.dropping import given_in
 from grader.execution.queue import default_jobs
 from grader.joining import is_nbgraders
 from grader.lms.gradescope import MINUTES, build
+from grader.migrations import open_course
 from grader.scores.ledger import open_ledger
 
 
@@ -46,7 +47,7 @@ def init(
         raise BadInput("--from brings its own treebank and masters")
     is_joining = is_nbgraders(course)
     made = (
-        init_from(course, Course.open(old))
+        init_from(course, open_course(old))
         if old
         else init_course(course, treebank or "ewt", masters)
     )
@@ -75,7 +76,7 @@ def upgrade(
     take: Annotated[list[str] | None, typer.Option(help="Settle it this version's way.")] = None,
 ) -> None:
     """Take this version's masters, keeping your edits. Without --yes, only list the changes."""
-    opened = Course.open(course)
+    opened = open_course(course)
     plan = plan_upgrade(opened, keep or (), take or ())
     for line in plan.said:
         print(line)
@@ -103,7 +104,7 @@ def calibrate(
     jobs: Jobs = None,
 ) -> None:
     """Train the model answers on several seeds, and propose epochs, a gate and any bands."""
-    opened = Course.open(course)
+    opened = open_course(course)
     epochs = epochs_for(opened)
     print(f"Training for {epochs} epochs, with gold tags…", flush=True)
     gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
@@ -118,7 +119,7 @@ def calibrate(
 
 def release(course: Folder) -> None:
     """Write the student notebooks and the handout, if the model answers earn full marks."""
-    opened = Course.open(course)
+    opened = open_course(course)
     before = len(opened.editions)
     print(f"Give students {release_course(opened)}. It is out of {opened.max_score:g} points.")
     if (number := len(opened.editions)) > 1:
@@ -132,7 +133,7 @@ def release(course: Folder) -> None:
 
 def solutions(course: Folder) -> None:
     """Run the model answers, and write them for students."""
-    print(f"Wrote {write_solutions(Course.open(course))}.")
+    print(f"Wrote {write_solutions(open_course(course))}.")
 
 
 def gradescope(
@@ -142,7 +143,7 @@ def gradescope(
 ) -> None:
     """Build an autograder zip for Gradescope."""
     out = out or course / "gradescope.zip"
-    build(opened := Course.open(course), out, minutes)
+    build(opened := open_course(course), out, minutes)
     print(f"Wrote {out}. It holds the solutions: upload it as the autograder, and nowhere else.")
     print(f"Give it at least 1 CPU and 3 GB, and a time limit of {minutes} minutes.")
     if opened.settings.sandbox == "required":

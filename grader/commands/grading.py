@@ -19,6 +19,7 @@ from grader.demo import run_demo
 from grader.files import write_file
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms
+from grader.migrations import open_course
 from grader.pages.conversation import conversation_page
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
@@ -54,7 +55,7 @@ def collect(
     groups: Annotated[Path | None, typer.Option(help="A CSV of who hands in together.")] = None,
 ) -> None:
     """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
-    opened = Course.open(course)
+    opened = open_course(course)
     done = collect_download(opened, source, roster, groups)
     print(f"Submissions: {_tally(done.outcomes.values())}.")
     for file, cause in done.unplaced:
@@ -76,9 +77,9 @@ def grade(
     force: Annotated[bool, typer.Option("--force", help="Rerun unchanged work too.")] = False,
 ) -> None:
     """Grade whatever is new or changed, and show whose points moved."""
-    opened = Course.open(course)
+    opened = open_course(course)
     moved = grade_class(opened, student or (), jobs, scheduler, force)
-    everyone = _standings(Course.open(course))
+    everyone = _standings(open_course(course))
     if student:
         everyone = [s for s in everyone if {s.student, s.record.collected.lms_id} & {*student}]
     kept = {s.student: ", before the late penalty" for s in everyone if s.late_penalty}
@@ -103,7 +104,7 @@ def mark(
     """Open the marking desk: written answers, reviews and regrades."""
     from grader.pages.desk.server import serve  # no other command needs Jupyter Server
 
-    serve(Course.open(course), ip, port, browser)
+    serve(open_course(course), ip, port, browser)
 
 
 def marks(
@@ -114,9 +115,9 @@ def marks(
 ) -> None:
     """Mark written answers in a spreadsheet."""
     if to and not source:
-        print(f"Wrote {to}, with {export_marks(Course.open(course), to)} answers.")
+        print(f"Wrote {to}, with {export_marks(open_course(course), to)} answers.")
     elif source and not to:
-        done = import_marks(Course.open(course), source, Marker(name=name))
+        done = import_marks(open_course(course), source, Marker(name=name))
         for line in done.replaced:
             print(f"changed: {line}")
         print(f"Imported {source}: {done.changed} answers have a new mark or comment.")
@@ -139,7 +140,7 @@ def override(
     takes_neither = what in ("review", "partners")
     if (points is None) != (undo or takes_neither) or (undo and takes_neither):
         raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
-    s = record_override(Course.open(course), student, what, points, reason, name)
+    s = record_override(open_course(course), student, what, points, reason, name)
     print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
     if s.late_penalty and not s.total_by_hand:
         print(f"That is after a late penalty of {s.late_penalty:g} points.")
@@ -149,7 +150,7 @@ def override(
 
 def feedback(course: Folder) -> None:
     """Write each student's feedback page, and feedback.zip."""
-    opened = Course.open(course)
+    opened = open_course(course)
     count = write_feedback(opened, _standings(opened))
     print(f"Wrote {count} pages in {opened.step('feedback')}, and {course / 'feedback.zip'}.")
 
@@ -164,7 +165,7 @@ def export(
     """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
     if exercises and kind != Format.csv:
         raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
-    opened = Course.open(course)
+    opened = open_course(course)
     everyone = _standings(opened)
     out = out or course / ("grades.csv" if kind == Format.csv else f"{kind}.csv")
     if kind == Format.csv:
@@ -178,7 +179,7 @@ def export(
 
 def report(course: Folder, out: Out = None) -> None:
     """Write one page about the whole class."""
-    opened, out = Course.open(course), out or course / "report.html"
+    opened, out = open_course(course), out or course / "report.html"
     write_report(opened, _standings(opened), out)
     print(f"Wrote {out}.")
 
@@ -190,14 +191,14 @@ def similar(
     """List work that is unusually like a classmate's or the solutions. No grade changes."""
     from grader.pages.similar import write_similar  # no other command needs SciPy
 
-    size, pairs = write_similar(Course.open(course), [Course.open(old) for old in earlier or ()])
+    size, pairs = write_similar(open_course(course), [open_course(old) for old in earlier or ()])
     print(f"Submissions compared: {size}. Pairs listed: {pairs}.")
     print(f"Wrote {course / 'similar.csv'}. Read the passages in {course / 'similar.html'}.")
 
 
 def conversation(course: Folder, student: str, out: Out = None) -> None:
     """Write a sheet to print: three questions on a student's own work, and good answers."""
-    opened = Course.open(course)
+    opened = open_course(course)
     page = conversation_page(opened, s := find_student(opened, student))
     out = out or course / "conversations" / f"{s.student}.html"
     write_file(out, page.encode(errors="replace"))

@@ -19,12 +19,13 @@ from grader.authoring.release import all_masters, checkout_notebooks, default_co
 from grader.bank import public_bank
 from grader.commands.options import OwnCourse
 from grader.course import Course
+from grader.migrations import open_course
 from grader.settings import Settings
 
 
 def _assignment(course: Path | None) -> Assignment:
     if course:
-        opened = Course.open(course)
+        opened = open_course(course)
         whole = opened.settings.model_copy(update={"drop": [], "honours": True})
         return Course(opened.root, whole).assignment
     return Assignment(all_masters(), Settings(), {})

@@ -1,6 +1,5 @@
 """The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from assignment2.attachment_errors import profile
 from assignment2.checks.core import Kind
 from assignment2.exceptions import BadInput
 from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.review import ReviewFlag, flag
 from assignment2.scoring import attachment_scores, read_aligned
 from assignment2.treebank import Sentence, read_treebank, write_treebank
 from grader.execution.results import NotebookResult
@@ -38,9 +38,9 @@ def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]]
         return None
 
 
-def _trained_on_dev(dev: float, test: float) -> list[str]:
-    cause = f"dev UAS {dev:.2f} is far above test UAS {test:.2f}: trained on dev?"
-    return [cause] if dev - test > _SUSPICIOUS_GAP else []
+def _if_trained_on_dev(code: str, dev: float, test: float) -> list[ReviewFlag]:
+    reason = flag(code, dev_uas=f"{dev:.2f}", test_uas=f"{test:.2f}")
+    return [reason] if dev - test > _SUSPICIOUS_GAP else []
 
 
 def judge_gate(
@@ -55,17 +55,17 @@ def judge_gate(
         if outcome.share == 1:
             return Outcome(0, (Kind.NOT_TREES,), "✗ gate: the output is not one tree a sentence.")
         return replace(outcome, share=0)
-    result.review += _trained_on_dev(dev, test)
+    result.review += _if_trained_on_dev("trained-on-dev", dev, test)
     if dev >= gate:
         return outcome if outcome.share == 1 else replace(outcome, share=0)
     shown = min(dev, gate - 0.01)  # 87.998 must not read as 88.00
     if gate - dev < _NEAR_MISS:
-        cause = f"dev UAS {shown:.2f} misses the gate of {gate:g} by under {_NEAR_MISS}"
-        result.review.append(cause)
+        figures = {"dev_uas": f"{shown:.2f}", "gate": f"{gate:g}", "margin": _NEAR_MISS}
+        result.review.append(flag("gate-near-miss", **figures))
     said = f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
-    if at_fault := re.search(r"the (check of .{1,400}? fails\.)", outcome.diagnosis):
-        said += f" The {at_fault[1]}"
-    return Outcome(0, (Kind.BELOW_GATE,), said)
+    # Under its headline, the test's own diagnosis names any answer that fails its check.
+    details = [line for line in outcome.diagnosis.splitlines() if line.startswith(" ")]
+    return Outcome(0, (Kind.BELOW_GATE,), "\n".join([said, *details]))
 
 
 def judge_challenge(
@@ -82,8 +82,8 @@ def judge_challenge(
     if not dev or not test:
         return Outcome(0, (Kind.NOT_TREES,), "✗ challenge: there are no trees to score.")
     result.challenge_uas = uas = attachment_scores(*test).uas
-    doubts = _trained_on_dev(attachment_scores(*dev).uas, uas)
-    result.review += [f"challenge: {doubt}" for doubt in doubts]
+    dev_uas = attachment_scores(*dev).uas
+    result.review += _if_trained_on_dev("challenge-trained-on-dev", dev_uas, uas)
     if not (above := [band for band in bands if uas < band]):
         return Outcome(1.0)
     shown = min(uas, above[0] - 0.01)

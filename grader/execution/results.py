@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from assignment2.attachment_errors import Profile
 from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.review import ReviewFlag
 
 
 class NotebookResult(BaseModel):
@@ -11,7 +12,7 @@ class NotebookResult(BaseModel):
     digest: str
     tests: dict[str, Outcome] = {}
     notes: list[str] = []
-    review: list[str] = []
+    review: list[ReviewFlag] = []
     dev_uas: float | None = None
     test_uas: float | None = None
     #: The student's code left files, which a later notebook may read.
@@ -29,9 +30,9 @@ class Result(BaseModel):
     failure: str = ""
     notebooks: dict[str, NotebookResult] = {}
     notes: list[str] = []
-    review: list[str] = []
+    review: list[ReviewFlag] = []
     sandboxed: bool = False
-    #: Of the package that found it. 1.0 recorded none.
+    #: Of the package that found it.
     version: str = ""
     #: The one that drew the cases which they answered.
     name: str = ""
@@ -41,9 +42,8 @@ class Result(BaseModel):
         return {name: test for n in self.notebooks.values() for name, test in n.tests.items()}
 
     @property
-    def all_review(self) -> list[str]:
-        causes = [cause for n in self.notebooks.values() for cause in n.review]
-        return list(dict.fromkeys(self.review + causes))
+    def all_review(self) -> list[ReviewFlag]:
+        return self.review + [each for n in self.notebooks.values() for each in n.review]
 
     @property
     def challenge_uas(self) -> float | None:

@@ -25,6 +25,7 @@ from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import LimitedKernel, why_no_sandbox
 from grader.settings import Settings
 from grader.submission.account import Account, account_for
+from grader.submission.review import describe
 from grader.submission.rulings import Rulings
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
@@ -130,6 +131,12 @@ def _results(
     return {name: found[name] for name in digests}
 
 
+def why_no_notebook(submission: Account, handed: HandedIn) -> str:
+    """Say what a submission has in place of a notebook that can be graded."""
+    others = ", ".join(handed.others[:5]) or "other files"
+    return "; ".join(describe(submission.review)) or f"only {others}"
+
+
 def grade_submission(
     assignment: Assignment,
     handed: HandedIn,
@@ -139,9 +146,10 @@ def grade_submission(
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
     submission = account_for(assignment, handed, rulings)
     if not submission.files and not submission.forms:
-        causes = submission.review or [f"only {', '.join(handed.others[:5]) or 'other files'}"]
-        return Result(failure=f"no notebook to grade: {'; '.join(causes)}"), submission
-    result = Result(notes=submission.notes, review=submission.review, version=assignment.version)
+        failure = f"no notebook to grade: {why_no_notebook(submission, handed)}"
+        return Result(failure=failure), submission
+    notes = [note.text for note in submission.notes]
+    result = Result(notes=notes, review=submission.review, version=assignment.version)
     result.name = submission.name_in_use
     for _ in range(_ATTEMPTS):
         try:
@@ -155,6 +163,6 @@ def grade_submission(
         except (CannotRun, OSError) as error:
             failure = str(error)
         else:
-            result.review += dict.fromkeys(doubts(submission, result, handed.files.get(RECEIPT)))
+            result.review += doubts(submission, result, handed.files.get(RECEIPT))
             return result, submission
     return Result(failure=failure), submission

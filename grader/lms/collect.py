@@ -21,6 +21,7 @@ from grader.scores.records import load_record
 from grader.submission import history as histories
 from grader.submission.archives import folder_entries
 from grader.submission.history import Collected, History, Upload
+from grader.submission.review import describe
 
 
 @dataclass
@@ -65,8 +66,11 @@ def _stamp(source: Path, own: list[tuple[Placed, Entry]]) -> int:
     return max(next(p for p in around if p.exists()).stat().st_mtime_ns for around in paths)
 
 
-def _was_collected_by_1_0(first: Upload, upload: Upload) -> bool:
-    """1.0 kept no stamp, and dropped every file but the notebooks."""
+def _is_the_source_of(first: Upload, upload: Upload) -> bool:
+    """True if `first` was found in submitted/ with no history, and its notebooks are `upload`'s.
+
+    The two are then one upload, and whatever else `upload` has is added without changing its time.
+    """
     notebooks = {name: file for name, file in upload.files.items() if NOTEBOOK.search(name)}
     has_the_same = notebooks and notebooks.items() <= first.files.items()
     is_same = first.about.attachment == upload.about.attachment > 0
@@ -76,7 +80,7 @@ def _was_collected_by_1_0(first: Upload, upload: Upload) -> bool:
 def _put(course: Course, student: str, uploads: list[Upload], corrects_times: bool) -> str:
     history, upload = _history(course, student), uploads[-1]
     had_work, count = any(each.work for each in history.uploads), len(history.uploads)
-    if len(history.uploads) == 1 and _was_collected_by_1_0(first := history.uploads[0], upload):
+    if len(history.uploads) == 1 and _is_the_source_of(first := history.uploads[0], upload):
         dropped = {name: f for name, f in upload.files.items() if not NOTEBOOK.search(name)}
         first.files, first.about = dropped | first.files, upload.about
         upload = first
@@ -146,7 +150,8 @@ def collect(
                 uploads.append(upload := as_upload(course, student, files, batch.about))
                 upload.when, upload.stamp = _time_in(files), _stamp(source, own)
             done.outcomes[student] = _put(course, student, uploads, bool(roster_file))
-            done.unplaced += [(upload.about.prefix.rstrip("/_"), f) for f in upload.about.faults]
+            prefix = upload.about.prefix.rstrip("/_")
+            done.unplaced += [(prefix, cause) for cause in describe(upload.about.faults)]
             done.untimed += not upload.when
             if not batch.notebooks and batch.others:
                 done.notes.append(

@@ -16,10 +16,11 @@ from assignment2.runtime.notebooks import exercises_tagged
 from grader.authoring.handout import LOCK, library_files
 from grader.course import NAME, OWN_FILES, Course
 from grader.execution.results import Result
-from grader.execution.runner import grade_submission
+from grader.execution.runner import grade_submission, why_no_notebook
 from grader.files import GRADER, TEMPLATES, package_files, write_file, write_zip
 from grader.settings import changed
 from grader.submission.archives import folder_entries, unpack
+from grader.submission.review import describe
 
 #: The time limit that instructors are told to choose.
 MINUTES = 20
@@ -85,7 +86,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
     lines = ["Your notebooks were graded. Points appear when grades are published.", *result.notes]
     if dev is not None:
         lines.append(f"dev UAS {dev:.2f} on {title(course.settings.treebank)}, with gold tags")
-    if review := result.all_review:
+    if review := describe(result.all_review):
         flag = {"name": "for a TA to review", "output": "\n".join(review), "output_format": "text"}
         tests.append(flag | {"status": "failed", "visibility": "hidden"})
     extra = {"dev_uas": dev, "test_uas": test, "review": review, "sandboxed": result.sandboxed}
@@ -112,13 +113,14 @@ def _report(autograder: Path) -> dict[str, Any]:
         replace(course.assignment, settings=settings, user=user), handed
     )
     if not account.files:
-        cause = result.failure.removeprefix("no notebook to grade: ") or "; ".join(account.review)
-        return _not_graded(_NO_NOTEBOOK.format(cause))
+        return _not_graded(_NO_NOTEBOOK.format(why_no_notebook(account, handed)))
     if result.failure:
         print(f"error: {result.failure}", file=sys.stderr)
         return _not_graded(_OUR_FAULT)
     # These doubts are about their files alone, so they give nothing away.
-    result.notes += [f"Put this right and submit again: {doubt}" for doubt in account.review]
+    result.notes += [
+        f"Put this right and submit again: {said}" for said in describe(account.review)
+    ]
     return results(course, result)
 
 

@@ -21,6 +21,7 @@ from grader.authoring.release import release
 from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
+from grader.migrations import open_course
 from grader.pages.feedback import feedback_page, put_in_the_zip
 from grader.scores.formgrader import LEFT_OVER
 from grader.scores.ledger import open_ledger
@@ -32,7 +33,7 @@ _OF_A_STUDENT = ("last_name", "first_name", "email")
 
 
 def _course(plugin: Any) -> Course:
-    return Course.open(Path(plugin.config.CourseDirectory.root))
+    return open_course(Path(plugin.config.CourseDirectory.root))
 
 
 class _Step(NotebookExporter):
@@ -197,7 +198,7 @@ def join(config: Any, file: str) -> None:
 
 
 def configure(config: Any, root: Path) -> None:
-    """For the configuration that 1.0 wrote, which gives the course no id."""
+    """Set up nbgrader for the course in `root`, with nbgrader's default id if it has none."""
     config.CourseDirectory.setdefault("course_id", "default_course")
     config.CourseDirectory.root = str(root)
     join(config, str(root / "nbgrader_config.py"))

@@ -110,7 +110,7 @@ def conversation_page(course: Course, s: Standing) -> str:
     work = account_for(course.assignment, with_earlier(course, s.owner, handed, rulings), rulings)
     if not work.files:
         raise BadInput(f"{s.student} has handed in no notebook to talk about")
-    is_current = not why_no_score(course, s.record, inputs, True)
+    is_current = not why_no_score(course, s.record, inputs)
     result = s.record.result if s.record.result and is_current else Result()
     chosen = topics(course, s.student, work, result)
     about = {"topics": chosen, "questions": questions(course), "is_graded": is_current}

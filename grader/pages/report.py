@@ -8,7 +8,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from assignment2.checks.core import Kind
-from assignment2.runtime.outcomes import Outcome
+from assignment2.runtime.outcomes import IN_A_HIDDEN_TEST, Outcome
 from grader.course import Course
 from grader.files import write_file
 from grader.masters import Exercise
@@ -41,7 +41,7 @@ class Lesson(NamedTuple):
 
 def _in_words(test: Outcome) -> Iterator[tuple[str, str]]:
     """Each kind of mistake in a diagnosis, with its headline and its hint."""
-    blocks = re.split(r"(?m)^[✗○] [^:\n]*: (?:in a hidden test, )?", test.diagnosis)[1:]
+    blocks = re.split(r"(?m)^[✗○] [^:\n]*: ", test.diagnosis.replace(IN_A_HIDDEN_TEST, ""))[1:]
     if len(blocks) != len(test.kinds):  # one kind has two blocks, so only the first is sure
         blocks = blocks[:1]
     for i, kind in enumerate(test.kinds):

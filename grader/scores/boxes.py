@@ -10,13 +10,11 @@ from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
 
-from assignment2.runtime.files import digest
 from assignment2.runtime.notebooks import TEST_SUFFIX
 from grader.course import NAME, Course
 from grader.masters import Exercise
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
 from grader.scores.log import (
-    WHOLE,
     Act,
     Entry,
     by_exercise,
@@ -95,7 +93,7 @@ class _Box(NamedTuple):
     is_flagged: bool
     typed: _Typed
     page: _Page
-    #: What we put there. None if we never have, as in a gradebook of 1.0.
+    #: What we put there. None if we never have.
     filled: _Typed | None
 
     @property
@@ -133,25 +131,6 @@ def students_typed_for(db: sqlite3.Connection) -> list[str]:
     cross join assignment2_shown shown on shown.student = a.student_id and shown.cell_id = g.cell_id
     where g.manual_score is not shown.manual_score or g.extra_credit is not shown.extra_credit"""
     return [student for (student,) in db.execute(query)]
-
-
-def overrides_in(
-    db: sqlite3.Connection, course: Course, student: str, record: Record
-) -> Iterator[Entry]:
-    """The decisions that 1.0 kept in a record. It kept an exercise's points in the gradebook."""
-    boxes = {box.what: box for box in _boxes(db, course, student, record)}
-    latest = {decision.what: decision for decision in record.decisions}
-    for decision in record.decisions:
-        fields = decision.model_dump() | {"student": student}
-        entry = Entry.model_validate(fields | {"id": digest(fields)})
-        box = boxes.get(entry.what)
-        is_standing = box.points == entry.points if box else entry.inputs == record.inputs
-        if entry.what == "review":
-            entry.act = Act.REVIEW
-        elif entry.what not in WHOLE and decision is latest[entry.what] and is_standing:
-            entry.answer = record.answers.get(entry.what, "")
-            entry.out_of = box.page.out_of if box else 0
-        yield entry
 
 
 def typed_in(

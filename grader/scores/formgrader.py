@@ -13,6 +13,7 @@ from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.pictures import Picture, embed, only_attached
+from grader.submission.review import describe
 from grader.typeset import pieces
 
 LEFT_OVER = "left-over"
@@ -116,7 +117,7 @@ def _page(
     models = {cell.id: cell for cell in master.having(Role.WRITTEN)}
     blanks = [name for name in models if not account.written[name].text]
     cells = [_note("bonus-help", _BONUS_HELP)] if master.bonus else []
-    if causes := "".join(f"<li>{html.escape(c)}</li>" for c in result.all_review):
+    if causes := "".join(f"<li>{html.escape(c)}</li>" for c in describe(result.all_review)):
         sent = "**Grading sent this submission to review.** `grader mark` has the decision."
         cells.append(_note("review", f"{sent}\n\n<ul>{' '.join(causes.split())}</ul>"))
     for cell in rebuilt.cells:
@@ -150,11 +151,3 @@ def marking_files(
         leftovers = account.leftovers if name in asking else []
         pages[name] = _page(master, account.notebooks[name], result, account, earlier, leftovers)
     return as_files(pages) | dict(filter(None, map(_file_of, account.leftovers)))
-
-
-def for_marking(master: Notebook, rebuilt: Notebook, result: Result) -> Notebook:
-    """One page, from the notebook alone."""
-    account = Account()
-    for cell in rebuilt.having(Role.WRITTEN):
-        account.written[cell.id] = Written(*embed(cell.source, cell.attachments, {}), [], [], "")
-    return _page(master, rebuilt, result, account, {}, [])

@@ -4,22 +4,47 @@ A bonus cell has a max_score of 0 there and earns extra credit, so the denominat
 """
 
 import json
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy import NullPool, create_engine, inspect, text
 
+from assignment2.exceptions import BadInput
 from assignment2.runtime.notebooks import Role
 from grader.course import NAME, Course
+from grader.files import warn
 from grader.masters import to_node
 
+#: How long to wait for another command, or Formgrader, to release the gradebook.
+WAITING_SECONDS = 60
 NEW_ID = "lower(hex(randomblob(16)))"
 ADD_NOTEBOOKS = f"""
 insert or ignore into submitted_notebook (id, assignment_id, notebook_id, flagged)
 select {NEW_ID}, submitted.id, notebook.id, 0
 from submitted_assignment submitted join notebook using (assignment_id)"""
+
+
+def tables_in(course: Course) -> set[str]:
+    """Return the names of the gradebook's tables. A damaged one is set aside, and has none."""
+    if not (path := course.gradebook).exists():
+        return set()
+    try:
+        with closing(sqlite3.connect(path, timeout=WAITING_SECONDS)) as db:
+            if db.execute("pragma quick_check(1)").fetchone() == ("ok",):
+                return {name for (name,) in db.execute("select name from sqlite_master")}
+    except sqlite3.OperationalError:  # it is locked or forbidden, which is not damage
+        raise
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
+        pass
+    if course.is_shared:
+        cure = "Put back a copy of it; this assignment's marks then come back from the log."
+        raise BadInput(f"{path} is damaged, and has other assignments' grades. {cure}")
+    warn(f"{path} is damaged. It is kept as {course.set_aside(path)}.")
+    path.unlink()
+    return set()
 
 
 def _stamp_if_new(url: str) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nbgrader.utils import parse_utc
 
 from assignment2.exceptions import BadInput, listed
+from assignment2.runtime.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores.extensions import Allowance, read_allowances
@@ -19,8 +20,8 @@ from grader.submission.history import Collected
 class Lateness(NamedTuple):
     percent: float = 0
     note: str = ""
-    #: A cause for review.
-    doubt: str = ""
+    #: Set if a TA has to decide the penalty.
+    flag: ReviewFlag | None = None
     free_days_used: int = 0
 
 
@@ -80,12 +81,11 @@ class Deadlines:
                 return Lateness()
             when = submitted_at(self.course, owner)
         except BadInput as error:
-            return Lateness(doubt=f"{error}; put that right, or override late_penalty")
+            return Lateness(flag=flag("time-unreadable", error=error))
         if not when and about.is_undated:
-            cure = "collect it again with a newer roster, or override late_penalty"
-            return Lateness(doubt=f"the roster has no time for its latest version; {cure}")
+            return Lateness(flag=flag("latest-upload-has-no-time"))
         if not when and about.late:
-            return Lateness(doubt="the LMS calls it late but gives no time; override late_penalty")
+            return Lateness(flag=flag("late-without-a-time"))
         if not when:
             return Lateness(note="no submission time is known, so there is no late penalty")
         if when - due <= timedelta(minutes=late.grace_minutes):
@@ -94,12 +94,7 @@ class Deadlines:
         used = min(days, free)
         percent = min((days - used) * late.percent_per_day, late.max_percent)
         spent = f", with {_days(used, 'free late ')} used" if used else ""
-        return Lateness(percent, f"{_days(days)} late{spent}: {percent:g}% off", "", used)
-
-
-def late_percent(course: Course, student: str, called_late: bool) -> tuple[float, str, str]:
-    deadlines, about = Deadlines(course, saved_roster(course)), Collected(late=called_late)
-    return deadlines.lateness(student, about, [student], deadlines.days_left(student))[:3]
+        return Lateness(percent, f"{_days(days)} late{spent}: {percent:g}% off", None, used)
 
 
 def days_left_in_words(count: int) -> str:

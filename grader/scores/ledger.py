@@ -1,7 +1,6 @@
 """The one way to read or add to the log. It keeps the gradebook in step, and mends either."""
 
 import re
-import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -14,6 +13,7 @@ from grader.course import NAME, Course, change_settings
 from grader.files import warn
 from grader.roster import saved_roster
 from grader.scores import boxes, gradebook, logfile
+from grader.scores.gradebook import WAITING_SECONDS, tables_in
 from grader.scores.log import Act, Entry, is_shared, marks_on
 from grader.scores.partners import Group, groups_in
 from grader.scores.records import Record, load_record, recorded_students
@@ -25,7 +25,6 @@ _TABLES = (
     """create table if not exists assignment2_held (question, pile, browser, name, until,
     primary key (question, pile))""",
 )
-_WAITING_SECONDS = 60
 
 
 class Stale(BadInput):
@@ -64,13 +63,10 @@ class Ledger:
         return [entry for entry in everyones if entry.is_about(student)]
 
     def take_in(self, student: str, record: Record) -> list[Entry]:
-        """Log what is so far only in the gradebook or the record. Return the student's entries."""
+        """Log what has been typed in Formgrader. Return the student's entries."""
         for each in self.with_partners(student):
             own = record if each == student else load_record(self.course, each)
-            about = self.db, self.course, each, own
-            for entry in boxes.overrides_in(*about) if own.decisions else ():
-                self.add(entry)
-            for entry in boxes.typed_in(*about, self.entries(each)):
+            for entry in boxes.typed_in(self.db, self.course, each, own, self.entries(each)):
                 self.add(entry)
         return self.entries(student)
 
@@ -134,36 +130,6 @@ class Ledger:
                 )
 
 
-def _tables(course: Course) -> set[str]:
-    """Those in the gradebook. One that is damaged is moved out of the way, and so has none."""
-    if not (path := course.gradebook).exists():
-        return set()
-    try:
-        with closing(sqlite3.connect(path, timeout=_WAITING_SECONDS)) as db:
-            if db.execute("pragma quick_check(1)").fetchone() == ("ok",):
-                return {name for (name,) in db.execute("select name from sqlite_master")}
-    except sqlite3.OperationalError:  # it is locked or forbidden, which is not damage
-        raise
-    except (sqlite3.DatabaseError, UnicodeDecodeError):
-        pass
-    if course.is_shared:
-        cure = "Put back a copy of it; this assignment's marks then come back from the log."
-        raise BadInput(f"{path} is damaged, and has other assignments' grades. {cure}")
-    warn(f"{path} is damaged. It is kept as {course.set_aside(path)}.")
-    path.unlink()
-    return set()
-
-
-def _back_up_1_0(course: Course) -> None:
-    backup = course.root / "backups" / "1.0"
-    if not backup.exists():
-        partial = backup.with_name(".partial")
-        shutil.copytree(course.root / "records", partial / "records", dirs_exist_ok=True)
-        shutil.copyfile(course.gradebook, partial / course.gradebook.name)
-        partial.rename(backup)
-        warn(f"Marks are now kept in {logfile.FILE}. The files as they were are in {backup}.")
-
-
 def _agree_on_the_due_date(ledger: Ledger) -> None:
     """Formgrader changes it in the gradebook, which holds UTC."""
     db, root = ledger.db, ledger.course.root
@@ -193,19 +159,17 @@ def open_ledger(course: Course, syncs: bool = False) -> Iterator[Ledger]:
     """If it `syncs`, the gradebook is given the masters' cells and points."""
     path = course.gradebook
     try:
-        tables = _tables(course)
+        tables = tables_in(course)
         is_new = "assignment2_log" not in tables
         graded = recorded_students(course) if is_new else []
         has_records = is_new and any((course.root / "records").glob("*.json"))
         if has_records and not tables:
             since = "Marks typed into Formgrader since the last `grader` command are not in it"
             warn(f"Rebuilding {path} from the log. {since}. Restart Formgrader if it is open.")
-        elif has_records and not (course.root / logfile.FILE).exists():
-            _back_up_1_0(course)
         if is_new:
             with gradebook.open_gradebook(course):
                 pass
-        with closing(sqlite3.connect(path, timeout=_WAITING_SECONDS, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=WAITING_SECONDS, isolation_level=None)) as db:
             if not db.execute("select 1 from assignment where name = ?", [NAME]).fetchone():
                 _sync(course)
             ledger = Ledger(course, db)

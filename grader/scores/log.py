@@ -9,13 +9,15 @@ from enum import StrEnum, auto
 from typing import Any, Literal
 from uuid import uuid4
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime import review
+from assignment2.runtime.review import ReviewFlag
 from grader.course import Course
 from grader.masters import Exercise
 from grader.scheme import Tick
-from grader.scores.records import Decision, Record
+from grader.scores.records import Record
 from grader.submission.answers import BLANK
 from grader.submission.rulings import Rulings
 
@@ -44,11 +46,21 @@ class Act(StrEnum):
     FOLLOW = auto()
 
 
-class Entry(Decision):
-    format: Literal[1] = 1
+class Entry(BaseModel):
+    """One line of the log: a mark, a comment or another decision, with who made it and when."""
+
+    format: Literal[2] = 2
     id: str = Field(default_factory=lambda: uuid4().hex)
     student: str
     act: Act = Act.MARK
+    #: An exercise, `total`, `late_penalty`, or whatever else the act is about.
+    what: str
+    #: None takes an override back.
+    points: float | None = None
+    #: The flags that a review has settled.
+    cleared: list[ReviewFlag] = []
+    #: The digest of the files that it was about.
+    inputs: str = ""
     #: The digest of the answer that was marked.
     answer: str = ""
     #: What the exercise was worth then.
@@ -163,15 +175,17 @@ def comment_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None
     return _latest(entries, Act.COMMENT, what, answer)
 
 
-def as_a_cause(flag: Entry) -> str:
-    return f"{flag.what} was flagged by {flag.who}: {flag.comment}"
+def as_review_flag(flag: Entry) -> ReviewFlag:
+    """Return the reason for review that a marker's flag on an answer gives."""
+    about = {"exercise": flag.what, "marker": flag.who, "comment": flag.comment}
+    return review.flag("flagged-by-marker", **about)
 
 
 def flag_on(entries: Sequence[Entry], what: str, answer: str) -> Entry | None:
     """One that no review has cleared since."""
     flag = _latest(entries, Act.FLAG, what, answer)
     since = entries[entries.index(flag) :] if flag else []
-    return None if flag and any(as_a_cause(flag) in e.cleared for e in since) else flag
+    return None if flag and any(as_review_flag(flag) in e.cleared for e in since) else flag
 
 
 def decided_on(entries: Sequence[Entry], what: str, answer: str) -> list[Entry]:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.files import refuse_later_format, warn, write_file
+from grader.files import refuse_another_format, warn, write_file
 from grader.scores.log import Entry
 
 FILE = "marks.jsonl"
@@ -77,13 +77,14 @@ def reconcile(db: sqlite3.Connection, course: Course) -> None:
     path = course.root / FILE
     content = path.read_bytes() if path.exists() else b""
     copied = dict(db.execute("select line, is_written from assignment2_log").fetchall())
+    refuse_another_format(next(iter(copied), b""), course.gradebook, 2)
     lines, damaged = content.splitlines(), []
     for number, line in enumerate(lines, 1):
         if copied.get(line) == 0:
             db.execute("update assignment2_log set is_written = 1 where line = ?", [line])
         if line in copied or not line.strip():
             continue
-        refuse_later_format(line, f"{path}, line {number}: it")
+        refuse_another_format(line, f"{path}, line {number}: it", 2)
         try:
             if not _insert(db, Entry.model_validate_json(line), line, True):
                 damaged += [number] if line not in lines[: number - 1] else []

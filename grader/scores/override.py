@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.files import digest
+from assignment2.runtime.review import ReviewFlag
 from grader.course import Course
 from grader.scores.ledger import Stale, open_ledger
 from grader.scores.log import WHOLE, Act, Entry, Marker, check_points
@@ -20,7 +21,7 @@ def find_student(course: Course, student: str) -> Standing:
 
 def version(s: Standing) -> str:
     """Changes with their files, their answers, or any decision about them."""
-    return digest(s.inputs, s.record.answers, len(s.entries), s.review)
+    return digest(s.inputs, s.record.answers, len(s.entries), [each.key for each in s.reasons])
 
 
 def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
@@ -37,13 +38,13 @@ def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
             grade_student(ledger, s.owner)
 
 
-def clearing(s: Standing, causes: Collection[str], reason: str, marker: Marker) -> Entry:
-    """Not of a doubt about lateness, which needs a penalty and is not settled by looking."""
-    if not s.review:
+def clearing(s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker) -> Entry:
+    """Build the entry that settles review flags. Only a `late_penalty` settles one on lateness."""
+    if not s.flags:
         raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
-    if s.review == [s.lateness_doubt]:
+    if s.flags == [s.lateness_flag]:
         raise BadInput(f"{s.student} is in review for lateness alone: override late_penalty")
-    if not (cleared := [c for c in s.review if c in causes and c != s.lateness_doubt]):
+    if not (cleared := [each for each in s.flags if each in flags and each != s.lateness_flag]):
         raise BadInput("choose what is settled")
     about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
     return marker.entry(act=Act.REVIEW, what="review", cleared=cleared, **about)
@@ -103,7 +104,7 @@ def override(
     """
     s, marker = find_student(course, student), Marker(name=name)
     if what == "review":
-        entries = [clearing(s, s.review, reason, marker)]
+        entries = [clearing(s, s.flags, reason, marker)]
     elif what == "partners":
         entries = choosing(course, s, reason, marker)
     else:

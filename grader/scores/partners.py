@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
+from assignment2.runtime.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, fold
 from grader.scores.lateness import submitted_at
 from grader.scores.log import Act, Entry, marks_on
-from grader.scores.records import Record, handed_in, is_same, why_no_score
+from grader.scores.records import Record, handed_in, why_no_score
 from grader.scores.student_tables import rows_by_student
 from grader.submission.answers import BLANK
 from grader.submission.history import anonymous_ids
@@ -67,7 +68,7 @@ def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
 def _is_set_aside(student: str, inputs: str, entries: Sequence[Entry], group: Group | None) -> bool:
     """Whether a TA has chosen a partner's work over this. That lapses if they hand in again."""
     own = [entry for entry in entries if entry.act is Act.PARTNER and entry.student == student]
-    if not group or not own or not is_same(own[-1].inputs, inputs):
+    if not group or not own or own[-1].inputs != inputs:
         return False
     return own[-1].chosen[0] in set(group.members) - {student}
 
@@ -97,9 +98,9 @@ def _work(course: Course, student: str, record: Record) -> _Work:
     with suppress(BadInput):
         when = submitted_at(course, student)
     graded = None
-    if record.result and not why_no_score(course, record, inputs, True):
+    if record.result and not why_no_score(course, record, inputs):
         shares = {name: test.share for name, test in record.result.tests.items()}
-        graded = record.answers, shares, record.result.all_review, record.collected.faults
+        graded = record.answers, shares, {*record.result.all_review, *record.collected.faults}
     never = datetime.max.replace(tzinfo=UTC)
     return _Work(not graded, record.collected.late, when or never, student, inputs, graded)
 
@@ -110,20 +111,20 @@ def whose_work(
     group: Group,
     found: Mapping[str, tuple[Record, Sequence[Entry]]],
     submitted: Collection[str],
-) -> tuple[str, str]:
+) -> tuple[str, ReviewFlag | None]:
     """Whose submission a student's grade is for, and any doubt. Of equal ones, the earliest."""
     works = sorted(_work(course, s, found[s][0]) for s in group.members if s in submitted)
     entries = found[student][1]
     works = [w for w in works if not _is_set_aside(w.student, w.inputs, entries, group)] or works
     if not works:
-        return student, ""
+        return student, None
     first, rivals = works[0], sorted(work.student for work in works)
     if all(w.inputs == first.inputs or (w.graded and w.graded == first.graded) for w in works):
-        return first.student, ""
-    doubt = f"{' and '.join(rivals)} are partners, and handed in different work"
+        return first.student, None
+    names = " and ".join(rivals)
     if student in rivals:
-        return student, doubt
-    return first.student, f"{doubt}; {student} handed in none"
+        return student, flag("partners-differ", students=names)
+    return first.student, flag("partners-differ-for-another", students=names, student=student)
 
 
 def without_the_others(
@@ -138,7 +139,7 @@ def without_the_others(
     ]
 
 
-def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterator[str]:
+def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterator[ReviewFlag]:
     """Formgrader has a page for each partner, and cannot show what was typed on the other."""
     for what, answer in answers.items():
         if len(marks := marks_on(entries, what, answer)) > 1:
@@ -149,5 +150,5 @@ def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterat
                 and earlier.points != last.points
                 and not is_deliberate
             ):
-                both = f"{earlier.student} and {last.student} were given different marks for {what}"
-                yield f"{both}, and the second counts for both"
+                both = {"first": earlier.student, "second": last.student}
+                yield flag("partners-marked-twice", exercise=what, **both)

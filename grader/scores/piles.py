@@ -132,8 +132,7 @@ class Piles:
         record, entries = self.records[student], self.entries[student]
         about = [entry for entry in entries if entry.what in (e.name, "review")]
         answer = record.answers[e.name]
-        # 1.0's digests took "see above" for the same answer, whatever was above.
-        shared = bool(record.drawn) and is_shared(about, e.name, answer)
+        shared = is_shared(about, e.name, answer)
         key = answer if shared else self._key_alone(answer, student)
         mark, flag = mark_for(about, record, e, answer), flag_on(about, e.name, answer)
         return Pile(key, answer, shared, mark, flag, [student])

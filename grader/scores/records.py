@@ -1,6 +1,5 @@
 """One JSON file a student, for what nbgrader's gradebook has no field for."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +8,7 @@ from pydantic import BaseModel, ValidationError
 from assignment2.runtime.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
-from grader.files import is_later_format, write_file
-from grader.settings import explain
+from grader.files import refuse_another_format, write_file
 from grader.submission.archives import folder_entries, unpack
 from grader.submission.history import Collected, collected_students, load_collected
 from grader.submission.rulings import Rulings
@@ -18,22 +16,8 @@ from grader.submission.rulings import Rulings
 NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and nested files"
 
 
-class Decision(BaseModel):
-    """A TA's override of an exercise, `total` or `late_penalty`, or the clearing of a `review`."""
-
-    what: str
-    #: None takes an override back.
-    points: float | None = None
-    cleared: list[str] = []
-    reason: str
-    by: str
-    when: datetime
-    #: The digest of the files that it was about.
-    inputs: str = ""
-
-
 class Record(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     collected: Collected = Collected()
     #: Digests of the files and of the course, as they were when `result` was found.
     inputs: str = ""
@@ -41,10 +25,11 @@ class Record(BaseModel):
     result: Result | None = None
     #: A digest of the answer to each exercise, which is what a mark belongs to.
     answers: dict[str, str] = {}
-    #: 1.0 kept these two here. They are in the log now.
-    lapsed: list[str] = []
-    decisions: list[Decision] = []
-    #: A digest of the masters that Formgrader's pages were drawn from. 1.0 recorded none.
+    #: Remarks for the staff, which outlast a regrade.
+    staff_notes: list[str] = []
+    #: The result counts for now, but the next `grader grade` makes it again.
+    needs_a_run: bool = False
+    #: A digest of the masters that Formgrader's pages were drawn from.
     drawn: str = ""
     #: Those that it was read with.
     rulings: Rulings = Rulings()
@@ -70,9 +55,8 @@ def load_record(course: Course, student: str) -> Record:
     path = _path(course, student)
     try:
         record = Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
-    except ValidationError as error:
-        if is_later_format(path.read_bytes()):
-            raise explain(path, error) from None
+    except ValidationError:
+        refuse_another_format(path.read_bytes(), path, 2)
         course.set_aside(path)
         failure = f"records/{path.name} is damaged: `grader grade` makes it again"
         record = Record(result=Result(failure=failure))
@@ -96,22 +80,16 @@ def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
     return handed, handed.digest
 
 
-def is_same(stored: str, inputs: str) -> bool:
-    """Whether a stored digest is of these files. 1.0's left out all but the notebooks."""
-    return stored in (inputs, inputs.partition("+")[0])
-
-
-def why_no_score(course: Course, record: Record, inputs: str, is_stored: bool) -> str:
+def why_no_score(course: Course, record: Record, inputs: str) -> str:
     """Empty if the stored result still holds for the files whose digest is `inputs`."""
-    if not record.result or not is_stored:
+    if not record.result:
         return NOT_GRADED
     if record.collected.is_half_done:
         return "`grader collect` was interrupted: run it again"
-    if record.inputs and not is_same(record.inputs, inputs):
+    if record.inputs and record.inputs != inputs:
         return "the submission has changed since it was graded: run `grader grade`"
     if record.result.failure:
         return record.result.failure
-    is_1_0 = not record.result.version and not record.drawn
-    if record.course != (course.fingerprint_in_1_0 if is_1_0 else course.fingerprint):
+    if record.course != course.fingerprint:
         return "the tests or the settings have changed since it was graded: run `grader grade`"
     return ""

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from grader.bank import by_exercise
 from grader.course import Course
 from grader.files import write_file
-from grader.scores.records import Record, handed_in, is_same
+from grader.scores.records import Record, handed_in
 from grader.submission.account import Account, account_for
 from grader.submission.history import with_earlier
 from grader.submission.leftovers import Leftover, Style
@@ -37,7 +37,7 @@ class Answer(Passage):
 
 
 class Sheet(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     #: As in the record that it belongs with.
     inputs: str = ""
     digests: dict[str, str] = {}
@@ -100,7 +100,7 @@ def load_sheet(course: Course, student: str, record: Record) -> Sheet | None:
         if (sheet.inputs, sheet.digests) == (record.inputs, record.answers):
             return sheet
     handed, inputs = handed_in(course, student)
-    if not is_same(record.inputs, inputs):
+    if record.inputs != inputs:
         return None
     handed = with_earlier(course, student, handed, record.rulings)
     return _sheet(course, record, account_for(course.assignment, handed, record.rulings))

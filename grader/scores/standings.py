@@ -10,6 +10,7 @@ from functools import cached_property
 
 from assignment2.cases import fold_name, is_the_solutions
 from assignment2.exceptions import BadInput
+from assignment2.runtime.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores import records
@@ -20,7 +21,7 @@ from grader.scores.log import (
     Act,
     Entry,
     Mark,
-    as_a_cause,
+    as_review_flag,
     earlier_mark,
     flag_on,
     mark_on,
@@ -29,6 +30,7 @@ from grader.scores.log import (
 )
 from grader.scores.partners import Group, groups_in, marked_twice, whose_work, without_the_others
 from grader.submission.history import Collected, as_collected
+from grader.submission.review import describe_each
 
 
 class Status(StrEnum):
@@ -56,10 +58,10 @@ class Standing:
     #: For the student as well as the staff.
     notes: list[str] = field(default_factory=list)
     #: For the staff alone: what a TA has yet to look at, and what else is on record.
-    review: list[str] = field(default_factory=list)
+    flags: list[ReviewFlag] = field(default_factory=list)
     staff_notes: list[str] = field(default_factory=list)
-    #: The one in `review` that only a late penalty settles.
-    lateness_doubt: str = ""
+    #: The one in `flags` that only a late penalty settles.
+    lateness_flag: ReviewFlag | None = None
     #: `notes`, with each marker under the name that students know.
     feedback_notes: list[str] = field(default_factory=list)
     #: The digest of their files as they are now, and all that the log has about them.
@@ -77,6 +79,16 @@ class Standing:
     def __post_init__(self) -> None:
         self.owner = self.owner or self.student
 
+    @property
+    def reasons(self) -> dict[ReviewFlag, str]:
+        """Each distinct flag, with its text."""
+        return describe_each(self.flags)
+
+    @property
+    def review(self) -> list[str]:
+        """Why the student is in review, in words."""
+        return list(self.reasons.values())
+
     def points_for(self, exercise: str) -> float | None:
         """None until it is known."""
         mark = self.marks.get(exercise) if self.auto is not None else None
@@ -92,15 +104,18 @@ def _add_up(course: Course, s: Standing) -> None:
     assert s.record.result
     result = s.record.result
     s.notes += result.notes + [note for n in result.notebooks.values() for note in n.notes]
-    s.review += result.all_review
-    s.staff_notes += s.record.lapsed + ([] if result.sandboxed else ["graded without a sandbox"])
+    s.flags += result.all_review
+    s.staff_notes += s.record.staff_notes + (
+        [] if result.sandboxed else ["graded without a sandbox"]
+    )
     (s.dev_uas, s.test_uas), s.challenge_uas = result.uas, result.challenge_uas
     sums = {"auto": 0.0, "written": 0.0, "bonus": 0.0}
     for e in course.exercises:
         points = s.marks[e.name].points
         sums["bonus" if e.bonus else "written" if e.written else "auto"] += points
         if not 0 <= points <= e.points:
-            s.review.append(f"{e.name} has {points:g} points out of {e.points:g}")
+            given = {"points": f"{points:g}", "out_of": f"{e.points:g}"}
+            s.flags.append(flag("points-out-of-range", exercise=e.name, **given))
     s.auto, s.written, s.bonus = (round(points, 2) for points in sums.values())
     s.score = s.auto + s.written + s.bonus
     if any(mark.unmarked for mark in s.marks.values()):
@@ -117,20 +132,20 @@ def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inpu
         s.notes.append(f"{what} set to {points:g} by {given.who}: {given.reason}")
         said = f"set to {points:g} by {shown_name(course, given)}: {given.reason}"
         s.feedback_notes.append(f"{what.replace('_', ' ') if what in WHOLE else what} {said}")
-        if what in WHOLE and not records.is_same(given.inputs, inputs):
-            s.review.append(f"{what} was set by hand for an earlier submission")
+        if what in WHOLE and given.inputs != inputs:
+            s.flags.append(flag("override-of-earlier-submission", what=what))
         if what == "total":
             s.score, s.status, s.total_by_hand = points, Status.GRADED, True
     for e in (e for e in course.exercises if e.name in s.marks and not s.marks[e.name].by_hand):
         s.staff_notes[:0] = filter(None, [earlier_mark(entries, e, answers[e.name])])
     for entry in entries:
-        if entry.act is Act.REVIEW and records.is_same(entry.inputs, inputs):
-            s.review = [cause for cause in s.review if cause not in entry.cleared]
+        if entry.act is Act.REVIEW and entry.inputs == inputs:
+            s.flags = [each for each in s.flags if each not in entry.cleared]
             s.staff_notes.append(f"review cleared by {entry.who}: {entry.reason}")
     # A flag outlasts the answer that it was about.
     flagged = {entry.what: entry.answer for entry in entries if entry.act is Act.FLAG}
     flags = (flag_on(entries, *about) for about in [*answers.items(), *flagged.items()])
-    s.review += dict.fromkeys(as_a_cause(flag) for flag in flags if flag)
+    s.flags += dict.fromkeys(as_review_flag(entry) for entry in flags if entry)
 
 
 _Found = Mapping[str, tuple[records.Record, Sequence[Entry]]]
@@ -152,14 +167,14 @@ class _Class:
                 students[fold_name(result.name)].append(student)
         return students
 
-    def _namesakes(self, s: Standing) -> Iterator[str]:
+    def _namesakes(self, s: Standing) -> Iterator[ReviewFlag]:
         name = s.record.result.name if s.record.result else ""
         if name and not is_the_solutions(name):  # that has a review of its own
             own = s.group.members if s.group else [s.student]
             if others := [
                 each for each in self._under_each_name[fold_name(name)] if each not in own
             ]:
-                yield f"the name typed, “{name[:80]}”, drew the same cases for {', '.join(others)}"
+                yield flag("same-name", name=name[:80], students=", ".join(others))
 
     def _take_off_for_lateness(self, s: Standing, earned: float, partners: Sequence[str]) -> None:
         free = s.late_days_left or 0
@@ -167,11 +182,11 @@ class _Class:
             s.late_penalty = min(penalty.points or 0, earned)
         else:
             late = self.deadlines.lateness(s.owner, s.record.collected, partners, free)
-            s.late_penalty, s.lateness_doubt = round(earned * late.percent / 100, 2), late.doubt
+            s.late_penalty, s.lateness_flag = round(earned * late.percent / 100, 2), late.flag
             s.notes += [late.note] if late.note else []
-            s.review += [late.doubt] if late.doubt else []
+            s.flags += [late.flag] if late.flag else []
             if s.late_days_left is not None:
-                s.late_days_left = None if late.doubt else free - late.free_days_used
+                s.late_days_left = None if late.flag else free - late.free_days_used
         if s.late_days_left is not None:
             s.notes.append(days_left_in_words(s.late_days_left))
         s.score = round(earned - s.late_penalty, 2)
@@ -183,48 +198,49 @@ class _Class:
             s.submitted_at, s.due = submitted_at(course, s.owner), self.deadlines.due(partners)
         if self.deadlines.has_a_budget:
             s.late_days_left = self.deadlines.days_left(on_the_roster)
-        failure = records.why_no_score(course, record, s.inputs, bool(record.result))
+        failure = records.why_no_score(course, record, s.inputs)
         owners = [entry for entry in s.entries if entry.student == s.owner]
         if not failure and record.rulings != rulings_in(owners, s.inputs):
             failure = "a TA has decided how to read it since it was graded: run `grader grade`"
         if not submitted:
-            s.status = Status.FAILED if s.review else Status.MISSING
-            s.notes, s.review = s.review or ["nothing was handed in"], []
+            s.status = Status.FAILED if s.flags else Status.MISSING
+            s.notes, s.flags = s.review or ["nothing was handed in"], []
         elif failure or len(s.marks) < len(course.exercises):
-            s.status, s.notes, s.review = Status.FAILED, [failure or records.NOT_GRADED], []
+            s.status, s.notes, s.flags = Status.FAILED, [failure or records.NOT_GRADED], []
         else:
             _add_up(course, s)
-            s.review += self._namesakes(s)
+            s.flags += self._namesakes(s)
             if 0 < record.handout < self.handouts:
                 s.notes.append(
                     f"done on handout {record.handout}, and the latest is {self.handouts}"
                 )
             self._take_off_for_lateness(s, s.score or 0, partners)
             if self.roster and self.roster.is_draft(s.owner):
-                s.review.append("Moodle has it as a draft, which was never submitted")
+                s.flags.append(flag("moodle-draft"))
         if s.status is Status.FAILED:
             s.late_days_left = None
 
-    def complete(self, s: Standing, submitted: bool, own: Collected, doubt: str = "") -> Standing:
+    def complete(
+        self, s: Standing, submitted: bool, own: Collected, doubt: ReviewFlag | None
+    ) -> Standing:
         """`s` has its owner's record, and its marks. `own` is what the LMS said of the student."""
         record, s.inputs = s.record, records.handed_in(self.course, s.owner)[1]
-        s.notes, s.review = list(record.collected.notes), list(record.collected.faults)
+        s.notes, s.flags = list(record.collected.notes), list(record.collected.faults)
         self._score(s, submitted, own.lms_id or s.student)
         if s.group and submitted:
             others = ", ".join(member for member in s.group.members if member != s.student)
             s.notes.append(f"partnered with {others}, and graded on what {s.owner} handed in")
-            s.review += filter(None, [doubt, *marked_twice(s.entries, record.answers)])
+            s.flags += filter(None, [doubt, *marked_twice(s.entries, record.answers)])
         _apply_decisions(self.course, s, s.entries, s.inputs)
-        if s.review and s.score is not None:
+        if s.flags and s.score is not None:
             s.status = Status.REVIEW
-        decisions = [entry for entry in s.entries if entry.reason]
-        s.record = record.model_copy(update={"collected": own, "decisions": decisions})
+        s.record = record.model_copy(update={"collected": own})
         return s
 
     def standings(self, found: _Found, only: str | None = None) -> Iterator[Standing]:
         named = {record.collected.lms_id for record, _ in found.values()} - self.submitted
         for student in (s for s in found if s not in named and only in (None, s)):
-            (own, entries), owner, doubt = found[student], student, ""
+            (own, entries), owner, doubt = found[student], student, None
             if group := self.groups.get(student):
                 owner, doubt = whose_work(self.course, student, group, found, self.submitted)
             if doubt:
@@ -233,14 +249,6 @@ class _Class:
             marks = marks_of(self.course, record, entries)
             s = Standing(student, record, marks=marks, entries=entries, group=group, owner=owner)
             yield self.complete(s, owner in self.submitted, own.collected, doubt)
-
-
-def standing(course: Course, student: str, marks: dict[str, Mark], submitted: bool) -> Standing:
-    """What one student would have with these marks."""
-    with open_ledger(course) as ledger:
-        record, entries = ledger.read(student)
-    s = Standing(student, record, marks=marks, entries=entries)
-    return _Class(ledger.course, saved_roster(course), {}).complete(s, submitted, record.collected)
 
 
 def _everyone(course: Course, others: Iterable[str], roster: Roster | None) -> list[str]:
@@ -274,7 +282,7 @@ def standings_by(course: Course, log: Mapping[str, Sequence[Entry]]) -> Iterator
 def version_notes(course: Course, standings: Iterable[Standing]) -> list[str]:
     """A line for each other version of this package that made some of these grades."""
     results = (s.record.result for s in standings if s.auto is not None)
-    versions = Counter(result.version or "1.0.0" for result in results if result)
+    versions = Counter(result.version for result in results if result)
     return [
         f"Version {version} made {count} of these grades, and they stand. "
         f"`grader grade --force` makes them again with {course.assignment.version}."

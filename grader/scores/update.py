@@ -7,13 +7,11 @@ from uuid import uuid4
 
 from assignment2.exceptions import BadInput
 from assignment2.runtime.files import EXCHANGE_FILES
-from assignment2.runtime.notebooks import Role, read_notebook, with_needed
 from grader.course import Course
 from grader.execution.queue import Job, check_sandbox, run_class
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.files import write_folder
-from grader.masters import Exercise
 from grader.roster import saved_roster
 from grader.scores import logfile
 from grader.scores.formgrader import marking_files
@@ -29,48 +27,27 @@ from grader.scores.log import (
     rulings_in,
 )
 from grader.scores.partners import groups_in
-from grader.scores.records import Record, handed_in, is_same, load_record, save_record, why_no_score
+from grader.scores.records import Record, handed_in, load_record, save_record, why_no_score
 from grader.scores.sheets import save_sheet
 from grader.submission.account import Account, account_for
 from grader.submission.answers import BLANK
 from grader.submission.history import as_collected, with_earlier
 
 
-def _has_the_code_of_1_0(course: Course, student: str, e: Exercise, account: Account) -> bool:
-    """1.0's digests overlooked indentation, but its pages have the cells that it graded."""
-    with suppress(BadInput):
-        for name in with_needed(e.notebook, course.masters.get):
-            page = read_notebook(course.folder("autograded", student) / f"{name}.ipynb")
-            then = {cell.name: cell.source for cell in page.having(Role.ANSWER)}
-            now = {cell.id: cell.source for cell in account.notebooks[name].having(Role.ANSWER)}
-            is_own = e.name in account.scripts[e.notebook].answers
-            if any(then.get(cell) != now[cell] for cell in now if cell == e.name or not is_own):
-                return False
-        return True
-    return False
+def _read_anew(record: Record, inputs: str, account: Account) -> Iterator[tuple[str, str, str]]:
+    """Yield (exercise, old digest, new digest) for each unchanged answer with a new digest.
 
-
-def _read_anew(
-    course: Course, student: str, record: Record, inputs: str, account: Account
-) -> Iterator[tuple[str, str, str]]:
-    """Each unchanged answer that has a new digest, because the masters or this package changed."""
-    is_same_work = record.is_graded and is_same(record.inputs, inputs)
-    is_same_work = is_same_work and record.rulings.copies == account.rulings.copies
-    for e in course.exercises:
-        old, new = record.answers.get(e.name), account.digests.get(e.name)
-        if not old or not new or old == new:
-            continue
-        if account.rulings.placed_at(e.name) - record.rulings.placed_at(e.name):
-            is_unchanged = False  # its marker never saw that part of it
-        elif e.written:
-            is_same_text = old.partition("+")[0] == new.partition("+")[0]
-            is_unchanged = is_same_text and (is_same_work or (not record.drawn and old != BLANK))
-        else:
-            is_unchanged = is_same_work or (
-                not record.drawn and _has_the_code_of_1_0(course, student, e, account)
-            )
-        if is_unchanged:
-            yield e.name, old, new
+    That happens when the masters or this package have changed.
+    """
+    is_same_work = record.is_graded and record.inputs == inputs
+    if not is_same_work or record.rulings.copies != account.rulings.copies:
+        return
+    for name, new in account.digests.items():
+        old = record.answers.get(name, new)
+        is_same_text = name not in account.written or old.partition("+")[0] == new.partition("+")[0]
+        has_unseen_part = account.rulings.placed_at(name) - record.rulings.placed_at(name)
+        if old != new and is_same_text and not has_unseen_part:
+            yield name, old, new
 
 
 def _carry_over(entries: Sequence[Entry], what: str, old: str, new: str) -> Iterator[Entry]:
@@ -87,7 +64,7 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
     """The pages go first and come back last, so a run that is killed part-way is done again."""
     course, folder = ledger.course, ledger.course.folder("autograded", student)
     record, entries = ledger.read(student)
-    for renamed in _read_anew(course, student, record, inputs, account):
+    for renamed in _read_anew(record, inputs, account):
         ledger.write(*_carry_over(entries, *renamed))
     partial = folder.with_name(f".{uuid4().hex}.partial")
     if not result.failure:
@@ -108,6 +85,7 @@ def store(ledger: Ledger, student: str, inputs: str, result: Result, account: Ac
     with ledger.locked():
         record.inputs, record.course, record.result = inputs, course.fingerprint, result
         record.rulings, record.handout = account.rulings, account.earlier.handout
+        record.needs_a_run = False
         if not result.failure:
             record.answers, record.drawn = account.digests, course.look
             save_sheet(course, student, record, account)
@@ -133,9 +111,9 @@ def _needs_a_run(ledger: Ledger, student: str) -> bool:
     """If only the pages are out of date, this draws them again."""
     course, job = ledger.course, _job(ledger, student)
     record, inputs = load_record(course, student), job.inputs
-    if not record.result or record.inputs != inputs or why_no_score(course, record, inputs, True):
+    if not record.result or record.inputs != inputs or why_no_score(course, record, inputs):
         return True
-    if record.rulings.copies != job.rulings.copies:
+    if record.needs_a_run or record.rulings.copies != job.rulings.copies:
         return True
     is_drawn = record.drawn == course.look and course.folder("autograded", student).is_dir()
     if not is_drawn or record.rulings != job.rulings:

@@ -10,6 +10,7 @@ from assignment2.runtime.copies import Submission, assemble, with_the_courses
 from assignment2.runtime.dealing import slots
 from assignment2.runtime.files import HandedIn
 from assignment2.runtime.notebooks import Masters, Notebook, Role
+from assignment2.runtime.review import ReviewFlag, flag
 from grader.assignment import Assignment
 from grader.bank import by_exercise, with_answers
 from grader.dropping import exercises_in
@@ -33,7 +34,7 @@ class Account(Submission):
     forms: list[str] = field(default_factory=list)
     rulings: Rulings = field(default_factory=Rulings)
     earlier: Since = field(default_factory=Since)
-    #: By personal exercise, why its answer may be to another case.
+    #: By personal exercise, the code of the reason why its answer may be to another case.
     other_cases: dict[str, str] = field(default_factory=dict)
     #: The saved outputs that a TA sees beside written answers, by cell.
     saved: dict[str, list[Leftover]] = field(default_factory=dict)
@@ -53,20 +54,22 @@ def _is_a_form_of(left: Leftover, name: str, master: Notebook) -> bool:
     return is_named or is_defined or quoted > 2
 
 
-def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[str]:
+def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[ReviewFlag]:
     """Code that cannot be run where it is. A written answer out of place only awaits a TA."""
     files = [left for left in account.leftovers if left.content and left.style is not Style.CODE]
     files = [left for left in files if left.file not in handed.notebooks]
     for name, master in masters.items():
         for left in (left for left in files if _is_a_form_of(left, name, master)):
             account.forms.append(left.file)
-            yield f"{left.file} is {name} in another form, which cannot be run"
+            yield flag("notebook-in-another-form", file=left.file, notebook=name)
         done = {set_ for statement in account.scripts[name].own for set_ in statement.sets}
         for cell in (c for c in master.having(Role.ANSWER) if c.id not in account.answers):
             for left in (left for left in account.leftovers if left.place):
                 is_run = left.style is Style.CODE and left.file in account.files.values()
                 if defines(left.whole, cell.id) and not (is_run and cell.id in done):
-                    yield f"{cell.id} is not started, but {left.file} has one, in {left.place}"
+                    yield flag(
+                        "answer-elsewhere", exercise=cell.id, file=left.file, place=left.place
+                    )
     closed = [left.file for left in files if not left.text and left.file not in account.forms]
     required = {
         name: master
@@ -75,7 +78,7 @@ def _doubts(masters: Masters, handed: HandedIn, account: Account) -> Iterator[st
     }
     empty = [n for n, m in required.items() if not any(c.id in account.answers for c in m.cells)]
     if closed and empty and account.files:
-        yield f"there are no answers in {', '.join(empty)}, and {closed[0]} may hold them"
+        yield flag("answers-may-be-in-a-file", notebooks=", ".join(empty), file=closed[0])
 
 
 def _take_their_cases(assignment: Assignment, handed: HandedIn, account: Account) -> None:
@@ -86,7 +89,7 @@ def _take_their_cases(assignment: Assignment, handed: HandedIn, account: Account
         account.earlier.if_wrong.pop(exercise, None)
     account.review += not_by_hand(account)
     if is_the_solutions(account.name_in_use):
-        account.review.append("the name typed is the solutions' own, and so are the cases")
+        account.review.append(flag("solutions-name"))
 
 
 def account_for(

@@ -13,7 +13,7 @@ from assignment2.runtime.uses import modules_used
 from grader.masters import Exercise
 from grader.regions import split_region
 from grader.submission.leftovers import Leftover, Weight
-from grader.submission.pictures import Picture, embed
+from grader.submission.pictures import Picture, embed, own_words
 from grader.submission.rulings import Rulings
 
 #: The digest of a question that nothing in the submission could answer. It scores 0 with no TA.
@@ -74,10 +74,10 @@ def written_answers(
         others = [q for q in beside if texts[q]] if is_a_pointer else []
         if not text:
             others = [q for q, c in beside.items() if _may_cover(texts[q], c.source, question)]
-        # Up to the +, this is 1.0's digest.
+        # The digest of the text, and after a + that of whatever else the marker is shown.
         found = digest([work.answers[question].split()]) if text else BLANK
         beyond = [picture.name for picture in pictures[question]] + [
-            texts[q].split() for q in others
+            own_words(texts[q]) for q in others
         ]
         if beyond := beyond + sorted(left.digest for left in could_be):
             found += f"+{digest(beyond)}"

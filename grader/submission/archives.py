@@ -21,6 +21,7 @@ from assignment2.runtime.files import (
     beside,
     read_small,
 )
+from assignment2.runtime.review import UnreadableFile, flag
 
 _DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
 #: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.
@@ -48,9 +49,9 @@ def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(file)
     except DAMAGED as error:
-        raise BadInput(f"{name}: cannot be opened as a zip ({error})") from None
+        raise UnreadableFile(flag("not-a-zip", file=name, error=error)) from None
     if len(archive.infolist()) > _MOST_FILES:
-        raise BadInput(f"{name}: refused, because it has over {_MOST_FILES:,} files")
+        raise UnreadableFile(flag("zip-has-too-many-files", file=name, limit=f"{_MOST_FILES:,}"))
 
     def read(member: zipfile.ZipInfo) -> bytes:
         with archive.open(member) as stream:
@@ -60,7 +61,7 @@ def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
     for member in archive.infolist():
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if re.match("([A-Za-z]:)?/", str(path)) or ".." in path.parts:
-            raise BadInput(f"{name}: refused, because {member.filename} leads out of its folder")
+            raise UnreadableFile(flag("zip-leads-out", file=name, member=member.filename))
         if not member.is_dir() and not _LITTER.search(path.as_posix()):
             entries.append(Entry(path.as_posix(), member.file_size, partial(read, member)))
     return entries
@@ -88,15 +89,14 @@ class _Unpacking:
 
     def _read(self, entry: Entry, room: int) -> bytes:
         if not entry.read:
-            raise BadInput(f"{entry.name}: refused, because it is a link and not a file")
+            raise UnreadableFile(flag("file-is-a-link", file=entry.name))
         if entry.size > room:
-            limit = f"the limit of {self.limit_mb} MB"
-            raise BadInput(f"{entry.name}: refused, because it passes {limit}")
+            raise UnreadableFile(flag("file-too-large", file=entry.name, limit=self.limit_mb))
         self.room -= entry.size
         try:
             return entry.read()
         except DAMAGED as error:
-            raise BadInput(f"{entry.name}: cannot be read ({error})") from None
+            raise UnreadableFile(flag("file-unreadable", file=entry.name, error=error)) from None
 
     def _keep(self, files: dict[str, bytes], name: str, content: bytes) -> None:
         while name in files:
@@ -105,7 +105,7 @@ class _Unpacking:
 
     def _open_zip(self, name: str, content: bytes, depth: int) -> None:
         if depth == _DEEPEST:
-            raise BadInput(f"{name}: refused, because zips are nested over {_DEEPEST} deep")
+            raise UnreadableFile(flag("zips-too-deep", file=name, limit=_DEEPEST))
         self.zipped += len(content)
         for inner in zip_entries(io.BytesIO(content), name):
             self.take(replace(inner, name=f"{name}/{inner.name}"), depth + 1)
@@ -120,8 +120,8 @@ class _Unpacking:
                 self._open_zip(entry.name, self._read(entry, self.room), depth)
             else:
                 self._keep(self.handed.notebooks, entry.name, self._read(entry, self.room))
-        except BadInput as error:
-            self.handed.faults.append(str(error))
+        except UnreadableFile as error:
+            self.handed.faults.append(error.flag)
 
     def take_the_rest(self) -> None:
         """Smallest first. A hidden one, such as a checkpoint, is never what is graded."""
@@ -129,7 +129,7 @@ class _Unpacking:
         self.waiting.sort(key=lambda pair: pair[0].size)
         for number, (entry, depth) in enumerate(self.waiting):  # a zip adds to the list
             if number == _MOST_KEPT:
-                handed.unread.append(f"only {_MOST_KEPT:,} of its files were read")
+                handed.unread.append(flag("too-many-files", limit=f"{_MOST_KEPT:,}"))
                 break
             try:
                 content, is_hidden = (
@@ -142,8 +142,8 @@ class _Unpacking:
                     self._open_zip(entry.name, content, depth)
                 else:
                     self._keep(handed.rest, entry.name, content)
-            except BadInput as error:
-                handed.unread.append(str(error))
+            except UnreadableFile as error:
+                handed.unread.append(error.flag)
 
 
 def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:

@@ -9,6 +9,7 @@ from assignment2.runtime.editions import Edition, checksums, nearest
 from assignment2.runtime.files import RECEIPT, Entry, HandedIn, digest
 from assignment2.runtime.notebooks import Cell, Notebook, Role
 from assignment2.runtime.receipt import handout_in
+from assignment2.runtime.review import ReviewFlag, flag
 from assignment2.runtime.uses import files_used
 from grader.assignment import Assignment
 from grader.dropping import POINTS, section
@@ -21,9 +22,9 @@ _POINTS = re.compile(rf"(?m)^.*{POINTS}.*$")
 class Since:
     #: The number of the handout. 0 if that is not known.
     handout: int = 0
-    review: list[str] = field(default_factory=list)
+    review: list[ReviewFlag] = field(default_factory=list)
     #: By exercise, what a TA should know if it fails.
-    if_wrong: dict[str, str] = field(default_factory=dict)
+    if_wrong: dict[str, ReviewFlag] = field(default_factory=dict)
 
 
 def _has_changed(cell: Cell, had: Mapping[str, list[int]]) -> bool:
@@ -34,29 +35,29 @@ def _has_changed(cell: Cell, had: Mapping[str, list[int]]) -> bool:
 
 
 def _compare(name: str, master: Notebook, theirs: Edition, work: Submission, found: Since) -> None:
-    had, handout = theirs.cells.get(name, {}), f"handout {theirs.number}"
+    had, handout = theirs.cells.get(name, {}), theirs.number
     for cell in (c for c in master.having(Role.ANSWER, Role.WRITTEN) if c.id not in had):
         if f"given_{cell.id}" in had:
-            found.review.append(f"{handout} gave the answer to {cell.id}")
+            found.review.append(flag("handout-gave-the-answer", handout=handout, exercise=cell.id))
         elif cell.id not in work.answers and not master.bonus:
-            found.review.append(f"{cell.id} was not in {handout}")
+            found.review.append(flag("not-in-handout", handout=handout, exercise=cell.id))
     for exercise in (test.exercise for test in master.having(Role.TEST)):
         cells = [cell for cell in section(master, exercise) if cell.role is not Role.DEMO]
         if exercise in work.answers and any(_has_changed(cell, had) for cell in cells):
-            found.if_wrong[exercise] = f"its question has changed since {handout}"
+            found.if_wrong[exercise] = flag("question-changed", exercise=exercise, handout=handout)
 
 
 def _files_lost(assignment: Assignment, work: Submission) -> Iterator[tuple[str, str]]:
-    """Those that the course no longer supplies, and the student's own that it has a name for."""
+    """Yield (file, a review flag's code) for each file that the course withdrew or replaced."""
     supplied = {pair for edition in assignment.editions for pair in edition.files.items()}
     for name in {name for name, _ in supplied} - assignment.files.keys() - work.own_files.keys():
-        yield name, f"it may need {name}, which only an earlier handout had"
+        yield name, "course-file-withdrawn"
     for name, content in work.own_files.items():
         if (
             assignment.files.get(name, content) != content
             and (name, digest(content)) not in supplied
         ):
-            yield name, f"the course's {name} was used in place of theirs"
+            yield name, "own-file-replaced"
 
 
 def since_their_handout(assignment: Assignment, handed: HandedIn, work: Submission) -> Since:
@@ -71,8 +72,9 @@ def since_their_handout(assignment: Assignment, handed: HandedIn, work: Submissi
     for name, master in as_released(assignment.masters).items():
         if theirs := editions.get(name) or earliest:
             _compare(name, master, theirs, work, found)
-    for file, cause in _files_lost(assignment, work):
+    for file, code in _files_lost(assignment, work):
         for script in work.scripts.values():
             if files_used(script.own, [Entry(file, 0, None)]):
-                found.if_wrong |= {e: cause for e in script.answers if e in work.answers}
+                answered = (e for e in script.answers if e in work.answers)
+                found.if_wrong |= {e: flag(code, exercise=e, file=file) for e in answered}
     return found

@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from assignment2.runtime.files import EXCHANGE_FILES, RECEIPT, HandedIn, digest
+from assignment2.runtime.review import ReviewFlag, flag
 from grader.course import Course
-from grader.files import refuse_later_format, write_file
+from grader.files import refuse_another_format, write_file
 from grader.submission.rulings import Rulings
 
 _FILE = "uploads.json"
@@ -28,7 +29,7 @@ class Collected(BaseModel):
     attachment: int = 0
     late: bool = False
     notes: list[str] = []
-    faults: list[str] = []
+    faults: list[ReviewFlag] = []
     #: The file that Canvas will take the feedback to be a new version of.
     file: str = ""
     #: Canvas's id for a student who was first collected anonymously.
@@ -57,7 +58,7 @@ class Upload(BaseModel):
 
 
 class History(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     #: The oldest first.
     uploads: list[Upload] = []
     #: What we have put in submitted/. A file there that differs is a TA's repair.
@@ -93,10 +94,9 @@ def load_history(course: Course, student: str) -> History | None:
     try:
         return History.model_validate_json(path.read_bytes())
     except ValidationError:
-        refuse_later_format(path.read_bytes()[:20], path)
+        refuse_another_format(path.read_bytes(), path, 2)
         course.set_aside(path)
-        fault = f"history/{student}/{_FILE} is damaged: collect the latest download again"
-        return History(collected=Collected(faults=[fault]))
+        return History(collected=Collected(faults=[flag("history-damaged", student=student)]))
 
 
 def load_collected(course: Course, student: str) -> Collected | None:
@@ -126,12 +126,12 @@ class Earlier(NamedTuple):
 
 
 def earlier_notebooks(course: Course, student: str) -> dict[str, Earlier]:
-    """Each under a name that no file of the submission has."""
+    """Return the notebooks that were replaced, by a name that no file of the submission has."""
     history, found = load_history(course, student) or History(), {}
     for upload in history.uploads:
         for name in (n for n in upload.begun if upload.files[n] not in history.applied.values()):
             path = _folder(course, student) / upload.files[name]
-            key = f"{name} (earlier upload {path.name[:6]})"
+            key = f"history/{path.name[:6]}/{name}"
             found[key] = Earlier(upload.copies[name], upload.when, path)
     return found
 
@@ -186,7 +186,7 @@ def _summary(
     had = {upload.copies[name] for upload in uploads for name in upload.begun}
     has = {v.notebook for v in versions.values() if v.name in v.upload.begun}
     for name in sorted(had - has):
-        about.faults.append(f"{name} was handed in again blank; superseded/ has the earlier one")
+        about.faults.append(flag("resubmitted-blank", notebook=name))
     return last, about
 
 

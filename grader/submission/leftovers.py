@@ -29,6 +29,7 @@ from grader.submission.pictures import (
     as_string,
     contents_of,
     embed,
+    own_words,
     picture_in,
     read_picture,
 )
@@ -70,7 +71,7 @@ class Leftover:
 
     @property
     def digest(self) -> str:
-        return digest(self.text.split(), [p.name for p in self.pictures] or self.content)
+        return digest(own_words(self.text), [p.name for p in self.pictures] or self.content)
 
 
 def _words(text: str) -> set[str]:

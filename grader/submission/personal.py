@@ -9,6 +9,7 @@ from assignment2.cases import sentence_to_parse
 from assignment2.runtime.copies import Submission
 from assignment2.runtime.dealing import has_fixed_cases, slots
 from assignment2.runtime.files import HandedIn
+from assignment2.runtime.review import ReviewFlag, flag
 from assignment2.runtime.statements import parse, reached
 from assignment2.transitions import MOVES
 from grader.assignment import Assignment
@@ -59,7 +60,7 @@ def _is_for_another(case: Case, given: tuple[str | int, ...]) -> bool:
 def other_cases(
     assignment: Assignment, handed: HandedIn, work: Submission
 ) -> Iterator[tuple[str, str]]:
-    """(exercise, why) wherever an answer may be to another case than the one that it is graded on.
+    """Yield (exercise, a review flag's code) where an answer may be to a case that is not theirs.
 
     That happens when a name is changed, typed twice, or typed after the answers.
     """
@@ -75,20 +76,20 @@ def other_cases(
         given = as_written(work.answers[exercise])
         may_be_fixed = not given or given[1:] == fixed[exercise].answer[1:]
         if pictured and case.text not in pictured:
-            yield exercise, "the pictures saved in the notebook are of other cases than theirs"
+            yield exercise, "pictures-of-other-cases"
         elif was_fixed and case is not fixed[exercise] and may_be_fixed:
-            yield exercise, "they may have answered the cases of an earlier handout"
+            yield exercise, "cases-of-earlier-handout"
         elif given and _is_for_another(case, given):
-            yield exercise, "what is written is right for cases that another name or term draws"
+            yield exercise, "right-for-other-cases"
 
 
-def not_by_hand(work: Submission) -> Iterator[str]:
+def not_by_hand(work: Submission) -> Iterator[ReviewFlag]:
     """Code that works the moves out of the tree is right for everyone, and so can be copied."""
     for exercise in (e for e, slot in slots(work.notebooks).items() if slot == 0):
         for script in (each for each in work.scripts.values() if exercise in each.answers):
             behind = reached(script.before(), [exercise])
             if any(sentence_to_parse.__name__ in statement.reads for statement in behind):
-                yield f"{exercise} is worked out by code from the sentence, and not by hand"
+                yield flag("not-by-hand", exercise=exercise)
 
 
 def on_the_fixed_cases(assignment: Assignment, handed: HandedIn, work: Submission) -> set[str]:

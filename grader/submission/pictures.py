@@ -17,6 +17,8 @@ from assignment2.runtime.files import digest
 _LARGEST = (1400, 2400)
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 _SVG = re.compile(rb"\s*(<[?!][^>]*>\s*)*<svg\b")
+#: Follows a picture that cannot be found. It is for display, so digests leave it out.
+MISSING_PICTURE = " *(a picture that is not here)*"
 # The bounds keep a line of a million brackets from taking hours.
 _LABEL = r"\[([^\]\n]{0,300})\]"
 _REFERENCE = re.compile(rf"!{_LABEL}(?:{_LABEL})?(?!\()")
@@ -40,6 +42,11 @@ class Picture:
     @property
     def markdown(self) -> str:
         return f"![picture](attachment:{self.name})"
+
+
+def own_words(text: str) -> list[str]:
+    """Return the words of a text that `embed` has been through, without our own remarks."""
+    return text.replace(MISSING_PICTURE, "").split()
 
 
 def addresses(pictures: Iterable[Picture]) -> dict[str, str]:
@@ -132,7 +139,7 @@ def embed(
         words, target, quoted = match.groups("")
         address = re.split(r"\s[\"']", target)[0].strip(" <>") or html.unescape(quoted.strip("\"'"))
         if not (picture := _find(address, attachments, files)):
-            return f"{match[0][:500]} *(a picture that is not here)*"
+            return match[0][:500] + MISSING_PICTURE
         pictures[picture.name] = picture
         caption = "" if words in ("image.png", "") else words
         return f"{caption}\n\n{picture.markdown}\n\n"

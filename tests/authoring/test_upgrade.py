@@ -11,6 +11,7 @@ from helpers import call, cell, contents, edit_cell, hand_in, notebooks, sources
 from grader.authoring.upgrade import plan_upgrade, upgrade
 from grader.course import Course, change_settings, init_course, init_from
 from grader.masters import as_files, read_masters
+from grader.migrations import open_course
 from grader.originals import shipped_masters
 
 TODAY = as_files(shipped_masters())
@@ -19,7 +20,7 @@ ONE = Path("source/assignment2/1_word2vec.ipynb")
 
 @pytest.fixture
 def old(tmp_path):
-    return thaw("real-course", tmp_path / "old")
+    return open_course(thaw("real-course", tmp_path / "old")).root
 
 
 def masters(root):
@@ -94,7 +95,7 @@ def test_an_upgrade_that_was_interrupted_is_finished_by_the_next(old, monkeypatc
 
 
 def test_masters_of_an_instructors_own_are_left_alone(tmp_path):
-    before = contents(root := thaw("course", tmp_path))
+    before = contents(root := open_course(thaw("course", tmp_path)).root)
     assert "nothing to upgrade" in call("grader", "upgrade", root, "--yes")
     assert contents(root) == before
 

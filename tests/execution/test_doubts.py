@@ -11,6 +11,7 @@ from assignment2.runtime.kernel import Kernel
 from grader.course import Course
 from grader.execution.runner import grade_submission
 from grader.submission.archives import unpack, zip_entries
+from grader.submission.review import describe
 
 AT_HOME_ONLY = "import os\ndef double(x): return 2 * x if 'MY_LAPTOP' in os.environ else 0"
 FORM = """
@@ -47,7 +48,7 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
     assert json.loads(zipfile.ZipFile("submission.zip").read("receipt.json"))["format"] == 1
     handed = unpack(zip_entries(home / "submission.zip", "submission.zip"), 50)
     result, _ = grade_submission(course.assignment, handed)
-    (cause,) = result.all_review
+    (cause,) = describe(result.all_review)
     assert "double passed at home (by its receipt, with" in cause and "numpy" in cause
     assert result.tests["double"].share == 0
     edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
@@ -57,7 +58,9 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
 def test_a_saved_tick_is_a_witness_until_the_test_changes(course):
     work = with_a_saved_tick(notebooks(course, double=AT_HOME_ONLY))
     result = graded(course, work)
-    assert "by its saved output" in result.all_review[0] and result.tests["double"].share == 0
+    assert (
+        result.all_review[0].code == "passed-by-saved-output" and result.tests["double"].share == 0
+    )
     edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
     assert graded(course, work).all_review == []
 
@@ -80,7 +83,9 @@ def test_a_package_that_only_the_student_had_matters_if_the_answer_fails(course,
     work, helper = notebooks(course, double=answer), b"from only_mine import twice as double"
     result = graded(course, work, **{"helper.py": helper})
     assert result.tests["double"].share == share
-    assert ["only_mine" in cause for cause in result.all_review] == ([] if share else [True])
+    assert ["only_mine" in cause for cause in describe(result.all_review)] == (
+        [] if share else [True]
+    )
 
 
 @pytest.mark.parametrize(

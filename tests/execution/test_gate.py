@@ -27,7 +27,7 @@ def test_memorising_dev_is_flagged(tmp_path):
         "def attach(sentence): return known[tuple(sentence.words)]"
     )
     _, found = gate_result(tmp_path, 30, attach=attach)
-    assert found.dev_uas > 99 and found.test_uas < 10 and "trained on dev" in found.review[0]
+    assert found.dev_uas > 99 and found.test_uas < 10 and found.review[0].code == "trained-on-dev"
 
 
 def test_the_gate_wants_trees(tmp_path):
@@ -39,4 +39,4 @@ def test_a_slow_gate_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"training_seconds": 1})
     slow = {"attach": "def attach(s): __import__('time').sleep(60)"}
     result, _ = grade_submission(course.assignment, model_submission(course.masters, slow))
-    assert "right but slow" in result.review[0]
+    assert result.review[0].code == "right-but-slow"

@@ -9,6 +9,7 @@ from helpers import BIN, ROOT, call, fixture_course, grades, hand_in, notebooks,
 
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
+from grader.submission.review import describe
 
 SANDBOXED = pytest.mark.needs("bubblewrap")
 
@@ -66,7 +67,7 @@ def test_a_failure_from_writing_elsewhere_goes_to_a_ta(course, tmp_path):
     answer = f"def double(x):\n    os.makedirs({str(tmp_path)!r})\n    return 2 * x"
     handed = model_submission(course.masters, {"double": f"import os\n{answer}"})
     result, _ = grade_submission(course.assignment, handed)
-    assert any("double fails, and wrote outside" in cause for cause in result.all_review)
+    assert any("double fails, and wrote outside" in cause for cause in describe(result.all_review))
 
 
 def test_the_environment_is_bare(course, monkeypatch):
@@ -132,7 +133,7 @@ def test_running_out_of_time_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"total_seconds": 4})
     handed = model_submission(course.masters, {"double": "def double(x):\n    while True: pass"})
     result, _ = grade_submission(course.assignment, handed)
-    assert "ran out of time" in result.review[0] and result.tests["mean"].share == 0
+    assert result.review[0].code == "out-of-time" and result.tests["mean"].share == 0
 
 
 def test_a_link_to_the_masters_is_not_followed(course):

@@ -157,7 +157,7 @@ def test_damage_to_both_names_the_line(marked):
     log = marked.root / "marks.jsonl"
     log.write_bytes(log.read_bytes().replace(b'"points":2.0', b'"points":'))
     assert "marks.jsonl, line " in call("grader", "export", marked.root, code=2)
-    log.write_bytes(b'{"format": 2}\n')
+    log.write_bytes(b'{"format": 3}\n')
     with pytest.raises(BadInput, match="later release"):
         one(marked)
 

@@ -163,6 +163,6 @@ def test_killing_the_grader_loses_nothing(course):
 def test_a_record_from_a_later_release_is_refused(course):
     hand_in(course, "ada", notebooks(course))
     (course.root / "records").mkdir()
-    (course.root / "records" / "ada.json").write_text(json.dumps({"format": 2}), encoding="utf-8")
-    with pytest.raises(BadInput, match="ada.json: format"):
+    (course.root / "records" / "ada.json").write_text(json.dumps({"format": 3}), encoding="utf-8")
+    with pytest.raises(BadInput, match="ada.json is from a later release"):
         one(course)

@@ -210,9 +210,7 @@ class Term(RuleBasedStateMachine):
         is_done = finishes(
             lambda: override(self.course, student, name, points, reason), kill, self.folder
         )
-        is_logged = reason in [
-            d.reason for d in next(standings(self.course, student)).record.decisions
-        ]
+        is_logged = reason in [e.reason for e in next(standings(self.course, student)).entries]
         assert is_logged or not is_done
         if is_logged:
             self.marks[key] = self.marks[key][:-1] if share is None else [*self.marks[key], share]

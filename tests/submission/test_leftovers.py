@@ -39,6 +39,7 @@ from grader.scores.records import handed_in
 from grader.scores.update import grade_class
 from grader.submission.account import account_for
 from grader.submission.answers import BLANK
+from grader.submission.review import describe
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 RED64 = base64.b64encode(picture(RED)).decode()
@@ -333,7 +334,7 @@ def test_code_typed_as_text_goes_to_review(small):
     add_cell(
         work["1_sums.ipynb"], "title", "```\ndef double(x):\n    return 2 * x\n```", "markdown"
     )
-    assert "double is not started, but" in seen(small, work)[0].review[0]
+    assert "double is not started, but" in describe(seen(small, work)[0].review)[0]
 
 
 def test_the_text_of_an_earlier_handout_is_not_left_over(course):

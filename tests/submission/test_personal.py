@@ -30,11 +30,13 @@ from grader.authoring.solutions import execute
 from grader.bank import answers_of, cases_by_text, read_bank
 from grader.course import Course, change_settings
 from grader.masters import as_files, fill, solved
-from grader.originals import masters_of_1_0
+from grader.migrations import open_course
+from grader.originals import published_masters
 from grader.pages.feedback import feedback_page
 from grader.scores.update import grade_class
 from grader.submission.account import account_for
 from grader.submission.personal import as_written
+from grader.submission.review import describe
 
 THREE, FIVE = "3_transitions.ipynb", "5_errors.ipynb"
 one_class = pytest.mark.xdist_group("personal")
@@ -56,7 +58,9 @@ def work(course, name, typed=None, **answers):
 
 
 def work_of_1_0(course):
-    old = as_files({n: solved(m) for n, m in fill(masters_of_1_0(), course.settings).items()})
+    old = as_files(
+        {n: solved(m) for n, m in fill(published_masters()["1.0"], course.settings).items()}
+    )
     return {file: json.loads(old[file]) for file in (THREE, FIVE)}
 
 
@@ -153,7 +157,7 @@ def test_jupyter_check_and_feedback_show_the_cases_that_are_graded(course, grade
 
 @pytest.mark.slow
 def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
-    course = Course.open(thaw("real-course", tmp_path / "course"))
+    course = open_course(thaw("real-course", tmp_path / "course"))
     call("grader", "upgrade", course.root, "--yes")
     write_handout(course := Course.open(course.root))
     slip = work_of_1_0(course)
@@ -254,7 +258,7 @@ def test_no_name_is_no_doubt_until_a_case_is_answered(course):
     assert read(course, work(course, "", **blank)).review == []
     assert read(course, work(course, MODEL_NAME, **blank)).review == []
     del blank["case_2"]
-    assert read(course, work(course, "", **blank)).review == [
+    assert describe(read(course, work(course, "", **blank)).review) == [
         "no name is typed between the quotes of MY_NAME, so there is no case for case_2"
     ]
 

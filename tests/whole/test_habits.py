@@ -7,6 +7,7 @@ from assignment2.runtime.files import HandedIn
 from grader.authoring.audit import model_answers
 from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission
+from grader.submission.review import describe
 
 pytestmark = pytest.mark.slow
 HABITS = {}
@@ -168,7 +169,7 @@ def test_a_package_that_the_grader_lacks_goes_to_a_ta(course):
     work = Work(course)
     work.add("softmax_text", "from einops_of_mine import reduce")
     work.edit("softmax", "x.max(axis=-1, keepdims=True)", "reduce(x, '... n -> ... 1', 'max')")
-    (cause,) = graded(course, work).all_review
+    (cause,) = describe(graded(course, work).all_review)
     assert "softmax fails, and imports einops_of_mine" in cause
 
 

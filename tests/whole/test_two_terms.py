@@ -9,6 +9,7 @@ from helpers import call, contents, edit_cell, grades, read_csv, run, sources, t
 
 from grader.authoring.audit import model_answers
 from grader.course import Course, change_settings
+from grader.migrations import open_course
 
 ONE = "1_word2vec.ipynb"
 ROSTER = """student_id,group,submitted_at
@@ -62,7 +63,7 @@ def correct_the_handout(course, home):
 
 @pytest.mark.slow
 def test_two_terms(tmp_path):
-    course, home = Course.open(thaw("real-course", tmp_path / "spring")), tmp_path / "bo"
+    course, home = open_course(thaw("real-course", tmp_path / "spring")), tmp_path / "bo"
     type_in(course, "ada", "cross_entropy", 1.5, "Give the bound.")
     handed_in = contents(course.root / "submitted" / "ada")
 

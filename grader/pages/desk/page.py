@@ -17,6 +17,7 @@ from tornado import web
 from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.masters import Exercise
+from grader.migrations import open_course
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
 from grader.scores import partners
@@ -38,7 +39,7 @@ class OpenCourse:
         self.questions: dict[str, Question] = {}
 
     def _stamp_now(self) -> object:
-        course = self._piles.course if self._stamp else Course.open(self.root)
+        course = self._piles.course if self._stamp else open_course(self.root)
         paths = [self.root / "course.toml", *course.folder("source").glob("[0-9]*")]
         paths += filter(Path.exists, [course.roster_file, self.root / partners.FILE])
         book = course.gradebook
@@ -50,7 +51,7 @@ class OpenCourse:
             if (stamp := self._stamp_now()) != self._stamp or not self._piles.is_intact:
                 self._open.close()
                 self._stamp = None
-                self._piles = Piles(self._open.enter_context(open_ledger(Course.open(self.root))))
+                self._piles = Piles(self._open.enter_context(open_ledger(open_course(self.root))))
                 self.questions, self._stamp = questions(self._piles.course), stamp
             return job(self._piles)
         except (BadInput, web.HTTPError):

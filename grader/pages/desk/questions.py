@@ -46,9 +46,7 @@ def _all_progress(piles: Piles) -> dict[str, Progress]:
 
 class Overview(Page):
     def _show(self, piles: Piles) -> str:
-        found = _all_progress(piles)
-        from_1_0 = sum(bool(r.answers) and not r.drawn for r in piles.records.values())
-        return self.page("overview", piles.course, found=found, from_1_0=from_1_0)
+        return self.page("overview", piles.course, found=_all_progress(piles))
 
     async def get(self) -> None:
         self.finish(await self.opened.do(self._show))

@@ -1,7 +1,6 @@
 """The review queue, and a student's own page, where every decision about them is made."""
 
 import asyncio
-import re
 from urllib.parse import quote
 
 from tornado import web
@@ -20,6 +19,7 @@ from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, standings_by
 from grader.submission.history import earlier_notebooks
+from grader.submission.review import describe
 from grader.tables import number, read_number
 
 
@@ -59,12 +59,18 @@ def _describe(entry: Entry) -> str:
         Act.UNDO: "the last mark was taken back",
         Act.COMMENT: f"the comment “{entry.comment}”" if entry.comment else "no comment",
         Act.FLAG: f"flagged: {entry.comment}" if entry.comment else "no longer flagged",
-        Act.REVIEW: f"settled that {'; '.join(entry.cleared)}",
+        Act.REVIEW: f"settled that {'; '.join(describe(entry.cleared))}",
         Act.COPY: f"{''.join(entry.chosen)} counts",
         Act.PARTNER: f"the work of {''.join(entry.chosen)} counts for {entry.student}",
         Act.LEFTOVER: f"it answers {', '.join(entry.chosen) or 'nothing'}",
     }[entry.act]
     return f"{entry.what}: {said}" + (f" ({entry.reason})" if entry.reason else "")
+
+
+def _exercises_in_review(s: Standing) -> list[str]:
+    named = (flag.about.get("exercise") or flag.about.get("exercises", "") for flag in s.flags)
+    at_the_gate = {"gate-near-miss", "trained-on-dev"} & {flag.code for flag in s.flags}
+    return [name for names in named for name in names.split(", ")] + ["gate"] * bool(at_the_gate)
 
 
 class FeedbackPage(Page):
@@ -95,7 +101,7 @@ class StudentPage(Page):
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
             whole={what: mark_on(s.entries, what) for what in WHOLE},
-            doubted=set(re.findall(r"[\w-]+", " ".join([*s.review, self.text("open")]))),
+            doubted={self.text("open"), *_exercises_in_review(s)},
             describe=_describe,
             version=version(s),
             notice=notice,
@@ -116,8 +122,8 @@ class StudentPage(Page):
     def _entry(self, course: Course, s: Standing) -> Entry:
         act, what, reason = self.text("act"), self.text("what"), self.text("reason")
         if act == Act.REVIEW:
-            causes = [c for i, c in enumerate(s.review) if str(i) in self.get_arguments("cause")]
-            return clearing(s, causes, reason, self.marker)
+            flags = [f for i, f in enumerate(s.reasons) if str(i) in self.get_arguments("cause")]
+            return clearing(s, flags, reason, self.marker)
         if act == Act.COPY:
             return self._copy(course, s)
         about = {"student": s.owner, "act": act}

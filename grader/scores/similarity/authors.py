@@ -16,10 +16,10 @@ from grader.course import Course
 from grader.files import warn
 from grader.given import Given, from_masters, plain
 from grader.masters import fill, solved
-from grader.originals import masters_of_1_0
+from grader.originals import published_masters
 from grader.roster import saved_roster
 from grader.scores.partners import groups_in
-from grader.scores.records import handed_in, is_same, load_record
+from grader.scores.records import handed_in, load_record
 from grader.scores.similarity.fingerprints import Kind, Print, key_of, of_code, of_prose
 from grader.settings import Settings
 from grader.submission.personal import as_written
@@ -106,7 +106,7 @@ class _Reader:
             if file.lower().endswith(_TEXTS) and not self.course.given.has_file(content):
                 kind = "code" if file.lower().endswith(".py") else "markdown"
                 cells.append((file, Cell.new("", kind, content.decode(errors="replace"))))
-        tests = record.result.tests if record.result and is_same(record.inputs, inputs) else {}
+        tests = record.result.tests if record.result and record.inputs == inputs else {}
         failing = {e for e, outcome in tests.items() if outcome.is_wrong}
         return list(_own(cells, self.course.given)), failing
 
@@ -163,10 +163,9 @@ def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
         reader = _Reader(each, prefix)
         students += map(reader.author, each.students())
     versions = [each.masters for each in (course, *earlier.values())]
-    versions.append(
-        {n: m for n, m in fill(masters_of_1_0(), Settings()).items() if n in course.masters}
-    )
     texts = {text for each in (course, *earlier.values()) for text in each.given.texts}
-    texts.update(from_masters(versions[-1]).texts)
+    for masters in published_masters().values():
+        versions.append({n: m for n, m in fill(masters, Settings()).items() if n in course.masters})
+        texts.update(from_masters(versions[-1]).texts)
     handout = {each.key for text in texts for each in [*of_code(text), *of_prose(text)]}
     return Everyone([s for s in students if s.passages], _solutions(versions), handout)

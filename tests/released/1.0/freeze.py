@@ -1,83 +1,30 @@
-"""Make what the users of a release hold. Run it with that release's own Python environment:
+"""Make what the users of 1.0 hold. Run it in an environment that has commit 9da68d6 installed:
 
-    python tests/released/freeze.py CHECKOUT OUT
+    python tests/released/1.0/freeze.py CHECKOUT OUT
 
-CHECKOUT is the release's commit. This calls 1.0's names, which every later release keeps.
+CHECKOUT is a checkout of that commit, whose commands and test helpers do all the work here.
 """
 
 import importlib
-import inspect
 import json
 import os
-import pkgutil
 import socket
 import sys
 import tempfile
 import time
 import urllib.request
 import zipfile
-from ast import AnnAssign, Assign, ClassDef, FunctionDef, Name, Store, parse, walk
 from contextlib import chdir
 from datetime import datetime
 from pathlib import Path
 
 import nbformat
-import typer
 
 CHECKOUT, OUT = (Path(argument).resolve() for argument in sys.argv[1:])
 sys.path[:0] = [str(CHECKOUT), str(CHECKOUT / "tests")]
 os.environ |= {"LOGNAME": "ta", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 helpers = importlib.import_module("helpers")
 courses = importlib.import_module("grader.course")
-
-
-def parameters(function):
-    return [
-        [p.name, p.kind.name, p.default is not p.empty]
-        for p in inspect.signature(function).parameters.values()
-    ]
-
-
-def names_in(module):
-    """Functions, classes and methods with their parameters; constants and properties with None."""
-    found = {}
-    for node in parse(inspect.getsource(module)).body:
-        if isinstance(node, Assign | AnnAssign):
-            for target in node.targets if isinstance(node, Assign) else [node.target]:
-                stored = (n for n in walk(target) if isinstance(n, Name))
-                found |= {n.id: None for n in stored if isinstance(n.ctx, Store)}
-        elif isinstance(node, FunctionDef | ClassDef) and node.name[0] != "_":
-            value = getattr(module, node.name)
-            try:
-                found[node.name] = parameters(value)
-            except ValueError:  # an exception with no __init__ of its own
-                found[node.name] = None
-            for method in node.body if isinstance(node, ClassDef) else ():
-                if isinstance(method, FunctionDef) and method.name[0] != "_":
-                    member = getattr(value, method.name)
-                    found[f"{node.name}.{method.name}"] = (
-                        parameters(member) if callable(member) else None
-                    )
-    found |= dict.fromkeys(vars(module).get("__all__", ()))
-    return {name: value for name, value in found.items() if name[0] != "_"}
-
-
-def interface():
-    names, commands = {}, {}
-    for top in ("assignment2", "grader"):
-        package = importlib.import_module(top)
-        inside = [m.name for m in pkgutil.walk_packages(package.__path__, f"{top}.")]
-        for name in [top, *(name for name in inside if not name.endswith("__main__"))]:
-            names[name] = names_in(importlib.import_module(name))
-        app = typer.main.get_command(importlib.import_module(f"{top}.cli").app)
-        for name, command in app.commands.items():
-            commands[f"{top} {name}"] = [flag for p in command.params for flag in p.opts]
-    lines = [
-        f"{json.dumps(f'{m}:{n}')}: {json.dumps(p)}" for m in names for n, p in names[m].items()
-    ]
-    (OUT / "names.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
-    lines = [f"{json.dumps(name)}: {json.dumps(flags)}" for name, flags in commands.items()]
-    (OUT / "commands.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
 def pack(folder, name):
@@ -208,7 +155,6 @@ def right_answers():
 
 
 OUT.mkdir(exist_ok=True)
-interface()
 right_answers()
 with tempfile.TemporaryDirectory() as temporary:
     graded_course(Path(temporary))

@@ -1,0 +1,89 @@
+"""Reading a student's record and the log of marks as format 1 stored them.
+
+Releases 1.0 and 1.1 both wrote format 1, and 1.1 took over 1.0's records one at a time, as it
+graded them again. So one folder can hold records of both.
+"""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from grader.course import Course
+from grader.scores.gradebook import WAITING_SECONDS, tables_in
+from grader.submission.rulings import Rulings
+
+LOG = "marks.jsonl"
+Json = dict[str, Any]
+
+
+class OldResult(BaseModel):
+    failure: str = ""
+    #: 1.0 recorded none.
+    version: str = ""
+
+
+class OldRecord(BaseModel):
+    """The parts of records/ID.json that the migration reads."""
+
+    format: Literal[1] = 1
+    inputs: str = ""
+    course: str = ""
+    result: OldResult | None = None
+    answers: dict[str, str] = {}
+    #: 1.0 kept TAs' overrides and cleared reviews here. 1.1 copied them to the log.
+    decisions: list[Json] = []
+    #: 1.1 set this when it stored a grade.
+    drawn: str = ""
+    rulings: Rulings = Rulings()
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.result and not self.result.failure)
+
+    @property
+    def is_from_1_0(self) -> bool:
+        """True if its digests of the answers and of the course are the ones that 1.0 made."""
+        return not self.drawn
+
+
+def record_files(course: Course) -> list[Path]:
+    return sorted((course.root / "records").glob("[!.]*.json"))
+
+
+def read_records(course: Course) -> dict[str, OldRecord]:
+    """Return each student's record, unless it is damaged or has been migrated already."""
+    records = {}
+    for path in record_files(course):
+        with suppress(ValidationError):
+            records[path.stem] = OldRecord.model_validate_json(path.read_bytes())
+    return records
+
+
+def parse(content: bytes) -> Json:
+    """Return the fields of a file or a line of the log. A damaged one has none."""
+    with suppress(ValueError):
+        if isinstance(fields := json.loads(content), dict):
+            return fields
+    return {}
+
+
+def connect(course: Course) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(course.gradebook, timeout=WAITING_SECONDS))
+
+
+def lines_in_the_file(course: Course) -> list[bytes]:
+    """Return the lines of marks.jsonl. The last is empty, unless a write was cut short."""
+    return (path.read_bytes() if (path := course.root / LOG).exists() else b"").split(b"\n")
+
+
+def lines_in_the_gradebook(course: Course) -> Sequence[bytes]:
+    """Return the gradebook's copy of the log, which 1.0 did not keep."""
+    if "assignment2_log" not in tables_in(course):
+        return []
+    with connect(course) as db:
+        return [line for (line,) in db.execute("select line from assignment2_log")]

@@ -1,0 +1,131 @@
+"""What release 1.0 stored differently from 1.1, though both call it format 1."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from assignment2 import datasets
+from assignment2.exceptions import BadInput
+from assignment2.runtime.files import digest
+from assignment2.runtime.notebooks import TEST_SUFFIX, Role, read_notebook, with_needed
+from grader import originals
+from grader.course import NAME, Course
+from grader.files import write_file
+from grader.masters import Exercise
+from grader.migrations import format_1
+from grader.migrations.format_1 import Json, OldRecord
+from grader.scores.gradebook import tables_in
+from grader.submission.account import Account
+
+VERSION = "1.0.0"
+_LIMITS = """test_seconds training_seconds total_seconds memory_mb processes disk_mb
+output_characters submission_mb"""
+_GRADES = """
+select cell.name, worth.max_score, worth.cell_type = 'code', auto_score, manual_score, extra_credit
+from grade
+join base_cell cell on cell.id = grade.cell_id
+join grade_cells worth on worth.id = grade.cell_id
+join submitted_notebook notebook on notebook.id = grade.notebook_id
+join submitted_assignment submission on submission.id = notebook.assignment_id
+join assignment on assignment.id = submission.assignment_id
+where assignment.name = ? and submission.student_id = ?"""
+
+
+def keep_originals(course: Course) -> None:
+    """Give the course the masters that 1.0 came with, which `grader upgrade` merges against."""
+    if not (path := course.root / originals.FILE).exists():
+        path.parent.mkdir(0o770, exist_ok=True)  # it holds the solutions
+        write_file(path, originals.as_originals(originals.published_masters()["1.0"]))
+
+
+def _points_set_by_hand(course: Course, student: str) -> dict[str, tuple[float | None, float]]:
+    """Return, by exercise, any points that a TA has set in the gradebook, and its maximum."""
+    if "grade" not in tables_in(course):
+        return {}
+    with format_1.connect(course) as db:
+        rows = db.execute(_GRADES, [NAME, student]).fetchall()
+    exercises, found = {e.cell: e for e in course.exercises}, {}
+    for cell, most, is_code, auto, manual, extra in rows:
+        e = exercises.get(cell)
+        if is_code and manual is None and (e.bonus if e else not most):
+            extra = None  # a bonus test's extra credit is the autograder's
+        points = ((auto or 0) if manual is None else manual) + (extra or 0)
+        is_empty = manual is None and not extra
+        out_of = most or (e.points if e else 0)
+        found[cell.removesuffix(TEST_SUFFIX)] = None if is_empty else points, out_of
+    return found
+
+
+def _as_entries(course: Course, student: str, record: OldRecord) -> Iterator[Json]:
+    """Turn a record's decisions into entries of format 1's log.
+
+    The gradebook had the last word on an exercise. An override that Formgrader has since replaced
+    is logged for no answer, so it is in the history and does not count.
+    """
+    by_hand = _points_set_by_hand(course, student)
+    latest = {decision["what"]: decision for decision in record.decisions}
+    for decision in record.decisions:
+        what = decision["what"]
+        entry = {"format": 1, "id": digest(student, decision), "student": student, **decision}
+        points, out_of = by_hand.get(what, (decision["points"], 0))
+        is_current = what in by_hand or decision["inputs"] == record.inputs
+        if what == "review":
+            entry["act"] = "review"
+        elif decision is latest[what] and is_current and points == decision["points"]:
+            entry |= {"answer": record.answers.get(what, ""), "out_of": out_of}
+        yield entry
+
+
+def log_decisions(course: Course) -> None:
+    """Add the decisions that 1.0 kept in the records to marks.jsonl, unless the log has them."""
+
+    def identity(entry: Json) -> str:
+        return digest([entry.get(field) for field in ("student", "what", "when")])
+
+    lines = format_1.lines_in_the_file(course)
+    logged = [*lines, *format_1.lines_in_the_gradebook(course)]
+    known, new = {identity(format_1.parse(line)) for line in logged}, []
+    for student, record in format_1.read_records(course).items():
+        entries = _as_entries(course, student, record) if record.decisions else ()
+        new += [json.dumps(entry).encode() for entry in entries if identity(entry) not in known]
+    if new:
+        write_file(course.root / format_1.LOG, b"\n".join([*lines[:-1], *new, lines[-1]]))
+
+
+def fingerprint(course: Course) -> str:
+    """Return the digest of the course that 1.0 would store with a grade made today.
+
+    That digest covered 1.0's own code, whose checksums are in release_1_0.json.
+    """
+    library = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+    cells, libraries, settings = [], [], course.settings
+    for master in course.masters.values():
+        cells += [(c.id, c["metadata"], c.source if c.is_code else "") for c in master.cells]
+        text, used = "\n".join(cell.source for cell in master.cells), {"checks/core"}
+        for name, imported in library["checks"].items():
+            if re.search(rf"assignment2\.checks(\.| import .*\b){name}\b", text):
+                used |= {f"checks/{check}" for check in imported}
+        sums = library["sha256"]
+        libraries.append(digest({f: sums[f] for f in sums if f in used or "/" not in f}))
+    treebank = [datasets.sha256(course.treebank_file(split)) for split in datasets.SPLITS]
+    limits = ", ".join(f"{name}={getattr(settings.limits, name)!r}" for name in _LIMITS.split())
+    return digest(cells, treebank, libraries, settings.gate, f"Limits({limits})")
+
+
+def graded_this_code(course: Course, student: str, e: Exercise, account: Account) -> bool:
+    """True if the code that a student has now for an exercise is the code that 1.0 graded.
+
+    1.0's digests overlooked indentation, but its pages in autograded/ have the cells themselves.
+    """
+    with suppress(BadInput):
+        for name in with_needed(e.notebook, course.masters.get):
+            page = read_notebook(course.folder("autograded", student) / f"{name}.ipynb")
+            then = {cell.name: cell.source for cell in page.having(Role.ANSWER)}
+            now = {cell.id: cell.source for cell in account.notebooks[name].having(Role.ANSWER)}
+            is_own = e.name in account.scripts[e.notebook].answers
+            if any(then.get(cell) != now[cell] for cell in now if cell == e.name or not is_own):
+                return False
+        return True
+    return False

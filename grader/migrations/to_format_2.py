@@ -1,0 +1,186 @@
+"""The steps from format 1 to format 2, which stores review flags and keys without any English.
+
+Each file and each line of the log has its own `format`, and is converted only if that is 1. The
+records go last, because the new keys are worked out from them.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from assignment2.runtime.notebooks import TEST_SUFFIX
+from assignment2.runtime.review import ReviewFlag, flag
+from grader.course import Course
+from grader.files import write_file
+from grader.migrations import format_1, release_1_0
+from grader.migrations.format_1 import Json
+from grader.migrations.keys import NewKeys, new_file_name
+from grader.migrations.sentences import SENTENCES, as_flag
+from grader.scores.gradebook import tables_in
+
+#: In records, upload histories and the log, these fields were lists of sentences.
+_REASONS = ("review", "faults", "cleared")
+_SHOWN = """select shown.rowid, student, cell.name, answer
+from assignment2_shown shown join base_cell cell on cell.id = shown.cell_id"""
+
+
+def _is_old(fields: Json) -> bool:
+    """False for what is migrated already, and for what is damaged, which is left as it is."""
+    return fields.get("format") == 1
+
+
+def _convert_file(path: Path, convert: Callable[[Json], Json]) -> None:
+    if _is_old(fields := format_1.parse(path.read_bytes())):
+        write_file(path, json.dumps(convert(fields) | {"format": 2}, indent=1).encode())
+
+
+class _Conversion:
+    def __init__(self, course: Course) -> None:
+        self.course = course
+        #: Markers' flags by their sentence, which cannot be split if a name has a colon in it.
+        self._marker_flags: dict[str, ReviewFlag] = {}
+
+    @cached_property
+    def keys(self) -> NewKeys:
+        return NewKeys(self.course)
+
+    @cached_property
+    def _fingerprint_in_1_0(self) -> str:
+        return release_1_0.fingerprint(self.course)
+
+    def _flag(self, sentence: str) -> Json:
+        fields = asdict(self._marker_flags.get(sentence) or as_flag(sentence))
+        return fields | {"about": self._converted(fields["about"], {})}
+
+    def _converted(self, value: Any, leftovers: Mapping[str, str]) -> Any:
+        """Return JSON with flags for sentences, and with new keys for uploads and leftovers."""
+        if isinstance(value, str):
+            return leftovers.get(value) or new_file_name(value)
+        if isinstance(value, list):
+            return [self._converted(each, leftovers) for each in value]
+        if not isinstance(value, dict):
+            return value
+        converted = {}
+        for name, field in value.items():
+            if name in _REASONS and isinstance(field, list):
+                converted[name] = [self._flag(str(sentence)) for sentence in field]
+            else:
+                converted[self._converted(name, leftovers)] = self._converted(field, leftovers)
+        return converted
+
+    def histories(self) -> None:
+        for path in sorted(self.course.root.glob("history/*/uploads.json")):
+            _convert_file(path, partial(self._converted, leftovers={}))
+
+    def _entry(self, old: Json) -> Json:
+        student, what, act = (str(old.get(field, "")) for field in ("student", "what", "act"))
+        if act == "flag":
+            marker, comment = old.get("name") or old.get("by"), old.get("comment")
+            raised = flag("flagged-by-marker", exercise=what, marker=marker, comment=comment)
+            self._marker_flags[raised.describe(SENTENCES)] = raised
+        keys = self.keys.of_answers(student)
+        new = self._converted(old, keys.leftovers)
+        answer = str(new.get("answer", ""))
+        # A review or a total can be about the files of the partner whose work counts.
+        whose = [student] if act == "partner" else self.keys.with_partners(student)
+        return new | {
+            "format": 2,
+            "answer": keys.answers.get((what, answer), answer),
+            "inputs": self.keys.inputs(str(old.get("inputs", "")), whose),
+        }
+
+    def log(self) -> None:
+        """Convert marks.jsonl and the gradebook's copy of it, which must agree byte for byte."""
+        in_the_file = format_1.lines_in_the_file(self.course)
+        in_the_gradebook = format_1.lines_in_the_gradebook(self.course)
+        entries = {line: format_1.parse(line) for line in [*in_the_gradebook, *in_the_file]}
+        done = {
+            entry.get("id"): line for line, entry in entries.items() if entry.get("format") == 2
+        }
+        new = {
+            line: done.get(entry.get("id")) or json.dumps(self._entry(entry)).encode()
+            for line, entry in entries.items()
+            if _is_old(entry)
+        }
+        if new.keys() & in_the_file:
+            content = b"\n".join(new.get(line, line) for line in in_the_file)
+            write_file(self.course.root / format_1.LOG, content)
+        if in_the_gradebook:
+            self._convert_the_gradebook(new)
+
+    def _convert_the_gradebook(self, new: Mapping[bytes, bytes]) -> None:
+        with format_1.connect(self.course) as db, db:
+            db.execute("begin immediate")
+            db.create_function("converted", 1, lambda line: new.get(line, line))
+            db.create_function("answer_in", 1, lambda line: format_1.parse(line).get("answer"))
+            db.execute("update assignment2_log set line = converted(line)")
+            db.execute("update assignment2_latest set line = converted(line)")
+            db.execute("update or replace assignment2_latest set answer = answer_in(line)")
+
+    def formgrader(self) -> None:
+        """Give the new digests to our table of which answer each of Formgrader's boxes is for."""
+        if "assignment2_shown" not in tables_in(self.course):
+            return
+        with format_1.connect(self.course) as db:
+            rows = db.execute(_SHOWN).fetchall()
+            changes = [
+                (new, row)
+                for row, student, cell, old in rows
+                if (new := self.keys.of_answers(student).answers.get((_exercise(cell), old)))
+            ]
+            with db:
+                db.executemany("update assignment2_shown set answer = ? where rowid = ?", changes)
+
+    def _with_new_keys(self, student: str, answers_field: str, old: Json) -> Json:
+        """Convert a record or a sheet. `answers_field` names its digests of the answers."""
+        if student not in self.keys.records:
+            return old
+        keys = self.keys.of_answers(student)
+        answers = old.get(answers_field, {}).items()
+        return self._converted(old, keys.leftovers) | {
+            "inputs": self.keys.inputs(old.get("inputs", ""), [student]),
+            answers_field: {e: keys.answers.get((e, answer), answer) for e, answer in answers},
+        }
+
+    def sheets(self) -> None:
+        for path in sorted((self.course.root / "sheets").glob("[!.]*.json")):
+            _convert_file(path, partial(self._with_new_keys, path.stem, "digests"))
+
+    def _record(self, student: str, old: Json) -> Json:
+        new = self._with_new_keys(student, "answers", old)
+        if not (record := self.keys.records.get(student)):
+            return new
+        new.pop("decisions", None)
+        new["staff_notes"] = new.pop("lapsed", [])
+        # Its notebooks were graded without the other files that are there now.
+        submission = self.keys.submission(student)
+        new["needs_a_run"] = new["inputs"] == submission.new and record.inputs != submission.old
+        if record.result and record.is_graded and not record.result.version:
+            new["result"]["version"] = release_1_0.VERSION
+            if record.is_from_1_0 and record.course == self._fingerprint_in_1_0:
+                new["course"] = self.course.fingerprint
+        return new
+
+    def records(self) -> None:
+        for path in format_1.record_files(self.course):
+            _convert_file(path, partial(self._record, path.stem))
+
+
+def _exercise(cell: str) -> str:
+    return cell.removesuffix(TEST_SUFFIX)
+
+
+def steps(course: Course) -> Sequence[Callable[[], None]]:
+    conversion = _Conversion(course)
+    return [
+        partial(release_1_0.keep_originals, course),
+        partial(release_1_0.log_decisions, course),
+        conversion.histories,
+        conversion.log,
+        conversion.formgrader,
+        conversion.sheets,
+        conversion.records,
+    ]
