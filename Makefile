@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 TREEBANK ?= practice
 BIN = $(VENV)/bin
+TIMES = --durations=15
 
-.PHONY: demo lab test test-slow test-versions test-windows lint notebooks lock
+.PHONY: demo lab test test-slow test-release test-versions test-windows lint notebooks lock
 
 # On Linux, PyPI's torch brings gigabytes of CUDA, so PyTorch's own CPU index is tried first.
 TORCH_INDEX ?= --index-url https://download.pytorch.org/whl/cpu
@@ -60,7 +61,11 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 test-slow: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'slow and not release and not platform' $(TIMES)
+
+# Run this before a release. It has every test that CI runs, and those that are too long for CI.
+test-release: lint
+	$(BIN)/pytest -q -n 2 --dist loadgroup --no-skips -m 'release or not platform' $(TIMES)
 
 # These download several whole environments, and train on EWT in each.
 test-versions: $(VENV)/.installed-dev

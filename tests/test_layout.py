@@ -2,12 +2,14 @@
 
 import ast
 import re
+import sys
 import tomllib
+import zipfile
 from importlib import import_module
 
-from helpers import ROOT, run
+from helpers import ROOT, contents, run
 
-from grader.authoring.handout import library_files
+from grader.authoring.release import write_handout
 from grader.files import TEMPLATES
 
 
@@ -36,9 +38,23 @@ def test_every_package_is_listed_for_the_wheel_and_the_handout():
         assert {".".join(path.parent.relative_to(ROOT).parts) for path in inits} <= set(listed)
 
 
-def test_the_handout_has_every_module():
-    modules = {path.relative_to(ROOT).as_posix() for path in (ROOT / "assignment2").rglob("*.py")}
-    assert modules <= library_files().keys()
+def test_the_handout_has_every_file_of_the_students_package(course):
+    """The handout picks its files by pattern, so a new kind of file could be left out."""
+    handout = zipfile.ZipFile(write_handout(course))
+    files = {n: c for n, c in contents(ROOT / "assignment2").items() if n.suffix != ".pyc"}
+    assert {name.suffix for name in files} > {".py"}
+    for name, content in files.items():
+        assert handout.read(f"assignment2/assignment2/{name.as_posix()}") == content
+
+
+def test_importing_the_packages_adds_no_import_hook():
+    code = """import sys
+before = list(sys.meta_path)
+import assignment2, grader
+assert sys.meta_path == before, sys.meta_path
+import grader.__main__, grader.plugins, assignment2.errors
+print([type(finder).__module__ for finder in sys.meta_path])"""
+    assert not re.search("assignment2|grader", run(sys.executable, "-c", code))
 
 
 def test_the_version_is_the_same_everywhere():

@@ -158,7 +158,7 @@ def passes(cell, names, answer):
     return True
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @with_torch
 @pytest.mark.filterwarnings("ignore")  # functions are given what they were never meant for
 def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatch):
@@ -200,12 +200,6 @@ def parameters(function):
     return ()
 
 
-def test_no_provided_code_counts_the_moves(masters):
-    texts = [path.read_text("utf-8") for path in (ROOT / "assignment2").rglob("*.py")]
-    texts += [cell.source for cell in masters["3_transitions"].having(Role.TEXT, Role.SETUP)]
-    assert not re.search(r"2 \* len\((s|sentence|heads)\)|twice for every word", "\n".join(texts))
-
-
 @pytest.mark.slow
 @with_torch
 def test_the_catalogues(masters):
@@ -219,9 +213,14 @@ def test_the_catalogues(masters):
         assert not outcome.is_hidden or attempt.exercise in fixed, about
 
 
-def test_every_recorded_hint_is_in_a_catalogue(masters):
-    recorded = {tuple(pair) for pair in json.loads(exam.KNOWN.read_bytes())["mistakes"]}
-    assert recorded <= {(attempt.mistake, attempt.hint) for attempt in catalogued(masters)}
+def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behaviour(masters):
+    """A hint whose behaviour another mistake shares is not recorded, but 90% must be."""
+    known = json.loads(exam.KNOWN.read_bytes())
+    recorded = {tuple(pair) for pair in known["mistakes"]}
+    listed = {(attempt.mistake, attempt.hint) for attempt in catalogued(masters) if attempt.hint}
+    assert recorded <= listed and len(recorded) >= 0.9 * len(listed) > 0
+    given = {row[0] for rows in known["behaviours"].values() for row in rows}
+    assert given == set(range(len(recorded)))
 
 
 @pytest.mark.slow

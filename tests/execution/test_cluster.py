@@ -15,7 +15,7 @@ def kernel_of(worker):
     return found
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.needs("bubblewrap")
 def test_a_worker_is_killed_mid_submission(course, tmp_path):
     from distributed import Client  # slow to import, for the quick tests that never need it

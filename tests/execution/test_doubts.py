@@ -99,7 +99,7 @@ def test_a_fixed_answer_gets_one_try(course, first, later, share, reviews):
     add_cell(notebook, "pick_test", f"def pick(): return {later!r}")
     add_cell(notebook, notebook["cells"][-1]["id"], 'assert pick() in "abc"')
     result = graded(course, {"4_form.ipynb": notebook})
-    assert (result.tests["pick"].share, len(result.all_review)) == (share, reviews)
+    assert (result.tests["pick"].share, len(describe(result.all_review))) == (share, reviews)
 
 
 @pytest.mark.parametrize("forks", {False, Kernel.forks})

@@ -51,9 +51,9 @@ def test_a_submission_is_scored_though_the_course_requires_a_sandbox(tmp_path):
     course = fixture_course(tmp_path / "course", sandbox="required")
     work = zipped(notebooks(course, double="def double(x): return 4"))
     root = unpacked(course, tmp_path, {"submission.zip": work})
-    # Without a PATH there is no bubblewrap. The module is called by its name in 1.0.
+    # Without a PATH there is no bubblewrap.
     python = PYTHON.replace("module, sys", "os.environ['PATH'] = ''\nmodule, sys")
-    report = results(root, python.replace("sys.argv[2]", "'grader.gradescope'"))
+    report = results(root, python)
     assert [(t["score"], t["max_score"]) for t in report["tests"][:4]] == [
         (0, 2),
         (5, 5),
@@ -82,11 +82,13 @@ def test_nor_is_a_damaged_course(course, tmp_path):
     assert is_unscored(report := results(root)) and "tell the course staff" in report["output"]
 
 
+@pytest.mark.release
 def test_it_stops_itself_before_gradescope_does(course, tmp_path):
     root = unpacked(course, tmp_path, {}, "--minutes", 1)
     assert is_unscored(results(root, "#!/bin/sh\nexec sleep 3000"))
 
 
+@pytest.mark.release
 @pytest.mark.platform
 @pytest.mark.needs("EWT", "bubblewrap", "root")
 def test_the_two_scripts_as_gradescope_runs_them(tmp_path):

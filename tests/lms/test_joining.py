@@ -118,6 +118,7 @@ def test_a_course_that_cannot_be_joined_is_left_as_it_was(theirs, line, message)
     assert message in join(theirs, code=2) and contents(theirs) == before
 
 
+@pytest.mark.release
 def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp_path):
     def nbgrader(root, *arguments):
         return run("nbgrader", *arguments, cwd=root)

@@ -84,7 +84,7 @@ def test_generate_solution_is_refused(course):
     assert not list(course.root.glob("solution/**/*.ipynb"))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_feedback_reaches_a_student_through_the_exchange(course, tmp_path):
     release(course)
     for name in ("exchange", "home"):

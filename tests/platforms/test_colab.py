@@ -42,7 +42,7 @@ def printed(path, name):
     return "".join("".join(o.get("text") or o["data"]["text/plain"]) for o in outputs)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_from_a_misplaced_folder_to_a_downloaded_zip(tmp_path):
     needs = [need for need in metadata.requires("torch") if ";" not in need]
     colab = runtime(tmp_path, lend_torch(environment(tmp_path / "env")), *needs)

@@ -32,7 +32,7 @@ from grader.authoring.release import release
 from grader.course import NAME, change_settings, init_course
 
 pytestmark = [
-    pytest.mark.slow,
+    pytest.mark.release,
     pytest.mark.needs("bubblewrap", "Chromium", "git", "root", "the Hub's proxy"),
 ]
 expect.set_options(timeout=45_000)

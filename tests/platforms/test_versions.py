@@ -43,7 +43,7 @@ def resolved(tmp_path, project, system, python, *options):
     return dict(re.findall(r"^([\w.-]+)==([\w.]+)", said, re.M))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize("project", PROJECTS)
 def test_it_resolves_for_each_python_that_it_claims(tmp_path, project, system):
@@ -59,7 +59,7 @@ def unpinned(packages):
     return [name for name, _ in found - pins if not re.match("nvidia-|cuda-|triton", name)]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_lock_pins_everything(tmp_path, system):
     for python in claimed("handout"):
@@ -68,7 +68,7 @@ def test_the_lock_pins_everything(tmp_path, system):
         )
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_an_intel_mac_gets_all_but_torch(tmp_path):
     """So that the first cell, and not pip, says what to do."""
     found = resolved(tmp_path, "handout", "x86_64-apple-darwin", "3.12", f"--constraints={LOCK}")

@@ -13,7 +13,8 @@ from grader.authoring.release import student_files
 from grader.course import Course
 from grader.execution.runner import grade_submission
 
-QUICK = 2
+#: The second of these notebooks has a wrong answer.
+QUICK = [0, 15]
 TESTS = {"double": "assert double(2) == 4", "mean": "assert mean([1, 3]) == 2"}
 LATER = """
 # %% nbgrader={"grade_id": "later_NAME_test", "points": 1, "grade": true, "solution": false, "locked": true, "schema_version": 3}
@@ -23,9 +24,9 @@ NAME = load_answers("1_sums.ipynb").NAME
 
 
 def pytest_generate_tests(metafunc):
-    seeds = range(metafunc.config.getoption("--notebooks"))
-    marked = [pytest.param(s, marks=[pytest.mark.slow] if s >= QUICK else []) for s in seeds]
-    metafunc.parametrize("seed", marked)
+    many = sorted({*QUICK, *range(metafunc.config.getoption("--notebooks"))})
+    runs = [pytest.param(QUICK, id="few"), pytest.param(many, id="many", marks=pytest.mark.release)]
+    metafunc.parametrize("seeds", runs)
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +49,12 @@ def ticks_in_jupyter(notebook, folder):
     return {name for name, test in TESTS.items() if any(test in c.source for c in ran)}
 
 
-def test_a_tick_at_home_is_a_tick_at_grading(course, seed, tmp_path, record_property):
+def compare(course, seed, folder):
+    """Return how many tests ticked in Jupyter, and how many wrong answers did not."""
+    folder.mkdir()
     files = student_files(course.masters)
     wrong = habits.write(seed, notebook := json.loads(files["1_sums.ipynb"]))
-    ticked = ticks_in_jupyter(notebook, tmp_path)
-    record_property("ticked", len(ticked))
-    record_property("wrong", len(wrong))
+    ticked = ticks_in_jupyter(notebook, folder)
     handed = {
         "1_sums.ipynb": json.dumps(notebook).encode(),
         "4_later.ipynb": files["4_later.ipynb"],
@@ -67,3 +68,10 @@ def test_a_tick_at_home_is_a_tick_at_grading(course, seed, tmp_path, record_prop
         assert result.all_review == [], shown
     for name in wrong - ticked:
         assert result.tests[name].share == 0, shown
+    return len(ticked), len(wrong - ticked)
+
+
+def test_a_tick_at_home_is_a_tick_at_grading(course, seeds, tmp_path):
+    counts = [compare(course, seed, tmp_path / str(seed)) for seed in seeds]
+    ticked, refused = map(sum, zip(*counts, strict=True))
+    assert ticked >= 0.7 * len(TESTS) * len(seeds) and refused >= 1, counts

@@ -131,7 +131,7 @@ def test_answers_to_anothers_cases_are_evidence(tmp_path):
     assert all("fit the other's cases" in said for said in pairs.values())
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_synthetic_class_of_100(tmp_path):
     course, planted = synthetic_course(tmp_path / "course", 100, seed=1)
     reports = set()

@@ -273,8 +273,10 @@ class Term(RuleBasedStateMachine):
 
 @pytest.mark.needs("Linux")
 @pytest.mark.slow
-def test_no_mark_is_lost_or_given_to_another_answer(tmp_path):
-    terms = int(os.environ.get("TERMS", 8))
+@pytest.mark.parametrize(
+    "terms", [2, pytest.param(int(os.environ.get("TERMS", 8)), marks=pytest.mark.release)]
+)
+def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms):
     masters = shutil.copytree(ROOT / "tests" / "fixture", tmp_path / "masters")
     sums = masters / "1_sums.py"
     sums.write_text(

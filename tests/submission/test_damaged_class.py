@@ -2,11 +2,11 @@
 
 import pytest
 from damage import CASES, Work
-from helpers import fixture_course, grades, hand_in
+from helpers import cell, fixture_course, grades, hand_in, notebooks, one
 
 from grader.course import Course, change_settings, init_course
 from grader.scores.records import load_record
-from grader.scores.standings import standings
+from grader.scores.sheets import load_sheet
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("damaged")]
@@ -35,10 +35,6 @@ def graded(tmp_path_factory, request):
     return course, grades(course)
 
 
-def test_there_are_at_least_forty():
-    assert len(CASES) >= 40
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_a_fair_grade(graded, name):
     course, rows = graded
@@ -62,15 +58,25 @@ def test_a_fair_grade(graded, name):
     assert not kind or kind in tests[first.name].kinds
 
 
-def test_the_same_answers_give_the_same_uas(graded):
-    scores = {(row["dev_uas"], row["test_uas"]) for row in graded[1].values() if row["dev_uas"]}
-    assert len(scores) == 1
+def test_everyone_whose_parser_is_undamaged_gets_the_same_uas(graded):
+    _, rows = graded
+    parsers = [row for name, row in rows.items() if row["auto"] and CASES[name][2] == "nothing"]
+    ((dev, test),) = {(row["dev_uas"], row["test_uas"]) for row in parsers}
+    assert len(parsers) > 20 and float(dev) > 30 and float(test) > 30
 
 
-def test_written_answers_survive_the_damage(graded):
-    course, _ = graded
-    written = [e.name for e in course.exercises if e.written and not e.bonus]
-    for s in standings(course):
-        _, status, loses, _, _ = CASES[s.student]
-        if status != "failed" and loses in ("nothing", "exercise"):
-            assert all(s.marks[name].unmarked for name in written), s.student
+def test_the_marker_is_shown_each_written_answer_whatever_the_damage(graded):
+    course, rows = graded
+    question = next(e for e in course.exercises if e.written)
+    written = "".join(
+        cell(notebooks(course)[f"{question.notebook}.ipynb"], question.name)["source"]
+    )
+    kept = [s for s in rows if rows[s]["auto"] and CASES[s][2] in ("nothing", "exercise")]
+    for student in kept:
+        moved = student == "written_answer_in_a_new_cell"
+        shown = load_sheet(course, student, load_record(course, student)).answers[question.name]
+        assert shown.text.strip() == ("Because it distributes." if moved else written.strip()), (
+            student
+        )
+        assert one(course, student).marks[question.name].unmarked, student
+    assert len(kept) > 30

@@ -170,7 +170,7 @@ def test_what_is_planted_anywhere_reaches_a_ta(real, planting, is_stripped):
     check_planting(real, planting, is_stripped)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @settings(max_examples=int(os.environ.get("PLANTINGS", 60)), phases=[Phase.generate])
 @given(planting=plantings(), is_stripped=st.booleans())
 def test_what_is_planted_anywhere_reaches_a_ta_at_length(real, planting, is_stripped):
@@ -188,7 +188,7 @@ def test_a_clean_submission_has_nothing_left_over(real):
     assert not list(course.root.glob("*/*/*/assignment2/runtime"))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_an_untouched_handout_that_was_run_is_a_final_zero(tmp_path):
     course = init_course(tmp_path / "course", "practice")
     zipfile.ZipFile(write_handout(course)).extractall(tmp_path / "download" / "ada")

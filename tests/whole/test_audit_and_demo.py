@@ -10,7 +10,7 @@ from helpers import call, read_csv, run
 from grader.masters import staff_folders
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_audit(tmp_path):
     """On the first wrong and the last answer to each exercise. tests/checks has them all."""
     sample = {}

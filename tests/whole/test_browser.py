@@ -62,6 +62,7 @@ def lab(folder, home):
         yield f"http://127.0.0.1:{port}"
 
 
+@pytest.mark.release
 def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     course = init_course(tmp_path / "course", "practice")
     zipfile.ZipFile(write_handout(course)).extractall(tmp_path)
@@ -144,6 +145,7 @@ def test_a_long_tree_scrolls(page, tmp_path):
     assert page.get_by_alt_text("Arc diagram").evaluate(sizes) == [True, True]
 
 
+@pytest.mark.release
 def test_a_ta_marks_written_answers(page, course, tmp_path):
     answer = "Because <img src=x onerror=\"document.title='run'\"> it distributes."
     hand_in(course, "ada", notebooks(course, why=answer))

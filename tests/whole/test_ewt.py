@@ -8,16 +8,21 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ewt, read_csv, run
+from helpers import ewt, grades, hand_in, notebooks, read_csv, run
 from machines import copy_of_the_repository, environment, environment_with, lend_torch
 
 from assignment2 import read_treebank
 from assignment2.probing import linear_baseline
 from benchmarks.common import model_answers
-from grader.files import package_files
+from grader.course import init_course
+from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("EWT", "git")]
-one_course = pytest.mark.xdist_group("ewt")
+
+
+def one_course(test):
+    """These share a course, and between them train on EWT four times."""
+    return pytest.mark.release(pytest.mark.xdist_group("ewt")(test))
 
 
 @pytest.fixture(scope="module")
@@ -30,17 +35,40 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def staff(tmp_path_factory, repository):
+def wheel(tmp_path_factory, repository):
+    run(
+        "pip",
+        "wheel",
+        "--no-deps",
+        "--wheel-dir",
+        folder := tmp_path_factory.mktemp("wheel"),
+        repository,
+    )
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_has_every_file_of_both_packages_and_no_other_package(wheel, repository):
+    shipped = set(zipfile.ZipFile(wheel).namelist())
+    tops = {name.partition("/")[0] for name in shipped if "dist-info" not in name}
+    assert tops == {"assignment2", "grader"}
+    tracked = run("git", "ls-files", *tops, cwd=repository).splitlines()
+    assert len(tracked) > 200 and set(tracked) - shipped == set()
+
+
+def test_the_model_answers_earn_everything(tmp_path):
+    course = init_course(tmp_path / "course", "ewt")
+    hand_in(course, "ada", notebooks(course))
+    grade_class(course)
+    row = grades(course)["ada"]
+    assert [row[key] for key in ("auto", "bonus", "max_score")] == ["80", "12", "100"]
+    assert row["status"] == "unmarked" and float(row["dev_uas"]) >= 88.5
+
+
+@pytest.fixture(scope="module")
+def staff(tmp_path_factory, wheel):
     """(a function that runs the wheel's commands in a course, the course)"""
     ewt()
-    folder = tmp_path_factory.mktemp("wheel")
-    run("pip", "wheel", "--no-deps", "--wheel-dir", folder, repository)
-    (wheel,) = folder.glob("*.whl")
-    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
-    assert {top for top in tops if "dist-info" not in top} == {"assignment2", "grader"}
-    shipped = set(zipfile.ZipFile(wheel).namelist())
-    for package in ("assignment2", "grader"):
-        assert package_files(repository / package, "**/*.py", "*.json", "*.toml").keys() <= shipped
+    folder = tmp_path_factory.mktemp("staff")
     scripts, course = environment_with(folder / "env", wheel), folder / "course"
     run(scripts / "grader", "init", course)
 
@@ -107,6 +135,7 @@ def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tm
         assert f"{ours[name]:.2f}" == re.search(rf"^{name.upper()} +\| +([\d.]+)", theirs, re.M)[1]
 
 
+@pytest.mark.release
 @pytest.mark.needs("bubblewrap")
 def test_installed_from_a_git_url(repository, tmp_path):
     grader = environment_with(tmp_path / "env", f"git+{repository.as_uri()}") / "grader"

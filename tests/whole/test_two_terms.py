@@ -61,7 +61,7 @@ def correct_the_handout(course, home):
     return second
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_two_terms(tmp_path):
     course, home = open_course(thaw("real-course", tmp_path / "spring")), tmp_path / "bo"
     type_in(course, "ada", "cross_entropy", 1.5, "Give the bound.")
