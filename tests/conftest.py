@@ -1,11 +1,12 @@
 import compileall
 import functools
+import gc
 import os
 import shutil
 import sys
 
 import pytest
-from helpers import BIN, SHARED, fixture_course
+from helpers import BIN, ROOT, SHARED, fixture_course
 from hypothesis import settings
 from marking import sample_class
 from nbgrader import api
@@ -19,7 +20,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # nbgrader starts a process to ask this for each new gradebook, which takes three seconds.
 api.get_alembic_version = functools.cache(api.get_alembic_version)
-compileall.compile_dir(PACKAGE, quiet=1)  # as installing does; a kernel cannot write there
+for package in (PACKAGE, ROOT / "grader"):
+    compileall.compile_dir(package, quiet=1)  # as installing does; a kernel cannot write there
 os.environ["PATH"] += f"{os.pathsep}{BIN}"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if (SHARED / "ud-english-ewt").is_dir():
@@ -46,6 +48,17 @@ def pytest_addoption(parser):
     text = "how many random notebooks to run both in Jupyter and in the grader"
     parser.addoption("--notebooks", type=int, default=24, help=text)
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector off the imported libraries, which it takes seconds to walk."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,6 +7,7 @@ import tomllib
 import zipfile
 from importlib import import_module
 
+import pytest
 from helpers import ROOT, contents, run
 
 from grader.authoring.release import write_handout
@@ -47,6 +48,7 @@ def test_the_handout_has_every_file_of_the_students_package(course):
         assert handout.read(f"assignment2/assignment2/{name.as_posix()}") == content
 
 
+@pytest.mark.slow
 def test_importing_the_packages_adds_no_import_hook():
     code = """import sys
 before = list(sys.meta_path)

@@ -82,6 +82,7 @@ def test_the_way_out_names_every_notebook_that_is_left():
     assert said.startswith("The rest of the 100 points are in `8_added`. To hand in")
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from(NAMES), min_size=1, max_size=8))
 def test_whatever_is_dropped_every_name_is_defined_before_it_is_used(dropped):
@@ -125,7 +126,7 @@ def test_work_on_what_was_dropped_since_neither_counts_nor_keeps_a_question_open
     assert "3_extra.ipynb, which the course no longer asks for" in row["notes"]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_gate_is_reached_on_answers_that_were_given(tmp_path):
     before = init_course(tmp_path / "course", "practice")
     change_settings(before.root, drop=["3_transitions", "dropout", "ParserNetwork"], bonus=False)

@@ -136,7 +136,7 @@ def test_proposed_bands_are_out_of_a_lucky_seeds_reach_or_it_says_so(scores, ban
     assert ("by luck" in capsys.readouterr().err) == (bands == [85.7])
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.xdist_group("torch")
 def test_a_beam_of_one_is_the_greedy_parser(code):
     beam_search, dev = model_answers("7_further").beam_search, load_treebank("practice", "dev")[:80]
@@ -147,7 +147,7 @@ def test_a_beam_of_one_is_the_greedy_parser(code):
     assert all(wide.trees[i].heads == dev[i].heads for i in put_right(dev, narrow, wide))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
     course = real_course(tmp_path / "course", honours=True, bands=[5, 60])
     peeking = """def challenge(train):

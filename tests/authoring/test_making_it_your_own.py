@@ -85,7 +85,7 @@ def test_a_notebook_that_is_broken_as_students_get_it(course, old, new, message)
     assert message in call("grader", "release", course.root, code=1)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_an_exercise_that_was_deleted_by_hand_and_is_still_called(course):
     for name in ("double_text", "double", "double_test"):
         edit_cell(course.folder("source") / "1_sums.ipynb", name, lambda text: None)
@@ -98,7 +98,7 @@ def test_an_exercise_that_was_deleted_by_hand_and_is_still_called(course):
     assert "Running" not in call("grader", "release", course.root)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_handout_that_lacks_a_file_which_only_a_demonstration_reads(tmp_path, monkeypatch):
     files = {name: file for name, file in handout.library_files().items() if "ladder" not in name}
     monkeypatch.setattr(handout, "library_files", lambda: dict(files))
@@ -106,7 +106,7 @@ def test_a_handout_that_lacks_a_file_which_only_a_demonstration_reads(tmp_path, 
         refuse_a_broken_notebook(init_course(tmp_path / "course", "practice"))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_data_and_a_diagnosing_check_by_the_manual(course, tmp_path):
     manual = (ROOT / "docs" / "customising.md").read_text("utf-8")
     master, checks, test = re.findall(r"```python\n(.*?)```", manual, re.S)

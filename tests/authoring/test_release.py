@@ -164,7 +164,7 @@ def test_solutions_are_run_and_refused_if_a_cell_fails(course):
     assert not re.search("BEGIN|62674|names distrib", text)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_adding_an_exercise_by_the_manual(course):
     manual = (ROOT / "docs" / "customising.md").read_text("utf-8")
     (course.folder("source") / "7_extra.py").write_text(

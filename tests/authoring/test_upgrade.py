@@ -56,6 +56,7 @@ def test_edits_are_kept_beside_what_is_new(old):
     assert cell(notebook, "mine")["metadata"] == {"slide": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [lambda text: f"{text} Ours.", lambda text: None])
 @pytest.mark.parametrize("way", ["--keep", "--take"])
 def test_a_conflict_changes_nothing_until_it_is_settled(old, edit, way):

@@ -111,6 +111,7 @@ def test_a_setting_that_an_answer_changes_is_put_back(code):
     assert torch.is_grad_enabled()
 
 
+@pytest.mark.slow
 @with_torch
 @pytest.mark.parametrize(
     "part, wrong",
@@ -202,11 +203,14 @@ def parameters(function):
 
 @pytest.mark.slow
 @with_torch
-def test_the_catalogues(masters):
+@pytest.mark.parametrize(
+    "every", [pytest.param(7, id="sample"), pytest.param(1, id="all", marks=pytest.mark.release)]
+)
+def test_the_catalogues(masters, every):
     """Each mistake is caught at home and named. With other recorded behaviour, it would not be."""
     fixed = {cell.exercise for master in masters.values() for cell in master.tagged("form")}
     attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
-    for attempt, outcome in try_here(masters, attempts + catalogued(masters)):
+    for attempt, outcome in try_here(masters, attempts + catalogued(masters)[::every]):
         about = attempt.exercise, attempt.name, outcome
         assert (outcome.share == 1) == (not attempt.mistake), about
         assert not attempt.mistake or attempt.mistake in outcome.kinds, about

@@ -40,6 +40,7 @@ def with_a_saved_tick(work):
     return work
 
 
+@pytest.mark.slow
 def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeypatch):
     home = unzipped_handout(course, tmp_path, notebooks(course, double=AT_HOME_ONLY))
     monkeypatch.chdir(home)
@@ -55,6 +56,7 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
     assert grade_submission(Course.open(course.root).assignment, handed)[0].all_review == []
 
 
+@pytest.mark.slow
 def test_a_saved_tick_is_a_witness_until_the_test_changes(course):
     work = with_a_saved_tick(notebooks(course, double=AT_HOME_ONLY))
     result = graded(course, work)
@@ -70,6 +72,7 @@ def test_failing_on_hidden_inputs_alone_raises_no_doubt(course):
     assert (result.tests["double"].share, result.all_review) == (0, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer, share",
     [
@@ -88,6 +91,7 @@ def test_a_package_that_only_the_student_had_matters_if_the_answer_fails(course,
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "first, later, share, reviews",
     [("a", "b", 0, 1), ("b", "a", 1, 1), ("b", "b", 1, 0)],
@@ -102,6 +106,7 @@ def test_a_fixed_answer_gets_one_try(course, first, later, share, reviews):
     assert (result.tests["pick"].share, len(describe(result.all_review))) == (share, reviews)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forks", {False, Kernel.forks})
 def test_each_notebook_starts_clean(course, monkeypatch, forks):
     monkeypatch.setattr(Kernel, "forks", forks)

@@ -57,7 +57,7 @@ def test_every_training_tag_keeps_its_upos_and_any_common_feats(columns):
         assert read[0] == upos and (feats in ("_", read[2]) or not is_common)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.needs("Wolof")
 def test_wolof_survives_respelled_tags_and_a_huge_tag_set():
     scores = unseen_tags(SHARED / "ud-wolof-wtb")

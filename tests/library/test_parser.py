@@ -113,6 +113,7 @@ def test_the_ladder_ends_at_the_assigned_recipe():
     assert without("seven more tags") == without("better-placed tags") != Recipe()
 
 
+@pytest.mark.slow
 def test_the_rehearsal_names_the_part_at_fault(code):
     rehearsal(code)
     with pytest.raises(CheckFailed, match="(?s)dropout.*notebook 2"):
@@ -250,7 +251,7 @@ def test_the_learning_curve_ends_at_the_score(code):
     assert history.uas[0][1] != history.uas[1][1]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_encoder_averages_each_words_pieces(tmp_path, monkeypatch):
     from transformers import BertConfig, BertModel, BertTokenizer
 

@@ -63,6 +63,7 @@ def test_a_submission_is_scored_though_the_course_requires_a_sandbox(tmp_path):
     assert report["leaderboard"][0]["value"] == 41.59 and "62674" not in json.dumps(report)
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("name", ["submission.zip", "answers.pdf"])
 def test_no_notebook_is_no_score_and_the_student_is_told_what_to_upload(course, tmp_path, name):
     report = results(unpacked(course, tmp_path, {name: b"%PDF"}))

@@ -186,6 +186,7 @@ def test_canvas_renames_a_module_that_is_uploaded_again(course, download):
     assert (one(course, "1").status, one(course, "1").auto) == ("graded", 17)
 
 
+@pytest.mark.slow
 def test_canvas_anonymously_and_then_by_name(course, download):
     sheet = "LastName,FirstName,ID,SIS User ID,Section,Notes,Assignment 2 (7)\n,Points Possible,,,,,20\nLee,Ada,1,u1,A,ill in May,\n"
     work = zipped(notebooks(course, opinion=""))

@@ -69,6 +69,7 @@ def canvas_zip(course, path):
     )
 
 
+@pytest.mark.slow
 def test_canvas_from_zip_to_upload(course, tmp_path):
     download, roster = canvas_zip(course, tmp_path / "d.zip"), save(tmp_path / "g.csv", CANVAS)
     said = call("grader", "collect", course.root, download, "--roster", roster)
@@ -147,6 +148,7 @@ def test_moodle_from_zip_to_upload(tmp_path):
         assert next(standings(Course.open(course.root), "732")).late_penalty == penalty
 
 
+@pytest.mark.slow
 def test_folders_and_zips_with_a_plain_roster(course, tmp_path):
     folder = tmp_path / "in"
     (folder / "ADA" / "assignment2").mkdir(parents=True)

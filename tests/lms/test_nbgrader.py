@@ -33,6 +33,7 @@ def test_autograde_gives_the_graders_scores(course):
     assert plain["correct"]["auto"] == "17"
 
 
+@pytest.mark.slow
 def test_a_tests_last_value_is_not_partial_credit(course):
     path = course.folder("source") / "1_sums.ipynb"
     master = json.loads(path.read_bytes())
@@ -45,7 +46,7 @@ def test_a_tests_last_value_is_not_partial_credit(course):
     assert grade_class(course) == {"right": (None, 39), "wrong": (None, 14)}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_generate_assignment_after_grading_began(course):
     (course.folder("source") / "helper.py").write_text("### BEGIN SOLUTION", encoding="utf-8")
     hand_in(course, "ada", notebooks(course))
@@ -62,7 +63,7 @@ def test_generate_assignment_after_grading_began(course):
     assert "changed: ada: 19 -> 24" in call("grader", "grade", course.root)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_formgraders_buttons_while_a_class_is_being_graded(course):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)

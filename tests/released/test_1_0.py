@@ -50,6 +50,7 @@ def test_its_marks_and_decisions_are_in_the_log(old):
     assert one(course).marks["why"].comment == "Say which law."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_migrated_first", [True, False])
 @pytest.mark.parametrize("indent, points", [("", 4), ("\\n    ", 0)])
 def test_marks_follow_their_answers_into_a_resubmission(old, indent, points, is_migrated_first):
@@ -63,6 +64,7 @@ def test_marks_follow_their_answers_into_a_resubmission(old, indent, points, is_
     assert (one(course, "bo").marks["mean"].points, one(course, "bo").written) == (points, 2)
 
 
+@pytest.mark.slow
 def test_collecting_the_same_download_adds_what_1_0_dropped(old, tmp_path):
     work = {p.name: p.read_bytes() for p in old.folder("submitted", "bo").glob("*.ipynb")}
     (download := tmp_path / "d.zip").write_bytes(

@@ -132,7 +132,7 @@ def test_settled_reviews_stay_settled_when_every_message_is_reworded(root, rewor
     assert bool(shown) == ("review" in {status for status, _ in before.values()})
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @each(WITH_DECISIONS)
 def test_and_when_everyone_is_then_graded_again(root, reworded):
     """Every mark, comment and decision stays too."""
@@ -152,6 +152,7 @@ def test_and_when_everyone_is_then_graded_again(root, reworded):
     assert marks() == before and before["ada"]["why"].comment == "Say which law."
 
 
+@pytest.mark.slow
 @each(COURSES)
 def test_only_work_that_was_out_of_date_is_graded_again(root):
     course = open_course(root)
@@ -170,7 +171,7 @@ def test_nbgrader_autograde_migrates_it_with_the_stored_configuration(root):
     assert bo.record.result.version == course.assignment.version
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_desk_of_a_hub_migrates_it_and_shows_what_was_decided(root):
     settings = "--ServerApp.jpserver_extensions=grader.pages.desk=True", f"--Desk.course={root}"
     with serving(port := free_port(), "jupyter-server", "--allow-root", *settings):
@@ -209,6 +210,7 @@ def test_a_migration_that_stops_names_the_cause_and_can_be_tried_again(root):
     assert exports_the_same(root) and len([*(root / "backups").iterdir()]) == 1
 
 
+@pytest.mark.slow
 @each(WITH_DECISIONS[1:])
 @pytest.mark.parametrize("file", ["gradebook.db", "marks.jsonl"])
 @pytest.mark.parametrize("kept", [None, 0.6])

@@ -41,6 +41,7 @@ def handed_in(course, tmp_path):
     return one(course)
 
 
+@pytest.mark.slow
 def test_a_messy_folder_is_handed_in_whole(course, work, at_home, tmp_path):
     sums = work["Copy of sums (2).ipynb"] = work.pop("1_sums.ipynb")
     cell(sums, "double")["source"] = "from utils import twice\ndef double(x): return twice(x)"
@@ -76,6 +77,7 @@ def test_a_copy_counts_once(work, at_home):
     assert FULL in at_home("check")
 
 
+@pytest.mark.slow
 def test_two_versions_are_both_handed_in(course, work, at_home, tmp_path):
     work["old.ipynb"] = notebooks(course, double="def double(x): return 0")["1_sums.ipynb"]
     assert "have different answers" in at_home("submit", code=1)
@@ -112,6 +114,7 @@ def test_the_courses_gate_counts_whatever_was_typed(work, at_home):
     assert "Total: 0 of the 10" in said and "`GATE = 1`" in said and "`GATE = 30.0`" in said
 
 
+@pytest.mark.slow
 def test_an_import_that_the_course_lacks_gets_a_warning(work, at_home):
     add_cell(work["1_sums.ipynb"], "imports", "import hypothesis, scipy.stats, PIL, os")
     said = at_home("check", "1_sums.ipynb")

@@ -251,6 +251,7 @@ def test_no_line_is_lost_and_every_correction_arrives(two_handouts, habits):
     assert merge("1_sums", merged, second, editions).content == merged
 
 
+@pytest.mark.slow
 def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
     for number, (old, new) in enumerate(
         [("A small", "A tiny"), ("2) == 4", "3) == 6"), ("", "")], 1
@@ -270,6 +271,7 @@ def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
         assert (s.auto, s.review, [n for n in s.notes if "handout" in n]) == (7, [], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dropped, edits, review",
     [

@@ -23,7 +23,7 @@ def graded(tmp_path_factory, request):
         init_course(root, "practice")
         change_settings(root, limits={"test_seconds": 15})
     else:
-        fixture_course(root, limits={"test_seconds": 2, "memory_mb": 500})
+        fixture_course(root, limits={"test_seconds": 4, "memory_mb": 400})
     course = Course.open(root)
     chosen = "".join(item.name for item in request.session.items)  # -k grades only some
     for name in (name for name in CASES if f"test_a_fair_grade[{name}]" in chosen):

@@ -164,6 +164,7 @@ def check_planting(real, planting, is_stripped):
         assert RED in [image.getpixel((0, 0))[:3] for image in pictures_in(page)]
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(planting=plantings(), is_stripped=st.booleans())
 def test_what_is_planted_anywhere_reaches_a_ta(real, planting, is_stripped):
@@ -306,6 +307,7 @@ def test_a_file_that_a_browser_would_run_is_linked_as_text(small):
     assert {Path(name).suffix for name in pages} == {".ipynb", ".txt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, status, auto",
     [("1_sums.txt", "unmarked", 17), ("homework", "unmarked", 17)]

@@ -118,8 +118,8 @@ def graded(course, tmp_path_factory):
     return home, ran
 
 
+@pytest.mark.release
 @one_class
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "student, points, review",
     [
@@ -143,8 +143,8 @@ def test_a_grade_is_for_the_students_own_cases(course, graded, student, points, 
     assert [review in cause for cause in s.review] == ([True] if review else [])
 
 
+@pytest.mark.release
 @one_class
-@pytest.mark.slow
 def test_jupyter_check_and_feedback_show_the_cases_that_are_graded(course, graded):
     home, ran = graded
     pictured = re.findall(r"Arc diagram of: ([\w ]+)", json.dumps([ran[THREE], ran[FIVE]]))
@@ -155,7 +155,7 @@ def test_jupyter_check_and_feedback_show_the_cases_that_are_graded(course, grade
     assert re.findall(r"Arc diagram of: ([\w ]+)", page) == cases and "right answer" not in page
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
     course = open_course(thaw("real-course", tmp_path / "course"))
     call("grader", "upgrade", course.root, "--yes")
@@ -198,6 +198,7 @@ def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_no_leftover(course
     assert read(course, files).cases == draw("Ada", "spring")
 
 
+@pytest.mark.slow
 @one_class
 @pytest.mark.parametrize("number", range(8))
 def test_answers_to_other_cases_are_in_doubt_with_no_picture_saved(course, number):

@@ -27,7 +27,7 @@ def test_the_audit(tmp_path):
     assert wrong >= 34 and right >= 20
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_demo(tmp_path):
     said = run("grader", "demo", cwd=tmp_path, env={"ASSIGNMENT2_DATA": ""})
     assert "synthetic" in said and "feedback/buggy" in said

@@ -134,6 +134,7 @@ def test_a_student_fails_fixes_and_steps_through(page, tmp_path):
     expect(page.locator(".parse-step:visible")).to_contain_text("the parse is finished")
 
 
+@pytest.mark.release
 def test_a_long_tree_scrolls(page, tmp_path):
     tree = draw_tree(sentence("word " * 60, [0, *range(1, 60)]))
     cells = [v4.new_code_cell(outputs=[v4.new_output("display_data", {"text/html": tree})])]

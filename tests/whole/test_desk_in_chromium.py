@@ -115,6 +115,7 @@ def test_by_keyboard_alone(browser, graded):
         assert (mark("cyd").points, mark("cyd").unmarked) == (2, False)
 
 
+@pytest.mark.release
 def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser, graded):
     for i in range(10):
         hand_in(graded, f"s{i}", first_notebook(graded, why=f"Reason {i}."))
@@ -155,6 +156,7 @@ def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser,
     assert {s: float(rows[s]["written"]) for s in rows} == given | {"bob": given["ada"]}
 
 
+@pytest.mark.release
 def test_answers_fetched_in_advance_are_each_marked_once(browser, graded):
     result = load_record(graded, "ada").result
     with open_ledger(graded) as ledger:

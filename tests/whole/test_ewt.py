@@ -17,12 +17,8 @@ from benchmarks.common import model_answers
 from grader.course import init_course
 from grader.scores.update import grade_class
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("EWT", "git")]
-
-
-def one_course(test):
-    """These share a course, and between them train on EWT four times."""
-    return pytest.mark.release(pytest.mark.xdist_group("ewt")(test))
+# One worker takes them all, because they share a wheel and most of them share a course.
+pytestmark = [pytest.mark.slow, pytest.mark.needs("EWT", "git"), pytest.mark.xdist_group("ewt")]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +76,7 @@ def staff(tmp_path_factory, wheel):
     return command, course
 
 
-@one_course
+@pytest.mark.release
 def test_solutions_earn_everything_and_the_release_nothing(staff):
     command, course = staff
     for student, step in [("solutions", "solution"), ("untouched", "release")]:
@@ -96,7 +92,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     assert set(re.findall(r"Left over:\*\* (\S+)", pages)) == {"challenge.py"}
 
 
-@one_course
+@pytest.mark.release
 def test_solutions_show_their_results(staff):
     solutions = {p.stem: p.read_text("utf-8") for p in (staff[1] / "solution").rglob("*.ipynb")}
     assert len(solutions) == 6
@@ -108,7 +104,7 @@ def test_solutions_show_their_results(staff):
     assert ours >= 80 and ours > max(uuas.values())
 
 
-@one_course
+@pytest.mark.release
 def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tmp_path):
     _, course = staff
     zipfile.ZipFile(course / "assignment2.zip").extractall(tmp_path)
@@ -159,7 +155,7 @@ def test_installed_from_a_git_url(repository, tmp_path):
     run(grader, "try", "count_moves", tmp_path / "a.py")
 
 
-@one_course
+@pytest.mark.release
 def test_the_wheels_gradescope_zip_holds_the_code_but_no_second_copy_of_the_masters(staff):
     command, course = staff
     command("grader", "gradescope", ".")

@@ -9,7 +9,7 @@ from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission
 from grader.submission.review import describe
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.release
 HABITS = {}
 
 

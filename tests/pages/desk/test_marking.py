@@ -257,6 +257,7 @@ def test_a_port_in_use_and_a_folder_that_is_no_course(server, course, tmp_path):
     assert "course.toml" in call("grader", "mark", tmp_path, code=2)
 
 
+@pytest.mark.release
 def test_inside_another_server_under_its_login_and_its_prefix(graded, tmp_path):
     (config := tmp_path / "config.py").write_text(
         f"""
