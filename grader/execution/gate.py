@@ -1,5 +1,6 @@
 """The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -63,9 +64,10 @@ def judge_gate(
         figures = {"dev_uas": f"{shown:.2f}", "gate": f"{gate:g}", "margin": _NEAR_MISS}
         result.review.append(flag("gate-near-miss", **figures))
     said = f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
-    # Under its headline, the test's own diagnosis names any answer that fails its check.
-    details = [line for line in outcome.diagnosis.splitlines() if line.startswith(" ")]
-    return Outcome(0, (Kind.BELOW_GATE,), "\n".join([said, *details]))
+    # The test's own diagnosis quotes each failed check of a part, as "✗ exercise: ...", indented.
+    if at_fault := re.search(r"^ +✗ (\w+):", outcome.diagnosis, re.MULTILINE):
+        said += f" The check of {at_fault[1]} fails, so mend that first."
+    return Outcome(0, (Kind.BELOW_GATE,), said)
 
 
 def judge_challenge(

@@ -136,9 +136,7 @@ def test_the_gate_says_nothing_before_it_has_a_score(code, capsys):
 def everything_in_the_package():
     """Functions, classes and methods, private ones too. Not those that run, fetch or draw."""
     for found in pkgutil.walk_packages(assignment2.__path__, "assignment2."):
-        if not re.search(
-            r"\.(runtime|cli|colab|__main__|old_names|datasets|encoder|plots)\b", found.name
-        ):
+        if not re.search(r"\.(runtime|cli|colab|__main__|datasets|encoder|plots)\b", found.name):
             for name, value in vars(import_module(found.name)).items():
                 own = value.func if isinstance(value, partial) else value
                 if callable(value) and getattr(own, "__module__", "") == found.name:

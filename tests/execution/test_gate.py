@@ -1,8 +1,9 @@
 """The gate, on the fixture course."""
 
 import pytest
-from helpers import fixture_course
+from helpers import fixture_course, notebooks, real_course, to_bytes
 
+from assignment2.runtime.files import HandedIn
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
 
@@ -19,6 +20,18 @@ def test_the_gate_is_unrounded_and_a_near_miss_goes_to_a_ta(tmp_path):
     for gate, share, reviews in [(uas, 1, 0), (uas + 1e-6, 0, 1), (uas + 0.51, 0, 0)]:
         earned, found = gate_result(tmp_path, gate)
         assert (earned, len(found.review)) == (share, reviews)
+
+
+@pytest.mark.slow
+def test_a_missed_gate_names_the_part_that_fails_its_own_check(tmp_path):
+    course = real_course(tmp_path / "course", gate=99.9, epochs=1)
+    work = notebooks(course, dropout="def dropout(h, p, training): return h")
+    handed = {name: to_bytes(notebook) for name, notebook in work.items() if name[0] in "234"}
+    result, _ = grade_submission(course.assignment, HandedIn(handed))
+    said = f"✗ gate: dev UAS is {result.uas[0]:.2f}, and the gate is 99.9."
+    assert (
+        result.tests["gate"].diagnosis == f"{said} The check of dropout fails, so mend that first."
+    )
 
 
 def test_memorising_dev_is_flagged(tmp_path):
