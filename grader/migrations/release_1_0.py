@@ -23,14 +23,17 @@ VERSION = "1.0.0"
 _LIMITS = """test_seconds training_seconds total_seconds memory_mb processes disk_mb
 output_characters submission_mb"""
 _GRADES = """
-select cell.name, worth.max_score, worth.cell_type = 'code', auto_score, manual_score, extra_credit
+select submission.student_id, cell.name, worth.max_score, worth.cell_type = 'code',
+    auto_score, manual_score, extra_credit
 from grade
 join base_cell cell on cell.id = grade.cell_id
 join grade_cells worth on worth.id = grade.cell_id
 join submitted_notebook notebook on notebook.id = grade.notebook_id
 join submitted_assignment submission on submission.id = notebook.assignment_id
 join assignment on assignment.id = submission.assignment_id
-where assignment.name = ? and submission.student_id = ?"""
+where assignment.name = ?"""
+#: By student and exercise: any points that a TA has set in the gradebook, and their maximum.
+_ByHand = dict[tuple[str, str], tuple[float | None, float]]
 
 
 def keep_originals(course: Course) -> None:
@@ -40,37 +43,35 @@ def keep_originals(course: Course) -> None:
         write_file(path, originals.as_originals(originals.published_masters()["1.0"]))
 
 
-def _points_set_by_hand(course: Course, student: str) -> dict[str, tuple[float | None, float]]:
-    """Return, by exercise, any points that a TA has set in the gradebook, and its maximum."""
+def _points_set_by_hand(course: Course) -> _ByHand:
     if "grade" not in tables_in(course):
         return {}
     with format_1.connect(course) as db:
-        rows = db.execute(_GRADES, [NAME, student]).fetchall()
+        rows = db.execute(_GRADES, [NAME]).fetchall()
     exercises, found = {e.cell: e for e in course.exercises}, {}
-    for cell, most, is_code, auto, manual, extra in rows:
+    for student, cell, most, is_code, auto, manual, extra in rows:
         e = exercises.get(cell)
         if is_code and manual is None and (e.bonus if e else not most):
             extra = None  # a bonus test's extra credit is the autograder's
         points = ((auto or 0) if manual is None else manual) + (extra or 0)
         is_empty = manual is None and not extra
         out_of = most or (e.points if e else 0)
-        found[cell.removesuffix(TEST_SUFFIX)] = None if is_empty else points, out_of
+        found[student, cell.removesuffix(TEST_SUFFIX)] = None if is_empty else points, out_of
     return found
 
 
-def _as_entries(course: Course, student: str, record: OldRecord) -> Iterator[Json]:
+def _as_entries(student: str, record: OldRecord, by_hand: _ByHand) -> Iterator[Json]:
     """Turn a record's decisions into entries of format 1's log.
 
     The gradebook had the last word on an exercise. An override that Formgrader has since replaced
     is logged for no answer, so it is in the history and does not count.
     """
-    by_hand = _points_set_by_hand(course, student)
     latest = {decision["what"]: decision for decision in record.decisions}
     for decision in record.decisions:
         what = decision["what"]
         entry = {"format": 1, "id": digest(student, decision), "student": student, **decision}
-        points, out_of = by_hand.get(what, (decision["points"], 0))
-        is_current = what in by_hand or decision["inputs"] == record.inputs
+        points, out_of = by_hand.get((student, what), (decision["points"], 0))
+        is_current = (student, what) in by_hand or decision["inputs"] == record.inputs
         if what == "review":
             entry["act"] = "review"
         elif decision is latest[what] and is_current and points == decision["points"]:
@@ -84,11 +85,14 @@ def log_decisions(course: Course) -> None:
     def identity(entry: Json) -> str:
         return digest([entry.get(field) for field in ("student", "what", "when")])
 
-    lines = format_1.lines_in_the_file(course)
+    records = {s: record for s, record in format_1.read_records(course).items() if record.decisions}
+    if not records:
+        return
+    lines, by_hand = format_1.lines_in_the_file(course), _points_set_by_hand(course)
     logged = [*lines, *format_1.lines_in_the_gradebook(course)]
     known, new = {identity(format_1.parse(line)) for line in logged}, []
-    for student, record in format_1.read_records(course).items():
-        entries = _as_entries(course, student, record) if record.decisions else ()
+    for student, record in records.items():
+        entries = _as_entries(student, record, by_hand)
         new += [json.dumps(entry).encode() for entry in entries if identity(entry) not in known]
     if new:
         write_file(course.root / format_1.LOG, b"\n".join([*lines[:-1], *new, lines[-1]]))
