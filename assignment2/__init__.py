@@ -6,7 +6,7 @@ from assignment2.installation import explaining_failed_imports
 
 with explaining_failed_imports():
     from assignment2.datasets import load_treebank
-    from assignment2.runtime.answers import load_answers, locate
+    from assignment2.running.answers import load_answers, locate
     from assignment2.scoring import attachment_scores
     from assignment2.treebank import Sentence, read_treebank, write_treebank
 

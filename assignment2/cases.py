@@ -69,7 +69,7 @@ def leave_in(folder: Path, cases: list[str]) -> None:
 def _mine(term: str, name: str | None) -> list[Sentence]:
     if Path(_DEALT).is_file():
         return [sentence(*row) for row in json.loads(read_text(Path(_DEALT)))]
-    from assignment2.runtime.home import name_at_home
+    from assignment2.commands.home import name_at_home
 
     saved, notebook, has_fixed_cases = ("", "", False) if fold_name(name or "") else name_at_home()
     name = saved if name is None else name

@@ -10,13 +10,13 @@ import typer
 
 from assignment2 import datasets
 from assignment2.attachment_errors import KINDS, find_errors
+from assignment2.commands.check import check_notebooks
+from assignment2.commands.submit import submit as write_submission
+from assignment2.commands.update import update as take_handout
 from assignment2.exceptions import TYPER_OPTIONS, run_command
 from assignment2.installation import cache_folder, in_use
 from assignment2.own_treebank import take_treebank
-from assignment2.runtime.check import check_notebooks
-from assignment2.runtime.kernel import INSIDE
-from assignment2.runtime.submit import submit as write_submission
-from assignment2.runtime.update import update as take_handout
+from assignment2.running.kernel import INSIDE
 from assignment2.scoring import attachment_scores, read_aligned
 
 app = typer.Typer(help="Get the data, check your answers, and hand them in.", **TYPER_OPTIONS)

@@ -57,7 +57,7 @@ def hand_in() -> None:
     """On Colab, do what `assignment2 submit` does and download the zip. Elsewhere, nothing."""
     if "google.colab" not in sys.modules:
         return
-    from assignment2.runtime.submit import submit
+    from assignment2.commands.submit import submit
 
     os.chdir(_FOLDER)
     _warn_of_copies()

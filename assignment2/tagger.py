@@ -12,8 +12,8 @@ import torch
 from torch import nn
 
 from assignment2.installation import cache_folder
+from assignment2.notebook.files import digest
 from assignment2.progress import progress
-from assignment2.runtime.files import digest
 from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence, sentence
 from assignment2.writing import split_words

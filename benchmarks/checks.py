@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stdout
 from typing import Any
 
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
 from grader.masters import fill, read_masters, staff_folders
 from grader.settings import Settings

@@ -18,7 +18,7 @@ from statistics import median, quantiles
 
 from playwright.sync_api import Page, sync_playwright
 
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
 from grader.authoring.release import model_submission
 from grader.course import NAME, Course, init_course

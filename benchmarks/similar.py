@@ -10,8 +10,8 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-from assignment2.runtime.dealing import NAME_CELL, slots
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.dealing import NAME_CELL, slots
+from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
 from benchmarks.synthetic import Student, make_class
 from grader.authoring.handout import student_files

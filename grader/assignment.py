@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from assignment2 import __version__
-from assignment2.runtime.editions import Edition
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Cell, Role, with_needed
+from assignment2.notebook.editions import Edition
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import Cell, Role, with_needed
 from grader.files import library_code
 from grader.given import Given
 from grader.masters import Masters

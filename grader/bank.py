@@ -11,8 +11,8 @@ from itertools import product
 
 from assignment2.cases import draw
 from assignment2.exceptions import read_text
-from assignment2.runtime.dealing import NAME, NAME_CELL, slots, term_of
-from assignment2.runtime.notebooks import Masters, Notebook, Role
+from assignment2.notebook.dealing import NAME, NAME_CELL, slots, term_of
+from assignment2.notebook.notebooks import Masters, Notebook, Role
 from assignment2.transitions import MOVES
 from assignment2.treebank import Sentence, sentence
 from grader.files import GRADER

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
-from assignment2.runtime.editions import Edition
-from assignment2.runtime.files import NOTEBOOK, digest, is_portable
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.editions import Edition
+from assignment2.notebook.files import NOTEBOOK, digest, is_portable
+from assignment2.notebook.notebooks import Role
 from grader.assignment import Assignment
 from grader.files import NAME, write_file
 from grader.given import (

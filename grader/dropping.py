@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role, gates_behind
-from assignment2.runtime.statements import parse, statements_of
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, gates_behind
+from assignment2.notebook.statements import parse, statements_of
 from grader.regions import as_answered
 
 _OF_AN_EXERCISE = (Role.ANSWER, Role.TEST, Role.WRITTEN)

@@ -14,9 +14,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
-from assignment2.runtime.editions import Edition, cells_of
-from assignment2.runtime.files import DAMAGED
-from assignment2.runtime.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
+from assignment2.notebook.editions import Edition, cells_of
+from assignment2.notebook.files import DAMAGED
+from assignment2.notebook.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
 from grader.files import NAME, library_code, package_files, refuse_another_format, warn, write_file
 from grader.regions import split_region
 

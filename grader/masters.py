@@ -16,8 +16,8 @@ import nbformat
 from assignment2.cases import MODEL_NAME
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
-from assignment2.runtime.dealing import NAME_CELL
-from assignment2.runtime.notebooks import (
+from assignment2.notebook.dealing import NAME_CELL
+from assignment2.notebook.notebooks import (
     Cell,
     Masters,
     Notebook,

@@ -5,8 +5,8 @@ import zipfile
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import DAMAGED
-from assignment2.runtime.notebooks import Masters, parse_notebook
+from assignment2.notebook.files import DAMAGED
+from assignment2.notebook.notebooks import Masters, parse_notebook
 from grader.files import GRADER, refuse_another_format, zip_bytes
 from grader.masters import as_files, read_masters, staff_folders
 

@@ -13,8 +13,8 @@ import tomlkit
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
+from assignment2.notebook.files import CLUTTER
 from assignment2.own_treebank import take_treebank
-from assignment2.runtime.files import CLUTTER
 from grader import joining, originals
 from grader.files import NAME, TEMPLATES, warn, write_file
 from grader.masters import as_files, read_masters

@@ -26,7 +26,7 @@ from PIL import Image
 import grader.__main__  # noqa: F401  (it spares every later import two seconds)
 from assignment2.datasets import SPLITS, treebank_file
 from assignment2.exceptions import run_command
-from assignment2.runtime.released import FILE, course_file
+from assignment2.notebook.released import FILE, course_file
 from grader.authoring.release import student_files
 from grader.bank import answers_of
 from grader.course import NAME, Course, change_settings, init_course

@@ -10,11 +10,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput, read_text
-from assignment2.runtime.cells import rebuild
-from assignment2.runtime.copies import Submission
-from assignment2.runtime.notebooks import Role, exercises_tagged
-from assignment2.runtime.outcomes import Outcome
-from assignment2.runtime.run import SubmissionRun
+from assignment2.notebook.cells import rebuild
+from assignment2.notebook.copies import Submission
+from assignment2.notebook.notebooks import Role, exercises_tagged
+from assignment2.running.outcomes import Outcome
+from assignment2.running.run import SubmissionRun
 from grader.assignment import Assignment
 from grader.execution.runner import timing, workspace
 from grader.masters import Masters, solved, staff_folders

@@ -13,7 +13,7 @@ from assignment2.cases import BANK
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.errors import wrong_parse
 from assignment2.checks.transitions import moves_by_hand
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.notebooks import Role
 from assignment2.transitions import LEFT, MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import is_projective, tree_fault

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from assignment2.exceptions import Refused
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.notebooks import Role
 from assignment2.treebank import read_treebank
 from grader.authoring.release import model_submission
 from grader.course import Course

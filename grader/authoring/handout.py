@@ -14,11 +14,11 @@ from nbgrader.utils import is_solution
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, PACKAGE
-from assignment2.runtime.dealing import slots
-from assignment2.runtime.editions import Edition, cells_of
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, parse_notebook
-from assignment2.runtime.released import FILE, course_file
+from assignment2.notebook.dealing import slots
+from assignment2.notebook.editions import Edition, cells_of
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, parse_notebook
+from assignment2.notebook.released import FILE, course_file
 from grader.course import OWN_FILES, Course
 from grader.dropping import exercises_in
 from grader.files import TEMPLATES, library_code, package_files

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from assignment2.cases import leave_in
 from assignment2.checks import exam
 from assignment2.checks.cases import Behaviour
-from assignment2.runtime.kernel_side import DEFINED, test
-from assignment2.runtime.kernel_side import open_notebook as open_namespace
-from assignment2.runtime.notebooks import Role, hidden_lines
-from assignment2.runtime.outcomes import Outcome, judge
+from assignment2.notebook.notebooks import Role, hidden_lines
+from assignment2.running.kernel_side import DEFINED, test
+from assignment2.running.kernel_side import open_notebook as open_namespace
+from assignment2.running.outcomes import Outcome, judge
 from grader.authoring.audit import Attempt, catalogued, model_answers
 from grader.masters import Masters, solved
 

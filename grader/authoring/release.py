@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from assignment2.checks.core import Kind
 from assignment2.exceptions import Refused
-from assignment2.runtime.files import HandedIn, digest
-from assignment2.runtime.released import course_file
+from assignment2.notebook.files import HandedIn, digest
+from assignment2.notebook.released import course_file
 from grader.authoring.handout import course_notebooks, student_files, whole_handout
 from grader.authoring.soundness import refuse_a_broken_notebook, refuse_a_faulty_handout
 from grader.course import NAME, OWN_FILES, Course

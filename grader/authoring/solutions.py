@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from assignment2.exceptions import Refused
-from assignment2.runtime.notebooks import Masters, Role, cells_in
+from assignment2.notebook.notebooks import Masters, Role, cells_in
 from grader.authoring.handout import whole_handout
 from grader.course import Course
 from grader.files import write_folder

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from assignment2.datasets import SHIPPED
 from assignment2.exceptions import Refused
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import (
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import (
     Cell,
     Masters,
     Notebook,
@@ -15,7 +15,7 @@ from assignment2.runtime.notebooks import (
     parse_notebook,
     with_needed,
 )
-from assignment2.runtime.statements import statements_of, why_unreadable
+from assignment2.notebook.statements import statements_of, why_unreadable
 from grader.authoring.handout import student_files
 from grader.authoring.solutions import answered, run_in_the_handout
 from grader.course import OWN_FILES, Course

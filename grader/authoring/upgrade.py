@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from assignment2.exceptions import BadInput, Refused
-from assignment2.runtime.editions import Edition, cells_of, weave
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Cell, Masters, Notebook
+from assignment2.notebook.editions import Edition, cells_of, weave
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import Cell, Masters, Notebook
 from grader import originals
 from grader.course import Course
 from grader.files import write_file, write_folder

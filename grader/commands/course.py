@@ -7,7 +7,7 @@ import typer
 
 from assignment2.datasets import SHIPPED, SPLITS, title
 from assignment2.exceptions import BadInput
-from assignment2.runtime.notebooks import exercises_tagged
+from assignment2.notebook.notebooks import exercises_tagged
 from assignment2.treebank import read_treebank
 from grader import survey
 from grader.authoring.calibrate import (

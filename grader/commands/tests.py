@@ -9,7 +9,7 @@ from assignment2.cases import BANK
 from assignment2.checks.exam import KNOWN
 from assignment2.exceptions import read_text
 from assignment2.installation import DATA
-from assignment2.runtime.dealing import slots
+from assignment2.notebook.dealing import slots
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, catalogued, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts

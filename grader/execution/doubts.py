@@ -6,20 +6,20 @@ from collections.abc import Iterator
 
 from assignment2.checks.core import Kind
 from assignment2.installation import versions
-from assignment2.runtime.copies import Submission
-from assignment2.runtime.files import Entry
-from assignment2.runtime.notebooks import with_needed
-from assignment2.runtime.receipt import describe, passed_at_home
-from assignment2.runtime.review import ReviewFlag, flag
-from assignment2.runtime.statements import reached
-from assignment2.runtime.uses import files_used, modules_used
+from assignment2.notebook.copies import Submission
+from assignment2.notebook.files import Entry
+from assignment2.notebook.notebooks import with_needed
+from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.notebook.statements import reached
+from assignment2.notebook.uses import files_used, modules_used
+from assignment2.running.receipt import describe, passed_at_home
 from grader.execution.results import Result
 from grader.submission.account import Account
 
 #: No answer needs these, and code that has them could change its own test's verdict. Asking
 #: whether a module is loaded, or reloading one's own, is harmless.
 _TAMPERING = re.compile(
-    r"assignment2\.(inside|runtime)|import inside|kernel_side|_getframe|currentframe"
+    r"assignment2\.(inside|running)|import inside|kernel_side|_getframe|currentframe"
     r"|(?<! in )sys\.modules(?!(\[|\.pop\(|\.get\()(__name__|'(?!assignment2)\w+'[],)]))"
 )
 

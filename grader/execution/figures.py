@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from assignment2.runtime.kernel import Stopped
-from assignment2.runtime.notebooks import Cell
-from assignment2.runtime.outcomes import Outcome
+from assignment2.notebook.notebooks import Cell
+from assignment2.running.kernel import Stopped
+from assignment2.running.outcomes import Outcome
 from grader.execution.gate import judge_challenge, judge_gate, predictions, write_without_trees
 from grader.execution.results import NotebookResult
 from grader.execution.sandbox import LimitedKernel

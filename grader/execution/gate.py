@@ -8,8 +8,8 @@ from pathlib import Path
 from assignment2.attachment_errors import profile
 from assignment2.checks.core import Kind
 from assignment2.exceptions import BadInput
-from assignment2.runtime.outcomes import Outcome
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.running.outcomes import Outcome
 from assignment2.scoring import attachment_scores, read_aligned
 from assignment2.treebank import Sentence, read_treebank, write_treebank
 from grader.execution.results import NotebookResult

@@ -12,7 +12,7 @@ import psutil
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission, why_not_sandboxed

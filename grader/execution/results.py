@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from assignment2.attachment_errors import Profile
-from assignment2.runtime.outcomes import Outcome
-from assignment2.runtime.review import ReviewFlag
+from assignment2.notebook.review import ReviewFlag
+from assignment2.running.outcomes import Outcome
 
 
 class NotebookResult(BaseModel):

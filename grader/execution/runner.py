@@ -10,14 +10,14 @@ from pathlib import Path
 
 from assignment2.checks.core import Kind
 from assignment2.datasets import file_name
-from assignment2.runtime.copies import Submission, names_file
-from assignment2.runtime.files import RECEIPT, HandedIn, digest
-from assignment2.runtime.kernel import CannotRun
-from assignment2.runtime.notebooks import Role, cells_in, gates_behind, with_needed
-from assignment2.runtime.outcomes import Outcome
-from assignment2.runtime.readings import Timing
-from assignment2.runtime.run import SubmissionRun
-from assignment2.runtime.statements import Statement
+from assignment2.notebook.copies import Submission, names_file
+from assignment2.notebook.files import RECEIPT, HandedIn, digest
+from assignment2.notebook.notebooks import Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.statements import Statement
+from assignment2.running.kernel import CannotRun
+from assignment2.running.outcomes import Outcome
+from assignment2.running.readings import Timing
+from assignment2.running.run import SubmissionRun
 from grader.assignment import Assignment, library_digest
 from grader.execution.doubts import doubts
 from grader.execution.figures import Figures

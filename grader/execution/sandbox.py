@@ -14,7 +14,7 @@ import psutil
 
 from assignment2.checks.core import Kind
 from assignment2.installation import DATA, PACKAGE
-from assignment2.runtime.kernel import Kernel, Stopped, kill
+from assignment2.running.kernel import Kernel, Stopped, kill
 from grader.files import GRADER
 from grader.masters import staff_folders
 from grader.settings import Limits

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import NOTEBOOK, Entry
+from assignment2.notebook.files import NOTEBOOK, Entry
 from grader.course import Course
 from grader.files import write_file
 from grader.lms import canvas

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import DAMAGED, NOTEBOOK, Entry
+from assignment2.notebook.files import DAMAGED, NOTEBOOK, Entry
 from grader.course import NAME
 from grader.lms import canvas, moodle
 from grader.lms.common import Placed

@@ -12,7 +12,7 @@ from typing import Any
 
 from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import read_text
-from assignment2.runtime.notebooks import exercises_tagged
+from assignment2.notebook.notebooks import exercises_tagged
 from grader.authoring.handout import LOCK, library_files
 from grader.course import NAME, OWN_FILES, Course
 from grader.execution.results import Result

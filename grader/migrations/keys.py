@@ -14,7 +14,7 @@ from functools import cache
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 from grader.course import Course
 from grader.migrations import format_1, release_1_0
 from grader.migrations.format_1 import OldRecord

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from assignment2 import datasets
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import TEST_SUFFIX, Role, read_notebook, with_needed
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import TEST_SUFFIX, Role, read_notebook, with_needed
 from grader import originals
 from grader.course import NAME, Course
 from grader.files import write_file

@@ -7,7 +7,7 @@ import re
 from functools import cache
 from string import Formatter
 
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.review import ReviewFlag, flag
 
 #: The first that fits is taken. Those that start with a file's name fit the most, so are last.
 SENTENCES = {

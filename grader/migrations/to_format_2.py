@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from assignment2.runtime.notebooks import TEST_SUFFIX
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.notebooks import TEST_SUFFIX
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.files import write_file
 from grader.migrations import format_1, release_1_0

@@ -7,8 +7,8 @@ from functools import cache
 
 from assignment2.attachment_errors import KINDS
 from assignment2.exceptions import BadInput, read_text
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Role, cells_in, exercises_tagged
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import Role, cells_in, exercises_tagged
 from grader.bank import Case, by_exercise
 from grader.course import Course
 from grader.execution.results import NotebookResult, Result

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from assignment2.runtime.notebooks import TEST_SUFFIX
+from assignment2.notebook.notebooks import TEST_SUFFIX
 from grader.course import Course
 from grader.execution.results import NotebookResult
 from grader.scores.records import Record

@@ -9,7 +9,7 @@ from secrets import token_hex
 from nbformat import v4, writes
 
 from assignment2.exceptions import listed
-from assignment2.runtime.files import DAMAGED, EXCHANGE_FILES
+from assignment2.notebook.files import DAMAGED, EXCHANGE_FILES
 from grader.course import Course
 from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.pages.html import render

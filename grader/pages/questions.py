@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from assignment2.runtime.notebooks import Cell, Notebook, Role
+from assignment2.notebook.notebooks import Cell, Notebook, Role
 from grader.course import Course
 from grader.masters import shown_in
 from grader.regions import as_answered

@@ -8,7 +8,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from assignment2.checks.core import Kind
-from assignment2.runtime.outcomes import IN_A_HIDDEN_TEST, Outcome
+from assignment2.running.outcomes import IN_A_HIDDEN_TEST, Outcome
 from grader.course import Course
 from grader.files import write_file
 from grader.masters import Exercise

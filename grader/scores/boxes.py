@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
 
-from assignment2.runtime.notebooks import TEST_SUFFIX
+from assignment2.notebook.notebooks import TEST_SUFFIX
 from grader.course import NAME, Course
 from grader.masters import Exercise
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from grader.execution.results import Result
 from grader.masters import as_files, shown_in
 from grader.regions import split_region

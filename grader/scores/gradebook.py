@@ -13,7 +13,7 @@ from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy import NullPool, create_engine, inspect, text
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.notebooks import Role
+from assignment2.notebook.notebooks import Role
 from grader.course import NAME, Course
 from grader.files import warn
 from grader.masters import to_node

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nbgrader.utils import parse_utc
 
 from assignment2.exceptions import BadInput, listed
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores.extensions import Allowance, read_allowances

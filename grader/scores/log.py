@@ -12,8 +12,8 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime import review
-from assignment2.runtime.review import ReviewFlag
+from assignment2.notebook import review
+from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.masters import Exercise
 from grader.scheme import Tick

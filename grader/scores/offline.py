@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 from grader.course import Course
 from grader.masters import Exercise
 from grader.roster import column_name, fold

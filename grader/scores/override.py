@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
-from assignment2.runtime.review import ReviewFlag
+from assignment2.notebook.files import digest
+from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.scores.ledger import Stale, open_ledger
 from grader.scores.log import WHOLE, Act, Entry, Marker, check_points

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, fold
 from grader.scores.lateness import submitted_at

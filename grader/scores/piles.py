@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 from grader.masters import Exercise
 from grader.scheme import Tick
 from grader.scores import logfile

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.files import refuse_another_format, write_file

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 from grader.course import Course
 from grader.files import write_file
 from grader.masters import Exercise, as_saved, exercises, master_file, open_as_saved, read_masters

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from assignment2.cases import fold_name, is_the_solutions
 from assignment2.exceptions import BadInput
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores import records

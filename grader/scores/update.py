@@ -6,7 +6,7 @@ from contextlib import suppress
 from uuid import uuid4
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import EXCHANGE_FILES
+from assignment2.notebook.files import EXCHANGE_FILES
 from grader.course import Course
 from grader.execution.queue import Job, check_sandbox, run_class
 from grader.execution.results import Result

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.cases import is_the_solutions
-from assignment2.runtime.cells import defines
-from assignment2.runtime.copies import Submission, assemble, with_the_courses
-from assignment2.runtime.dealing import slots
-from assignment2.runtime.files import HandedIn
-from assignment2.runtime.notebooks import Masters, Notebook, Role
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.cells import defines
+from assignment2.notebook.copies import Submission, assemble, with_the_courses
+from assignment2.notebook.dealing import slots
+from assignment2.notebook.files import HandedIn
+from assignment2.notebook.notebooks import Masters, Notebook, Role
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.assignment import Assignment
 from grader.bank import by_exercise, with_answers
 from grader.dropping import exercises_in

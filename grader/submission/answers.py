@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from assignment2.runtime.copies import Submission
-from assignment2.runtime.files import digest
-from assignment2.runtime.notebooks import Masters, Role, with_needed
-from assignment2.runtime.statements import reached
-from assignment2.runtime.uses import modules_used
+from assignment2.notebook.copies import Submission
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import Masters, Role, with_needed
+from assignment2.notebook.statements import reached
+from assignment2.notebook.uses import modules_used
 from grader.masters import Exercise
 from grader.regions import split_region
 from grader.submission.leftovers import Leftover, Weight

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.copies import read_notebook_bytes
-from assignment2.runtime.files import (
+from assignment2.notebook.copies import read_notebook_bytes
+from assignment2.notebook.files import (
     CLUTTER,
     DAMAGED,
     EXCHANGE_FILES,
@@ -21,7 +21,7 @@ from assignment2.runtime.files import (
     beside,
     read_small,
 )
-from assignment2.runtime.review import UnreadableFile, flag
+from assignment2.notebook.review import UnreadableFile, flag
 
 _DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
 #: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.

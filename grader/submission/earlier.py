@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from assignment2.runtime.copies import Submission, read_notebook_bytes
-from assignment2.runtime.editions import Edition, checksums, nearest
-from assignment2.runtime.files import RECEIPT, Entry, HandedIn, digest
-from assignment2.runtime.notebooks import Cell, Notebook, Role
-from assignment2.runtime.receipt import handout_in
-from assignment2.runtime.review import ReviewFlag, flag
-from assignment2.runtime.uses import files_used
+from assignment2.notebook.copies import Submission, read_notebook_bytes
+from assignment2.notebook.editions import Edition, checksums, nearest
+from assignment2.notebook.files import RECEIPT, Entry, HandedIn, digest
+from assignment2.notebook.notebooks import Cell, Notebook, Role
+from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.notebook.uses import files_used
+from assignment2.running.receipt import handout_in
 from grader.assignment import Assignment
 from grader.dropping import POINTS, section
 from grader.given import as_released

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from assignment2.runtime.files import EXCHANGE_FILES, RECEIPT, HandedIn, digest
-from assignment2.runtime.review import ReviewFlag, flag
+from assignment2.notebook.files import EXCHANGE_FILES, RECEIPT, HandedIn, digest
+from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.files import refuse_another_format, write_file
 from grader.submission.rulings import Rulings

@@ -15,13 +15,13 @@ from enum import Enum, StrEnum, auto
 from typing import Any
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.cells import questions_of
-from assignment2.runtime.copies import Submission, names_file, read_notebook_bytes
-from assignment2.runtime.dealing import typed_names
-from assignment2.runtime.files import RECEIPT, HandedIn, digest
-from assignment2.runtime.notebooks import Cell, Masters, Role
-from assignment2.runtime.statements import DEFINITION, IMPORT, is_stub, parse, reached, span
-from assignment2.runtime.uses import modules_used
+from assignment2.notebook.cells import questions_of
+from assignment2.notebook.copies import Submission, names_file, read_notebook_bytes
+from assignment2.notebook.dealing import typed_names
+from assignment2.notebook.files import RECEIPT, HandedIn, digest
+from assignment2.notebook.notebooks import Cell, Masters, Role
+from assignment2.notebook.statements import DEFINITION, IMPORT, is_stub, parse, reached, span
+from assignment2.notebook.uses import modules_used
 from grader.given import Given, lines_of, plain
 from grader.submission.outputs import BEST_FIRST, html_text, outputs_by_cell, read_output
 from grader.submission.pictures import (

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from assignment2.cases import sentence_to_parse
-from assignment2.runtime.copies import Submission
-from assignment2.runtime.dealing import has_fixed_cases, slots
-from assignment2.runtime.files import HandedIn
-from assignment2.runtime.review import ReviewFlag, flag
-from assignment2.runtime.statements import parse, reached
+from assignment2.notebook.copies import Submission
+from assignment2.notebook.dealing import has_fixed_cases, slots
+from assignment2.notebook.files import HandedIn
+from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.notebook.statements import parse, reached
 from assignment2.transitions import MOVES
 from grader.assignment import Assignment
 from grader.bank import Case, by_exercise, cases_by_text, read_bank

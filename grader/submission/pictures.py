@@ -12,7 +12,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from PIL import Image, ImageOps
 
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 
 _LARGEST = (1400, 2400)
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")

@@ -1,9 +1,9 @@
-"""The wording of every review flag, for staff. `assignment2.runtime.review` says what a flag is."""
+"""The staff's wording of every review flag. `assignment2.notebook.review` says what a flag is."""
 
 from collections.abc import Iterable
 
-from assignment2.runtime import review
-from assignment2.runtime.review import ReviewFlag
+from assignment2.notebook import review
+from assignment2.notebook.review import ReviewFlag
 
 #: The reasons that only grading finds. They are kept out of the students' package.
 STAFF_MESSAGES = {

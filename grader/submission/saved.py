@@ -6,9 +6,9 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from assignment2.runtime.copies import Submission, read_notebook_bytes
-from assignment2.runtime.files import HandedIn
-from assignment2.runtime.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.copies import Submission, read_notebook_bytes
+from assignment2.notebook.files import HandedIn
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from grader.given import lines_of
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.outputs import saved_outputs

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.notebooks import Role
-from assignment2.runtime.statements import statements_of
+from assignment2.notebook.notebooks import Role
+from assignment2.notebook.statements import statements_of
 from grader.authoring.handout import student_files
 from grader.course import Course, change_settings, init_course
 from grader.dropping import given_in

@@ -10,13 +10,13 @@ from helpers import call, edit_master, grades, hand_in, notebooks, real_course, 
 from assignment2 import load_treebank, write_treebank
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.further import Entry
+from assignment2.commands.home import read_home
 from assignment2.datasets import treebank_file
 from assignment2.exceptions import BadInput
 from assignment2.further import greedy, put_right, search
+from assignment2.notebook.notebooks import Role
 from assignment2.recipe import Recipe
-from assignment2.runtime.home import read_home
-from assignment2.runtime.notebooks import Role
-from assignment2.runtime.outcomes import Outcome
+from assignment2.running.outcomes import Outcome
 from assignment2.training import train_parser
 from assignment2.treebank import sentence
 from benchmarks.common import model_answers

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from assignment2.cases import BANK, MODEL_NAME, as_shown, draw, sentence_to_parse
 from assignment2.exceptions import BadInput
-from assignment2.runtime.files import digest
+from assignment2.notebook.files import digest
 from grader.authoring import bank_audit
 from grader.bank import cases_by_text, read_bank
 

@@ -25,9 +25,9 @@ from assignment2.checks.blame import PartFails
 from assignment2.checks.cases import Case, agree
 from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
+from assignment2.notebook.notebooks import Role
 from assignment2.recipe import Recipe
-from assignment2.runtime.notebooks import Role
-from assignment2.runtime.outcomes import judge
+from assignment2.running.outcomes import judge
 from assignment2.training import train_parser
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
@@ -136,7 +136,9 @@ def test_the_gate_says_nothing_before_it_has_a_score(code, capsys):
 def everything_in_the_package():
     """Functions, classes and methods, private ones too. Not those that run, fetch or draw."""
     for found in pkgutil.walk_packages(assignment2.__path__, "assignment2."):
-        if not re.search(r"\.(runtime|cli|colab|__main__|datasets|encoder|plots)\b", found.name):
+        if not re.search(
+            r"\.(notebook|running|commands|cli|colab|__main__|datasets|encoder|plots)\b", found.name
+        ):
             for name, value in vars(import_module(found.name)).items():
                 own = value.func if isinstance(value, partial) else value
                 if callable(value) and getattr(own, "__module__", "") == found.name:

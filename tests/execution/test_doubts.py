@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from helpers import add_cell, call, cell, edit_master, notebooks, to_bytes, unzipped_handout
 
-from assignment2.runtime.files import HandedIn
-from assignment2.runtime.kernel import Kernel
+from assignment2.notebook.files import HandedIn
+from assignment2.running.kernel import Kernel
 from grader.course import Course
 from grader.execution.runner import grade_submission
 from grader.submission.archives import unpack, zip_entries

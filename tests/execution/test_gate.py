@@ -3,7 +3,7 @@
 import pytest
 from helpers import fixture_course, notebooks, real_course, to_bytes
 
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.files import HandedIn
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
 

@@ -62,7 +62,7 @@ def test_a_kernel_that_is_killed_once_is_tried_again(course, monkeypatch, victim
     "fault, said", [(lambda k: k.workers[0].kill(), "killed from outside"), (pause, "held the")]
 )
 def test_a_fault_that_lasts_is_failed_and_is_not_kept(course, monkeypatch, fault, said):
-    monkeypatch.setattr("assignment2.runtime.kernel._LONGEST_STALL", 0.3)
+    monkeypatch.setattr("assignment2.running.kernel._LONGEST_STALL", 0.3)
     hand_in(course, "ada", notebooks(course, double=BUSY))
     during_the_test(monkeypatch, fault, 3)
     grade_class(course)

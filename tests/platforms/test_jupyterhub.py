@@ -27,7 +27,7 @@ from helpers import (
 from machines import copy_of_the_repository, environment_with, with_folders
 from playwright.sync_api import expect, sync_playwright
 
-from assignment2.runtime.kernel import kill
+from assignment2.running.kernel import kill
 from grader.authoring.release import release
 from grader.course import NAME, change_settings, init_course
 

@@ -15,7 +15,7 @@ from helpers import call, contents, free_port, grades, one, read_csv, run, thaw
 from marking import TA, serving
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime import review
+from assignment2.notebook import review
 from grader.course import Course, change_settings
 from grader.migrations import STEPS_TO, open_course
 from grader.scores.standings import standings

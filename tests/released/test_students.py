@@ -12,8 +12,8 @@ import typer
 from helpers import ROOT, call, one, run, thaw
 
 from assignment2 import load_answers, load_treebank, read_treebank
-from assignment2.runtime.notebooks import read_notebook
-from assignment2.runtime.statements import parse
+from assignment2.notebook.notebooks import read_notebook
+from assignment2.notebook.statements import parse
 from grader.migrations import open_course
 from grader.scores.update import grade_class
 

@@ -18,7 +18,7 @@ from helpers import (
 )
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.kernel import Kernel
+from assignment2.running.kernel import Kernel
 from grader.authoring.release import release
 from grader.course import NAME, Course, change_settings
 from grader.pages.feedback import write_feedback
@@ -105,7 +105,7 @@ def test_an_upgrade_leaves_grades_standing_with_a_note(course, tmp_path, monkeyp
     grade_class(course)
     assert version_notes(course, [one(course)]) == []
     shutil.copytree(ROOT / "assignment2", tmp_path / "assignment2")
-    (tmp_path / "assignment2" / "runtime" / "new.py").touch()
+    (tmp_path / "assignment2" / "running" / "new.py").touch()
     monkeypatch.setattr("grader.files.PACKAGE", tmp_path / "assignment2")
     upgraded = Course.open(course.root)
     assert one(upgraded).auto == 17 and grade_class(upgraded) == {}

@@ -8,7 +8,7 @@ from helpers import ROOT, fixture_course, notebooks
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.files import HandedIn
 from grader.authoring.release import model_submission, student_files
 from grader.course import Course, init_course
 from grader.masters import Exercise, exercises, read_masters, staff_folders

@@ -26,8 +26,8 @@ from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 from nbclient import NotebookClient
 
-from assignment2.runtime.notebooks import Role
-from assignment2.runtime.outcomes import Outcome
+from assignment2.notebook.notebooks import Role
+from assignment2.running.outcomes import Outcome
 from grader.authoring.handout import handout_files
 from grader.authoring.release import student_files, write_handout
 from grader.course import Course, init_course
@@ -186,7 +186,7 @@ def test_a_clean_submission_has_nothing_left_over(real):
     )
     account, _ = seen(course, notebooks(course, derive_centre="YOUR ANSWER HERE") | around)
     assert (account.leftovers, account.review, final_zeros(account)) == ([], [], ["derive_centre"])
-    assert not list(course.root.glob("*/*/*/assignment2/runtime"))
+    assert not list(course.root.glob("*/*/*/assignment2/running"))
 
 
 @pytest.mark.release

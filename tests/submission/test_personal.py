@@ -23,8 +23,8 @@ from helpers import (
 
 from assignment2.cases import MODEL_NAME, draw, sentence_to_parse
 from assignment2.exceptions import BadInput
-from assignment2.runtime.dealing import NAME_CELL, slots
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.dealing import NAME_CELL, slots
+from assignment2.notebook.files import HandedIn
 from grader.authoring.release import write_handout
 from grader.authoring.solutions import execute
 from grader.bank import answers_of, cases_by_text, read_bank

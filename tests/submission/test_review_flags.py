@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from marking import first_notebook
 
-from assignment2.runtime import review
-from assignment2.runtime.review import flag
+from assignment2.notebook import review
+from assignment2.notebook.review import flag
 from grader.migrations.sentences import SENTENCES, as_flag
 from grader.scores.override import override
 from grader.scores.records import handed_in

@@ -3,7 +3,7 @@
 import pytest
 from helpers import add_cell, call, cell, notebooks, to_bytes, unzipped_handout
 
-from assignment2.runtime.files import HandedIn
+from assignment2.notebook.files import HandedIn
 from grader.authoring.audit import model_answers
 from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from tornado import web
 
 from assignment2.exceptions import BadInput
-from assignment2.runtime.copies import read_notebook_bytes
-from assignment2.runtime.notebooks import Cell
+from assignment2.notebook.copies import read_notebook_bytes
+from assignment2.notebook.notebooks import Cell
 from grader.course import Course
 from grader.pages.desk.page import Page
 from grader.scores.piles import handle

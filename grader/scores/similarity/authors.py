@@ -6,11 +6,11 @@ from functools import cache
 
 from assignment2.cases import is_the_solutions
 from assignment2.exceptions import BadInput
-from assignment2.runtime.cells import defines
-from assignment2.runtime.copies import read_notebook_bytes
-from assignment2.runtime.dealing import NAME, cases_for, slots, typed_names
-from assignment2.runtime.notebooks import Cell, Masters, Role, cells_in
-from assignment2.runtime.statements import statements_of
+from assignment2.notebook.cells import defines
+from assignment2.notebook.copies import read_notebook_bytes
+from assignment2.notebook.dealing import NAME, cases_for, slots, typed_names
+from assignment2.notebook.notebooks import Cell, Masters, Role, cells_in
+from assignment2.notebook.statements import statements_of
 from grader.bank import by_exercise, read_bank
 from grader.course import Course
 from grader.files import warn

@@ -1,0 +1,1 @@
+"""The commands that students use on their own folder: `check`, `submit` and `update`."""

@@ -1,0 +1,176 @@
+"""`assignment2 check`: the grader without its hidden tests, and a table of what it finds."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from assignment2.checks.core import Kind
+from assignment2.commands.home import Home, read_home
+from assignment2.installation import diagnosis
+from assignment2.notebook.copies import names_file
+from assignment2.notebook.notebooks import Cell, Role, gates_behind
+from assignment2.notebook.review import describe_each
+from assignment2.notebook.uses import outside_the_environment, packages_used
+from assignment2.running.kernel import CannotRun, Kernel
+from assignment2.running.outcomes import Outcome
+from assignment2.running.readings import Timing
+from assignment2.running.run import Findings, SubmissionRun
+
+#: The limits at home are this many times the course's, because laptops vary more than servers.
+_SLOWER = 2
+
+
+class _State(StrEnum):
+    PASSES = "passes"
+    FAILS = "fails"
+    NOT_STARTED = "not started"
+    MISSING = "missing"
+    ANSWERED = "answered"
+    WRITTEN = "written"
+    BLANK = "blank"
+
+
+class _Row(NamedTuple):
+    state: _State
+    points: float
+    #: None if a check cannot tell.
+    earned: float | None = None
+    is_written: bool = False
+
+
+@dataclass(frozen=True)
+class Checked:
+    #: By notebook, and then by exercise.
+    outcomes: dict[str, dict[str, Outcome]]
+    #: Nothing fails, is missing or is in doubt. A bonus exercise need not be started.
+    is_ready: bool
+
+
+def _row(cell: Cell, found: Findings | None) -> _Row:
+    points = cell.nbgrader.get("points", 0)
+    if not found:
+        return _Row(_State.MISSING, points, 0 if cell.is_code else None, not cell.is_code)
+    if not cell.is_code:
+        return _Row(_State.BLANK if cell.is_blank else _State.WRITTEN, points, None, True)
+    outcome = found.tests[cell.exercise]
+    if outcome.share == 1 and "form" in cell.tags:
+        return _Row(_State.ANSWERED, points)
+    state = _State.PASSES if outcome.share == 1 else _State.FAILS
+    is_started = Kind.NOT_STARTED not in outcome.kinds
+    return _Row(
+        state if is_started else _State.NOT_STARTED, points, round(outcome.share * points, 2)
+    )
+
+
+def _to_run(home: Home) -> list[str]:
+    wanted = {*home.names, *gates_behind(home.names, home.submission.notebooks)}
+    return [name for name in home.submission.files if name in wanted]
+
+
+def _run(home: Home) -> dict[str, Findings]:
+    """In a folder that holds what the zip would, and no more."""
+    limits, findings = home.released.limits, {}
+    timing = Timing(_SLOWER * limits["test_seconds"], _SLOWER * limits["training_seconds"])
+
+    def announce(cell: Cell, run: Callable[[], Outcome]) -> Outcome:
+        if "slow" not in cell.tags:
+            return run()
+        wait = "a few minutes" if "challenge" in cell.tags else "a minute"
+        print(f"{cell.exercise}: this can take {wait}…", flush=True)
+        if (outcome := run()).share == 1:
+            print(kernel.call(timing.test, "last_printed"))
+        return outcome
+
+    with (
+        tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True) as folder,
+        Kernel(Path(folder)) as kernel,
+    ):
+        run = SubmissionRun(kernel, home.submission, timing, announce)
+        for name in _to_run(home):
+            findings[name] = run.notebook(name)
+            for outcome in findings[name].tests.values():
+                if outcome.is_wrong:
+                    print(outcome.diagnosis, end="\n\n", flush=True)
+            # Later notebooks read what a gate saves.
+            for gate in home.submission.notebooks[name].tagged("gate"):
+                for path in (p for p in kernel.folder.iterdir() if names_file(gate.source, p.name)):
+                    shutil.copy(path, home.folders[name])
+    return findings
+
+
+def _warnings(home: Home, findings: dict[str, Findings]) -> Iterator[str]:
+    """All that the grader would note, but only about the notebooks that are being checked."""
+    submission = home.submission
+    for text, name in (note for note in submission.notes if note.notebook in ("", *home.names)):
+        is_missing = name and name not in submission.files
+        yield f"note: {name}.ipynb is missing" if is_missing else f"note: {text}"
+    for name in (name for name in findings if name in home.names):
+        yield from (f"note: {note}" for note in findings[name].notes)
+    for name in home.names:
+        packages = packages_used(submission.scripts[name].own, submission.own_files)
+        for package in outside_the_environment(packages):
+            said = f"{name} imports {package}, which the course's environment lacks"
+            yield f"warning: {said}. An answer that needs it may fail at grading."
+
+
+def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
+    """Return whether every exercise is started and passes."""
+    numbers = (Column(title, justify="right") for title in ("passing", "of"))
+    table = Table("notebook", "exercise", "result", *numbers, box=None)
+    parts: dict[str, list[_Row]] = {"Total": [], "Bonus": []}
+    for name in home.names:
+        notebook = home.submission.notebooks[name]
+        for i, cell in enumerate(notebook.having(Role.WRITTEN, Role.TEST)):
+            row = _row(cell, findings.get(name))
+            parts["Bonus" if notebook.bonus else "Total"].append(row)
+            earned = "?" if row.earned is None else f"{row.earned:g}"
+            label = name if i == 0 else ""
+            table.add_row(label, cell.exercise, row.state, earned, f"{row.points:g}")
+    Console(markup=False, highlight=False).print(table)
+    for title, part in parts.items():
+        later = sum(row.points for row in part if row.earned is None)
+        checked = sum(row.points for row in part) - later
+        if checked + later:
+            said = f"{title}: {sum(row.earned or 0 for row in part):g} of the {checked:g} points"
+            print(f"{said} that can be checked here.", end=" ")
+            written = sum(row.points for row in part if row.is_written)
+            parts_later = {
+                "code checked only for its form": later - written,
+                "written answers": written,
+            }
+            rest = " and ".join(
+                f"{points:g} for {what}" for what, points in parts_later.items() if points
+            )
+            print(
+                f"Of its {checked + later:g}, {rest} are marked after you hand in." if rest else ""
+            )
+    is_begun = {row.state for row in parts["Total"]}.isdisjoint(
+        [_State.NOT_STARTED, _State.MISSING]
+    )
+    return is_begun and all(row.state is not _State.FAILS for p in parts.values() for row in p)
+
+
+def check(home: Home) -> Checked:
+    try:
+        findings = _run(home)
+    except CannotRun as error:
+        raise CannotRun(diagnosis(error)) from None
+    print(*_warnings(home, findings), sep="\n")
+    flags = home.submission.review + [each for found in findings.values() for each in found.review]
+    flags = [each for each in flags if each.about.get("notebook") in (None, *home.names)]
+    for reason in describe_each(flags).values():
+        print(f"✗ {reason}. Put that right, or a TA will have to decide.")
+    passes = _print_points(home, findings)
+    return Checked({name: found.tests for name, found in findings.items()}, passes and not flags)
+
+
+def check_notebooks(paths: Sequence[Path]) -> bool:
+    """Whether these notebooks are ready to hand in; with no paths, the whole assignment."""
+    return check(read_home(paths)).is_ready

@@ -1,0 +1,70 @@
+"""`assignment2 submit`: the zip to hand in, which is written whatever the check finds."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from assignment2.commands.check import check
+from assignment2.commands.home import Home, read_home, without_large_outputs
+from assignment2.exceptions import BadInput
+from assignment2.notebook.files import RECEIPT
+from assignment2.running.receipt import write_receipt
+
+_MB = 2**20
+
+
+def _that_fit(home: Home) -> dict[str, bytes]:
+    """The grader counts a zip and then its contents, so those get under half of the limit."""
+    limit = home.released.limits["submission_mb"]
+    for largest in (None, _MB, _MB // 10, 1000):
+        notebooks = home.handed.notebooks
+        if largest:
+            notebooks = {name: without_large_outputs(n, largest) for name, n in notebooks.items()}
+        files = notebooks | home.handed.files | home.handed.rest
+        if sum(map(len, files.values())) < 0.49 * limit * _MB:
+            for name in (
+                name for name in notebooks if notebooks[name] != home.handed.notebooks[name]
+            ):
+                print(f"note: the zip has {name} without its largest outputs, to fit")
+            return files
+    name = max(files, key=lambda name: len(files[name]))
+    raise BadInput(
+        f"{name} is {len(files[name]) / _MB:.0f} MB without its outputs, and a submission may be "
+        f"{limit / 2:g} MB. Remove or shrink the pictures in it."
+    )
+
+
+def _write(out: Path, files: Mapping[str, bytes]) -> None:
+    partial = out.with_name(f".{out.name}.partial")
+    try:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def submit(out: Path) -> bool:
+    """Return whether the work is ready. The zip is written first, in case the check never ends."""
+    try:
+        home = read_home()
+        _write(out, files := _that_fit(home))
+    except (BadInput, OSError) as error:
+        removed = (
+            f" The old {out} is removed, so that you do not hand it in." if out.is_file() else ""
+        )
+        out.unlink(missing_ok=True)
+        raise BadInput(f"no zip was written: {str(error).rstrip('.')}.{removed}") from None
+    is_ready = False
+    try:
+        checked = check(home)
+        handout = max((edition.number for edition in home.released.editions), default=0)
+        receipt = write_receipt(home.submission.scripts, checked.outcomes, handout)
+        _write(out, files | {RECEIPT: receipt})
+        is_ready = checked.is_ready
+    except (BadInput, OSError) as error:
+        print(f"The check could not finish: {error}")
+    finally:
+        print(f"Wrote {out}, with {', '.join(files)}. Hand in that file.")
+    return is_ready

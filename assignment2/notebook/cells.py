@@ -1,0 +1,184 @@
+"""One notebook, rebuilt: the master's cells, with the student's answers and helpers put in."""
+
+import ast
+import re
+from collections import ChainMap, defaultdict
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from assignment2.notebook.notebooks import Cell, Notebook, Role
+from assignment2.notebook.script import Script, write_script
+from assignment2.notebook.statements import is_stub, parse, span, to_python
+
+_ALIKE = 88
+
+
+class Part(NamedTuple):
+    """One of the cells that make up a written answer."""
+
+    cell: Cell
+    #: It is the answer's own cell. Any other was gathered from nearby, and may be about anything.
+    is_in_place: bool
+
+
+@dataclass
+class Rebuilt:
+    notebook: Notebook
+    #: What the student wrote, for each answer cell and written cell that they have started.
+    answers: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: The written questions whose answer cell is gone, while some text is under no question.
+    lost_answers: list[str] = field(default_factory=list)
+    #: The same work in the student's own order.
+    script: Script = field(default_factory=lambda: Script([], []))
+    parts: dict[str, list[Part]] = field(default_factory=dict)
+
+
+def defines(source: str, name: str) -> bool:
+    """True even if the cell has a syntax error."""
+    return bool(re.search(rf"^(def|class)\s+{re.escape(name)}\b", source, re.M))
+
+
+def _is_started(source: str) -> bool:
+    body = parse(source)
+    code = re.sub(r"#.*", "", source).strip()
+    return not all(map(is_stub, body)) if body else bool(code)
+
+
+def _own_code(source: str, provided: set[str]) -> str:
+    """A cell without the statements that the master has elsewhere, on the same line numbers."""
+    body = parse(source)
+    own = [node for node in body if ast.dump(node) not in provided]
+    if len(own) == len(body):
+        return source
+    lines = to_python(source).split("\n")
+    kept = [""] * len(lines)
+    for at in map(span, own):
+        kept[at.start : at.stop] = lines[at.start : at.stop]
+    return "\n".join(kept).rstrip()
+
+
+def _recognise(master: Notebook, cells: list[Cell], retired: Mapping[str, str]) -> list[str]:
+    """For each of the student's cells, the master cell that it is a copy of, or nothing."""
+    ids = {cell.id for cell in master.cells} | retired.keys()
+    texts = {cell.id: cell.source for cell in master.having(Role.TEXT)}
+    texts |= {name: text for name, text in retired.items() if text.strip()}
+    names = [cell.name if cell.name in ids else "" for cell in cells]
+    lost = {name: text for name, text in texts.items() if name not in names}
+    for i, cell in enumerate(cells):
+        if lost and not names[i] and cell["cell_type"] == "markdown":
+            from rapidfuzz import fuzz, process  # most notebooks have lost nothing
+
+            alike = process.extractOne(cell.source, lost, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+            extended = (name for name, text in lost.items() if cell.source.startswith(text))
+            names[i] = str(alike[2]) if alike else next(extended, "")
+    return names
+
+
+def questions_of(cells: list[Cell]) -> dict[str, str]:
+    """The written question of each answer cell, and of the cell that asks it."""
+    found: dict[str, str] = {}
+    for before, cell in zip(cells, cells[1:], strict=False):
+        if cell.role is Role.WRITTEN:
+            found |= {before.id: cell.id, cell.id: cell.id}
+    return found
+
+
+def _written(
+    master: Notebook, cells: list[Cell], names: list[str], out: Rebuilt
+) -> dict[str, Cell]:
+    """Everything that a student wrote between a question and the next of the master's cells."""
+    model = {cell.id: cell for cell in master.cells}
+    question_of = questions_of(master.cells)
+    parts: dict[str, list[Part]] = defaultdict(list)
+    fallback: dict[str, list[Cell]] = defaultdict(list)
+    current, stray, previous = "", False, ""
+    for cell, name in zip(cells, names, strict=True):
+        is_under_another = question_of.get(name) == name and current not in ("", name)
+        if is_under_another and names.count(name) > 1:  # it was pasted, metadata and all
+            name = ""
+        is_next = question_of.get(previous) == current != previous and current not in names
+        is_in_place = not is_under_another if name else is_next
+        current, previous = question_of.get(name, "") if name else current, name
+        if cell.is_blank:
+            continue
+        if name == current != "" or (not name and not cell.is_code):
+            parts[current].append(Part(cell, is_in_place))
+            stray |= not current
+        elif current and not name and not parse(cell.source):  # prose typed into a code cell
+            fallback[current].append(cell | {"source": f"```\n{cell.source}\n```"})
+        elif current and name and len(cell.source) > len(model[name].source) + 10:
+            question = model[name].source.split("\n")
+            extra = [line for line in cell.source.split("\n") if line not in question]
+            fallback[current].append(cell | {"source": "\n".join(extra)})
+
+    answers = {}
+    for name in sorted(set(question_of.values())):
+        out.parts[name] = parts[name] or [Part(cell, False) for cell in fallback[name]]
+        found = [part.cell for part in out.parts[name]]
+        texts = list(dict.fromkeys(cell.source for cell in found))
+        if found and (len(texts) > 1 or found[0].name != name) and name in names:
+            out.notes.append(f"gathered the answer to {name} from the cells around it")
+        if not found and stray and name not in names:
+            out.lost_answers.append(name)
+        pictures = dict(ChainMap(*(cell.attachments for cell in found)))
+        answers[name] = model[name] | {"source": "\n\n".join(texts), "attachments": pictures}
+    return answers
+
+
+def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[int]) -> int | None:
+    """Which of the student's cells answers an exercise: its own, if that is started."""
+    in_place = [i for i in range(len(code)) if names[i] == name]
+    defining = [i for i in range(len(code)) if defines(code[i], name)]
+    started = [i for i in defining if _is_started(code[i])]
+    elsewhere = [i for i in reversed(started) if not names[i] and i not in taken]
+    elsewhere.sort(key=lambda i: not parse(code[i]))  # a draft that does not compile goes last
+    stubs = [i for i in defining if not names[i]]
+    chosen = [i for i in in_place if i in started] or elsewhere or in_place or stubs
+    return chosen[0] if chosen and chosen[0] not in taken else None
+
+
+def rebuild(
+    master: Notebook, student: Notebook, retired: Mapping[str, str] | None = None
+) -> Rebuilt:
+    """`retired` has the text of each cell that an earlier handout had and the master has not."""
+    cells, out = student.cells, Rebuilt(Notebook(cells=[], bonus=master.bonus))
+    names = _recognise(master, cells, retired or {})
+    answers = _written(master, cells, names, out)
+    names = ["" if name in (retired or {}) else name for name in names]
+    given = master.having(Role.SETUP, Role.DEMO, Role.TEST)
+    provided = {ast.dump(node) for cell in given for node in parse(cell.source)}
+    code = [_own_code(cell.source, provided) if cell.is_code else "" for cell in cells]
+
+    taken: dict[int, str] = {}
+    for cell in master.having(Role.ANSWER):
+        answers[cell.id] = cell | {"source": ""}
+        if (i := _answer_cell(cell.id, names, code, taken)) is not None:
+            taken[i], answers[cell.id].source = cell.id, code[i] or cells[i].source
+            if not cells[i].is_code:
+                out.notes.append(f"read the answer cell of {cell.id} as code")
+            elif cell.id in names and names[i] != cell.id:
+                out.notes.append(f"took {cell.id} from outside its answer cell")
+
+    added, anchor = defaultdict(list), master.cells[0].id
+    for i, source in enumerate(code):
+        anchor = taken.get(i) or names[i] or anchor
+        if i not in taken and source.strip():
+            added[anchor].append(Cell.new(f"added-{i + 1}", "code", source))
+    for cell in (answers.get(cell.id, cell) for cell in master.cells):
+        out.notebook.cells += [cell, *added[cell.id]]
+        if cell.role is Role.ANSWER and _is_started(cell.source):
+            out.answers[cell.id] = cell.source
+        elif cell.role is Role.WRITTEN and cell.source:
+            out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
+
+    labels = [name or taken.get(i, "") for i, name in enumerate(names)]
+    out.script = write_script(master, cells, labels, out.notebook)
+    graded = [cell.id for cell in master.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
+    present = [name for name in names if name in graded]
+    if cells and not present:
+        out.notes.append("its cells had lost their metadata, and were recognised by their text")
+    elif cells and present != graded:
+        out.notes.append("restored cells that were deleted, duplicated or out of order")
+    return out

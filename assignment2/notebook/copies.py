@@ -1,0 +1,244 @@
+"""Deciding which of a student's files is which notebook, and rebuilding them all."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from assignment2.notebook.cells import Part, Rebuilt, defines, rebuild
+from assignment2.notebook.dealing import cases_for, slots, typed_names
+from assignment2.notebook.definitions import definitions
+from assignment2.notebook.editions import Edition
+from assignment2.notebook.files import RECEIPT, HandedIn, is_portable
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
+from assignment2.notebook.review import ReviewFlag, UnreadableFile, flag
+from assignment2.notebook.script import Script
+from assignment2.notebook.statements import Statement, is_stub, reached
+
+_ABSOLUTE_PATH = re.compile(r"'/[^']*'")
+
+
+class Note(NamedTuple):
+    """A remark on how a submission was read."""
+
+    text: str
+    #: The notebook that it is about, if it is about just one.
+    notebook: str = ""
+
+
+@dataclass
+class Submission:
+    notebooks: dict[str, Notebook] = field(default_factory=dict)
+    #: The file that each notebook came from. One that was not handed in has none.
+    files: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    review: list[ReviewFlag] = field(default_factory=list)
+    scripts: dict[str, Script] = field(default_factory=dict)
+    #: What stands beside the notebooks when they run.
+    own_files: dict[str, bytes] = field(default_factory=dict)
+    #: The notebook files that a TA is asked to look at.
+    doubted: list[str] = field(default_factory=list)
+    #: The cells of each written answer.
+    parts: dict[str, list[Part]] = field(default_factory=dict)
+    #: By notebook and then by file, the answers on which its copies differ.
+    rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    #: As it was typed, and the words of each case that it draws.
+    name: str = ""
+    cases: list[str] = field(default_factory=list)
+    #: The personal exercises that are answered, though no name has drawn a case for them.
+    undealt: list[str] = field(default_factory=list)
+
+    @property
+    def own_code(self) -> list[Statement]:
+        return [statement for script in self.scripts.values() for statement in script.own]
+
+
+def read_notebook_bytes(name: str, content: bytes) -> Notebook:
+    return parse_notebook(content.decode("utf-8-sig", errors="replace"), name)
+
+
+def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
+    """How much of each master a notebook has: its cells, its text, its answers and its name."""
+    owners: dict[str, set[str]] = {}
+    for name, master in masters.items():
+        for cell in master.cells:
+            for mark in (cell.id, cell.source):
+                owners.setdefault(mark, set()).add(name)
+    found: Counter[str] = Counter()
+    for cell in notebook.cells:
+        marks = [owners.get(mark, set()) for mark in (cell.name, cell.source)]
+        found.update({name for names in marks if len(names) == 1 for name in names})
+    code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
+    for name, master in masters.items():
+        found[name] += sum(defines(code, cell.id) for cell in master.having(Role.ANSWER))
+        found[name] += name.lower() in PurePosixPath(file).name.lower()
+    return +found
+
+
+def nearest_master(masters: Masters, file: str, notebook: Notebook) -> tuple[str, bool]:
+    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
+    for name, count in evidence(masters, file, notebook).most_common(1):
+        return name, 2 * count >= len(masters[name].cells)
+    return "", False
+
+
+def _work(copy: Rebuilt) -> dict[str, str]:
+    """The answers, each with the code in other cells that it rests on."""
+    work = dict(copy.answers)
+    for exercise in copy.script.answers:
+        own = [s for s in reached(copy.script.own, [exercise]) if not is_stub(s.node)]
+        if any(exercise in statement.sets for statement in own):
+            work[exercise] = "\n".join(statement.code for statement in own)
+    return work
+
+
+def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission, chosen: str) -> str:
+    """The copy with the most answers. It is safe only if it has every answer of the others."""
+    work = {file: _work(copy) for file, copy in copies.items()}
+    if len(copies) > 1:
+        agreed = set.intersection(*(set(own.items()) for own in work.values()))
+        submission.rivals[name] = {
+            file: dict(pair for pair in own.items() if pair not in agreed)
+            for file, own in work.items()
+        }
+    if chosen in copies:
+        submission.notes.append(Note(f"a TA chose {chosen} as the copy of {name} that counts"))
+        return chosen
+    best = max(copies, key=lambda file: (len(work[file]), file == f"{name}.ipynb"))
+    for file in (file for file in copies if file != best):
+        if work[file].items() <= work[best].items():
+            submission.notes.append(Note(f"ignored {file}, which adds nothing to {best}"))
+        else:
+            submission.review.append(flag("copies-differ", graded=best, file=file))
+            submission.doubted.append(file)
+    return best
+
+
+def names_file(test: str, name: str) -> bool:
+    """Whether a test's source names a file, which is then the test's to write."""
+    return f'"{name}"' in test or f"'{name}'" in test
+
+
+def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> dict[str, bytes]:
+    """Not one that a test names, such as its checkpoint; and notebooks only for code that asks."""
+    tests = "".join(cell.source for cell in cells_in(masters, Role.TEST))
+    files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
+    files.pop(RECEIPT, None)
+    code = "\n".join(statement.code for statement in submission.own_code)
+    if "ipynb" in _ABSOLUTE_PATH.sub("", code):
+        names = {file: PurePosixPath(file).name for file in handed.notebooks}
+        files |= {names[file]: handed.notebooks[file] for file in names if is_portable(names[file])}
+        files |= {f"{name}.ipynb": handed.notebooks[f] for name, f in submission.files.items()}
+    return files
+
+
+def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) -> None:
+    defined = definitions(rebuilt.notebook)
+    fixed = [test.exercise for test in master.tagged("form")]
+    submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
+    submission.answers |= rebuilt.answers
+    submission.parts |= rebuilt.parts
+    notes = dict.fromkeys(rebuilt.notes + defined.notes + rebuilt.script.notes)
+    submission.notes += [Note(f"{name}: {note}", name) for note in notes]
+    for exercise in rebuilt.lost_answers:
+        submission.review.append(flag("answer-cell-gone", notebook=name, exercise=exercise))
+    for exercise in (e for e in defined.conflicts if e in fixed):
+        submission.review.append(flag("two-answers", notebook=name, exercise=exercise))
+
+
+def _set_aside_the_dropped(
+    masters: Masters,
+    retired: Mapping[str, Mapping[str, str]],
+    read: dict[str, Notebook],
+    submission: Submission,
+) -> None:
+    """A notebook that the course has dropped shares some cells with the others, and is no copy."""
+    dropped = {
+        name: Notebook(cells=[Cell.new(id, "markdown", text or id) for id, text in cells.items()])
+        for name, cells in retired.items()
+        if name not in masters
+    }
+    for file in list(read) if dropped else ():
+        name, is_copy = nearest_master(masters | dropped, file, read[file])
+        if name in dropped and is_copy:
+            submission.notes.append(Note(f"ignored {file}, which the course no longer asks for"))
+            del read[file]
+
+
+def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:
+    """A student's files, less any that is in the way of one of the course's, or of its import."""
+
+    def place(name: str) -> PurePosixPath:
+        return PurePosixPath(name.casefold().removesuffix(".py"))
+
+    def is_in_the_way(name: str) -> bool:
+        mine, others = place(name), map(place, course)
+        return any(mine.is_relative_to(other) or other.is_relative_to(mine) for other in others)
+
+    return {name: files[name] for name in files if not is_in_the_way(name)} | dict(course)
+
+
+def _deal(masters: Masters, editions: Sequence[Edition], submission: Submission) -> None:
+    submission.name = next((name for _, name in typed_names(submission.own_code)), "")
+    submission.cases = cases_for(masters, submission.name, editions)
+    answered = [exercise for exercise in slots(masters) if exercise in submission.answers]
+    if answered and not submission.cases:
+        submission.undealt = answered
+        submission.review.append(flag("no-name", exercises=", ".join(answered)))
+
+
+def assemble(
+    masters: Masters,
+    handed: HandedIn,
+    retired: Mapping[str, Mapping[str, str]] | None = None,
+    chosen: Mapping[str, str] | None = None,
+    outdated: Container[tuple[str, str]] = (),
+    editions: Sequence[Edition] = (),
+) -> Submission:
+    """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count.
+
+    A cell whose id and text are `outdated` is an earlier handout's test, and none of their code.
+    """
+    submission, read = Submission(review=list(handed.faults)), {}
+    for file, content in handed.notebooks.items():
+        try:
+            read[file] = read_notebook_bytes(file, content)
+        except UnreadableFile as error:
+            submission.review.append(error.flag)
+            submission.doubted.append(file)
+    for cell in (cell for notebook in read.values() for cell in notebook.cells):
+        if (cell.name, cell.source.strip()) in outdated:
+            cell.source = ""
+    _set_aside_the_dropped(masters, retired or {}, read, submission)
+    found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
+    used = set()
+    for name, master in masters.items():
+        gone, choice = (retired or {}).get(name), (chosen or {}).get(name, "")
+        own = [file for file in read if found[file][name] == max(found[file].values(), default=-1)]
+        strongest = max((found[file][name] for file in own), default=0)
+        # A scratch notebook with a function or two is no rival to a real copy that is started.
+        real = {f: rebuild(master, read[f], gone) for f in own if 2 * found[f][name] > strongest}
+        copies = dict(real)
+        if not any(map(_work, real.values())):
+            pasted = {
+                f: rebuild(master, read[f], gone) for f in read if found[f][name] and f not in real
+            }
+            copies |= {file: copy for file, copy in pasted.items() if _work(copy)}
+        if choice in read:
+            copies[choice] = rebuild(master, read[choice], gone)
+        used |= set(copies)
+        if copies:
+            file = submission.files[name] = _choose(name, copies, submission, choice)
+            if file != f"{name}.ipynb":
+                submission.notes.append(Note(f"read {file} as {name}.ipynb"))
+        elif not master.bonus and master.having(Role.TEST, Role.WRITTEN):
+            submission.notes.append(Note(f"{name}.ipynb was not handed in", name))
+        rebuilt = copies[file] if copies else rebuild(master, Notebook(cells=[]))
+        _add(submission, name, master, rebuilt)
+    submission.notes += [Note(f"ignored {f}, a scratch notebook") for f in read if f not in used]
+    submission.own_files = _own_files(masters, handed, submission)
+    _deal(masters, editions, submission)
+    return submission

@@ -1,0 +1,72 @@
+"""Each handout that a course has released, and which of them a notebook was started from.
+
+An edition holds checksums and no text, so a handout can list the earlier ones without repeating
+what was corrected.
+"""
+
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from assignment2.notebook.notebooks import TEXT_STUB, Notebook
+
+#: Versions word these differently.
+_STUB = re.compile(rf"# YOUR CODE HERE|raise NotImplementedError\((\"\w+\")?\)|{TEXT_STUB}")
+
+
+def checksums(source: str) -> list[int]:
+    """One for each line that says something."""
+    lines = (line.rstrip() for line in source.split("\n"))
+    return [zlib.crc32(t.encode()) for t in lines if t and not _STUB.fullmatch(t.strip())]
+
+
+@dataclass(frozen=True)
+class Edition:
+    #: From 1. Notebooks that the course did not release itself have 0.
+    number: int
+    #: The checksums of each cell, by notebook and then by cell.
+    cells: dict[str, dict[str, list[int]]]
+    #: When it was released, in seconds since 1970. 0 if that is not known.
+    time: int = 0
+    #: A digest of all that its handout holds.
+    contents: str = ""
+    #: A digest of each of the course's own files.
+    files: dict[str, str] = field(default_factory=dict)
+    #: What its cases are drawn with. None if they do not depend on the student.
+    term: str | None = None
+
+
+def cells_of(notebooks: Mapping[str, Notebook]) -> dict[str, dict[str, list[int]]]:
+    return {n: {c.name: checksums(c.source) for c in b.cells} for n, b in notebooks.items()}
+
+
+def nearest(editions: Sequence[Edition], name: str, notebook: Notebook) -> Edition | None:
+    """The latest of those whose lines are most like the notebook's, if it has half of any's."""
+    own = {line for cell in notebook.cells for line in checksums(cell.source)}
+
+    def lines(edition: Edition) -> set[int]:
+        return {line for cell in edition.cells.get(name, {}).values() for line in cell}
+
+    alike = [e for e in reversed(editions) if 2 * len(own & lines(e)) > len(lines(e))]
+    return min(alike, key=lambda edition: len(own ^ lines(edition)), default=None)
+
+
+def weave(mine: Sequence[str], base: Sequence[str], new: Sequence[str]) -> list[str]:
+    """Every cell of two notebooks that grew from `base`, by its id.
+
+    They are in my order, unless the new notebook has moved some. A cell that is mine alone stays
+    under the one that it followed.
+    """
+    order = list(mine)
+    if [id for id in base if id in new] != [id for id in new if id in base]:
+        place, places = -1, {}
+        for id in mine:
+            place = places[id] = new.index(id) if id in new else place
+        order.sort(key=places.__getitem__)
+    at = len(order)
+    for id in reversed(new):
+        if id not in order:
+            order.insert(at, id)
+        at = order.index(id)
+    return order

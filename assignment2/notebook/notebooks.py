@@ -1,0 +1,216 @@
+"""Reading a notebook however it was saved, and telling what each cell is for."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum, auto
+from operator import itemgetter, setitem
+from pathlib import Path
+from typing import Any, Self
+
+from assignment2.exceptions import read_text
+from assignment2.notebook.review import UnreadableFile, flag
+
+TEST_SUFFIX = "_test"
+TEXT_STUB = "YOUR ANSWER HERE"
+_LOADS = re.compile(r"""load_answers\([^"'\n]*["'](\w+)\.ipynb""")
+
+
+class Role(StrEnum):
+    """What a cell is for. The first two are Markdown, and the rest are code."""
+
+    TEXT = auto()
+    WRITTEN = auto()
+    SETUP = auto()
+    DEMO = auto()
+    ANSWER = auto()
+    TEST = auto()
+    ADDED = auto()
+
+
+def _field(key: str) -> Any:
+    return property(itemgetter(key), lambda self, value: setitem(self, key, value))
+
+
+def hidden_lines(source: str) -> list[int]:
+    lines, inside = [], False
+    for number, line in enumerate(source.split("\n"), 1):
+        inside = "BEGIN HIDDEN TESTS" in line or (inside and "END HIDDEN TESTS" not in line)
+        if inside:
+            lines.append(number)
+    return lines
+
+
+class _Json(dict[str, Any]):
+    def __or__(self, changes: dict[str, Any]) -> Self:  # type: ignore[override]
+        return type(self)(self, **changes)
+
+
+class Cell(_Json):
+    """A cell's JSON, with a name for each part that we use."""
+
+    id: str = _field("id")
+    source: str = _field("source")
+    attachments: dict[str, Any] = _field("attachments")
+
+    @classmethod
+    def new(cls, id: str, cell_type: str, source: str) -> Self:
+        return cls(id=id, cell_type=cell_type, source=source, attachments={}, metadata={})
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self["cell_type"] == "code")
+
+    @property
+    def tags(self) -> list[str]:
+        return self["metadata"].get("tags", [])
+
+    @property
+    def nbgrader(self) -> dict[str, Any]:
+        return self["metadata"].get("nbgrader", {})
+
+    @property
+    def name(self) -> str:
+        return str(self.nbgrader.get("grade_id") or self.get("id", ""))
+
+    @property
+    def exercise(self) -> str:
+        """The test cell `softmax_test` belongs to the exercise `softmax`."""
+        return self.name.removesuffix(TEST_SUFFIX)
+
+    @property
+    def role(self) -> Role:
+        if self.nbgrader.get("solution"):
+            return Role.ANSWER if self.is_code else Role.WRITTEN
+        if not self.is_code:
+            return Role.TEXT
+        if self.nbgrader.get("grade"):
+            return Role.TEST
+        return next((role for role in (Role.SETUP, Role.DEMO) if role in self.tags), Role.ADDED)
+
+    @property
+    def public(self) -> str:
+        """The source without its hidden tests."""
+        hidden, lines = set(hidden_lines(self.source)), enumerate(self.source.split("\n"), 1)
+        return "\n".join(line for number, line in lines if number not in hidden)
+
+    @property
+    def ran_without_error(self) -> bool:
+        """Going by the output that was saved with it."""
+        return bool(self.get("ran_without_error"))
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether a written answer has nothing in it but the stub."""
+        return not self.source.replace(TEXT_STUB, "").strip()
+
+
+class Notebook(_Json):
+    cells: list[Cell] = _field("cells")
+    #: Whether it is extra credit.
+    bonus: bool = _field("bonus")
+
+    @property
+    def honours(self) -> bool:
+        """Whether it is extra credit that a course must ask for."""
+        return bool(self.get("honours"))
+
+    @property
+    def settings(self) -> str:
+        """Its `course` cell as it was released, whatever has been typed there since."""
+        return str(self.get("settings", ""))
+
+    def having(self, *roles: Role) -> list[Cell]:
+        return [cell for cell in self.cells if cell.role in roles]
+
+    def tagged(self, tag: str) -> list[Cell]:
+        """The tests that have this tag."""
+        return [cell for cell in self.having(Role.TEST) if tag in cell.tags]
+
+    def needs(self) -> list[str]:
+        """The notebooks whose answers this one loads."""
+        run = self.having(Role.SETUP, Role.ANSWER, Role.ADDED, Role.TEST)
+        return sorted({name for cell in run for name in _LOADS.findall(cell.source)})
+
+
+Masters = dict[str, Notebook]
+
+
+def cells_in(notebooks: Mapping[str, Notebook], *roles: Role) -> list[Cell]:
+    return [cell for notebook in notebooks.values() for cell in notebook.having(*roles)]
+
+
+def exercises_tagged(notebooks: Mapping[str, Notebook], tag: str) -> set[str]:
+    return {cell.exercise for notebook in notebooks.values() for cell in notebook.tagged(tag)}
+
+
+def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
+    """A notebook and all that it loads, directly or not, each after the ones that it needs."""
+    found, seen = {}, set()
+
+    def visit(name: str) -> None:
+        if name not in seen and (notebook := find(name)):
+            seen.add(name)
+            for needed in notebook.needs():
+                visit(needed)
+            found[name] = notebook
+
+    visit(name)
+    return found
+
+
+def gates_behind(names: Iterable[str], notebooks: Mapping[str, Notebook]) -> set[str]:
+    """The notebooks that must run with these: a test that trains reads what a gate leaves."""
+    needed = (with_needed(name, notebooks.get) for name in names if notebooks[name].tagged("slow"))
+    return {name for each in needed for name in each if each[name].tagged("gate")}
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _ran_without_error(saved: dict[str, Any], has_outputs: bool) -> bool:
+    """Some tools clear the outputs and keep the counts, and Colab may save no count."""
+    outputs = saved["outputs"] if isinstance(saved.get("outputs"), list) else []
+    if any(_mapping(output).get("output_type") == "error" for output in outputs):
+        return False
+    printed = (str(_mapping(output).get("text")) for output in outputs)
+    return has_outputs and (bool(saved.get("execution_count")) or any("✓" in t for t in printed))
+
+
+def _parse_cell(saved: dict[str, Any], has_outputs: bool) -> Cell:
+    metadata = _mapping(saved.get("metadata"))
+    tags = metadata["tags"] if isinstance(metadata.get("tags"), list) else []
+    source = "".join(saved.get("source") or "").replace("\r\n", "\n")
+    cell = Cell(
+        id=str(saved.get("id") or metadata.get("id") or ""),
+        cell_type=saved["cell_type"],
+        source=source.encode(errors="replace").decode(),
+        attachments=_mapping(saved.get("attachments")),
+        metadata={"nbgrader": _mapping(metadata.get("nbgrader")), "tags": tags},
+    )
+    return cell | {"ran_without_error": True} if _ran_without_error(saved, has_outputs) else cell
+
+
+def parse_notebook(text: str, where: str) -> Notebook:
+    """Parse a notebook, keeping only what we read, each part in the type that we expect.
+
+    nbformat's reader is not used because it rejects, or renumbers the cells of, notebooks that
+    Colab and VS Code really save.
+    """
+    try:
+        saved = json.loads(text)
+        has_outputs = any(cell.get("outputs") for cell in saved["cells"])
+        cells = [_parse_cell(cell, has_outputs) for cell in saved["cells"]]
+    except json.JSONDecodeError as error:
+        reason = flag("not-json", file=where, line=error.lineno, error=error.msg)
+        raise UnreadableFile(reason) from None
+    except (KeyError, TypeError, AttributeError, RecursionError, ValueError):
+        raise UnreadableFile(flag("not-a-notebook", file=where)) from None
+    metadata = _mapping(saved.get("metadata"))
+    notebook = Notebook(cells=cells, bonus=metadata.get("bonus") is True)
+    return notebook | {key: metadata[key] for key in ("settings", "honours") if key in metadata}
+
+
+def read_notebook(path: Path) -> Notebook:
+    return parse_notebook(read_text(path), str(path))

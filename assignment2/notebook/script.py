@@ -1,0 +1,217 @@
+"""What Restart and Run All makes of a notebook: its statements in order, with the tests among them.
+
+The set-up and the tests are the master's. A script holds no hidden test, so a kernel may see it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from assignment2.notebook.definitions import definitions
+from assignment2.notebook.notebooks import Cell, Notebook, Role
+from assignment2.notebook.statements import (
+    IMPORT,
+    Statement,
+    binds,
+    codes_in,
+    reached,
+    statements_of,
+    to_python,
+    transform,
+    why_unreadable,
+)
+
+_INSTALLER = r"(pip3?|conda|mamba|micromamba|uv|apt|apt-get|brew)"
+_INSTALLS = re.compile(rf"^([ \t]*)([%!].*\b)?{_INSTALLER} .*\b(install|uninstall|add) .*$", re.M)
+#: These cell magics run their cell as it is, so that it can be taken a statement at a time.
+_TRANSPARENT = re.compile(r"\A(\s*)%%(time|prun|capture)( +-\S+)* *$", re.M)
+
+
+@dataclass(frozen=True, eq=False)
+class Stand:
+    """A place at which a test is run. A test that the student has copied has several."""
+
+    exercise: str
+    #: The public part of the master's test.
+    source: str
+    tags: Sequence[str]
+    #: The test is not really here, but what it tests was changed further down the notebook.
+    is_late: bool = False
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return statements_of("test", self.source)
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return {self.exercise}.union(*(statement.reads for statement in self.statements))
+
+
+@dataclass
+class Script:
+    #: The names of the exercises that have an answer cell.
+    answers: list[str]
+    #: The notebook's definitions alone, which are a failed test's second try.
+    definitions: list[Statement]
+    steps: list[Statement | Stand] = field(default_factory=list)
+    #: Why a cell could not be read, by the cell's name.
+    broken: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: The exercises whose saved output shows that the whole public test passed.
+    ticked: set[str] = field(default_factory=set)
+
+    def stands(self, exercise: str | None = None) -> list[Stand]:
+        return [s for s in self.steps if isinstance(s, Stand) and exercise in (None, s.exercise)]
+
+    def before(self, stand: Stand | None = None) -> list[Statement]:
+        steps = self.steps[: self.steps.index(stand)] if stand else self.steps
+        return [step for step in steps if isinstance(step, Statement)]
+
+    @property
+    def own(self) -> list[Statement]:
+        return [statement for statement in self.before() if statement.is_own]
+
+    @property
+    def imports(self) -> list[str]:
+        """The course's, which a kernel may make once for everyone."""
+        return [s.code for s in self.before() if s.provided and isinstance(s.node, IMPORT)]
+
+    def is_plain(self, stand: Stand | None, names: set[str]) -> bool:
+        """Whether these names must mean the same here as in the definitions alone."""
+
+        def behind(statements: list[Statement]) -> list[str]:
+            return list(dict.fromkeys(s.code for s in reached(statements, names)))
+
+        before, defined = self.before(stand), {s.code for s in self.definitions}
+        has_no_experiment = all(s.code in defined for s in before if s.is_own)
+        return has_no_experiment and behind(before) == behind(self.definitions)
+
+    def settings_changed(self, stand: Stand) -> list[tuple[Statement, Statement]]:
+        """(theirs, ours), wherever the student has replaced something that this test is given."""
+        before, changed = self.before(stand), {}
+        for ours in reached([s for s in before if s.provided], stand.reads):
+            theirs = [s for s in before if not s.provided and ours.sets & binds(s.node)]
+            if theirs and theirs[-1].is_own and not isinstance(ours.node, IMPORT):
+                changed[theirs[-1]] = ours
+        return list(changed.items())
+
+
+def _as_run(source: str) -> str:
+    """A cell as Python, without the lines that install packages."""
+    source = _TRANSPARENT.sub(r"\1#", _INSTALLS.sub(r"\1pass", source))
+    if not why_unreadable(source):
+        return transform(source) if source.lstrip().startswith("%%") else to_python(source)
+    if "\n" in source.strip():
+        return source
+    return f"get_ipython().run_cell({source!r}).raise_error()"  # it may be a magic without its %
+
+
+def public_code(cells: Sequence[Cell]) -> set[str]:
+    return {code for cell in cells for code in codes_in(cell.public)}
+
+
+def _tests_in(
+    master: Notebook, names: Sequence[str], name: str, codes: set[str]
+) -> Iterator[tuple[Cell, set[str]]]:
+    """The tests that a cell is a copy of, each with its public statements."""
+    for test in master.having(Role.TEST):
+        public = public_code([test])
+        needed = len(public) if test.id in names else len(public) // 2 + 1
+        if test.id == name or len(public & codes) >= needed > 0:
+            yield test, public
+
+
+def _stand(test: Cell) -> Stand:
+    return Stand(test.exercise, test.public, test.tags)
+
+
+def _cell_steps(
+    script: Script, master: Notebook, names: Sequence[str], name: str, cell: Cell
+) -> list[Statement | Stand]:
+    """A cell's statements, with the master's test in the place of the student's copy of it."""
+    source = _as_run(cell.source) if cell.is_code else ""
+    if fault := why_unreadable(source):
+        script.broken[cell.id] = fault
+    statements = statements_of(cell.id, source)
+    given = public_code(master.having(Role.SETUP, Role.DEMO))
+    steps: list[Statement | Stand] = [replace(s, copied=s.code in given) for s in statements]
+    codes = {statement.code for statement in statements}
+    for test, public in _tests_in(master, names, name, codes):
+        copies = [s for s in steps if isinstance(s, Statement) and s.code in public]
+        steps.insert(steps.index(copies[-1]) if copies else len(steps), _stand(test))
+        steps = [step for step in steps if step not in copies]
+        if cell.ran_without_error and public and public <= codes:
+            script.ticked.add(test.exercise)
+    return steps
+
+
+def _with_the_masters(
+    master: Notebook, names: Sequence[str], cells: Sequence[list[Statement | Stand]]
+) -> Iterator[Statement | Stand]:
+    """Put in the set-up, and any test that is gone, ahead of whatever follows it in the master."""
+    order = {cell.id: number for number, cell in enumerate(master.cells)}
+    place = {test.exercise: order[test.id] for test in master.having(Role.TEST)}
+    present = {step.exercise for steps in cells for step in steps if isinstance(step, Stand)}
+    absent = [test for test in master.having(Role.TEST) if test.exercise not in present]
+    waiting = [cell for cell in master.cells if cell.role is Role.SETUP or cell in absent]
+
+    def up_to(number: int) -> Iterator[Statement | Stand]:
+        while waiting and order[waiting[0].id] <= number:
+            cell = waiting.pop(0)
+            if cell.role is Role.TEST:
+                yield _stand(cell)
+            else:
+                yield from statements_of(cell.id, to_python(cell.source), provided=True)
+
+    yield from up_to(min((order[c.id] for c in master.having(Role.ANSWER, Role.TEST)), default=0))
+    for name, steps in zip(names, cells, strict=True):
+        yield from up_to(order.get(name, -1))
+        for step in steps:
+            if isinstance(step, Stand):
+                yield from up_to(place[step.exercise])
+            yield step
+    yield from up_to(len(order))
+
+
+def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | Stand]:
+    """Leave out the demonstrations that nothing of the student's uses, and needless stands."""
+    # A class that is defined a second time is another class, which the tests would not know.
+    set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
+    demos = public_code(master.having(Role.DEMO))
+    shown = [s for s in script.before() if s.copied and s.code in demos]
+    used = set(reached(shown, set().union(*(s.reads for s in script.own))))
+    tested: set[str] = set()
+    for step in script.steps:
+        if isinstance(step, Stand):
+            if step.exercise not in tested:
+                yield step
+            tested.add(step.exercise)
+        elif not step.copied or step.code in set_up or step in used:
+            tested.clear()
+            yield step
+
+
+def _late_stands(script: Script) -> Iterator[Stand]:
+    for stand in {stand.exercise: stand for stand in script.stands()}.values():
+        earlier = set(script.before(stand))
+        if any(s.is_own and s not in earlier for s in reached(script.before(), stand.reads)):
+            yield replace(stand, is_late=True)
+
+
+def write_script(
+    master: Notebook, cells: Sequence[Cell], names: Sequence[str], rebuilt: Notebook
+) -> Script:
+    """`names` has the master's cell that each of the student's `cells` stands for, or nothing."""
+    script = Script([c.id for c in master.having(Role.ANSWER)], definitions(rebuilt).statements)
+    steps = []
+    for number, (cell, name) in enumerate(zip(cells, names, strict=True)):
+        is_first = name and name not in names[:number]
+        labelled = cell | {"id": name if is_first else f"cell {number + 1}"}
+        steps.append(_cell_steps(script, master, names, name, labelled))
+    script.steps = list(_with_the_masters(master, names, steps))
+    script.steps = list(_without_repeats(master, script))
+    script.steps += list(_late_stands(script))
+    if any(cell.is_code and _INSTALLS.search(cell.source) for cell in cells):
+        script.notes.append("skipped a % or ! command that installs packages")
+    return script

@@ -1,0 +1,106 @@
+"""Running statements in this process, with the student's names kept apart from the course's."""
+
+import __future__
+
+import ast
+import builtins
+import inspect
+import linecache
+import sys
+from collections.abc import Callable, Collection, Iterable
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from assignment2.notebook.statements import Statement, binds
+from assignment2.running.clock import within
+
+_FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_BUILTINS = {name for name in vars(builtins) if not name.startswith("__")}
+
+
+class Fault(NamedTuple):
+    """Why a statement did not run to its end."""
+
+    text: str
+    #: True if it was stopped at a limit. It did not raise an error, and is not run again.
+    is_left_out: bool = False
+
+
+def left_out(cause: object) -> Fault:
+    return Fault(f"a statement was left out because {cause}", is_left_out=True)
+
+
+def raised(statement: Statement, error: BaseException) -> Fault:
+    return Fault(f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}")
+
+
+def new_module(name: str) -> ModuleType:
+    """An empty namespace for a notebook, registered so that dataclasses and pickle work in it."""
+    module = sys.modules[f"answers_{name}"] = ModuleType(f"answers_{name}")
+    return module
+
+
+def execute(statement: Statement, namespace: dict[str, object]) -> Any:
+    """Run one statement, with tracebacks that show the cell's own lines. Return its value."""
+    file, node = f"<{namespace['__name__']}: {statement.cell}>", statement.node
+    linecache.cache[file] = (0, None, statement.source.splitlines(keepends=True), file)
+    if isinstance(node, ast.Expr):
+        code = compile(ast.Expression(node.value), file, "eval", _FLAGS)
+    else:
+        code = compile(ast.Module([node], []), file, "exec", _FLAGS)
+    if code.co_flags & inspect.CO_COROUTINE:
+        import asyncio
+
+        return asyncio.run(eval(code, namespace))
+    return eval(code, namespace)
+
+
+def why_failed(
+    statement: Statement, run: Callable[[Statement], object], seconds: float
+) -> Fault | None:
+    """Run a statement within an allowance. Return None if that worked."""
+    try:
+        is_done = within(seconds, lambda: run(statement))
+    except (Exception, SystemExit) as error:
+        return raised(statement, error)
+    return None if is_done else left_out(f"it ran for over {seconds:.2g} s")
+
+
+def define_all(
+    statements: Iterable[Statement], define: Callable[[Statement], str]
+) -> dict[str, str]:
+    """Each cell's error. Failures get a second pass: a helper may stand below what needs it."""
+    failed = [statement for statement in statements if define(statement)]
+    return {statement.cell: error for statement in failed if (error := define(statement))}
+
+
+class Names:
+    """A notebook's two namespaces. The set-up and the tests run in the course's."""
+
+    def __init__(self, module: ModuleType, answers: Collection[str]) -> None:
+        self.module, self.own = module, vars(module)
+        self._fixed = _BUILTINS - set(answers)
+        self._provided: dict[str, Any] = {}
+        self._course: dict[str, Any] = {}
+
+    def course(self) -> dict[str, Any]:
+        """The student's names as they stand, but for any that are Python's or the set-up's."""
+        self._course.clear()  # in place, because the set-up's functions hold it
+        self._course.update({k: v for k, v in self.own.items() if k not in self._fixed})
+        self._course.update(self._provided)
+        return self._course
+
+    def run(self, statement: Statement) -> Any:
+        if not statement.provided:
+            return execute(statement, self.own)
+        before = dict(self.course())
+        execute(statement, self._course)
+        changed = {k for k, v in self._course.items() if k not in before or before[k] is not v}
+        for name in changed | (binds(statement.node) & self._course.keys()):
+            self._provided[name] = self._course[name]
+            self.own.setdefault(name, self._course[name])
+        return None
+
+    def share(self, statement: Statement) -> None:
+        """Give the student what a public statement of a test has just set."""
+        self.own.update({k: self._course[k] for k in binds(statement.node) & self._course.keys()})

@@ -1,1 +1,0 @@
-"""Recognising and running notebooks. `grader` may import all but `kernel_side` and `serve`."""
