@@ -2,11 +2,17 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+
+
+def bar_interval(stream: IO[str]) -> float:
+    """Seconds between drawings of a bar. In a file each is one more line, so they are few."""
+    is_watched = stream.isatty() or type(stream).__module__.startswith(("ipykernel", "google"))
+    return 0.1 if is_watched else 120
 
 
 def progress_bar(what: str, items: Iterable[Any] | None = None, **options: Any) -> tqdm:
@@ -18,6 +24,7 @@ def progress_bar(what: str, items: Iterable[Any] | None = None, **options: Any) 
         file=sys.stdout,
         bar_format=layout,
         position=0,
+        mininterval=bar_interval(sys.stdout),
         **{"delay": 1, "leave": False} | options,
     )
 

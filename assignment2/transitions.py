@@ -10,6 +10,16 @@ ROOT = 0
 NONE = -1
 
 
+class Buffer(deque[int]):
+    """A deque that equals a list of the same words, so that `config.buffer == []` works."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | deque) and list(self) == list(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 class Configuration:
     """A parse in progress. Words are their numbers, counting from 1, and ROOT is 0.
 
@@ -26,7 +36,7 @@ class Configuration:
     def __init__(self, length: int, sentence: int = 0) -> None:
         """Start a parse of `length` words. `sentence` says which of several sentences it is."""
         self.stack = [ROOT]
-        self.buffer = deque(range(1, length + 1))
+        self.buffer = Buffer(range(1, length + 1))
         self.arcs: list[tuple[int, int, str]] = []
         # One entry more than ROOT and the words need, so that NONE finds an empty one.
         self.left: list[tuple[int, ...]] = [()] * (length + 2)
@@ -71,5 +81,5 @@ def configuration(
     config.stack = list(stack)
     for arc in arcs:
         config.attach(*arc)
-    config.buffer = deque(range(len(config.stack) + len(config.arcs), length + 1))
+    config.buffer = Buffer(range(len(config.stack) + len(config.arcs), length + 1))
     return config

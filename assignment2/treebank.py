@@ -7,9 +7,8 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
-from conllu import Token, TokenList
 from conllu.exceptions import ParseException
-from conllu.parser import DEFAULT_FIELDS, parse_id_value
+from conllu.parser import parse_id_value
 
 from assignment2.exceptions import BadInput, read_text
 from assignment2.trees import tree_fault
@@ -117,10 +116,6 @@ def read_treebank(path: str | Path) -> list[Sentence]:
 
 def write_treebank(sentences: Iterable[Sentence], path: str | Path) -> None:
     """Write CoNLL-U, with `_` in the columns that a Sentence does not keep."""
-
-    def row(*values: object) -> Token:
-        return Token(zip(DEFAULT_FIELDS, [*values, *["_"] * 10], strict=False))
-
     with Path(path).open("w", encoding="utf-8", newline="\n") as file:
         for s in sentences:
             multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
@@ -128,6 +123,6 @@ def write_treebank(sentences: Iterable[Sentence], path: str | Path) -> None:
             columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)
             for word, (form, *rest) in enumerate(columns, 1):
                 if word in multiwords:
-                    rows.append(row(*multiwords[word]))
-                rows.append(row(word, form, "_", *rest))
-            file.write(TokenList(rows).serialize())
+                    rows.append([*multiwords[word], *["_"] * 8])
+                rows.append([word, form, "_", *rest, "_", "_"])
+            file.write("".join("\t".join(map(str, row)) + "\n" for row in rows) + "\n")

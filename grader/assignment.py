@@ -2,9 +2,11 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 
 from assignment2 import __version__
 from assignment2.notebook.editions import Edition
@@ -18,6 +20,15 @@ from grader.settings import Settings
 
 def library_digest() -> str:
     return digest(library_code())
+
+
+class Sandboxing(Enum):
+    #: For students' code.
+    REQUIRED = auto()
+    #: For the staff's own code, such as the model answers.
+    IF_POSSIBLE = auto()
+    #: A TA has chosen `--no-sandbox`.
+    NONE = auto()
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,16 @@ class Assignment:
     editions: Sequence[Edition] = ()
     #: The course's own data and checks, which stand beside the notebooks.
     files: Mapping[str, bytes] = field(default_factory=dict)
+    #: The seeds of the hidden tests are made from this. With no course, each run has a new one.
+    secret: str = field(default_factory=token_hex)
+    sandboxing: Sandboxing = Sandboxing.REQUIRED
+
+    def for_staff_code(self) -> "Assignment":
+        return replace(self, sandboxing=Sandboxing.IF_POSSIBLE)
+
+    @cached_property
+    def _treebank_digest(self) -> str:
+        return digest({split: zlib.decompress(z) for split, z in self.treebank.items()})
 
     @cached_property
     def version(self) -> str:
@@ -49,7 +70,6 @@ class Assignment:
 
         It must not depend on this package's code, or an upgrade would make every grade stale.
         """
-        treebank = digest({split: zlib.decompress(z) for split, z in self.treebank.items()})
         files = [digest(self.files)] if self.files else []
         limits = self.settings.limits.model_dump(exclude_defaults=True)
 
@@ -65,5 +85,5 @@ class Assignment:
             gates = [self.settings.gate for cell in cells if "gate" in cell.tags]
             gates += [b for cell in cells if "challenge" in cell.tags for b in self.settings.bands]
             code = [(cell.id, cell.tags, cell.source) for cell in cells]
-            digests[name] = digest(code, gates, treebank, limits, *files)
+            digests[name] = digest(code, gates, self._treebank_digest, limits, *files)
         return digests

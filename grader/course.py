@@ -3,10 +3,11 @@
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 
 from filelock import FileLock, Timeout
 
@@ -33,6 +34,8 @@ from grader.starting import files_under, start, start_again
 #: The folder, beside the masters, whose files students get beside their notebooks.
 OWN_FILES = "handout"
 _OWN_FILES_MB = 20
+#: The file that the seeds of the hidden tests are made from.
+SECRET = "originals/secret"
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,24 @@ class Course:
             given=self.given,
             editions=self.editions,
             files=self.own_files,
+            secret=self._secret(),
         )
+
+    def _secret(self) -> str:
+        """It is made when it is first needed. Losing it changes only the hidden cases' numbers."""
+        if not (path := self.root / SECRET).exists():
+            path.parent.mkdir(0o770, exist_ok=True)
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    write_file(path, token_hex().encode())
+        return read_text(path).strip()
+
+    def close_like_source(self) -> None:
+        """Let nobody into our folders with answers or test trees who may not enter source/."""
+        allowed = 0o7700 | self.step("source").stat().st_mode & self.folder("source").stat().st_mode
+        for folder in (self.root / "originals", self.root / "treebank"):
+            with suppress(OSError):  # it is not there, or it is another TA's
+                folder.chmod(folder.stat().st_mode & allowed)
 
     @cached_property
     def given(self) -> Given:
@@ -145,6 +165,7 @@ class Course:
 
     def remember_handout(self) -> None:
         """Students keep what they were given, whatever becomes of the masters."""
+        self.close_like_source()
         write_given(self.root, read_given(self.root) | self.given)
         write_editions(self.root, self.editions)
 

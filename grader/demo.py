@@ -7,6 +7,7 @@ from pathlib import Path
 
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
+from grader.assignment import Sandboxing
 from grader.authoring.audit import catalogued
 from grader.authoring.release import model_submission, release, student_files
 from grader.authoring.solutions import write_solutions
@@ -73,7 +74,7 @@ def _release_and_grade(course: Course) -> None:
     for student, files in _sample_class(course).items():
         write_zip(root / "download" / f"{student}.zip", files)
     collect(course, root / "download")
-    grade_class(course)
+    grade_class(course, sandboxing=Sandboxing.IF_POSSIBLE)
     everyone = list(standings(course))
     export_csv(course, everyone, root / "grades.csv")
     write_feedback(course, everyone)

@@ -14,7 +14,7 @@ from nbgrader import api
 from assignment2.datasets import complete_folder
 from assignment2.installation import PACKAGE
 from grader.course import Course
-from grader.execution.sandbox import why_no_sandbox
+from grader.execution.sandbox import why_unusable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -28,7 +28,8 @@ if (SHARED / "ud-english-ewt").is_dir():
     os.environ.setdefault("ASSIGNMENT2_DATA", str(SHARED / "ud-english-ewt"))
 
 IS_HERE = {
-    "bubblewrap": lambda: not why_no_sandbox(),
+    "bubblewrap": lambda: not why_unusable("bubblewrap"),
+    "Landlock": lambda: sys.platform == "linux" and not why_unusable("Landlock"),
     "Chromium": lambda: shutil.which("chromium"),
     "EWT": lambda: complete_folder("ewt"),
     "git": lambda: shutil.which("git"),

@@ -1,6 +1,7 @@
 """The check of parse_batches. Its network and its moves follow recorded parses."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -8,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks.cases import Case, Situations, agree, once_right
-from assignment2.checks.core import Function, Property, case, require, show
+from assignment2.checks.core import (
+    Function,
+    Property,
+    Runaway,
+    beside_the_answer,
+    case,
+    require,
+    show,
+)
 from assignment2.checks.exam import counting_lines, examine
 from assignment2.checks.recorded import Record, records
 from assignment2.transitions import MOVES, SHIFT, Configuration
@@ -22,6 +31,7 @@ _SCORES = {
     "0 for the best legal move": (0, -1, 1),
     "far below 0 for legal moves": (-20_000, -30_000, 5),
 }
+_NOT_BY_ITS_MOVES = "changed a parse without the apply_move it is given."
 
 
 class _Replay:
@@ -40,7 +50,7 @@ class _Replay:
         moves, done = self.parses[config.sentence].moves, self.done[config.sentence]
         is_ours = len(config.arcs) == sum(move != SHIFT for move, _ in moves[:done])
         is_ours &= config.stack == self.parses[config.sentence].states[done][0]
-        require(is_ours, "ignored-argument", "changed a parse without the apply_move it is given.")
+        require(is_ours, "ignored-argument", _NOT_BY_ITS_MOVES)
         return moves[done][0]
 
     def _options(self, config: Configuration) -> tuple[bool, ...]:
@@ -98,6 +108,8 @@ class _Replay:
         given = list(self.configs)
         result = function(given, self.score, batch_size, self.legal_moves, self.apply_move)
         left = [config for config in self.configs if not config.finished]
+        are_moved = left or self.done == [len(parse.moves) for parse in self.parses]
+        require(are_moved, "ignored-argument", _NOT_BY_ITS_MOVES)
         how = (
             "without making a move in it"
             if any(not self.done[c.sentence] for c in left)
@@ -137,6 +149,14 @@ _SITUATIONS: Situations = {
 }
 
 
+@beside_the_answer
+def _work(function: Function, sentences: int) -> int:
+    """The lines that it runs, up to the most that are allowed. It has ended on fewer sentences."""
+    with counting_lines() as lines, suppress(Runaway):
+        _Replay(records(0)[:1] * sentences).parse(function, 2)
+    return lines[0]
+
+
 def parse_batches(function: Function, seed: int = 0) -> None:
     def replay(lengths: list[int], scores: str = "best for a legal move") -> _Replay:
         having = [[r for r in records(seed) if len(r.heads) == n] for n in lengths]
@@ -168,22 +188,12 @@ def parse_batches(function: Function, seed: int = 0) -> None:
                 headline = "scores a parse twice with no move in between."
                 require(not made.has_rescored, "rescored", headline, "Call `score` once a step.")
 
-    def work(count: int) -> int:
-        with counting_lines() as lines:
-            replay([1] * count).parse(function, 2)
-        return lines[0]
-
     def linear() -> None:
-        ratio = work(400) / max(work(50), 1)
         hint = "Some step looks through all the parses, rather than just the batch."
-        headline = "its work grows faster than the number of sentences."
-        require(
-            ratio < 12,
-            "quadratic",
-            headline,
-            hint,
-            f"8 times the sentences took {ratio:.0f} times the work",
-        )
+        headline = "its work grows faster than the number of sentences, so it is too slow."
+        ratio = _work(function, 400) / max(_work(function, 50), 1)
+        seen = f"8 times the sentences took at least {ratio:.0f} times the work"
+        require(ratio < 12, "quadratic", headline, hint, seen)
 
     examine(
         "parse_batches",

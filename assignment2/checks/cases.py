@@ -3,11 +3,12 @@
 import copy
 import io
 import re
+import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
-from functools import partial
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,8 +159,11 @@ def agree(
 
 
 def once_right(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:
-    """A test for what passes an easier one, so that one mistake is charged and explained once."""
-    return lambda: hard() if core.holds(easy) else None
+    """A test for what passes an easier one, so that one mistake is charged and explained once.
+
+    An earlier property must cover `easy`. If none has failed, an answer cannot dodge `hard`.
+    """
+    return lambda: hard() if not core.has_failed() or core.holds(easy) else None
 
 
 def unchanged(function: Function, cases: Iterable[Case], weight: float) -> Property:
@@ -188,15 +192,38 @@ def of_type(kind: Any, words: str) -> Callable[[Any, Case], Any]:
     return read
 
 
-def ban(function: Function, cases: Iterable[Case], package: str, *names: str) -> Callable[[], None]:
-    """That these functions of a library are not used."""
+@core.beside_the_answer
+def _refuse_library(function: Function, inputs: list[Any], package: str, names: list[str]) -> None:
+    used = []
 
-    def attempt(each: Case) -> None:
+    def watch(frame: FrameType, event: str, argument: Any) -> None:
+        if event == "call":
+            module, name = frame.f_globals.get("__name__"), frame.f_code.co_name
+        elif event == "c_call":
+            module = argument.__module__ or type(argument.__self__).__module__
+            name = argument.__name__
+        else:
+            return
+        is_a_library = "-packages" in str(getattr(sys.modules.get(str(module)), "__file__", ""))
+        if name in names and str(module).startswith(package) and is_a_library:
+            used.append(f"{str(module).partition('.')[0]}'s {name}")
+
+    before = sys.getprofile()
+    sys.setprofile(watch)
+    try:
         with suppress(Exception), case():
-            function(*copy.deepcopy(each.inputs).values())
+            function(*inputs)
+    finally:
+        sys.setprofile(before)
+    hint = "The exercise is to write it yourself, from array operations."
+    core.require(not used, "library-call", f"calls {''.join(used[:1])}, which is ready-made.", hint)
+
+
+def ban(function: Function, cases: Iterable[Case], package: str, *names: str) -> Callable[[], None]:
+    """A test that the answer hands its work to none of these functions of a library, or of any."""
 
     def test() -> None:
         for each in cases:
-            core.refuse_library(partial(attempt, each), package, *names)
+            _refuse_library(function, copy.deepcopy([*each.inputs.values()]), package, [*names])
 
     return test

@@ -1,15 +1,15 @@
 """How a check is made of properties, and how a failed one is reported."""
 
 import io
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import wraps
 from traceback import extract_tb, walk_tb
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from assignment2.exceptions import Explained
 from assignment2.treebank import Sentence
 
 Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
 OWN_MODULES = ("__main__", "answers_")
 
 
@@ -49,6 +50,10 @@ class Mistake(Exception):
         self.kind, self.headline, self.hint, self.details = kind, headline, hint, list(details)
 
 
+class Runaway(BaseException):
+    """Stops an answer that runs too many lines. It is no Exception, which the answer may catch."""
+
+
 @dataclass(frozen=True)
 class Property:
     """Something that is tested, and earns credit, by itself.
@@ -74,6 +79,10 @@ class Verdict:
     headline: str = ""
     hint: str = ""
     details: Sequence[str] = ()
+
+    def failed_with(self, mistake: Mistake) -> "Verdict":
+        said = mistake.kind or Kind.FAILED, mistake.headline, mistake.hint, mistake.details
+        return Verdict(self.name, self.weight, self.extra, *said)
 
     def describe(self, exercise: str) -> str:
         mark = "○" if self.kind == Kind.NOT_STARTED else "✗"
@@ -120,6 +129,8 @@ def as_mistake(error: BaseException) -> Mistake:
     """Describe an exception by the student's own line that it came from."""
     if isinstance(error, Mistake):
         return error
+    if described := getattr(error, "described", None):  # by the kernel that it was raised in
+        return Mistake(*described)
     if isinstance(error, NotImplementedError) and not str(error).startswith(("Module [", '"')):
         hint = "Replace the `raise` line with your answer."
         return Mistake(Kind.NOT_STARTED, "not started.", hint)
@@ -157,7 +168,7 @@ def case(**inputs: Any) -> Iterator[None]:
         raise mistake from None
 
 
-def _failure(test: Callable[[], object]) -> Mistake | None:
+def failure_of(test: Callable[[], object]) -> Mistake | None:
     try:
         with case():
             test()
@@ -167,19 +178,79 @@ def _failure(test: Callable[[], object]) -> Mistake | None:
 
 
 def holds(test: Callable[[], object]) -> bool:
-    return _failure(test) is None
+    return failure_of(test) is None
+
+
+def beside_the_answer(helper: F) -> F:
+    """Make a helper run in the process that holds its first argument, which is the student's.
+
+    At grading that is the kernel, where the student can replace the helper. So it must either
+    return data for the check to judge, or only be able to take points away.
+    """
+
+    @wraps(helper)
+    def run_there(answer: Any, *arguments: Any) -> Any:
+        if hasattr(type(answer), "_call_there"):
+            return answer._call_there(run_there, *arguments)
+        return helper(answer, *arguments)
+
+    return cast(F, run_there)
+
+
+def _or_theirs(stand_in: Function, theirs: Function | None) -> Function:
+    """A stand-in knows only the check's own cases."""
+
+    def either(*arguments: Any, **options: Any) -> Any:
+        try:
+            return stand_in(*arguments, **options)
+        except (LookupError, TypeError):
+            if theirs is None:
+                raise
+        return theirs(*arguments, **options)
+
+    return either
+
+
+@beside_the_answer
+def _put_in(function: object, stand_ins: Mapping[str, Function]) -> Callable[[], None]:
+    """Put stand-ins among a function's globals. Return a function that takes them out again."""
+    names = getattr(function, "__globals__", {})
+    theirs = {name: names[name] for name in stand_ins if name in names}
+    names.update({name: _or_theirs(each, names.get(name)) for name, each in stand_ins.items()})
+
+    def take_out() -> None:
+        for name in stand_ins:
+            del names[name]
+        names.update(theirs)
+
+    return take_out
+
+
+#: The stand-ins that are in place now.
+standing_in: list[Mapping[str, Function]] = []
+#: The verdicts so far of each `run` that is under way. One check may run another.
+_runs: list[list[Verdict]] = []
+#: A test adds a list here, and gets the name and the verdicts of each of its checks that passes.
+passes: list[list[tuple[str, list[Verdict]]]] = []
 
 
 @contextmanager
-def swapped(namespace: dict[str, Any], names: Mapping[str, Any]) -> Iterator[None]:
-    before = {name: namespace[name] for name in names if name in namespace}
-    namespace.update(names)
+def swapped(function: Function | None, stand_ins: Mapping[str, Function] | None) -> Iterator[None]:
+    if not stand_ins:
+        yield
+        return
+    take_out = _put_in(function, dict(stand_ins))
+    standing_in.append(stand_ins)
     try:
         yield
     finally:
-        for name in names:
-            del namespace[name]
-        namespace.update(before)
+        standing_in.pop()
+        take_out()
+
+
+def has_failed() -> bool:
+    """Whether an earlier property of the check that is running has failed."""
+    return any(verdict.kind for verdict in _runs[-1]) if _runs else True
 
 
 def run(
@@ -193,23 +264,28 @@ def run(
     `function` may call earlier exercises by name. `stand_ins` take their place, so that a bug or a
     hang in one costs its points once. If that fails, the student's own get a try.
     """
-    verdicts = []
-    for p in properties:
-        with swapped(getattr(function, "__globals__", {}), stand_ins or {}):
-            mistake = _failure(p.test)
-        if mistake and stand_ins and holds(p.test):
-            mistake = None
-        said = (mistake.kind, mistake.headline, mistake.hint, mistake.details) if mistake else ()
-        verdicts.append(Verdict(p.name, p.weight, p.extra, *said))
+    _runs.append(verdicts := list[Verdict]())
+    try:
+        for p in properties:
+            with swapped(function, stand_ins):
+                mistake = failure_of(p.test)
+            if mistake and stand_ins and holds(p.test):
+                mistake = None
+            verdict = Verdict(p.name, p.weight, p.extra)
+            verdicts.append(verdict.failed_with(mistake) if mistake else verdict)
+    finally:
+        _runs.pop()
     if any(verdict.kind for verdict in verdicts):
         raise CheckFailed(exercise, verdicts)
+    if passes and not _runs:
+        passes[-1].append((exercise, verdicts))
     print(f"✓ {exercise}: {'; '.join(p.name for p in properties)}.")
 
 
 def form_only(exercise: str, test: Callable[[], Any]) -> None:
-    """For a fixed answer, which a public check must not confirm."""
+    """For a fixed answer, which a public check must not confirm. The form alone earns nothing."""
     with redirect_stdout(io.StringIO()):
-        run(exercise, Property("the form", 1, test))
+        run(exercise, Property("the form", 0, test, extra=True))
     print(f"? {exercise}: it has the right form. Whether it is right is marked after you hand in.")
 
 
@@ -229,31 +305,3 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     hint = "Is a `return` missing?" if result is None else ""
     require(fits, "missing-result", wanted, hint, f"yours  {show(result)}")
     return tuple(result)
-
-
-def refuse_library(call: Callable[[], object], package: str, *names: str) -> None:
-    """Fail if `call` hands the exercise over to one of these functions of a library, or of any."""
-    used = []
-
-    def watch(frame: FrameType, event: str, argument: Any) -> None:
-        if event == "call":
-            module, name = frame.f_globals.get("__name__"), frame.f_code.co_name
-        elif event == "c_call":
-            module, name = (
-                argument.__module__ or type(argument.__self__).__module__,
-                argument.__name__,
-            )
-        else:
-            return
-        is_a_library = "-packages" in str(getattr(sys.modules.get(str(module)), "__file__", ""))
-        if name in names and str(module).startswith(package) and is_a_library:
-            used.append(f"{str(module).partition('.')[0]}'s {name}")
-
-    before = sys.getprofile()
-    sys.setprofile(watch)
-    try:
-        call()
-    finally:
-        sys.setprofile(before)
-    hint = "The exercise is to write it yourself, from array operations."
-    require(not used, "library-call", f"calls {''.join(used[:1])}, which is ready-made.", hint)

@@ -1,5 +1,6 @@
 """The check for notebook 5's wrong parses."""
 
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -22,6 +23,7 @@ def wrong_parse(
 ) -> None:
     """Without `answer`, only the form is checked."""
 
+    @cache  # an answer that changed from call to call would be several guesses
     def given() -> tuple[Any, ...]:
         kind, *numbers = unpack(function(), "kind", "word", "wrong_head", "right_head")
         return str(kind).strip().lower(), *numbers

@@ -3,8 +3,9 @@
 import dis
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from inspect import isclass, isfunction, ismodule, unwrap
@@ -17,14 +18,19 @@ import numpy as np
 from assignment2.checks.cases import Behaviour, Disagreement
 from assignment2.checks.core import (
     OWN_MODULES,
+    CheckFailed,
     Function,
     Kind,
     Mistake,
     Property,
-    holds,
+    Runaway,
+    Verdict,
+    beside_the_answer,
+    failure_of,
     is_own,
     require,
     run,
+    standing_in,
     swapped,
 )
 
@@ -33,17 +39,13 @@ KNOWN = Path(__file__).with_name("mistakes.json")
 #: While it does, each disagreement is added to this, with its place.
 heard: list[list[tuple[str, Behaviour]]] = []
 _MOST_LINES = 15_000_000
-_SEED = "torch's random seed"
-_seeds: list[int] = []
+#: Not a number that a student would choose, so that their own seeding shows.
+_TORCH_SEED = 7_654_321
 
 
 @cache
 def _known() -> dict[str, Any]:
     return json.loads(KNOWN.read_bytes())
-
-
-class _Runaway(BaseException):
-    """Not an Exception, which the student's code might catch."""
 
 
 @contextmanager
@@ -54,7 +56,7 @@ def counting_lines() -> Iterator[list[int]]:
     def line(frame: FrameType, event: str, argument: Any) -> Any:
         count[0] += 1
         if count[0] > _MOST_LINES:
-            raise _Runaway(f"{frame.f_code.co_name}, near line {frame.f_lineno} of its cell")
+            raise Runaway(f"{frame.f_code.co_name}, near line {frame.f_lineno} of its cell")
         return line
 
     before = sys.gettrace()
@@ -66,8 +68,8 @@ def counting_lines() -> Iterator[list[int]]:
 
 
 def seed_torch(seed: int) -> None:
-    """With a number that a student would not choose, so that their own seeding shows."""
-    _seeds.append(sys.modules["torch"].manual_seed(seed + 7_654_321).initial_seed())
+    """Seed the drawing of a check's cases. What the answer draws is seeded apart, by `_watch`."""
+    sys.modules["torch"].manual_seed(seed + _TORCH_SEED)
 
 
 def _settings() -> dict[str, tuple[Any, Function]]:
@@ -79,23 +81,29 @@ def _settings() -> dict[str, tuple[Any, Function]]:
         found["whether torch records gradients"] = torch.is_grad_enabled(), torch.set_grad_enabled
         found["torch's default dtype"] = torch.get_default_dtype(), torch.set_default_dtype
         found["torch's number of threads"] = torch.get_num_threads(), torch.set_num_threads
-        found[_SEED] = torch.initial_seed(), torch.manual_seed
+        found["torch's random seed"] = torch.initial_seed(), torch.manual_seed
     return found
 
 
-@contextmanager
-def _watching(changed: set[str]) -> Iterator[None]:
-    expected = {name: value for name, (value, _) in _settings().items()}
-    _seeds.clear()
-    try:
-        yield
-    finally:
-        if _seeds:
-            expected[_SEED] = _seeds[-1]
-        for name, (value, put_back) in _settings().items():
-            if value != expected.get(name, value):
-                changed.add(name)
-                put_back(expected[name])
+@beside_the_answer
+def _watch(function: Function) -> Callable[[], list[str]]:
+    """Start to count lines. Return a function that stops, and puts back and names any setting
+    that has been changed since."""
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(_TORCH_SEED)
+    before, stack = _settings(), ExitStack()
+    stack.enter_context(warnings.catch_warnings(action="ignore"))
+    stack.enter_context(counting_lines())
+
+    def stop() -> list[str]:
+        stack.close()
+        now = _settings()
+        changed = [name for name in before if now[name][0] != before[name][0]]
+        for value, put_back in (before[name] for name in changed):
+            put_back(value)
+        return changed
+
+    return stop
 
 
 def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
@@ -104,6 +112,7 @@ def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
         yield from _names_in(inner) if isinstance(inner, CodeType) else ()
 
 
+@beside_the_answer
 def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
     """The checks hold recorded results, which are not there to be handed back."""
     module = answer.__name__ if ismodule(answer) else str(getattr(answer, "__module__", ""))
@@ -134,20 +143,6 @@ def _explained(place: str, found: Disagreement) -> Disagreement:
     return found
 
 
-def _or_theirs(stand_in: Function, theirs: Function | None) -> Function:
-    """A stand-in knows only the check's own cases."""
-
-    def either(*arguments: Any, **options: Any) -> Any:
-        try:
-            return stand_in(*arguments, **options)
-        except (LookupError, TypeError):
-            if theirs is None:
-                raise
-        return theirs(*arguments, **options)
-
-    return either
-
-
 def examine(
     exercise: str,
     function: Function,
@@ -156,28 +151,28 @@ def examine(
     stand_ins: Mapping[str, Function] | None = None,
 ) -> None:
     """`run`, for an answer that must also end and leave settings alone. A ban costs everything."""
-    changed, names = set[str](), getattr(function, "__globals__", {})
-    others = {name: _or_theirs(each, names.get(name)) for name, each in (stand_ins or {}).items()}
+    changed, runaways = set[str](), dict[bool, Mistake]()
     leans = _leans_on_the_checks(function, set())
-    runaways: dict[bool, Mistake] = {}
 
     def watched(name: str, test: Callable[[], None]) -> None:
         """It runs away at most once with the stand-ins, and once with the student's own."""
-        stood_in = all(names.get(key) is each for key, each in others.items())
-        try:
-            if stood_in not in runaways:
-                with _watching(changed), counting_lines():
-                    return test()
-        except Disagreement as found:
-            raise _explained(f"{exercise}/{name}/{found.name}", found) from None
-        except _Runaway as place:
-            hint = f"It was in {place}. Does that loop ever end?"
-            runaways[stood_in] = Mistake(Kind.TIMEOUT, "was stopped after millions of steps.", hint)
+        if (stood_in := bool(standing_in)) not in runaways:
+            stop = _watch(function)
+            try:
+                return test()
+            except Disagreement as found:
+                raise _explained(f"{exercise}/{name}/{found.name}", found) from None
+            except Runaway as place:
+                hint = f"It was in {place}. Does that loop ever end?" if str(place) else ""
+                said = "was stopped after millions of steps."
+                runaways[stood_in] = Mistake(Kind.TIMEOUT, said, hint)
+            finally:
+                changed.update(_settings().keys() & stop())
         raise runaways[stood_in]
 
     def rules() -> None:
         require(not leans, "library-call", "uses the checks' own code.", "Write it yourself.")
-        with swapped(names, others):
+        with swapped(function, stand_ins):
             for test in bans:
                 watched("the rules", test)
 
@@ -185,9 +180,9 @@ def examine(
         hint = "That lasts after the function returns, and affects all that runs next."
         require(not changed, "global-setting", f"changes {' and '.join(sorted(changed))}.", hint)
 
+    if broken := failure_of(rules):  # it is not tried again, or passing then would earn everything
+        raise CheckFailed(exercise, [Verdict("").failed_with(broken)])
     tests = [replace(p, test=partial(watched, p.name, p.test)) for p in properties]
-    if not holds(rules):
-        tests = [Property("the rules", 1, rules)]
     weight = sum(p.weight for p in tests) / 12
     tests.append(Property("settings unchanged", weight, settings, extra=True))
-    run(exercise, *tests, function=function, stand_ins=others)
+    run(exercise, *tests, function=function, stand_ins=stand_ins)

@@ -122,8 +122,7 @@ class Entry:
         try:
             parse = self.challenge(load_treebank(self.treebank, "train"))
         except NotImplementedError as error:  # any other error is best shown by its traceback
-            said = as_mistake(error)
-            verdict = Verdict("the form", 1, False, said.kind, said.headline, said.hint)
+            verdict = Verdict("the form").failed_with(as_mistake(error))
             raise CheckFailed("challenge", [verdict]) from None
         trained = time.process_time()
         heads = parse(_blind(dev)) if callable(parse) else None

@@ -12,8 +12,8 @@ from torch.overrides import TorchFunctionMode
 
 from assignment2.checks.arrays import close, compare, to_array
 from assignment2.checks.cases import CUT_OFF, once_right
-from assignment2.checks.core import Function, Property, case, require, run
-from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.core import Function, Property, beside_the_answer, case, require, run
+from assignment2.checks.exam import examine
 from assignment2.checks.layers import Layers, build, read_input
 from assignment2.features import Group
 from assignment2.recipe import Recipe
@@ -30,22 +30,20 @@ _ACTIVATIONS: dict[str, Function] = {
 
 def _small(cls: Function, seed: int, p_drop: float = _DROP) -> Layers:
     """More hidden units than inputs and more classes than that, so each layer shows through."""
-    seed_torch(seed)
     groups = [Group(2, 5 + seed % 3, 3), Group(3, 9, 2), Group(1, 11, 4)][: 3 - seed % 2]
-    return build(cls, groups, 17 + seed % 4, 22 + seed % 5, p_drop)
+    return build(cls, seed, groups, 17 + seed % 4, 22 + seed % 5, p_drop)
 
 
 def _full_size(cls: Function, seed: int) -> Layers:
-    seed_torch(seed)
     groups = [Group(10, 9000, 32), Group(25, 300, 12), Group(14, 38, 4), Group(7, 70, 4)]
-    return build(cls, groups, Recipe().hidden, 75, _DROP)
+    return build(cls, seed, groups, Recipe().hidden, 75, _DROP)
 
 
 def _activation(layers: Layers) -> None:
     layers.W.zero_()
     layers.b1.copy_(torch.linspace(-3, 9, len(layers.b1)))
     for rows in (2, 1):
-        b1, yours = layers.b1.expand(rows, -1), layers.network.hidden_state(layers.ids(rows))
+        b1, yours = layers.b1.expand(rows, -1), layers.hidden_state(layers.ids(rows))
         suspects = [("no-relu", b1.numpy(), "Negative values get through: there is no ReLU.")]
         for name, other in _ACTIVATIONS.items():
             suspects.append(("activation", other(b1).numpy(), f"It has {name} in place of ReLU."))
@@ -55,7 +53,7 @@ def _activation(layers: Layers) -> None:
 def _output(layers: Layers, ids: list[torch.Tensor], x: np.ndarray) -> None:
     W, b1, U, b2 = (p.numpy() for p in (layers.W, layers.b1, layers.U, layers.b2))
     linear = np.einsum("ri,ih->rh", x, W) + b1
-    compare("hidden_state(ids)", layers.network.hidden_state(ids), linear.clip(0), tolerance=1e-3)
+    compare("hidden_state(ids)", layers.hidden_state(ids), linear.clip(0), tolerance=1e-3)
     logits = torch.tensor(np.einsum("rh,hc->rc", linear.clip(0), U) + b2)
     raw = "Return the raw logits: the loss applies softmax itself."
     suspects = [
@@ -65,20 +63,20 @@ def _output(layers: Layers, ids: list[torch.Tensor], x: np.ndarray) -> None:
         ("no-relu", linear @ U + b2, "forward skips the ReLU."),
         ("missing-bias", logits.numpy() - b2, "b2 is never added."),
     ]
-    compare("forward(ids)", layers.network(ids), logits.numpy(), suspects, tolerance=1e-3)
+    compare("forward(ids)", layers.forward(ids), logits.numpy(), suspects, tolerance=1e-3)
 
 
 def _formula_of(layers: Layers) -> None:
-    network, ids = layers.network, layers.ids(5)
+    ids = layers.ids(5)
     before = [group.clone() for group in ids]
-    is_steady = close(to_array("forward(ids)", network(ids)), network(ids).detach())
+    is_steady = close(to_array("forward(ids)", layers.forward(ids)), layers.forward(ids).detach())
     hint = "Dropout is still on. It must follow self.training as it is when forward runs."
     require(is_steady, "active-at-evaluation", "is random in evaluation mode.", hint)
     require(all(map(torch.equal, before, ids)), "changed-argument", "changed its argument ids.")
     _activation(layers)
     x = read_input(layers, ids)
     for parameter in (layers.W, layers.b1, layers.U, layers.b2):
-        parameter.uniform_(-1, 1).mul_(4 / len(parameter) ** 0.5)
+        parameter.uniform_(-1, 1, generator=layers.random).mul_(4 / len(parameter) ** 0.5)
     _output(layers, ids, x)
     _output(layers, [group[:1] for group in ids], x[:1])
 
@@ -86,16 +84,16 @@ def _formula_of(layers: Layers) -> None:
 def _formula(cls: Function, seed: int) -> None:
     """At the size of the real run too, for every other seed."""
     for make in (_small, _full_size)[: 2 - seed % 2]:
-        (layers := make(cls, seed)).network.eval()
+        layers = make(cls, seed)
         with case(groups=layers.groups, hidden=len(layers.b1), mode="evaluation"):
             _formula_of(layers)
 
 
-def _gradients(cls: Function, seed: int) -> None:
-    layers = _small(cls, seed)
-    layers.b1.fill_(1)
-    layers.network.train()(layers.ids(300)).square().sum().backward()
-    for name, parameter in layers.network.named_parameters():
+@beside_the_answer
+def _backward(network: Any, ids: list[torch.Tensor]) -> list[torch.Tensor]:
+    """Return each parameter's gradient, for the sum of the squared logits."""
+    network(ids).square().sum().backward()
+    for name, parameter in network.named_parameters():
         grad, headline = parameter.grad, f"no gradient reaches {name}."
         require(parameter.requires_grad, "no-gradient", headline, "It is frozen.")
         require(grad is not None and grad.any(), "no-gradient", headline, CUT_OFF)
@@ -103,20 +101,29 @@ def _gradients(cls: Function, seed: int) -> None:
         hint = "Every symbol is learned, so there is no padding_idx."
         is_whole = grad.view(len(grad), -1).any(dim=1).all()
         require(is_whole, "no-gradient", f"no gradient reaches one row of {name}.", hint)
+    return [parameter.grad for parameter in network.parameters()]
+
+
+def _gradients(cls: Function, seed: int) -> None:
+    layers = _small(cls, seed)
+    layers.b1.fill_(1)
+    grads = _backward(layers.ready(is_training=True), layers.ids(300))
+    are_all = [grad.shape for grad in grads] == [p.shape for p in layers.parameters]
+    require(are_all, "no-gradient", "some parameter has no gradient.")
 
 
 def _dropout(cls: Function, seed: int) -> None:
     layers = _small(cls, seed, p_drop := (0.25, 0.4)[seed % 2])
-    (hidden, classes), ids, network = layers.U.shape, layers.ids(1500), layers.network
+    (hidden, classes), ids = layers.U.shape, layers.ids(1500)
     layers.b1.fill_(3)
     layers.U.copy_(torch.eye(hidden, classes))
     layers.b2.fill_(2)
     with case(p_drop=p_drop, mode="training"):
-        clean = network.eval().hidden_state(ids).detach()
+        clean = layers.hidden_state(ids).detach()
         hint = "Dropout goes in forward, on h, and nowhere else."
-        is_clean = close(network.train().hidden_state(ids).detach(), clean)
+        is_clean = close(layers.hidden_state(ids, is_training=True).detach(), clean)
         require(is_clean, "noisy-hidden-state", "hidden_state is random in training mode.", hint)
-        logits = network(ids).detach()
+        logits = layers.forward(ids, is_training=True).detach()
         require(logits.all(), "dropout-place", "drops some of the logits.", hint)
         h = logits[:, :hidden] - 2
         factors = (h / clean)[is_kept := h.abs() > 1e-5]
@@ -148,8 +155,7 @@ def _starts_uniform(name: str, values: torch.Tensor, inputs: int) -> None:
 
 
 def _initialisation(cls: Function, seed: int) -> None:
-    seed_torch(seed)
-    layers = build(cls, [Group(6, 300, 20), Group(5, 400, 12)], 64, 90, _DROP)
+    layers = build(cls, seed, [Group(6, 300, 20), Group(5, 400, 12)], 64, 90, _DROP)
     for number, table in enumerate(layers.tables):
         seen = f"your mean is {table.mean():.3f} and your standard deviation {table.std():.3f}"
         is_normal = table.abs().max() > 2.5 * table.std()
@@ -161,7 +167,9 @@ def _initialisation(cls: Function, seed: int) -> None:
         _starts_uniform(name, getattr(layers, name), len(weight))
 
 
-def operations(call: Callable[[], object]) -> int:
+@beside_the_answer
+def operations(function: Function, *arguments: Any) -> int:
+    """The number of torch operations that a call makes."""
     count = 0
 
     class Counting(TorchFunctionMode):
@@ -173,13 +181,13 @@ def operations(call: Callable[[], object]) -> int:
             return func(*args, **(kwargs or {}))
 
     with Counting():
-        call()
+        function(*arguments)
     return count
 
 
 def _batched(cls: Function, seed: int) -> None:
     layers = _small(cls, seed)
-    few, many = (operations(partial(layers.network, layers.ids(rows))) for rows in (2, 40))
+    few, many = (operations(layers.network, layers.ids(rows)) for rows in (2, 40))
     hint = "Index each table with the whole batch at once, or training will take an hour."
     require(many < few + 30, "row-loop", "loops over the rows of the batch.", hint)
 

@@ -19,7 +19,15 @@ from assignment2.checks.cases import (
     once_right,
     unchanged,
 )
-from assignment2.checks.core import Function, Mistake, Property, case, holds, require
+from assignment2.checks.core import (
+    Function,
+    Mistake,
+    Property,
+    beside_the_answer,
+    case,
+    holds,
+    require,
+)
 from assignment2.checks.exam import examine, seed_torch
 
 # The first optimizer makes torch import its compiler, which would add seconds to the first check.
@@ -91,12 +99,21 @@ def _near(events: torch.Tensor, p: float) -> bool:
     return abs(events.float().mean().item() - p) <= 6 * (p * (1 - p) / events.numel()) ** 0.5
 
 
+@beside_the_answer
+def _with_gradient(function: Function, h: torch.Tensor, training: bool) -> tuple[Any, Any]:
+    out = function(h.requires_grad_() + 0, 0.3, training)
+    require(out.requires_grad, "no-gradient", "no gradient reaches h.", CUT_OFF)
+    out.sum().backward()
+    return out.detach(), h.grad
+
+
 def dropout(function: Function, seed: int = 0) -> None:
     seed_torch(seed)
     tensor = of_type(torch.Tensor, "a tensor")
     h = (torch.rand(200, 150) + 0.5) * (2 * torch.randint(2, (200, 150)) - 1)
     rates = (0.2, 0.5, round(0.62 + 0.3 * torch.rand(1).item(), 2), 0.03)
     others = [(0.3, h[0]), (0.3, h.view(10, 20, -1)), (0.3, h[:9].double()), (0.0, h)]
+    factors = {p: torch.dropout(torch.ones(900), p, True).max().item() for p in (*rates, 0.3, 0.0)}
 
     def dropped(p: float, x: torch.Tensor = h) -> torch.Tensor:
         with case(h=f"{x.dtype} of shape {tuple(x.shape)}, with no zeros", p=p, training=True):
@@ -147,17 +164,15 @@ def dropout(function: Function, seed: int = 0) -> None:
     def factor(p: float, x: torch.Tensor) -> float:
         out = dropped(p, x)
         require(out.any(), "zero", f"drops everything at p = {p}.")
-        factors = (out / x)[out != 0]
+        ratios = (out / x)[out != 0]
         headline = "the survivors are not all multiplied by the same number."
-        require(close(factors.min(), factors.max()), "uneven-scaling", headline)
-        return factors.max().item()
+        require(close(ratios.min(), ratios.max()), "uneven-scaling", headline)
+        return ratios.max().item()
 
     def scale() -> None:
         """At p = 0 there may be no survivors, if the wrong entries are dropped."""
         cases = [*((p, h) for p in rates), *others[: None if holds(mask) else -1]]
-        torchs = [
-            Case(torch.dropout(torch.ones(900), p, True).max().item(), p=p, h=x) for p, x in cases
-        ]
+        torchs = [Case(factors[p], p=p, h=x) for p, x in cases]
         hint = "Choose the constant that keeps each entry's expected value as it was."
         if not close(factor(0.5, h), factor(0.5, h)):
             raise Mistake("wrong-scaling", "the survivors' factor changes from call to call.", hint)
@@ -168,10 +183,8 @@ def dropout(function: Function, seed: int = 0) -> None:
 
     def gradient() -> None:
         for training in (True, False)[: 1 + holds(evaluation)]:
-            out = function((leaf := h[:4].clone().requires_grad_()) + 0, 0.3, training)
-            require(out.requires_grad, "no-gradient", "no gradient reaches h.", CUT_OFF)
-            out.sum().backward()
-            is_whole = close(leaf.grad, (out / leaf).detach())
+            out, grad = _with_gradient(function, h[:4].clone(), training)
+            is_whole = close(grad, out / h[:4])
             require(
                 is_whole, "no-gradient", "the gradient for h is not that of the result.", CUT_OFF
             )

@@ -16,7 +16,7 @@ from assignment2.checks.cases import (
     once_right,
     unchanged,
 )
-from assignment2.checks.core import Function, Property, require
+from assignment2.checks.core import Function, Property, beside_the_answer, require
 from assignment2.checks.exam import examine, seed_torch
 from assignment2.checks.network import operations
 from assignment2.probing import Probe
@@ -24,30 +24,36 @@ from assignment2.probing import Probe
 _TENSOR = of_type(torch.Tensor, "a tensor, so that it has a gradient")
 
 
+def _total(function: Function, *arguments: torch.Tensor) -> torch.Tensor:
+    result = function(*arguments)
+    return (result * (1 + torch.arange(result.numel()).view(result.shape) % 3)).sum()
+
+
+@beside_the_answer
+def _derived(function: Function, name: str, x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
+    result = _total(function, x.requires_grad_() + 0, *rest)
+    headline = f"no gradient reaches {name}."
+    require(result.requires_grad, "no-gradient", headline, CUT_OFF)
+    (gradient,) = torch.autograd.grad(result, x, materialize_grads=True)
+    require(gradient.any(), "no-gradient", headline, CUT_OFF)
+    hint = "The values are right, so look for a square root of 0, which has no gradient."
+    require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
+    return gradient
+
+
 def _gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
     """For the first argument, against a numerical one. The cases are small."""
 
-    def total(x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
-        result = function(x, *rest)
-        return (result * (1 + torch.arange(result.numel()).view(result.shape) % 3)).sum()
-
-    def derived(x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
-        result = total(x.requires_grad_() + 0, *rest)
-        headline = f"no gradient reaches {name}."
-        require(result.requires_grad, "no-gradient", headline, CUT_OFF)
-        (gradient,) = torch.autograd.grad(result, x, materialize_grads=True)
-        require(gradient.any(), "no-gradient", headline, CUT_OFF)
-        hint = "The values are right, so look for a square root of 0, which has no gradient."
-        require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
-        return gradient
-
     def numerical(x: torch.Tensor, *rest: torch.Tensor) -> np.ndarray:
+        def total(step: torch.Tensor) -> float:
+            return _total(function, x + step, *(r.clone() for r in rest)).item()
+
         steps = 0.02 * torch.eye(x.numel()).view(-1, *x.shape)
-        moved = [[total(x + h, *(r.clone() for r in rest)).item() for h in (s, -s)] for s in steps]
-        return -np.diff(moved).reshape(x.shape) / 0.04
+        return -np.diff([[total(s), total(-s)] for s in steps]).reshape(x.shape) / 0.04
 
     own = [Case(numerical(*c.inputs.values()), **c.inputs) for c in cases]
     hint = "The values are right, so some part of them is cut off from the gradient."
+    derived = partial(_derived, function, name)
     agree(derived, own, f"the gradient for {name}", tolerance=2e-2, hint=hint)
 
 
@@ -79,9 +85,7 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
     values = partial(agree, function, cases, read=_TENSOR, situations=situations, tolerance=1e-3)
 
     def broadcast() -> None:
-        few, many = (
-            operations(partial(function, torch.ones(2, 3), torch.ones(2, n, 3))) for n in (2, 30)
-        )
+        few, many = (operations(function, torch.ones(2, 3), torch.ones(2, n, 3)) for n in (2, 30))
         hint = "Broadcast instead, or fitting the probe will take hours."
         require(many < few + 20, "word-loop", "loops over the words.", hint)
 

@@ -1,67 +1,80 @@
 """Checks for notebook 4's optimizer, training step and prediction, on a network of our own."""
 
 import copy
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from assignment2.checks import optimising  # noqa: F401  (it warms torch's optimizers up)
-from assignment2.checks.arrays import close, plain
+from assignment2.checks.arrays import close, compare, plain, to_array
 from assignment2.checks.cases import Case, Situations, agree, of_type, once_right
-from assignment2.checks.core import Function, Mistake, Property, case, require, show, unpack
+from assignment2.checks.core import (
+    Function,
+    Mistake,
+    Property,
+    beside_the_answer,
+    case,
+    require,
+    show,
+    unpack,
+)
 from assignment2.checks.exam import examine, seed_torch
 
 
+def _groups(own: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
+    return [{"params": [torch.nn.Parameter(torch.ones(2))], **settings} for settings in own]
+
+
+def _after_two_steps(optimizer: torch.optim.Optimizer, grads: torch.Tensor) -> torch.Tensor:
+    weights = [group["params"][0] for group in optimizer.param_groups]
+    for grad in grads:
+        for weight in weights:
+            weight.grad = grad.clone()
+        optimizer.step()
+    return torch.stack(weights).detach()
+
+
+@beside_the_answer
+def _try_optimizer(
+    function: Function, lr: float, decay: float, own: list[dict[str, float]], grads: torch.Tensor
+) -> torch.Tensor:
+    """Say what is wrong with the optimizer's settings, or return the weights that it arrives at."""
+    groups = _groups(own)
+    weights = [[id(group["params"][0])] for group in groups]
+    yours = of_type(torch.optim.Optimizer, "an optimizer")(function(groups, lr, decay), Case(None))
+    is_adamw = isinstance(yours, torch.optim.Adam) and yours.defaults["decoupled_weight_decay"]
+    hint = "Plain Adam adds the decay to the gradient, which is a different method."
+    headline = f"must return a torch.optim.AdamW, and returned {type(yours).__name__}."
+    require(is_adamw, "optimizer", headline, hint if type(yours) is torch.optim.Adam else "")
+    held = [[id(p) for p in group["params"]] for group in yours.param_groups]
+    require(held == weights, "groups", "does not keep the groups.", "Pass `groups` on as it is.")
+    given = {"lr": lr, "weight_decay": decay}
+    defaults = {"betas": (0.9, 0.999), "eps": 1e-8, "amsgrad": False, "maximize": False}
+    for group, settings in zip(yours.param_groups, own, strict=True):
+        for name, value in (given | defaults | settings).items():
+            kind = "learning-rate" if name == "lr" else "setting"
+            why = "the one given" if name in given else "the default"
+            if name in settings:
+                kind, why = "groups", "the group's own"
+            headline = f"a group's {name} is not {why}."
+            seen = f"yours {group[name]}, expected {value}"
+            require(plain(group[name]) == plain(value), kind, headline, "", seen)
+    return _after_two_steps(yours, grads)
+
+
 def make_optimizer(function: Function, seed: int = 0) -> None:
+    seed_torch(seed)
+    grads = torch.randn(2, 2)
+
     def made(lr: float, decay: float, *own: dict[str, float]) -> None:
-        weights = [torch.nn.Parameter(torch.ones(2)) for _ in own]
-        groups = [
-            {"params": [weight], **settings} for weight, settings in zip(weights, own, strict=True)
-        ]
-        with case(
-            groups=[{"params": "…", **settings} for settings in own], lr=lr, weight_decay=decay
-        ):
-            yours = of_type(torch.optim.Optimizer, "an optimizer")(
-                function(groups, lr, decay), Case(None)
-            )
-            is_adamw = (
-                isinstance(yours, torch.optim.Adam) and yours.defaults["decoupled_weight_decay"]
-            )
-            hint = "Plain Adam adds the decay to the gradient, which is a different method."
-            headline = f"must return a torch.optim.AdamW, and returned {type(yours).__name__}."
-            require(
-                is_adamw, "optimizer", headline, hint if type(yours) is torch.optim.Adam else ""
-            )
-            held = [[id(p) for p in group["params"]] for group in yours.param_groups]
-            hint = "Pass `groups` on as it is."
-            require(held == [[id(w)] for w in weights], "groups", "does not keep the groups.", hint)
-            given = {"lr": lr, "weight_decay": decay}
-            defaults = {"betas": (0.9, 0.999), "eps": 1e-8, "amsgrad": False, "maximize": False}
-            for group, settings in zip(yours.param_groups, own, strict=True):
-                for name, value in (given | defaults | settings).items():
-                    why = (
-                        "the group's own"
-                        if name in settings
-                        else "the one given"
-                        if name in given
-                        else "the default"
-                    )
-                    kind = (
-                        "groups"
-                        if name in settings
-                        else "learning-rate"
-                        if name == "lr"
-                        else "setting"
-                    )
-                    seen = f"yours {group[name]}, expected {value}"
-                    require(
-                        plain(group[name]) == plain(value),
-                        kind,
-                        f"a group's {name} is not {why}.",
-                        "",
-                        seen,
-                    )
+        expected = _after_two_steps(torch.optim.AdamW(_groups(own), lr, weight_decay=decay), grads)
+        shown = [{"params": "…", **settings} for settings in own]
+        with case(groups=shown, lr=lr, weight_decay=decay):
+            yours = _try_optimizer(function, lr, decay, list(own), grads)
+            compare("the table of weights after two steps", yours, expected.numpy())
 
     def test() -> None:
         made(0.02 + seed % 7 / 100, 0.3, {}, {})
@@ -74,13 +87,25 @@ def make_optimizer(function: Function, seed: int = 0) -> None:
 class _Network(torch.nn.Module):
     """Like the parser's, it reads two groups, and has a layer that knows the mode."""
 
-    def __init__(self, rows: int, classes: int, scale: float = 1, p_drop: float = 0) -> None:
+    def __init__(
+        self, table: torch.Tensor, rows: torch.Tensor, scale: float, p_drop: float
+    ) -> None:
         super().__init__()
-        self.table = torch.nn.Parameter(torch.randn(rows + 1, classes).round(decimals=1))
+        self.table = torch.nn.Parameter(table.clone())
         self.dropout, self.scale = torch.nn.Dropout(p_drop), scale
-        self.ids = [torch.randperm(rows)[:, None], torch.full((rows, 2), rows)]
+        self.ids = [rows[:, None], torch.full((len(rows), 2), len(rows))]
         #: For each call, whether it was in training mode, and whether gradients were recorded.
         self.calls: list[tuple[bool, bool]] = []
+
+    @classmethod
+    def draw(cls, rows: int, classes: int, scale: float = 1, p_drop: float = 0) -> "_Network":
+        table = torch.randn(rows + 1, classes).round(decimals=1)
+        return cls(table, torch.randperm(rows), scale, p_drop)
+
+    @property
+    def as_data(self) -> tuple[Any, ...]:
+        """The arguments from which a copy is made beside the answer."""
+        return self.table.detach(), self.ids[0][:, 0], self.scale, self.dropout.p
 
     def logits(self, ids: list[torch.Tensor]) -> torch.Tensor:
         return self.scale * (self.table[ids[0][:, 0]] + self.table[ids[1][:, 0]])
@@ -131,14 +156,8 @@ _BATCHES: Situations = {
 
 def _networks(seed: int) -> list[_Network]:
     seed_torch(seed)
-    return [
-        _Network(2, 3),
-        _Network(3, 4),
-        _Network(1, 3),
-        _Network(4, 4),
-        _Network(2, 5, 900),
-        _Network(5, 2, 4),
-    ]
+    sizes = [(2, 3), (3, 4), (1, 3), (4, 4), (2, 5, 900), (5, 2, 4)]
+    return [_Network.draw(*each) for each in sizes]
 
 
 def _the_calls(optimizer: _Descent, has_moved: bool) -> None:
@@ -163,6 +182,39 @@ def _the_calls(optimizer: _Descent, has_moved: bool) -> None:
     require(events.count("step") == 1, "two-steps", "calls optimizer.step() more than once.")
 
 
+def _step(
+    function: Function, network: _Network, optimizer: _Descent, gold: torch.Tensor, smoothing: float
+) -> tuple[Any, Any, torch.Tensor]:
+    """Return the loss, the logits, and the change in the parameters."""
+    before, given = network.table.detach().clone(), gold.clone()
+    result = network.used(function, optimizer, given, smoothing)
+    require(torch.equal(gold, given), "changed-argument", "changed its argument gold.")
+    loss, logits = unpack(result, "the loss", "the logits")
+    is_swapped = isinstance(logits, float) and isinstance(loss, torch.Tensor)
+    require(not is_swapped, "order", "returns the logits first. The loss comes first.")
+    return loss, logits, (network.table - before).detach()
+
+
+@beside_the_answer
+def _one_step(function: Function, data: Any, gold: torch.Tensor, smoothing: float) -> Any:
+    return _step(function, network := _Network(*data), _Descent(network), gold, smoothing)
+
+
+@beside_the_answer
+def _same_step_twice(function: Function, data: Any, gold: torch.Tensor) -> tuple[Any, Any]:
+    optimizer = _Descent(network := _Network(*data))
+    first = _step(function, network, optimizer, gold, 0.2)[2]
+    _the_calls(optimizer, bool(first.any()))
+    network.table.data.copy_(data[0])
+    return first, _step(function, network, optimizer, gold, 0.2)[2]
+
+
+@beside_the_answer
+def _trains_in_training_mode(function: Function, data: Any, gold: torch.Tensor) -> bool:
+    _step(function, network := _Network(*data).eval(), _Descent(network), gold, 0.0)
+    return network.calls[0][0]
+
+
 def train_step(function: Function, seed: int = 0) -> None:
     def draw(network: _Network, smoothing: float) -> Case:
         gold = torch.randint(network.table.shape[1], (len(network.ids[0]),))
@@ -176,29 +228,23 @@ def train_step(function: Function, seed: int = 0) -> None:
             smoothing=smoothing,
         )
 
-    def step(
-        network: _Network, gold: torch.Tensor, smoothing: float, optimizer: Any = None
-    ) -> tuple[Any, ...]:
-        before, given = network.table.detach().clone(), gold.clone()
-        result = network.used(function, optimizer or _Descent(network), given, smoothing)
-        require(torch.equal(gold, given), "changed-argument", "changed its argument gold.")
-        loss, logits = unpack(result, "the loss", "the logits")
-        is_swapped = isinstance(logits, float) and isinstance(loss, torch.Tensor)
-        require(not is_swapped, "order", "returns the logits first. The loss comes first.")
-        return loss, logits, (network.table - before).detach()
+    def step(network: _Network, gold: torch.Tensor, smoothing: float) -> Any:
+        return _one_step(function, network.as_data, gold, smoothing)
 
     cases = [*map(draw, _networks(seed), (0.3, 0.0, 0.2, 0.05, 0.1, 0.0))]
     situations = {"smoothing is not 0": lambda c: c.smoothing, **_BATCHES}
     parts = ("the loss", "the tensor of logits", "the change in the parameters")
     test = partial(agree, step, cases, of=parts, situations=situations, tolerance=1e-4)
     start, gold = cases[1].network, cases[1].gold
+    noisy = draw(_Network.draw(9, 5), 0.0)
+    noisy.network.dropout.p = 0.5
 
     def results() -> None:
         test(parts[0])
         test(parts[1])
 
     def types() -> None:
-        loss, logits, _ = step(copy.deepcopy(start), gold, 0.2)
+        loss, logits, _ = step(start, gold, 0.2)
         require(
             isinstance(loss, float),
             "type",
@@ -212,29 +258,26 @@ def train_step(function: Function, seed: int = 0) -> None:
         )
 
     def update() -> None:
-        optimizer = _Descent(network := copy.deepcopy(start))
-        first = step(network, gold, 0.2, optimizer)[2]
-        _the_calls(optimizer, bool(first.any()))
-        network.table.data.copy_(start.table)
+        first, second = _same_step_twice(function, start.as_data, gold)
         hint = "backward() adds to the gradients that are there, so they must be cleared each step."
-        is_same = close(step(network, gold, 0.2, optimizer)[2], first)
+        is_same = close(second, first)
         require(is_same, "no-zero-grad", "the same batch gives another step the second time.", hint)
         once_right(partial(test, parts[0]), partial(test, parts[2]))()
+        # With a wrong loss the step is wrong too, but it must still lead downhill.
+        is_downhill = np.sum(to_array("the change", first) * cases[1].expected[2]) > 0
+        require(is_downhill, "no-update", "its step does not lower the cross-entropy.")
 
     def mode() -> None:
-        step(network := copy.deepcopy(start).eval(), gold, 0.0)
         hint = "`predict` leaves it in evaluation mode, with dropout off. Call train() first."
-        require(
-            network.calls[0][0], "mode", "runs the network when it is not in training mode.", hint
-        )
+        is_training = _trains_in_training_mode(function, start.as_data, gold)
+        require(is_training, "mode", "runs the network when it is not in training mode.", hint)
 
     def one_pass() -> None:
-        loss, logits, _ = step(_Network(9, 5, p_drop=0.5), noisy := torch.randint(5, (9,)), 0.0)
+        loss, logits, _ = step(*noisy.inputs.values())
         hint = "With dropout, each run of the network differs. Run it once, and use that for both."
-        is_same = close(
-            torch.nn.CrossEntropyLoss()(torch.as_tensor(logits), noisy).item(), float(loss), 1e-4
-        )
-        require(is_same, "two-passes", "the logits are not those that the loss came from.", hint)
+        again = torch.nn.CrossEntropyLoss()(torch.as_tensor(logits), noisy.gold).item()
+        headline = "the logits are not those that the loss came from."
+        require(close(again, float(loss), 1e-4), "two-passes", headline, hint)
 
     examine(
         "train_step",
@@ -247,27 +290,34 @@ def train_step(function: Function, seed: int = 0) -> None:
     )
 
 
+@beside_the_answer
+def _predicted(function: Function, data: Any) -> Any:
+    return _Network(*data).used(function)
+
+
+@beside_the_answer
+def _how_it_predicts(function: Function, data: Any) -> tuple[bool, bool, bool]:
+    """Whether it is in training mode, records gradients, and leaves the parameters intact."""
+    (network := _Network(*data)).used(function)
+    return *network.calls[0], network.table.requires_grad and torch.equal(network.table, data[0])
+
+
 def predict(function: Function, seed: int = 0) -> None:
     cases = [Case(n.logits(n.ids).softmax(1).detach().numpy(), network=n) for n in _networks(seed)]
-    tensor = of_type(torch.Tensor, "a tensor")
 
     def mode() -> None:
-        (network := copy.deepcopy(cases[0].network)).used(function)
-        training, recording = network.calls[0]
+        training, recording, is_intact = _how_it_predicts(function, cases[0].network.as_data)
         hint = "Dropout is still on, so the same input can get different moves. Call eval() first."
-        require(
-            not training, "mode", "runs the network when it is not all in evaluation mode.", hint
-        )
+        headline = "runs the network when it is not all in evaluation mode."
+        require(not training, "mode", headline, hint)
         hint = "Nothing here will be differentiated, so run it inside `with torch.no_grad():`."
         require(not recording, "records-gradients", "records gradients.", hint)
-        is_intact = network.table.requires_grad and torch.equal(
-            network.table, cases[0].network.table
-        )
         require(is_intact, "changed-argument", "changes or freezes the network's parameters.")
 
-    values = partial(
-        agree, lambda network: network.used(function), cases, read=tensor, situations=_BATCHES
-    )
+    def values() -> None:
+        tensor = of_type(torch.Tensor, "a tensor")
+        agree(lambda n: _predicted(function, n.as_data), cases, read=tensor, situations=_BATCHES)
+
     examine(
         "predict",
         function,

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -20,8 +20,7 @@ from assignment2.notebook.review import describe_each
 from assignment2.notebook.uses import outside_the_environment, packages_used
 from assignment2.running.kernel import CannotRun, Kernel
 from assignment2.running.outcomes import Outcome
-from assignment2.running.readings import Timing
-from assignment2.running.run import Findings, SubmissionRun
+from assignment2.running.run import Budget, Findings, SubmissionRun, Timing, public_test
 
 #: The limits at home are this many times the course's, because laptops vary more than servers.
 _SLOWER = 2
@@ -79,21 +78,20 @@ def _run(home: Home) -> dict[str, Findings]:
     limits, findings = home.released.limits, {}
     timing = Timing(_SLOWER * limits["test_seconds"], _SLOWER * limits["training_seconds"])
 
-    def announce(cell: Cell, run: Callable[[], Outcome]) -> Outcome:
-        if "slow" not in cell.tags:
-            return run()
-        wait = "a few minutes" if "challenge" in cell.tags else "a minute"
-        print(f"{cell.exercise}: this can take {wait}…", flush=True)
-        if (outcome := run()).share == 1:
-            print(kernel.call(timing.test, "last_printed"))
+    def announce(notebook: str, cell: Cell, budget: Budget) -> Outcome:
+        if is_slow := "slow" in cell.tags:
+            wait = "a few minutes" if "challenge" in cell.tags else "a minute"
+            print(f"{cell.exercise}: this can take {wait}…", flush=True)
+        if (outcome := public_test(notebook, cell, budget)).share == 1 and is_slow:
+            print(budget.call("in_kernel", "last_printed"))
         return outcome
 
     with (
         tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True) as folder,
         Kernel(Path(folder)) as kernel,
     ):
-        run = SubmissionRun(kernel, home.submission, timing, announce)
-        for name in _to_run(home):
+        run = SubmissionRun(kernel, home.submission, _to_run(home), timing, announce)
+        for name in run.names:
             findings[name] = run.notebook(name)
             for outcome in findings[name].tests.values():
                 if outcome.is_wrong:

@@ -31,7 +31,7 @@ class Rebuilt:
     #: The written questions whose answer cell is gone, while some text is under no question.
     lost_answers: list[str] = field(default_factory=list)
     #: The same work in the student's own order.
-    script: Script = field(default_factory=lambda: Script([], []))
+    script: Script = field(default_factory=lambda: Script([]))
     parts: dict[str, list[Part]] = field(default_factory=dict)
 
 
@@ -174,7 +174,7 @@ def rebuild(
             out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
 
     labels = [name or taken.get(i, "") for i, name in enumerate(names)]
-    out.script = write_script(master, cells, labels, out.notebook)
+    out.script = write_script(master, cells, labels)
     graded = [cell.id for cell in master.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
     present = [name for name in names if name in graded]
     if cells and not present:

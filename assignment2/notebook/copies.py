@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from assignment2.notebook.cells import Part, Rebuilt, defines, rebuild
 from assignment2.notebook.dealing import cases_for, slots, typed_names
-from assignment2.notebook.definitions import definitions
 from assignment2.notebook.editions import Edition
 from assignment2.notebook.files import RECEIPT, HandedIn, is_portable
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
@@ -136,16 +135,15 @@ def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> di
 
 
 def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) -> None:
-    defined = definitions(rebuilt.notebook)
     fixed = [test.exercise for test in master.tagged("form")]
     submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
     submission.answers |= rebuilt.answers
     submission.parts |= rebuilt.parts
-    notes = dict.fromkeys(rebuilt.notes + defined.notes + rebuilt.script.notes)
+    notes = dict.fromkeys(rebuilt.notes + rebuilt.script.notes)
     submission.notes += [Note(f"{name}: {note}", name) for note in notes]
     for exercise in rebuilt.lost_answers:
         submission.review.append(flag("answer-cell-gone", notebook=name, exercise=exercise))
-    for exercise in (e for e in defined.conflicts if e in fixed):
+    for exercise in filter(rebuilt.script.has_two_answers, fixed):
         submission.review.append(flag("two-answers", notebook=name, exercise=exercise))
 
 

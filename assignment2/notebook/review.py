@@ -23,6 +23,7 @@ MESSAGES = {
     "too-many-files": "only {limit} of its files were read",
     "copies-differ": "{graded} and {file} have different answers; graded the first",
     "two-answers": "{notebook}: {exercise} has two different answers",
+    "answer-below-its-test": "{notebook}: {exercise} is written below its test, which runs first",
     "answer-cell-gone": (
         "{notebook}: the answer cell of {exercise} is gone, and some text has no question"
     ),
@@ -31,7 +32,7 @@ MESSAGES = {
     ),
     "package-missing": "{exercise} fails, and imports {packages}, not installed here",
     "import-failed": "{exercise} fails, and so did an import: {error}",
-    "wrote-outside": "{exercise} fails, and wrote outside its own folder, which grading forbids",
+    "wrote-outside": "{exercise} fails, and used a file outside its own folder, which is forbidden",
     "statement-left-out": "{exercise} fails, and in {place} {error}",
 }
 #: Arguments with these names are evidence. They hold prose, versions or measurements, which can

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from assignment2.notebook.definitions import definitions
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.statements import (
+    DEFINITION,
     IMPORT,
     Statement,
     binds,
     codes_in,
+    is_python,
+    is_stub,
     reached,
     statements_of,
     to_python,
@@ -23,7 +25,9 @@ from assignment2.notebook.statements import (
 )
 
 _INSTALLER = r"(pip3?|conda|mamba|micromamba|uv|apt|apt-get|brew)"
-_INSTALLS = re.compile(rf"^([ \t]*)([%!].*\b)?{_INSTALLER} .*\b(install|uninstall|add) .*$", re.M)
+_INSTALLS = re.compile(
+    rf"^([ \t]*)([%!].*\b{_INSTALLER} .*|{_INSTALLER} +(pip +)?)\b(install|uninstall|add) .*$", re.M
+)
 #: These cell magics run their cell as it is, so that it can be taken a statement at a time.
 _TRANSPARENT = re.compile(r"\A(\s*)%%(time|prun|capture)( +-\S+)* *$", re.M)
 
@@ -36,8 +40,6 @@ class Stand:
     #: The public part of the master's test.
     source: str
     tags: Sequence[str]
-    #: The test is not really here, but what it tests was changed further down the notebook.
-    is_late: bool = False
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -52,8 +54,6 @@ class Stand:
 class Script:
     #: The names of the exercises that have an answer cell.
     answers: list[str]
-    #: The notebook's definitions alone, which are a failed test's second try.
-    definitions: list[Statement]
     steps: list[Statement | Stand] = field(default_factory=list)
     #: Why a cell could not be read, by the cell's name.
     broken: dict[str, str] = field(default_factory=dict)
@@ -64,8 +64,8 @@ class Script:
     def stands(self, exercise: str | None = None) -> list[Stand]:
         return [s for s in self.steps if isinstance(s, Stand) and exercise in (None, s.exercise)]
 
-    def before(self, stand: Stand | None = None) -> list[Statement]:
-        steps = self.steps[: self.steps.index(stand)] if stand else self.steps
+    def before(self, place: Statement | Stand | None = None) -> list[Statement]:
+        steps = self.steps[: self.steps.index(place)] if place else self.steps
         return [step for step in steps if isinstance(step, Statement)]
 
     @property
@@ -77,15 +77,11 @@ class Script:
         """The course's, which a kernel may make once for everyone."""
         return [s.code for s in self.before() if s.provided and isinstance(s.node, IMPORT)]
 
-    def is_plain(self, stand: Stand | None, names: set[str]) -> bool:
-        """Whether these names must mean the same here as in the definitions alone."""
-
-        def behind(statements: list[Statement]) -> list[str]:
-            return list(dict.fromkeys(s.code for s in reached(statements, names)))
-
-        before, defined = self.before(stand), {s.code for s in self.definitions}
-        has_no_experiment = all(s.code in defined for s in before if s.is_own)
-        return has_no_experiment and behind(before) == behind(self.definitions)
+    def has_two_answers(self, exercise: str) -> bool:
+        """Whether two cells define it in different ways."""
+        written = [s for s in self.own if isinstance(s.node, DEFINITION) and not is_stub(s.node)]
+        by_cell = {s.cell: s.code for s in written if s.sets == {exercise}}
+        return len(set(by_cell.values())) > 1
 
     def settings_changed(self, stand: Stand) -> list[tuple[Statement, Statement]]:
         """(theirs, ours), wherever the student has replaced something that this test is given."""
@@ -97,9 +93,13 @@ class Script:
         return list(changed.items())
 
 
+def _without_installs(source: str) -> str:
+    return source if is_python(source) else _INSTALLS.sub(r"\1pass", source)
+
+
 def _as_run(source: str) -> str:
-    """A cell as Python, without the lines that install packages."""
-    source = _TRANSPARENT.sub(r"\1#", _INSTALLS.sub(r"\1pass", source))
+    """A cell as Python, without the commands that install packages."""
+    source = _TRANSPARENT.sub(r"\1#", _without_installs(source))
     if not why_unreadable(source):
         return transform(source) if source.lstrip().startswith("%%") else to_python(source)
     if "\n" in source.strip():
@@ -140,7 +140,9 @@ def _cell_steps(
     for test, public in _tests_in(master, names, name, codes):
         copies = [s for s in steps if isinstance(s, Statement) and s.code in public]
         steps.insert(steps.index(copies[-1]) if copies else len(steps), _stand(test))
-        steps = [step for step in steps if step not in copies]
+        # A test may set a name that the student goes on to use. One that trains is not run twice.
+        kept = {s: replace(s, copied=True) for s in copies if s.sets and "slow" not in test.tags}
+        steps = [kept.get(s, s) for s in steps if s in kept or s not in copies]  # type: ignore[arg-type]
         if cell.ran_without_error and public and public <= codes:
             script.ticked.add(test.exercise)
     return steps
@@ -175,10 +177,10 @@ def _with_the_masters(
 
 
 def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | Stand]:
-    """Leave out the demonstrations that nothing of the student's uses, and needless stands."""
+    """Leave out what was handed out and nothing of the student's uses, and needless stands."""
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
-    demos = public_code(master.having(Role.DEMO))
+    demos = public_code(master.having(Role.DEMO, Role.TEST))
     shown = [s for s in script.before() if s.copied and s.code in demos]
     used = set(reached(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()
@@ -192,26 +194,15 @@ def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | S
             yield step
 
 
-def _late_stands(script: Script) -> Iterator[Stand]:
-    for stand in {stand.exercise: stand for stand in script.stands()}.values():
-        earlier = set(script.before(stand))
-        if any(s.is_own and s not in earlier for s in reached(script.before(), stand.reads)):
-            yield replace(stand, is_late=True)
-
-
-def write_script(
-    master: Notebook, cells: Sequence[Cell], names: Sequence[str], rebuilt: Notebook
-) -> Script:
+def write_script(master: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
     """`names` has the master's cell that each of the student's `cells` stands for, or nothing."""
-    script = Script([c.id for c in master.having(Role.ANSWER)], definitions(rebuilt).statements)
-    steps = []
+    script, steps = Script([c.id for c in master.having(Role.ANSWER)]), []
     for number, (cell, name) in enumerate(zip(cells, names, strict=True)):
         is_first = name and name not in names[:number]
         labelled = cell | {"id": name if is_first else f"cell {number + 1}"}
         steps.append(_cell_steps(script, master, names, name, labelled))
     script.steps = list(_with_the_masters(master, names, steps))
     script.steps = list(_without_repeats(master, script))
-    script.steps += list(_late_stands(script))
-    if any(cell.is_code and _INSTALLS.search(cell.source) for cell in cells):
+    if any(cell.is_code and _without_installs(cell.source) != cell.source for cell in cells):
         script.notes.append("skipped a % or ! command that installs packages")
     return script

@@ -39,6 +39,10 @@ class Statement:
     def ends_its_cell(self) -> bool:
         return self.index == len(parse(self.source)) - 1
 
+    def touches(self, lines: Iterable[int]) -> bool:
+        """Whether it stands on any of these lines, which count from 1."""
+        return any(line - 1 in span(self.node) for line in lines)
+
     @cached_property
     def code(self) -> str:
         """Without its comments and its layout."""
@@ -74,13 +78,20 @@ def syntax_tree(source: str, mode: str = "exec") -> Any:
 
 
 @lru_cache(maxsize=512)
-def to_python(source: str) -> str:
-    """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
+def is_python(source: str) -> bool:
     try:
         syntax_tree(source)
-    except SyntaxError:
-        return transform(re.sub(r"\A\s*%%(time|timeit|capture|prun)\b", "#", source))
-    return source
+    except UNREADABLE:
+        return False
+    return True
+
+
+@lru_cache(maxsize=512)
+def to_python(source: str) -> str:
+    """Turn IPython's `%magic` and `!shell` lines into Python, keeping the line numbers."""
+    if is_python(source):
+        return source
+    return transform(re.sub(r"\A\s*%%(time|timeit|capture|prun)\b", "#", source))
 
 
 def transform(source: str) -> str:

@@ -1,4 +1,4 @@
-"""`load_answers`: how a later notebook gets the answers that ticked in an earlier one."""
+"""`load_answers`: how a later notebook gets the answers of an earlier one."""
 
 import io
 import os
@@ -6,10 +6,9 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -19,16 +18,18 @@ from assignment2.exceptions import Explained
 from assignment2.notebook.cells import rebuild
 from assignment2.notebook.notebooks import read_notebook
 from assignment2.notebook.released import master_of
-from assignment2.notebook.script import Script, Stand
-from assignment2.notebook.statements import IMPORT, Statement, reached
-from assignment2.running.names import Fault, Names, define_all, execute, new_module, why_failed
+from assignment2.notebook.script import Script
+from assignment2.running.names import Names, new_module, why_failed
+from assignment2.running.reading import Reading
 
-#: CPU seconds for an import, for a statement that an answer seems to need, for any other
-#: statement, and for all those others together.
-_IMPORTING, _NEEDED, _OTHER, _ALL_OTHERS = 180, 10, 0.5, 3
+#: In a kernel, the submission's notebooks, by name. They count instead of any file.
+SCRIPTS: dict[str, Script] = {}
+#: CPU seconds for a statement that an answer seems to need, and for an experiment.
+_NEEDED, _OTHER = 30, 1
 #: Loading a notebook must not run its commands again, nor write over its files.
 _OUTWARD = re.compile(r"get_ipython\(\)\.(system\(|run_cell_magic\('(writefile|file|bash|sh)')")
 _IS_MAIN = re.compile(r"""__name__ *== *["']__main__["']""")
+_loading: dict[str, ModuleType] = {}
 
 
 class MissingAnswer(Explained, AttributeError):
@@ -42,8 +43,8 @@ def locate(name: str, folder: Path = Path()) -> Path:
 
 
 @contextmanager
-def _leaving_no_trace(folder: Path) -> Iterator[None]:
-    """What one notebook prints, and the global settings that it changes, stay out of the next."""
+def _leaving_no_trace(folder: Path, module: ModuleType, has_magics: bool) -> Iterator[None]:
+    """What one notebook shows, and the global settings that it changes, stay out of the next."""
     with ExitStack() as stack:
         stack.callback(os.chdir, Path.cwd())
         stack.callback(np.seterr, **np.geterr())
@@ -52,114 +53,45 @@ def _leaving_no_trace(folder: Path) -> Iterator[None]:
             stack.callback(torch.set_grad_enabled, torch.is_grad_enabled())
         if any(folder.glob("*.py")) and str(folder.resolve()) not in sys.path:
             sys.path.append(str(folder.resolve()))
+        if has_magics or "ipykernel" in sys.modules:
+            from assignment2.running.shell import borrowing_the_shell
+
+            stack.enter_context(borrowing_the_shell(module))
         for context in (redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO())):
             stack.enter_context(context)
         stack.enter_context(warnings.catch_warnings())
         yield
 
 
-class _Loader:
-    """Runs parts of one notebook in this process, spending little time on its experiments."""
-
-    def __init__(self, path: Path, script: Script) -> None:
-        self.path, self.script = path, script
-        places = [(e, stand) for e in script.answers for stand in self._places(e)]
-        real = [(e, stand) for e, stand in places if not (stand and stand.is_late)]
-        self._needed = {s.code for e, stand in real for s in self._behind(e, stand)}
-        self._spare: float = _ALL_OTHERS
-        self._left_out: dict[str, str] = {}
-
-    def _places(self, exercise: str) -> Sequence[Stand | None]:
-        """Training comes first, because a checkpoint fits only the code that made it."""
-        training = [s for s in self.script.stands() if "slow" in s.tags and not s.is_late]
-        return [*training[:1], *self.script.stands(exercise)] or [None]
-
-    def _behind(self, exercise: str, stand: Stand | None) -> list[Statement]:
-        return reached(self.script.before(stand), [exercise])
-
-    def _run(self, run: Callable[[Statement], object], module: ModuleType, s: Statement) -> str:
-        seconds: float = _NEEDED if s.code in self._needed else _OTHER
-        if s.provided or isinstance(s.node, IMPORT):
-            seconds = _IMPORTING
-        elif seconds == _OTHER and self._spare <= 0:
-            seconds = 0
-        if s.code in self._left_out or _OUTWARD.search(s.code):
-            return self._left_out.get(s.code, "")
-        magics, started = nullcontext(), time.process_time()
-        if "get_ipython" in s.code:
-            from assignment2.running.shell import magics_in
-
-            magics = magics_in(module)  # type: ignore[assignment]
-        with magics:
-            fault = why_failed(replace(s, source=_IS_MAIN.sub("True", s.source)), run, seconds)
-        if fault and fault.is_left_out:
-            self._left_out[s.code] = fault.text
-        if seconds == _OTHER:
-            self._spare -= _OTHER if s.code in self._left_out else time.process_time() - started
-        return fault.text if fault else ""
-
-    def definitions(self) -> tuple[ModuleType, dict[str, str]]:
-        module = new_module(self.path.stem)
-        define = partial(self._run, partial(execute, namespace=vars(module)), module)
-        with _leaving_no_trace(self.path.parent):
-            return module, self.script.broken | define_all(self.script.definitions, define)
-
-    def _ways(self, exercise: str, is_checked: bool) -> Iterator[tuple[list[Statement], bool]]:
-        """Statements to run, and whether an error ends its cell. The cheap guess goes first."""
-        for stand in self._places(exercise):
-            before, behind = self.script.before(stand), set(self._behind(exercise, stand))
-            if is_checked:
-                yield [s for s in before if s.provided or s in behind], False
-            yield before, False
-            yield before, True
-
-    def _names(self, exercise: str, statements: list[Statement], ends_cells: bool) -> Names:
-        names, ended = Names(new_module(f"{self.path.stem}_{exercise}"), self.script.answers), set()
-
-        def run(statement: Statement) -> None:
-            if (value := names.run(statement)) is not None and statement.ends_its_cell:
-                names.own["_"] = value
-
-        for s in statements:
-            is_run = s.provided or s.cell not in ended
-            if is_run and self._run(run, names.module, s) and ends_cells:
-                ended.add(s.cell)
-        return names
-
-    def _why_it_fails(self, names: Names, check: Stand) -> Fault | None:
-        run = partial(execute, namespace=names.course())
-        return next(filter(None, (why_failed(s, run, _NEEDED) for s in check.statements)), None)
-
-    def answer(self, exercise: str, defined: ModuleType) -> object | None:
-        """The one that passes its check or, if none does, the one that the check saw."""
-        if all(self.script.is_plain(stand, {exercise}) for stand in self._places(exercise)):
-            return None
-        check = next((s for s in self.script.stands(exercise) if "slow" not in s.tags), None)
-        seen = []
-        for statements, ends_cells in self._ways(exercise, bool(check)):
-            with _leaving_no_trace(self.path.parent):
-                names = self._names(exercise, statements, ends_cells)
-                fault = self._why_it_fails(names, check) if check else None
-            if not fault or fault.is_left_out:
-                return names.own.get(exercise)
-            seen.append(None if "NameError" in fault.text else names.own.get(exercise))
-        names.own[exercise] = vars(defined).get(exercise)
-        with _leaving_no_trace(self.path.parent):
-            return seen[1] if check and self._why_it_fails(names, check) else None
+def _run(script: Script, module: ModuleType, folder: Path) -> dict[str, str]:
+    """Return the fault in each cell that has one."""
+    names, reading = Names(module, script.answers), Reading(script, _NEEDED, _OTHER)
+    statements = [s for s in script.before() if not _OUTWARD.search(s.code)]
+    with _leaving_no_trace(folder, module, any("get_ipython" in s.code for s in statements)):
+        for statement in (s for s in statements if not reading.is_skipped(s)):
+            as_main = replace(statement, source=_IS_MAIN.sub("True", statement.source))
+            started = time.process_time()
+            fault = why_failed(as_main, names.run, reading.seconds_for(statement))
+            reading.note(statement, fault, time.process_time() - started)
+    names.refresh()
+    return script.broken | reading.cell_faults()
 
 
 def load_answers(path: str | Path) -> ModuleType:
-    """The answers of a notebook, as it was last saved, and its other definitions, as attributes."""
-    path, kernel_side = Path(path), sys.modules.get(f"{__package__}.kernel_side")
-    if kernel_side and path.stem in kernel_side.DEFINED:
-        return kernel_side.DEFINED[path.stem]
-    if not (script := kernel_side and kernel_side.SCRIPTS.get(path.stem)):
+    """Run a notebook as it was last saved, without its tests and demonstrations.
+
+    Whatever names it ends with are the attributes of the result.
+    """
+    if (path := Path(path)).stem in _loading:  # two notebooks load each other
+        return _loading[path.stem]
+    if not (script := SCRIPTS.get(path.stem)):
         notebook = read_notebook(path := locate(path.name, path.parent))
         script = rebuild(master_of(path, notebook), notebook).script
-    loader = _Loader(path, script)
-    module, faults = loader.definitions()
-    answers = {exercise: loader.answer(exercise, module) for exercise in script.answers}
-    vars(module).update({name: answer for name, answer in answers.items() if answer is not None})
+    module = _loading[path.stem] = new_module(path.stem)
+    try:
+        faults = _run(script, module, path.parent)
+    finally:
+        del _loading[path.stem]
 
     def explain(name: str) -> None:
         causes = "".join(f"\n  {cell}: {fault}" for cell, fault in faults.items())

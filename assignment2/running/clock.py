@@ -1,5 +1,6 @@
 """Time as the limits count it, so that a busy or a paused machine costs a student nothing."""
 
+import _thread
 import signal
 import sys
 import threading
@@ -23,8 +24,6 @@ class Clock:
 
     def __init__(self) -> None:
         self.spent = 0.0
-        #: The part of `spent` that was sleep.
-        self.slept = 0.0
         #: For how long the machine has now kept them from running.
         self.stalled = 0.0
         self._cpu, self._then = 0.0, time.monotonic()
@@ -42,9 +41,7 @@ class Clock:
         is_held = bool(states & _HELD)
         self.stalled = self.stalled + passed if counts and is_held and not used else 0
         if counts:
-            slept = 0 if is_held else max(0, passed / _WALL_FACTOR - used)
-            self.spent += used + slept
-            self.slept += slept
+            self.spent += used if is_held else max(used, passed / _WALL_FACTOR)
 
 
 class TooLong(BaseException):
@@ -52,31 +49,39 @@ class TooLong(BaseException):
 
 
 def _interrupt() -> None:
-    if sys.platform == "win32":
-        signal.raise_signal(signal.SIGINT)
-    else:  # only a signal to the main thread itself ends its sleep
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    if sys.platform != "win32":
+        with suppress(OSError):  # only this ends the main thread's sleep, but a sandbox may refuse
+            return signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    _thread.interrupt_main()
 
 
-def within(seconds: float, action: Callable[[], object]) -> bool:
-    """Run `action` here, interrupting it as the stop button would. Return whether it finished."""
+def within(
+    seconds: float, action: Callable[[], object], progress: Callable[[], object] = lambda: None
+) -> bool:
+    """Run `action` here, interrupting it as the stop button would. Return whether it finished.
+
+    Time counts as a `Clock` counts it, and starts again whenever the value of `progress` changes.
+    """
     if threading.current_thread() is not threading.main_thread():
         action()
         return True
-    clock, ended, too_long, is_running = Clock(), threading.Event(), TooLong(), True
+    ended, too_long, is_running, spent = threading.Event(), TooLong(), True, 0.0
 
     def watch() -> None:
-        ourselves = [psutil.Process()]
-        clock.read(ourselves, counts=False)
+        nonlocal spent
+        cpu, reached = time.process_time(), progress()
         while not ended.wait(TICK):
-            clock.read(ourselves)
-            if clock.spent > seconds:
+            used, cpu = time.process_time() - cpu, time.process_time()
+            spent += used if used > TICK / 50 else TICK / _WALL_FACTOR
+            if reached != (reached := progress()):
+                spent = 0
+            if spent > seconds:
                 _interrupt()
 
     def on_interrupt(number: int, frame: FrameType | None) -> None:
-        if clock.spent <= seconds and callable(previous):
+        if spent <= seconds and callable(previous):
             previous(number, frame)
-        elif clock.spent > seconds and is_running:
+        elif spent > seconds and is_running:
             raise too_long
 
     previous = signal.signal(signal.SIGINT, on_interrupt)

@@ -1,10 +1,11 @@
-"""A process for students' code, whose calls have a time limit and whose every start is clean."""
+"""The grader's hold on a kernel and its judge: each call has a limit, and each start is clean."""
 
 import errno
 import json
 import os
 import queue
 import re
+import secrets
 import shutil
 import signal
 import subprocess
@@ -35,6 +36,17 @@ _ERROR = re.compile(r"(\S*[Ee]rror|bwrap|setpriv): ")
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENFILE)]
 #: How a process ends when the system, or a person, kills it.
 _KILLED = (-9, -signal.SIGTERM)
+#: It loads this package by its path, since a sandbox may not let the folder above it be listed.
+#: The collector is off until the libraries are imported, which makes that a tenth quicker.
+_LAUNCH = """
+import gc, importlib.util, sys
+gc.disable()
+spec = importlib.util.spec_from_file_location("assignment2", sys.argv[1])
+sys.modules["assignment2"] = package = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(package)
+from assignment2.running.serve import serve
+serve(*sys.argv[2:])
+"""
 _VARIABLES = {
     INSIDE: "1",
     "PYTHONHASHSEED": "0",
@@ -72,8 +84,14 @@ def kill(processes: Iterable[psutil.Process]) -> None:
             process.kill()
 
 
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
 class Kernel:
-    """Runs the functions of `kernel_side`. Nothing that the kernel prints is kept."""
+    """Calls the methods of a `Judge`, which has the kernel under it. Nothing printed is kept."""
 
     #: If so, one process imports the libraries, and each start is a copy of it. On macOS a copy
     #: is not safe to use.
@@ -83,11 +101,14 @@ class Kernel:
         self.folder = folder
         self.process: subprocess.Popen[bytes] | None = None
         self.clock = Clock()
-        #: The processes that run the student's code, as of the last count.
+        #: Import statements, which are run before any of the student's files can be found.
+        self.imports: Sequence[str] = ()
+        #: False until it is started, and after a call has been stopped.
+        self.is_ready = False
+        #: The judge, and then the processes that run the student's code, as of the last count.
         self.workers: list[psutil.Process] = []
         self._ours: set[psutil.Process] = set()
         self._next_count = 0.0
-        self._calls = 0
         self._private = tempfile.TemporaryDirectory(prefix="kernel-", ignore_cleanup_errors=True)
         self.private = Path(self._private.name)
         #: The kernel lets go of this before it runs any of the student's code.
@@ -110,18 +131,17 @@ class Kernel:
         return []
 
     def _count_workers(self) -> None:
-        self.workers = [process for process in self.family() if process not in self._ours]
+        found = [process for process in self.family() if process not in self._ours]
+        self.workers = sorted(found, key=lambda process: process not in self.workers[:1])
         self._next_count = time.monotonic() + 1  # it reads all of /proc, which is costly
 
     def _launch(self) -> None:
-        # -P keeps the folder off sys.path until the libraries have been imported.
-        launch = "import sys; sys.path.append(sys.argv[1]); "
-        launch += f"from {__package__}.serve import serve; serve({self.forks})"
-        own = {"IPYTHONDIR": str(self.private), "JPY_PARENT_PID": str(os.getpid())}
+        # -P keeps the folder off sys.path.
+        program = [sys.executable, "-P", "-c", _LAUNCH, str(PACKAGE / "__init__.py")]
         self.process = subprocess.Popen(
-            self.command([sys.executable, "-P", "-c", launch, str(PACKAGE.parent)]),
+            self.command([*program, "forks" if self.forks else "judge", *self.imports]),
             cwd=self.folder,
-            env=self.environment() | _VARIABLES | own,
+            env=self.environment() | _VARIABLES | {"IPYTHONDIR": str(self.private)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._starting_log,
@@ -132,22 +152,30 @@ class Kernel:
         listening = self.process.stdout, self._replies
         threading.Thread(target=_listen, args=listening, daemon=True).start()
 
-    def start(self, imports: Sequence[str] = ()) -> None:
-        """Begin afresh, with nothing left of what ran before, and with these `imports` made."""
-        if not self.forks:
-            self.stop()
+    def end_workers(self) -> None:
+        """The judge goes last, because a new one is made as soon as it has ended."""
+        if not (self.forks and self.is_ready):
+            return self.stop()
+        self.is_ready, judge = False, self.workers[:1]
+        while others := set(filter(_is_alive, self.family())) - self._ours - set(judge):
+            kill(others)
+        kill(judge)
+        self.workers = []
+        self._wait(_STARTING_SECONDS, None)
+
+    def start(self) -> None:
+        """Begin afresh, with nothing left of what ran before."""
         try:
-            if self.process:
-                self._count_workers()
-                kill(self.workers)
-                self._wait(_STARTING_SECONDS, None)
-            else:
+            if self.is_ready:
+                self.end_workers()
+            if is_new := not self.process:
+                self._ours = set()
                 self._launch()
-            self._ours, self.workers = set(), self.family()
-            self.call(_STARTING_SECONDS, "prepare", imports)
-            self._ours = set(self.family() if self.forks else ())
             self.call(_STARTING_SECONDS, "begin")
-            self._count_workers()
+            if is_new and self.forks:
+                self._ours = set(self.family()[:-2])
+            self.workers = [p for p in filter(_is_alive, self.family()) if p not in self._ours]
+            self.is_ready = True
         except (Stopped, CannotRun) as error:
             self.stop()
             self._starting_log.seek(0)
@@ -155,50 +183,66 @@ class Kernel:
             cause = next((line for line in said.splitlines()[::-1] if _ERROR.match(line)), error)
             raise CannotRun(f"the kernel did not start: {cause}") from None
 
-    def call(self, seconds: float, function: str, *arguments: Any) -> Any:
-        """Call a function of `kernel_side`, with JSON arguments and a JSON result."""
+    def call(self, seconds: float, method: str, *arguments: Any) -> Any:
+        """Call a method of the judge, with JSON arguments and a JSON result."""
         assert self.process and self.process.stdin, "the kernel is not running"
-        self._calls += 1
-        request = f"{self._calls} {function} {json.dumps(arguments)}\n"
+        token = secrets.token_hex(8)  # so that nobody but the judge can write the reply
+        request = f"\n{json.dumps([token, method, arguments])}\n"
         try:
             self._writer.submit(self.process.stdin.write, request.encode())
             self._writer.submit(self.process.stdin.flush)
-            result = self._wait(seconds, self._calls)
-            if fault := next((fault for fault in _DISK_FAULTS if fault in str(result)), ""):
-                raise CannotRun(f"the disk failed under {self.folder.parent}: {fault}")
+            result = self._wait(seconds, token)
+            if any(fault in str(result) for fault in _DISK_FAULTS):
+                self._test_the_disk()
             return result
+        except Stopped:
+            if self.is_ready:
+                self.end_workers()
+            raise
         except BaseException:
             self.stop()
             raise
 
-    def _wait(self, seconds: float, call: int | None) -> Any:
-        """For the reply to a call. The reply to none is the exit code of the process it went to."""
+    def _test_the_disk(self) -> None:
+        """Any code can say that the disk has failed. It has only if it fails the grader too."""
+        try:
+            with tempfile.TemporaryFile(dir=self.private) as file:
+                file.write(bytes(_LEAST_ROOM))
+                os.fsync(file.fileno())
+        except OSError as error:
+            where = self.folder.parent
+            raise CannotRun(f"the disk failed under {where}: {error.strerror}") from None
+
+    def _wait(self, seconds: float, token: str | None) -> Any:
+        """Wait for the reply to a call or, with no token, for word that the judge has ended."""
         assert self.process
         self.clock.read(self.workers, counts=False)
         deadline, next_look = self.clock.spent + seconds, time.monotonic() + TICK
         while True:
             try:
-                number, result = json.loads(self._replies.get(timeout=TICK))
-            except (queue.Empty, ValueError, TypeError):  # anyone may write to that pipe
-                number, result = -1, None
+                replied_to, result, exit_code = json.loads(self._replies.get(timeout=TICK))
+            except (queue.Empty, ValueError, TypeError):
+                replied_to, result, exit_code = "", None, None
                 if (code := self.process.poll()) is not None:
-                    if self.forks:
-                        raise CannotRun(f"the kernel was lost (exit code {code})") from None
-                    number, result = None, code
+                    raise CannotRun(f"the kernel was lost (exit code {code})") from None
+            if replied_to is None and token is None:
+                return None
             self.clock.read(self.workers)
             is_full = shutil.disk_usage(self.folder).free < _LEAST_ROOM
-            if is_full or time.monotonic() >= next_look:
+            if token and (is_full or time.monotonic() >= next_look):
                 next_look = time.monotonic() + TICK
                 if time.monotonic() > self._next_count:
                     self._count_workers()
                 self.watch()
             if is_full:
                 raise CannotRun(f"the disk is full under {self.folder.parent}")
-            if number == call:
+            if replied_to == token and exit_code is None:
                 return result
-            if number is None and result in _KILLED:
+            if replied_to in (token, None) and exit_code in _KILLED:
                 raise CannotRun("the kernel was killed from outside: is the machine out of memory?")
-            if number is None:
+            if replied_to is None:
+                self.stop()
+            if replied_to in (token, None):
                 raise Stopped(Kind.CRASH, "the kernel died")
             if self.clock.stalled > _LONGEST_STALL:
                 raise CannotRun(f"the machine held the kernel up for {_LONGEST_STALL} s")
@@ -206,8 +250,12 @@ class Kernel:
                 raise Stopped(Kind.TIMEOUT, f"it ran for over {seconds:.0f} s")
 
     def stop(self) -> None:
+        self.is_ready, self.workers = False, []
         if self.process and self.process.stdin:
             kill(self.family())
+            if sys.platform != "win32":
+                with suppress(OSError):  # for any that were started just now
+                    os.killpg(self.process.pid, signal.SIGKILL)
             self.process.kill()
             self.process.wait()
             self._writer.submit(self.process.stdin.close)

@@ -7,7 +7,7 @@ import builtins
 import inspect
 import linecache
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
 
 
 def left_out(cause: object) -> Fault:
-    return Fault(f"a statement was left out because {cause}", is_left_out=True)
+    return Fault(f"the cell was stopped, because {cause}", is_left_out=True)
 
 
 def raised(statement: Statement, error: BaseException) -> Fault:
@@ -66,41 +66,34 @@ def why_failed(
     return None if is_done else left_out(f"it ran for over {seconds:.2g} s")
 
 
-def define_all(
-    statements: Iterable[Statement], define: Callable[[Statement], str]
-) -> dict[str, str]:
-    """Each cell's error. Failures get a second pass: a helper may stand below what needs it."""
-    failed = [statement for statement in statements if define(statement)]
-    return {statement.cell: error for statement in failed if (error := define(statement))}
-
-
 class Names:
     """A notebook's two namespaces. The set-up and the tests run in the course's."""
 
     def __init__(self, module: ModuleType, answers: Collection[str]) -> None:
-        self.module, self.own = module, vars(module)
+        self.own = vars(module)
         self._fixed = _BUILTINS - set(answers)
         self._provided: dict[str, Any] = {}
-        self._course: dict[str, Any] = {}
+        self.course: dict[str, Any] = {}
 
-    def course(self) -> dict[str, Any]:
-        """The student's names as they stand, but for any that are Python's or the set-up's."""
-        self._course.clear()  # in place, because the set-up's functions hold it
-        self._course.update({k: v for k, v in self.own.items() if k not in self._fixed})
-        self._course.update(self._provided)
-        return self._course
+    def refresh(self) -> None:
+        """Give the course the student's names, but for any that are Python's or the set-up's."""
+        self.course.clear()  # in place, because the set-up's functions hold it
+        self.course.update({k: v for k, v in self.own.items() if k not in self._fixed})
+        self.course.update(self._provided)
 
-    def run(self, statement: Statement) -> Any:
+    def run(self, statement: Statement) -> None:
         if not statement.provided:
-            return execute(statement, self.own)
-        before = dict(self.course())
-        execute(statement, self._course)
-        changed = {k for k, v in self._course.items() if k not in before or before[k] is not v}
-        for name in changed | (binds(statement.node) & self._course.keys()):
-            self._provided[name] = self._course[name]
-            self.own.setdefault(name, self._course[name])
-        return None
+            if (value := execute(statement, self.own)) is not None and statement.ends_its_cell:
+                self.own["_"] = value
+            return
+        self.refresh()
+        before = dict(self.course)
+        execute(statement, self.course)
+        changed = {k for k, v in self.course.items() if k not in before or before[k] is not v}
+        for name in changed | (binds(statement.node) & self.course.keys()):
+            self._provided[name] = self.course[name]
+            self.own.setdefault(name, self.course[name])
 
     def share(self, statement: Statement) -> None:
         """Give the student what a public statement of a test has just set."""
-        self.own.update({k: self._course[k] for k in binds(statement.node) & self._course.keys()})
+        self.own.update({k: self.course[k] for k in binds(statement.node) & self.course.keys()})

@@ -1,9 +1,20 @@
-"""What a test earned, from the verdicts of its checks."""
+"""Running one statement of a test, and what a test earned from the verdicts of its checks."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import random
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from traceback import walk_tb
+from typing import Any, TypedDict
 
-from assignment2.checks.core import Kind, Verdict
+import numpy as np
+
+from assignment2.checks import core
+from assignment2.checks.core import CheckFailed, Kind, Mistake, Verdict, as_mistake
+from assignment2.exceptions import BadInput
+from assignment2.notebook.statements import Statement
+from assignment2.running.names import execute
+from assignment2.running.wire import Lost
 
 #: What stands before the headline of a mistake that only hidden inputs showed.
 IN_A_HIDDEN_TEST = "in a hidden test, "
@@ -28,25 +39,89 @@ class Outcome:
         return self.share == 1 or self.is_hidden
 
 
-def judge(exercise: str, reports: list[dict[str, Any]]) -> Outcome:
-    """A property earns its weight if no report fails it. Hidden inputs and values are left out."""
-    if not reports:
-        return Outcome(1.0)
-    seen: dict[str, Verdict] = {}
-    failed: dict[str, Verdict] = {}
+class Report(TypedDict):
+    """What one check found. An error outside any check has the `check` None."""
+
+    check: str | None
+    hidden: bool
+    verdicts: list[dict[str, Any]]
+
+
+def seed_everything() -> None:
+    random.seed(0)
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
+        torch.set_grad_enabled(True)
+
+
+def _mistake(error: BaseException, line: str) -> Mistake:
+    """Describe an exception that is not a check's, raised by this line of a test."""
+    if (mistake := as_mistake(error)).kind != Kind.UNUSABLE:
+        return mistake
+    if isinstance(error, NameError):
+        return Mistake(Kind.UNDEFINED, f"{error}.")
+    if isinstance(error, BadInput):
+        return Mistake(Kind.MISSING_FILE, "a file that it needs is missing.", "", str(error))
+    cause = f"{type(error).__name__}: {error}".removesuffix(": ")[:400]
+    return Mistake(Kind.FAILED, "the test failed.", "", line, cause)
+
+
+def try_statement(
+    statement: Statement, namespace: dict[str, Any], hidden_lines: Sequence[int] = ()
+) -> list[Report]:
+    """Run one statement of a test. Return a report for each check in it, and for any other error.
+
+    They are hidden if the statement has a hidden line, or if its error came through one.
+    """
+    checks: list[tuple[Any, list[Verdict]]] = []
+    hidden = statement.touches(hidden_lines)
+    core.passes.append(checks)
+    try:
+        execute(statement, namespace)
+    except Lost:
+        raise
+    except BaseException as error:
+        lines = [n for frame, n in walk_tb(error.__traceback__) if frame.f_globals is namespace]
+        hidden |= not set(lines).isdisjoint(hidden_lines)
+        if isinstance(error, CheckFailed):
+            checks.append((error.exercise, error.verdicts))
+        else:
+            line = statement.source.split("\n")[statement.node.lineno - 1]
+            checks.append((None, [Verdict("").failed_with(_mistake(error, line))]))
+    finally:
+        core.passes.pop()
+    return [Report(check=c, hidden=hidden, verdicts=[*map(asdict, own)]) for c, own in checks]
+
+
+def ends_the_test(reports: Sequence[Report]) -> bool:
+    """After a failed check the next statement still runs, but not after any other error."""
+    return any(report["check"] is None for report in reports)
+
+
+def outcome_of(exercise: str, reports: Sequence[Report]) -> Outcome:
+    """A property earns its weight if no report fails it. Hidden inputs and values are left out.
+
+    A failed verdict with no name, such as a plain assertion's, costs everything.
+    """
+    seen: dict[tuple[str | None, str], Verdict] = {}
+    failed: dict[tuple[str | None, str], Verdict] = {}
     distinct: dict[str, Verdict] = {}
+    is_hidden = True
     for report in reports:
         for verdict in (Verdict(**fields) for fields in report["verdicts"]):
-            seen.setdefault(verdict.name, verdict)
-            if verdict.kind and verdict.name not in failed:
+            seen.setdefault(key := (report["check"], verdict.name), verdict)
+            if verdict.kind and key not in failed:
                 hidden = replace(verdict, headline=IN_A_HIDDEN_TEST + verdict.headline, details=())
-                failed[verdict.name] = hidden if report["hidden"] else verdict
-                distinct.setdefault(verdict.headline, failed[verdict.name])
-    passed = [verdict for name, verdict in seen.items() if name not in failed]
-    counts = "" not in failed and any(not verdict.extra for verdict in passed)
+                failed[key] = hidden if report["hidden"] else verdict
+                distinct.setdefault(verdict.headline, failed[key])
+                is_hidden &= report["hidden"]
+    if not failed:
+        return Outcome(1.0)
+    passed = [verdict for key, verdict in seen.items() if key not in failed]
+    counts = all(v.name for v in failed.values()) and any(not v.extra for v in passed)
     share = sum(v.weight for v in passed) / sum(v.weight for v in seen.values()) if counts else 0.0
     by_hint = {(v.kind, v.hint or v.headline): v for v in reversed(distinct.values())}
     shown = [verdict for verdict in failed.values() if verdict in by_hint.values()]
     kinds = tuple(dict.fromkeys(verdict.kind for verdict in shown))
-    diagnosis = "\n".join(verdict.describe(exercise) for verdict in shown)
-    return Outcome(share, kinds, diagnosis, all(report["hidden"] for report in reports))
+    return Outcome(share, kinds, "\n".join(v.describe(exercise) for v in shown), is_hidden)

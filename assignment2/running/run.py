@@ -1,15 +1,15 @@
-"""Running a submission's tests. `check`, grading, `try` and the audit all do it with this."""
+"""Running a submission's notebooks. `check`, grading, `try` and the audit all do it with this."""
 
 import errno
+import math
 import os
+import pickle
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any
 
 from assignment2.cases import leave_in
 from assignment2.checks.core import Kind
@@ -17,18 +17,71 @@ from assignment2.notebook.copies import Submission
 from assignment2.notebook.dealing import NAME, slots
 from assignment2.notebook.notebooks import Cell, Role, with_needed
 from assignment2.notebook.review import ReviewFlag, flag
-from assignment2.notebook.statements import reached
+from assignment2.notebook.script import Script, Stand
+from assignment2.notebook.statements import IMPORT, Statement, is_stub, reached, statements_of
 from assignment2.notebook.uses import packages_used
-from assignment2.running.kernel import Kernel, Stopped
-from assignment2.running.outcomes import Outcome
-from assignment2.running.readings import Budget, Run, ScriptRun, Timing
+from assignment2.running.kernel import CannotRun, Kernel, Stopped
+from assignment2.running.names import Fault, left_out
+from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of
+from assignment2.running.reading import SETUP_SECONDS, Reading
 
-#: Given a test and a way to run it, returns its outcome. The gate is scored in this way.
-Around = Callable[[Cell, Callable[[], Outcome]], Outcome]
-_LIMITS = {Kind.TIMEOUT, Kind.MEMORY, Kind.DISK, Kind.PROCESSES, Kind.CRASH}
-_UNANSWERED = {Kind.NOT_STARTED, Kind.UNDEFINED}
 _NOT_IMPORTED = re.compile(r"\b(ModuleNotFound|Import)Error: .*")
+#: How each kind of sandbox refuses a file.
+_REFUSALS = [os.strerror(code) for code in (errno.EROFS, errno.EACCES)]
 _NO_CASE = f"there is no case for it to answer, because {NAME} has no name."
+
+
+@dataclass(frozen=True)
+class Timing:
+    """CPU seconds for one statement or test, for a test tagged `slow`, and for the submission."""
+
+    test: float = 30
+    slow: float = 300
+    total: float = math.inf
+
+
+class Budget:
+    """Seconds that several calls share. They also come out of the budget that this is `within`."""
+
+    def __init__(self, kernel: Kernel, seconds: float, within: "Budget | None" = None) -> None:
+        self.kernel, self.seconds, self.left, self._within = kernel, seconds, seconds, within
+
+    def require_some(self) -> None:
+        if self._within and self._within.left <= 0:
+            cause = f"the notebook used all of its {self._within.seconds:.0f} s"
+            raise Stopped(Kind.OUT_OF_TIME, cause)
+        if self.left <= 0:
+            raise Stopped(Kind.TIMEOUT, f"it ran for over {self.seconds:.0f} s")
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the judge."""
+        self.require_some()
+        budgets, before = [self, *filter(None, [self._within])], self.kernel.clock.spent
+        try:
+            try:
+                return self.kernel.call(min(b.left for b in budgets), method, *arguments)
+            finally:
+                for budget in budgets:
+                    budget.left -= self.kernel.clock.spent - before
+        except Stopped:
+            self.require_some()
+            raise
+
+
+#: Runs a notebook's test, where the kernel now stands, within the test's budget.
+RunTest = Callable[[str, Cell, Budget], Outcome]
+
+
+def in_the_kernel(statements: Sequence[Statement], budget: Budget) -> list[Report]:
+    """Run a test's public statements in the student's own process, as Jupyter does."""
+    reports: list[Report] = []
+    for statement in (s for s in statements if not ends_the_test(reports)):
+        reports += budget.call("in_kernel", "test", asdict(statement))
+    return reports
+
+
+def public_test(notebook: str, cell: Cell, budget: Budget) -> Outcome:
+    return outcome_of(cell.exercise, in_the_kernel(statements_of("test", cell.public), budget))
 
 
 @dataclass
@@ -38,147 +91,167 @@ class Findings:
     review: list[ReviewFlag] = field(default_factory=list)
 
 
-class _Try(NamedTuple):
-    outcome: Outcome
-    #: Whether it was the notebook as written, with the test where it stands.
-    is_as_written: bool
-
-
-def _best(tries: Sequence[_Try]) -> _Try:
-    """The highest. Among equals, the first that has most to say about the answer."""
-
-    def rank(each: _Try) -> tuple[float, bool, bool]:
-        outcome = each.outcome
-        return outcome.share, outcome.passes_in_public, not _UNANSWERED & set(outcome.kinds)
-
-    return max(tries, key=rank)
+def imports_of(submission: Submission, names: Sequence[str]) -> list[str]:
+    """What the course's set-up imports, in these notebooks and in those that they load."""
+    needed = (each for name in names for each in with_needed(name, submission.notebooks.get))
+    return [*dict.fromkeys(code for name in needed for code in submission.scripts[name].imports)]
 
 
 class SubmissionRun:
-    """Puts the student's own files in the kernel's folder, and runs a notebook at a time."""
+    """Puts the student's own files in the kernel's folder, and runs these notebooks in turn."""
 
     def __init__(
         self,
         kernel: Kernel,
         submission: Submission,
+        names: Sequence[str],
         timing: Timing,
-        around: Around = lambda cell, run: run(),
+        run_test: RunTest = public_test,
     ) -> None:
-        self.kernel, self.submission, self.timing, self.around = kernel, submission, timing, around
-        # Experiments have a budget of their own, so that they cannot starve the tests.
-        self._budgets = Budget(kernel, timing.total), Budget(kernel, timing.total)
-        renamed = {
-            PurePosixPath(f).stem: submission.scripts[n] for n, f in submission.files.items()
-        }
-        self._scripts = renamed | submission.scripts
+        self.kernel, self.submission, self.names = kernel, submission, names
+        self.timing, self.run_test, self._time_left = timing, run_test, timing.total
+        self._scripts = dict(submission.scripts)
+        kernel.imports = kernel.imports or imports_of(submission, names)
         for name, content in submission.own_files.items():
             (kernel.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (kernel.folder / name).write_bytes(content)
-        self._personal = slots(submission.notebooks)
-        if self._personal:
+        if slots(submission.notebooks):
             leave_in(kernel.folder, submission.cases)
 
-    def _script_run(self, name: str, ends_cells: bool = False) -> ScriptRun:
-        needed = with_needed(name, self.submission.notebooks.get)
-        imports = [code for each in needed for code in self._scripts[each].imports]
-        return ScriptRun(self._scripts, name, imports, self.timing, *self._budgets, ends_cells)
+    def notebook(self, name: str, only: str | None = None) -> Findings:
+        """Run a notebook with its tests, or with `only` one exercise's.
 
-    def _is_worth_a_second_try(self, run: ScriptRun, cell: Cell, first: Outcome) -> bool:
-        """A quick test always is. A costly one is not, if it would only run the same code."""
-        if "slow" not in cell.tags and not _LIMITS & set(first.kinds):
-            return True
-        stand = run.script.stands(cell.exercise)[0]
-        needed = with_needed(run.name, self.submission.notebooks.get) if "slow" in cell.tags else {}
-        others = [self._scripts[name] for name in needed if name != run.name]
-        is_plain = all(script.is_plain(None, set(script.answers)) for script in others)
-        return bool(run.faults) or not is_plain or not run.script.is_plain(stand, stand.reads)
+        Half of the submission's time is shared out equally, so each later notebook is sure of some.
+        """
+        later = len(self.names) - self.names.index(name) - 1
+        kept = later * self.timing.total / (2 * len(self.names))
+        share = self._time_left - kept if math.isfinite(self._time_left) else math.inf
+        files = {PurePosixPath(f).stem: self._scripts[n] for n, f in self.submission.files.items()}
+        run = _NotebookRun(self, name, Budget(self.kernel, share), files | self._scripts)
+        before, found = self.kernel.clock.spent, run.findings(only)
+        self._time_left -= min(share, self.kernel.clock.spent - before)
+        self._scripts[name] = run.script_that_ends()
+        return found
 
-    def _tries(self, first: ScriptRun, cells: dict[str, Cell]) -> dict[str, list[_Try]]:
-        """As written; then with each error ending its cell; then on the definitions alone."""
-        tries: dict[str, list[_Try]] = defaultdict(list)
 
-        def is_open(exercise: str) -> bool:
-            if exercise not in cells:
-                return False
-            if "challenge" in cells[exercise].tags:  # another try would be another draw on test
-                return not any(t.outcome.passes_in_public for t in tries[exercise])
-            return all(t.outcome.share < 1 for t in tries[exercise])
+class _NotebookRun:
+    """One notebook, from the top. After a hang or a crash, a new kernel replays what had worked."""
 
-        def attempt(cell: Cell, test: Callable[[], Outcome], is_as_written: bool) -> None:
-            outcome, about = self.around(cell, test), (first.name, cell.exercise)
-            may_gain = outcome.share > 0 and not is_as_written
-            if not (may_gain and self.kernel.call(self.timing.test, "is_a_librarys", *about)):
-                tries[cell.exercise].append(_Try(outcome, is_as_written))
+    def __init__(
+        self, run: SubmissionRun, name: str, budget: Budget, scripts: dict[str, Script]
+    ) -> None:
+        self.run, self.kernel, self.submission = run, run.kernel, run.submission
+        self.name, self.budget, self.script = name, budget, run.submission.scripts[name]
+        self.reading = Reading(self.script, run.timing.test, run.timing.test)
+        self._pickled, self._next = pickle.dumps(scripts).hex(), -1
 
-        def go_through(run: ScriptRun) -> None:
-            for stand in run.script.stands():
-                if is_open(stand.exercise):
-                    cell = cells[stand.exercise]
-                    attempt(cell, partial(run.test, stand, cell), not stand.is_late)
+    def _step(self, statement: Statement) -> None:
+        seconds = self.reading.seconds_for(statement)
+        budget = Budget(self.kernel, seconds + 1, self.budget)
+        try:  # the kernel interrupts it, and is killed only if that does not work
+            said = budget.call("in_kernel", "step", asdict(statement), seconds)
+            fault = said and Fault(str(said[0]), bool(said[1]))
+        except Stopped as stop:
+            if stop.kind is Kind.OUT_OF_TIME:
+                raise
+            fault = left_out(stop)
+        is_our_import = statement.provided and isinstance(statement.node, IMPORT)
+        if fault and is_our_import and all(s.provided for s in self.script.before(statement)):
+            raise CannotRun(f"{self.name}: the set-up cell {statement.cell} failed: {fault.text}")
+        self.reading.note(statement, fault, budget.seconds - budget.left)
 
-        go_through(first)
-        self._write_late_files(first)
-        if not all(statement.ends_its_cell for statement in first.faults):
-            go_through(self._script_run(first.name, ends_cells=True))
-        second = Run(self.kernel, self.submission.notebooks, self.timing, self._budgets[0])
-        for exercise in filter(is_open, cells):
-            cell = cells[exercise]
-            if self._is_worth_a_second_try(first, cell, tries[exercise][0].outcome):
-                attempt(cell, partial(second.test, first.name, cell), False)
-        return tries
+    def _go_to(self, end: int) -> None:
+        """Run the steps before this one."""
+        Budget(self.kernel, 1, self.budget).require_some()
+        while self._next < end or not self.kernel.is_ready:
+            if self._next < 0 or not self.kernel.is_ready:
+                self.kernel.start()
+                self.kernel.call(
+                    SETUP_SECONDS, "in_kernel", "open_script", self.name, self._pickled
+                )
+                self._next = 0
+                continue
+            step, self._next = self.script.steps[self._next], self._next + 1
+            if isinstance(step, Statement) and not self.reading.is_skipped(step):
+                self._step(step)
 
-    def _write_late_files(self, run: ScriptRun) -> None:
-        """What follows the last test is not run, unless it writes a module for later notebooks."""
-        writing = [s for s in run.script.own if "run_cell_magic('writefile'" in s.code]
-        if writing and not run.has_tried(writing[-1]):
-            with suppress(Stopped):
-                run.finish(writing[-1])
+    def _test(self, place: int, cell: Cell) -> Outcome:
+        seconds = self.run.timing.slow if "slow" in cell.tags else self.run.timing.test
+        try:
+            self._go_to(place)
+            budget = Budget(self.kernel, seconds, self.budget)
+            budget.call("in_kernel", "begin_test")
+            outcome = self.run.run_test(self.name, cell, budget)
+        except Stopped as stop:
+            hint = "\n  Look for a loop that never ends." if stop.kind == Kind.TIMEOUT else ""
+            said = f"✗ {cell.exercise}: stopped, because {stop}.{hint}"
+            outcome = Outcome(0.0, (stop.kind,), said)
+        fault = (self.script.broken | self.reading.cell_faults()).get(cell.exercise)
+        if outcome.share < 1 and fault:
+            return replace(outcome, diagnosis=f"{outcome.diagnosis}\n  In its cell: {fault}")
+        return outcome
 
-    def _doubts(self, run: ScriptRun, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
+    def _outcomes(self, cells: dict[str, Cell]) -> dict[str, Outcome]:
+        """A test that the student has copied runs at each copy until it passes. The best counts."""
+        outcomes: dict[str, Outcome] = {}
+        for place, step in enumerate(self.script.steps):
+            if isinstance(step, Stand) and (cell := cells.get(step.exercise)):
+                best = outcomes.get(step.exercise)
+                # Of a fixed answer, another try would be another guess.
+                is_given = best and best.passes_in_public and "form" in cell.tags
+                is_costly = best and Kind.TIMEOUT in best.kinds and "slow" in cell.tags
+                if not best or not (best.share == 1 or is_given or is_costly):
+                    tries = filter(None, [self._test(place, cell), best])
+                    outcomes[step.exercise] = max(tries, key=lambda t: (t.share, t.is_hidden))
+            elif isinstance(step, Statement) and "run_cell_magic('writefile'" in step.code:
+                with suppress(Stopped):  # after the last test, only these matter to later notebooks
+                    self._go_to(place + 1)
+        return outcomes
+
+    def _doubts(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
         """Why a test may have failed here, and yet passed on the student's own machine."""
-        behind = reached(run.script.own, run.script.stands(exercise)[0].reads)
-        if packages := packages_used(behind, self.submission.own_files):
+        stand = self.script.stands(exercise)[-1]
+        above, behind = self.script.before(stand), reached(self.script.own, stand.reads)
+        written = [s for s in behind if exercise in s.sets and not is_stub(s.node)]
+        if written and not any(s in above for s in written):
+            yield flag("answer-below-its-test", notebook=self.name, exercise=exercise)
+        ends = [*dict.fromkeys(filter(None, map(self.reading.ended_by, behind)))]
+        if packages := packages_used(behind + ends, self.submission.own_files):
             self.kernel.start()
-            packages = self.kernel.call(180, "lacking", packages)
-        faults = "\n".join([outcome.diagnosis, *(run.faults.get(s, "") for s in behind)])
+            packages = self.kernel.call(SETUP_SECONDS, "in_kernel", "lacking", packages)
+        faults = "\n".join([outcome.diagnosis, *(self.reading.faults[s].text for s in ends)])
         if packages:
             yield flag("package-missing", exercise=exercise, packages=", ".join(packages))
         elif found := _NOT_IMPORTED.search(faults):
             yield flag("import-failed", exercise=exercise, error=found[0][:200])
-        if os.strerror(errno.EROFS) in faults:
+        if any(refusal in faults for refusal in _REFUSALS):
             yield flag("wrote-outside", exercise=exercise)
-        for statement in (s for s in behind if s in run.left_out):
-            error = run.faults[statement]
-            yield flag("statement-left-out", exercise=exercise, place=statement.cell, error=error)
+        for s in (s for s in ends if self.reading.faults[s].is_left_out):
+            error = self.reading.faults[s].text
+            yield flag("statement-left-out", exercise=exercise, place=s.cell, error=error)
 
-    def notebook(self, name: str, only: str | None = None) -> Findings:
-        """Run a notebook's tests, or `only` one exercise's."""
-        tests = self.submission.notebooks[name].having(Role.TEST)
+    def findings(self, only: str | None) -> Findings:
+        tests = self.submission.notebooks[self.name].having(Role.TEST)
         cells = {cell.exercise: cell for cell in tests if only in (None, cell.exercise)}
-        first, found = self._script_run(name), Findings()
-        all_tries = self._tries(first, cells)
-        for exercise, cell in cells.items():
+        outcomes, found = self._outcomes(cells), Findings()
+        for exercise in cells:
+            found.tests[exercise] = outcome = outcomes[exercise]
             if exercise in self.submission.undealt:
                 diagnosis = f"✗ {exercise}: {_NO_CASE}"
                 found.tests[exercise] = Outcome(0, (Kind.NO_NAME,), diagnosis, True)
-                continue
-            tries = all_tries[exercise]
-            counted = best = _best(tries)
-            if "form" in cell.tags:  # a fixed answer: the first that is given counts
-                counted = next((t for t in tries if t.outcome.passes_in_public), best)
-                if counted.outcome.share < best.outcome.share:
-                    found.review.append(flag("two-answers", notebook=name, exercise=exercise))
-            found.tests[exercise] = outcome = counted.outcome
-            if outcome.is_wrong:
-                found.review += self._doubts(first, exercise, outcome)
-            if not counted.is_as_written and outcome.share > tries[0].outcome.share:
-                said = f"{exercise} fails where its check stands, and earns its points"
-                found.notes.append(f"{name}: {said} on a second try")
-            if exercise in self._personal and not self.submission.name:
+            elif outcome.share < 1:
+                found.review += self._doubts(exercise, outcome)
+            if exercise in slots(self.submission.notebooks) and not self.submission.name:
                 continue  # a handout with fixed cases spells them out in the notebook
-            for theirs, ours in first.script.settings_changed(first.script.stands(exercise)[0]):
+            for theirs, ours in self.script.settings_changed(self.script.stands(exercise)[0]):
                 mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
                 said = f"has `{mine}`, which is practice: the tests use the course's `{course}`"
-                found.notes.append(f"{name} {said}")
-        found.notes += [f"{name}, {cell}: {why}" for cell, why in first.cell_faults().items()]
-        return Findings(found.tests, [*dict.fromkeys(found.notes)], found.review)
+                found.notes.append(f"{self.name} {said}")
+        faults = self.script.broken | self.reading.cell_faults()
+        found.notes += [f"{self.name}, {cell}: {why}" for cell, why in faults.items()]
+        return replace(found, notes=[*dict.fromkeys(found.notes)])
+
+    def script_that_ends(self) -> Script:
+        """The script without what hung or crashed, for later notebooks to load."""
+        kept = [s for s in self.script.before() if not self.reading.is_skipped(s)]
+        return replace(self.script, steps=list(kept))

@@ -1,12 +1,16 @@
 """IPython, for the magics in a student's cells."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 from traitlets.config import Config
+
+_PYPLOT = "matplotlib.pyplot"
 
 
 class _Unattended(InteractiveShell):
@@ -30,13 +34,21 @@ def shell(module: ModuleType | None = None) -> InteractiveShell:
 
 
 @contextmanager
-def magics_in(module: ModuleType) -> Iterator[None]:
-    """Let magics work on another notebook's names."""
+def borrowing_the_shell(module: ModuleType) -> Iterator[None]:
+    """Let magics work on another notebook's names, and show none of its pictures."""
     ipython = shell(ModuleType("answers"))
     before = ipython.user_module, ipython.user_ns
+    figures = set(_figures())
     vars(module)["get_ipython"] = ipython.get_ipython
     ipython.user_module, ipython.user_ns = module, vars(module)
     try:
-        yield
+        with capture_output():
+            yield
     finally:
         ipython.user_module, ipython.user_ns = before
+        for number in set(_figures()) - figures:
+            sys.modules[_PYPLOT].close(number)
+
+
+def _figures() -> list[int]:
+    return sys.modules[_PYPLOT].get_fignums() if _PYPLOT in sys.modules else []

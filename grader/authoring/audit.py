@@ -1,6 +1,7 @@
 """Testing the tests, by putting other answers in the model answers' place."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +11,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput, read_text
-from assignment2.notebook.cells import rebuild
-from assignment2.notebook.copies import Submission
 from assignment2.notebook.notebooks import Role, exercises_tagged
+from assignment2.progress import bar_interval
 from assignment2.running.outcomes import Outcome
-from assignment2.running.run import SubmissionRun
+from assignment2.running.run import SubmissionRun, imports_of
 from grader.assignment import Assignment
-from grader.execution.runner import timing, workspace
+from grader.execution.judging import Judging, model_work, placements_for, timing
+from grader.execution.workspace import workspace
 from grader.masters import Masters, solved, staff_folders
 
 
@@ -80,22 +81,19 @@ def try_answers(
     masters = assignment.masters
     tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}
     coded = (model_answers(masters).keys() & tests) - _training(masters)
-    models = {name: rebuild(master, solved(master)) for name, master in masters.items()}
-    with workspace(assignment) as (kernel, _):
+    placements = placements_for(assignment)
+    with workspace(assignment, []) as space:
+        judging = Judging(space, assignment, placements)
         for attempt in attempts:
             if attempt.exercise not in coded:
                 choices = ", ".join(name for name in tests if name in coded)
                 raise BadInput(
                     f"{attempt.exercise} is no exercise to try alone. Try one of: {choices}"
                 )
-            name, answer = tests[attempt.exercise], {attempt.exercise: attempt.source}
-            work = models | {name: rebuild(masters[name], solved(masters[name], answer))}
-            submission = Submission(
-                notebooks={each: rebuilt.notebook for each, rebuilt in work.items()},
-                scripts={each: rebuilt.script for each, rebuilt in work.items()},
-                own_files=dict(assignment.files),
-            )
-            run = SubmissionRun(kernel, submission, timing(assignment.settings))
+            name = tests[attempt.exercise]
+            work = model_work(assignment, {attempt.exercise: attempt.source})
+            space.kernel.imports = space.kernel.imports or imports_of(work, [*masters])
+            run = SubmissionRun(space.kernel, work, [name], timing(assignment), judging.run_test)
             yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]
 
 
@@ -106,7 +104,9 @@ def try_on_every_core(
     waiting, cores = iter(attempts), min(os.cpu_count() or 1, 4)
     found: list[tuple[Attempt, Outcome]] = []
     with (
-        tqdm(total=len(attempts), unit="answer", leave=False) as bar,
+        tqdm(
+            total=len(attempts), unit="answer", leave=False, mininterval=bar_interval(sys.stderr)
+        ) as bar,
         ThreadPoolExecutor(cores) as pool,
     ):
 
@@ -127,7 +127,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     wrong = [attempt for attempt in attempts if attempt.mistake]
     caught = named = accepted = 0
     fixed = exercises_tagged(assignment.masters, "form")
-    for attempt, outcome in try_on_every_core(assignment, attempts):
+    for attempt, outcome in try_on_every_core(assignment.for_staff_code(), attempts):
         label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
         caught += bool(attempt.mistake) and not full
         named += attempt.mistake in outcome.kinds

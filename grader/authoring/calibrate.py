@@ -36,7 +36,7 @@ def _graded(course: Course, tags: set[str], **changes: object) -> Result:
     masters = Course(course.root, settings).masters
     for master in masters.values():
         master.cells = [c for c in master.cells if c.role != Role.TEST or tags & {*c.tags}]
-    assignment = replace(course.assignment, masters=masters, settings=settings)
+    assignment = replace(course.assignment.for_staff_code(), masters=masters, settings=settings)
     return grade_submission(assignment, model_submission(masters))[0]
 
 

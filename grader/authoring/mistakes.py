@@ -12,9 +12,16 @@ from assignment2.cases import leave_in
 from assignment2.checks import exam
 from assignment2.checks.cases import Behaviour
 from assignment2.notebook.notebooks import Role, hidden_lines
-from assignment2.running.kernel_side import DEFINED, test
-from assignment2.running.kernel_side import open_notebook as open_namespace
-from assignment2.running.outcomes import Outcome, judge
+from assignment2.notebook.statements import statements_of
+from assignment2.running.names import execute, new_module
+from assignment2.running.outcomes import (
+    Outcome,
+    Report,
+    ends_the_test,
+    outcome_of,
+    seed_everything,
+    try_statement,
+)
 from grader.authoring.audit import Attempt, catalogued, model_answers
 from grader.masters import Masters, solved
 
@@ -22,25 +29,24 @@ from grader.masters import Masters, solved
 def try_here(
     masters: Masters, attempts: Iterable[Attempt], is_public: bool = False
 ) -> Iterator[tuple[Attempt, Outcome]]:
-    """As `try_answers` does, but in this process, which is quicker. For the staff's own code."""
+    """Run each attempt and its test in this one process, as Jupyter would. For staff's own code."""
     models = model_answers(masters)
     tests = {c.exercise: (name, c) for name, m in masters.items() for c in m.having(Role.TEST)}
     for attempt in attempts:
         name, cell = tests[attempt.exercise]
-        open_namespace(name)
+        namespace, reports = vars(new_module(name)), list[Report]()
+        sources = models | {attempt.exercise: attempt.source}
         with redirect_stdout(io.StringIO()), TemporaryDirectory() as folder, chdir(folder):
             leave_in(Path(), [])
             for each in solved(masters[name]).having(Role.SETUP, Role.ANSWER):
-                exec(
-                    attempt.source
-                    if each.id == attempt.exercise
-                    else models.get(each.id, each.source),
-                    vars(DEFINED[name]),
-                )
+                for statement in statements_of(each.id, sources.get(each.id, each.source)):
+                    execute(statement, namespace)
+            seed_everything()
             source = cell.public if is_public else cell.source
-            reports = test(name, source, hidden_lines(source))
-        del DEFINED[name]
-        yield attempt, judge(attempt.exercise, reports)
+            for statement in statements_of("test", source):
+                if not ends_the_test(reports):
+                    reports += try_statement(statement, namespace, hidden_lines(source))
+        yield attempt, outcome_of(attempt.exercise, reports)
 
 
 def record_mistakes(masters: Masters) -> bytes:

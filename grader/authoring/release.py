@@ -11,9 +11,11 @@ from assignment2.checks.core import Kind
 from assignment2.exceptions import Refused
 from assignment2.notebook.files import HandedIn, digest
 from assignment2.notebook.released import course_file
+from grader.assignment import Assignment
 from grader.authoring.handout import course_notebooks, student_files, whole_handout
 from grader.authoring.soundness import refuse_a_broken_notebook, refuse_a_faulty_handout
 from grader.course import NAME, OWN_FILES, Course
+from grader.execution.judging import placements_for, source_tests
 from grader.execution.runner import grade_submission
 from grader.files import GRADER, warn, write_file, write_folder, zip_bytes
 from grader.given import from_masters, write_editions
@@ -48,6 +50,22 @@ def model_submission(masters: Masters, answers: dict[str, str] | None = None) ->
     return HandedIn(as_files({name: solved(master, answers) for name, master in masters.items()}))
 
 
+def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
+    tests = source_tests(assignment)
+    for exercise, placement in placements_for(assignment).items():
+        skipped = [tests[exercise].statements[i] for i in sorted(placement.unjudged)]
+        hidden = tests[exercise].hidden_but_unjudged(placement)
+        for statement in skipped:
+            said = (
+                f"{exercise}: the model answer cannot pass line {statement.node.lineno} of its test"
+            )
+            result = "It runs in the student's kernel, where its verdict can be faked"
+            if statement in hidden:
+                result = "It is hidden, so it will not run, and whoever passes goes to review"
+            cure = "To mend that, pass and compare plain values, such as numbers, lists and arrays."
+            warn(f"{said} in the judge. {result}. {cure}")
+
+
 def prove(course: Course) -> None:
     """Refuse a course whose own solutions do not earn every autograded point."""
     proof = course.root / ".proved"
@@ -55,13 +73,15 @@ def prove(course: Course) -> None:
     if proof.exists() and proof.read_bytes() == rests_on:
         return
     print("Grading the model answers first…", flush=True)
-    result, _ = grade_submission(course.assignment, model_submission(course.masters))
+    assignment = course.assignment.for_staff_code()
+    result, _ = grade_submission(assignment, model_submission(course.masters))
     faults = [test.diagnosis for test in result.tests.values() if test.share < 1]
     if result.failure or faults:
         if any({Kind.BELOW_GATE, Kind.BELOW_BAND} & {*t.kinds} for t in result.tests.values()):
             faults.append("`grader calibrate` proposes a gate and bands for this treebank.")
         lines = "\n".join(faults or [result.failure])
         raise Refused(f"not released, because the model answers do not earn full marks:\n{lines}")
+    _warn_of_tests_in_the_kernel(assignment)
     assigned = result.uas[1] or 0
     if result.challenge_uas and assigned >= course.settings.bands[0]:
         cure = "`grader calibrate` proposes bands for this treebank."

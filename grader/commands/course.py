@@ -143,8 +143,6 @@ def gradescope(
 ) -> None:
     """Build an autograder zip for Gradescope."""
     out = out or course / "gradescope.zip"
-    build(opened := open_course(course), out, minutes)
+    build(open_course(course), out, minutes)
     print(f"Wrote {out}. It holds the solutions: upload it as the autograder, and nowhere else.")
     print(f"Give it at least 1 CPU and 3 GB, and a time limit of {minutes} minutes.")
-    if opened.settings.sandbox == "required":
-        print("There, bubblewrap is used only if the container allows it; code runs as `nobody`.")

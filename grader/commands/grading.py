@@ -13,6 +13,7 @@ from rich.table import Column, Table
 
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput
+from grader.assignment import Sandboxing
 from grader.commands.options import Folder, Jobs, Name, Out, Treebank
 from grader.course import Course
 from grader.demo import run_demo
@@ -75,10 +76,14 @@ def grade(
     jobs: Jobs = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Rerun unchanged work too.")] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Run students' code with all of your rights.")
+    ] = False,
 ) -> None:
     """Grade whatever is new or changed, and show whose points moved."""
     opened = open_course(course)
-    moved = grade_class(opened, student or (), jobs, scheduler, force)
+    sandboxing = Sandboxing.NONE if no_sandbox else Sandboxing.REQUIRED
+    moved = grade_class(opened, student or (), jobs, scheduler, force, sandboxing)
     everyone = _standings(open_course(course))
     if student:
         everyone = [s for s in everyone if {s.student, s.record.collected.lms_id} & {*student}]

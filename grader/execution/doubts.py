@@ -1,7 +1,5 @@
 """What a TA should look at in a run, beyond what the files and each notebook showed."""
 
-import ast
-import re
 from collections.abc import Iterator
 
 from assignment2.checks.core import Kind
@@ -11,27 +9,10 @@ from assignment2.notebook.files import Entry
 from assignment2.notebook.notebooks import with_needed
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.statements import reached
-from assignment2.notebook.uses import files_used, modules_used
+from assignment2.notebook.uses import files_used
 from assignment2.running.receipt import describe, passed_at_home
 from grader.execution.results import Result
 from grader.submission.account import Account
-
-#: No answer needs these, and code that has them could change its own test's verdict. Asking
-#: whether a module is loaded, or reloading one's own, is harmless.
-_TAMPERING = re.compile(
-    r"assignment2\.(inside|running)|import inside|kernel_side|_getframe|currentframe"
-    r"|(?<! in )sys\.modules(?!(\[|\.pop\(|\.get\()(__name__|'(?!assignment2)\w+'[],)]))"
-)
-
-
-def _tampering(submission: Submission) -> Iterator[ReviewFlag]:
-    for name, script in submission.scripts.items():
-        places = [(f"{name}, {statement.cell}", statement.code) for statement in script.own]
-        for file, nodes in modules_used(script.own, submission.own_files).items():
-            places += [(file, ast.unparse(node)) for node in nodes]
-        for place, code in places:
-            if found := _TAMPERING.search(code):
-                yield flag("reaches-the-tests", place=place, name=found[0])
 
 
 def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
@@ -84,7 +65,6 @@ def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterat
     wrong = {e: code for e, code in submission.other_cases.items() if result.tests[e].share < 1}
     for code in dict.fromkeys(wrong.values()):
         yield flag(code, exercises=", ".join(e for e in wrong if wrong[e] == code))
-    yield from _tampering(submission)
     yield from _right_but_slow(submission, result)
     yield from _head_start(submission, result)
     yield from _passed_at_home(submission, result, receipt)

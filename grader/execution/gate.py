@@ -1,6 +1,5 @@
 """The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.running.outcomes import Outcome
 from assignment2.scoring import attachment_scores, read_aligned
-from assignment2.treebank import Sentence, read_treebank, write_treebank
+from assignment2.treebank import Sentence
 from grader.execution.results import NotebookResult
 
 _NEAR_MISS = 0.5
@@ -21,13 +20,6 @@ _SUSPICIOUS_GAP = 3.0
 
 def predictions(folder: Path, split: str) -> Path:
     return folder / f"{split}.predicted.conllu"
-
-
-def write_without_trees(source: Path, target: Path) -> None:
-    """The same words and tags, with a left-to-right chain where each tree was."""
-    sentences = read_treebank(source)
-    chains = [replace(s, heads=list(range(len(s))), labels=["dep"] * len(s)) for s in sentences]
-    write_treebank(chains, target)
 
 
 def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]] | None:
@@ -63,11 +55,9 @@ def judge_gate(
     if gate - dev < _NEAR_MISS:
         figures = {"dev_uas": f"{shown:.2f}", "gate": f"{gate:g}", "margin": _NEAR_MISS}
         result.review.append(flag("gate-near-miss", **figures))
-    said = f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
-    # The test's own diagnosis quotes each failed check of a part, as "✗ exercise: ...", indented.
-    if at_fault := re.search(r"^ +✗ (\w+):", outcome.diagnosis, re.MULTILINE):
-        said += f" The check of {at_fault[1]} fails, so mend that first."
-    return Outcome(0, (Kind.BELOW_GATE,), said)
+    return Outcome(
+        0, (Kind.BELOW_GATE,), f"✗ gate: dev UAS is {shown:.2f}, and the gate is {gate:g}."
+    )
 
 
 def judge_challenge(

@@ -1,8 +1,9 @@
 """Running a class: many submissions at once, on threads or on a Dask cluster."""
 
+import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
@@ -13,11 +14,18 @@ from tqdm import tqdm
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import HandedIn
+from assignment2.progress import bar_interval
+from grader.assignment import Assignment, Sandboxing
 from grader.course import Course
 from grader.execution.results import Result
-from grader.execution.runner import grade_submission, why_not_sandboxed
+from grader.execution.runner import grade_submission
+from grader.execution.sandbox import sandbox_for
 from grader.submission.account import Account
 from grader.submission.rulings import Rulings
+
+_LOOK_SECONDS = 5
+#: What a judge and the libraries take, beside what the student may use.
+_JUDGE_MB = 500
 
 
 class Job(NamedTuple):
@@ -29,70 +37,113 @@ class Job(NamedTuple):
     rulings: Rulings
 
 
-def check_sandbox(course: Course) -> None:
-    if cause := why_not_sandboxed(course.assignment):
-        print(f"WARNING: grading WITHOUT A SANDBOX, because {cause}", file=sys.stderr)
-        print("WARNING: students' code can read and change anything that you can.", file=sys.stderr)
+class _Pool(NamedTuple):
+    executor: Executor
+    #: How many runs to have out at once.
+    width: int
+    #: Called while no run finishes. It says so, or raises, if none ever can.
+    look: Callable[[], None]
+
+
+def check_sandbox(assignment: Assignment) -> None:
+    """Raise if students' code may not be run here, and warn if it is to run unconfined."""
+    if not sandbox_for(assignment) and assignment.sandboxing is not Sandboxing.IF_POSSIBLE:
+        said = (
+            "grading WITHOUT A SANDBOX: students' code can read and change anything that you can."
+        )
+        print(f"WARNING: {said}", file=sys.stderr)
 
 
 def default_jobs(course: Course) -> int:
     """One for each core that we may use, if there is memory for them all."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    room = psutil.virtual_memory().available // (course.settings.limits.memory_mb * 2**20)
+    each = (course.settings.limits.memory_mb + _JUDGE_MB) * 2**20
+    room = psutil.virtual_memory().available // each
     return max(1, min(cores, room))
 
 
 @contextmanager
-def _executor(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
-    """Somewhere to send runs, and how many to have out at once."""
-    if not scheduler:
-        # Threads are enough: each one only waits for a kernel.
-        pool = ThreadPoolExecutor(jobs)
-        try:
-            yield pool, jobs + 1
-        except KeyboardInterrupt:
-            print("\nStopped. Run it again to grade the rest.", file=sys.stderr, flush=True)
-            os._exit(130)  # the kernels end with their parent; waiting could take minutes
-        pool.shutdown()
-        return
+def _threads(jobs: int) -> Iterator[_Pool]:
+    """Threads are enough, since each one only waits for a kernel."""
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        yield _Pool(pool, jobs + 1, lambda: None)
+    except KeyboardInterrupt:
+        print("\nStopped. Run it again to grade the rest.", file=sys.stderr, flush=True)
+        os._exit(130)  # the kernels end with their parent; waiting could take minutes
+    pool.shutdown()
+
+
+@contextmanager
+def _cluster(jobs: int, scheduler: str) -> Iterator[_Pool]:
     try:
         from distributed import Client
 
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs whole tracebacks
         client = Client(scheduler, timeout=15)
     except ImportError:
         raise BadInput("--scheduler needs Dask: pip install 'dask[distributed]'") from None
     except (OSError, ValueError) as error:
         raise BadInput(f"no Dask scheduler at {scheduler}: {error}") from None
+    threads = 1
+
+    def look() -> None:
+        nonlocal threads
+        try:
+            before, threads = threads, sum(client.nthreads().values())
+        except Exception:
+            cure = "The grades that were finished are kept. Run this again for the rest."
+            raise BadInput(f"the Dask scheduler at {scheduler} was lost. {cure}") from None
+        if before and not threads:
+            tqdm.write(f"The Dask scheduler at {scheduler} has no worker. Waiting…", sys.stderr)
+
     with client:
+        look()
         # At least 64, so that a cluster which is still growing has work for its new workers.
-        yield client.get_executor(pure=False), max(jobs, 64, 2 * sum(client.nthreads().values()))
+        yield _Pool(client.get_executor(pure=False), max(jobs, 64, 2 * threads), look)
+
+
+def _next_done(pool: _Pool, running: Collection[Future]) -> Future:
+    while not (done := wait(running, _LOOK_SECONDS, FIRST_COMPLETED).done):
+        pool.look()
+    # A run that did finish is stored before the one that shows that the scheduler has gone.
+    future = min(done, key=lambda each: each.cancelled() or bool(each.exception()))
+    if future.cancelled() or future.exception():
+        pool.look()
+    return future
 
 
 def run_class(
-    course: Course,
+    assignment: Assignment,
     students: Sequence[str],
     prepare: Callable[[str], Job],
     finish: Callable[[Job, Result, Account], None],
-    jobs: int | None,
+    jobs: int,
     scheduler: str | None,
 ) -> None:
     """Only a few jobs are in memory at once. `prepare` and `finish` are called in this thread."""
     waiting, running = map(prepare, students), dict[Future, Job]()
+    options = {
+        "unit": "submission",
+        "disable": not students,
+        "mininterval": bar_interval(sys.stderr),
+    }
     with (
-        _executor(jobs or default_jobs(course), scheduler) as (executor, width),
-        tqdm(total=len(students), desc="grading", unit="submission", disable=not students) as bar,
+        _cluster(jobs, scheduler) if scheduler else _threads(jobs) as pool,
+        tqdm(total=len(students), desc="grading", **options) as bar,
     ):
         for _ in students:
-            for job in islice(waiting, width - len(running)):
-                arguments = course.assignment, job.handed, job.previous, job.rulings
-                running[executor.submit(grade_submission, *arguments)] = job
-            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            job = running.pop(future)
-            if error := future.exception():  # one submission must not stop the class
-                result = Result(failure=f"the grader failed: {error!r}"[:500])
-                submission = Account()
-            else:
+            for job in islice(waiting, pool.width - len(running)):
+                arguments = assignment, job.handed, job.previous, job.rulings
+                running[pool.executor.submit(grade_submission, *arguments)] = job
+            job = running.pop(future := _next_done(pool, running))
+            try:
                 result, submission = future.result()
+            except Exception as error:  # one submission must not stop the class
+                result, submission = (
+                    Result(failure=f"the grader failed: {error!r}"[:500]),
+                    Account(),
+                )
             if scheduler and not result.failure and not result.sandboxed:
                 bar.write(f"WARNING: {job.student} was graded WITHOUT A SANDBOX", sys.stderr)
             finish(job, result, submission)

@@ -32,6 +32,8 @@ class Result(BaseModel):
     notes: list[str] = []
     review: list[ReviewFlag] = []
     sandboxed: bool = False
+    #: The kind of sandbox, such as "bubblewrap". Older grades do not say.
+    sandbox: str = ""
     #: Of the package that found it.
     version: str = ""
     #: The one that drew the cases which they answered.

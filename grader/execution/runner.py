@@ -1,29 +1,25 @@
 """The one way to run a submission. It uses no database, and never changes directory."""
 
-import shutil
-import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from assignment2.checks.core import Kind
-from assignment2.datasets import file_name
 from assignment2.notebook.copies import Submission, names_file
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
-from assignment2.notebook.notebooks import Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.review import flag
 from assignment2.notebook.statements import Statement
 from assignment2.running.kernel import CannotRun
 from assignment2.running.outcomes import Outcome
-from assignment2.running.readings import Timing
-from assignment2.running.run import SubmissionRun
+from assignment2.running.run import Findings, SubmissionRun
 from grader.assignment import Assignment, library_digest
 from grader.execution.doubts import doubts
-from grader.execution.figures import Figures
+from grader.execution.judging import Judging, placements_for, timing
 from grader.execution.results import NotebookResult, Result
-from grader.execution.sandbox import LimitedKernel, why_no_sandbox
-from grader.settings import Settings
+from grader.execution.sandbox import sandbox_for
+from grader.execution.workspace import workspace
 from grader.submission.account import Account, account_for
 from grader.submission.review import describe
 from grader.submission.rulings import Rulings
@@ -32,65 +28,74 @@ from grader.submission.rulings import Rulings
 _ATTEMPTS = 3
 
 
-def why_not_sandboxed(assignment: Assignment) -> str:
-    """Empty if runs are sandboxed. Raises if they must be and cannot."""
-    mode = assignment.settings.sandbox
-    cause = 'sandbox = "off"' if mode == "off" else why_no_sandbox(assignment.user)
-    if cause and mode == "required":
-        raise CannotRun(f'course.toml has sandbox = "required", but {cause}')
-    return cause
-
-
-@contextmanager
-def workspace(assignment: Assignment) -> Iterator[tuple[LimitedKernel, dict[str, Path]]]:
-    """A kernel in an empty folder, and the paths of the gold trees, which it is not given."""
-    settings = assignment.settings
-    with tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as temporary:
-        root = Path(temporary).resolve()
-        root.chmod(0o711)
-        for name, mode in (("work", 0o755), ("data", 0o755), ("gold", 0o700)):
-            (root / name).mkdir(mode)
-        gold = {}
-        for split, content in assignment.treebank.items():
-            name = file_name(settings.treebank, split)
-            gold[split] = root / "gold" / name
-            gold[split].write_bytes(zlib.decompress(content))
-            if split != "test":
-                shutil.copyfile(gold[split], root / "data" / name)
-        confined = not why_not_sandboxed(assignment), assignment.private, assignment.user
-        with LimitedKernel(root / "work", root / "data", settings.limits, *confined) as kernel:
-            yield kernel, gold
-
-
-def timing(settings: Settings) -> Timing:
-    limits = settings.limits
-    return Timing(limits.test_seconds, limits.training_seconds, limits.total_seconds)
-
-
-def _files_of_theirs(kernel: LimitedKernel, submission: Submission) -> dict[Path, int]:
+def _files_of_theirs(folder: Path, submission: Submission) -> dict[Path, int]:
     tests = "".join(cell.source for cell in cells_in(submission.notebooks, Role.TEST))
-    paths = [path for path in kernel.folder.rglob("*") if path.suffix != ".conllu"]
+    paths = [path for path in folder.rglob("*") if path.suffix != ".conllu"]
     return {path: path.lstat().st_mtime_ns for path in paths if not names_file(tests, path.name)}
 
 
+def _result(found: Findings, judging: Judging, most_characters: int) -> NotebookResult:
+    result = NotebookResult(digest="", notes=found.notes, review=found.review)
+    for exercise, outcome in found.tests.items():
+        result.tests[exercise] = replace(outcome, diagnosis=outcome.diagnosis[:most_characters])
+        if figures := judging.findings.get((exercise, outcome.share)):
+            result.review += figures.review
+            result.printed |= figures.printed
+            scores = {"dev_uas", "test_uas", "profile", "challenge_uas"} & figures.model_fields_set
+            result = result.model_copy(update={name: getattr(figures, name) for name in scores})
+    return result
+
+
+def _beside_its_parts(
+    submission: Submission, name: str, cell: Cell, results: Mapping[str, NotebookResult]
+) -> None:
+    """Compare a test that trains with what the judge has found of the exercises that it uses.
+
+    Unless its trees are scored, it has only the kernel's word, which does not count against those.
+    """
+    result, notebooks = results[name], submission.notebooks
+    outcome = result.tests[cell.exercise]
+    code = [cell.source] + [
+        c.source for c in notebooks[name].having(Role.SETUP) if "gate" in cell.tags
+    ]
+    words = set(re.findall(r"\w+", "\n".join(code))) - {cell.exercise}
+    needed = (results[n].tests for n in with_needed(name, notebooks.get) if n in results)
+    parts = {e: test.share for tests in needed for e, test in tests.items() if e in words}
+    if Kind.BELOW_GATE in outcome.kinds and (weak := [e for e in parts if parts[e] < 1]):
+        said = f"{outcome.diagnosis} The check of {weak[0]} fails, so mend that first."
+        result.tests[cell.exercise] = replace(outcome, diagnosis=said)
+    lacking = [e for e in parts if not parts[e]]
+    lacking += [
+        "the gate's parser"
+        for n in gates_behind([name], notebooks) - {name}
+        if n not in results or results[n].dev_uas is None
+    ]
+    if outcome.share and lacking and not {"gate", "challenge"} & {*cell.tags}:
+        said = f"✗ {cell.exercise}: it rests on {lacking[0]}, which does not work."
+        result.tests[cell.exercise] = Outcome(0, (Kind.FAILED,), said, is_hidden=True)
+        result.review.append(flag("parts-fail", exercise=cell.exercise, part=lacking[0]))
+
+
 def _run_notebooks(
-    assignment: Assignment, submission: Submission, digests: dict[str, str]
-) -> Iterator[tuple[str, NotebookResult]]:
-    settings = assignment.settings
-    with workspace(assignment) as (kernel, gold):
-        figures = Figures(kernel, gold, settings)
-        run = SubmissionRun(kernel, submission, timing(settings), figures.around)
+    assignment: Assignment,
+    submission: Submission,
+    digests: dict[str, str],
+    kept: dict[str, NotebookResult],
+) -> dict[str, NotebookResult]:
+    """Run the notebooks that have `digests`. Return their results beside those that are `kept`."""
+    results, placements = dict(kept), placements_for(assignment)
+    with workspace(assignment, submission.cases) as space:
+        kernel, judging = space.kernel, Judging(space, assignment, placements)
+        run = SubmissionRun(kernel, submission, [*digests], timing(assignment), judging.run_test)
         kernel.keep_files()
         for name, rests_on in digests.items():
-            before, found = _files_of_theirs(kernel, submission), run.notebook(name)
-            result = figures.take(found.tests)
-            result.digest, result.notes = rests_on, found.notes
-            result.review += found.review
-            result.left_files = before != _files_of_theirs(kernel, submission)
-            for exercise, outcome in found.tests.items():
-                shortened = outcome.diagnosis[: settings.limits.output_characters]
-                result.tests[exercise] = replace(outcome, diagnosis=shortened)
-            yield name, result
+            before, found = _files_of_theirs(kernel.folder, submission), run.notebook(name)
+            results[name] = _result(found, judging, assignment.settings.limits.output_characters)
+            results[name].digest = rests_on
+            results[name].left_files = before != _files_of_theirs(kernel.folder, submission)
+            for cell in submission.notebooks[name].tagged("slow"):
+                _beside_its_parts(submission, name, cell, results)
+    return results
 
 
 def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
@@ -119,7 +124,7 @@ def _results(
     digests = _digests(assignment, submission)
     kept = {name: previous.notebooks[name] for name in _reusable(submission, digests, previous)}
     to_run = {name: digests[name] for name in submission.files if name not in kept}
-    found = kept | dict(_run_notebooks(assignment, submission, to_run))
+    found = _run_notebooks(assignment, submission, to_run, kept) if to_run else kept
     if kept and any(result.left_files for result in found.values()):
         return _results(assignment, submission, Result())
     for name in digests.keys() - found.keys():
@@ -155,7 +160,8 @@ def grade_submission(
         try:
             if assignment.library != library_digest():
                 raise CannotRun("this worker has another version of the assignment2 package")
-            result.sandboxed = not why_not_sandboxed(assignment)
+            result.sandbox = sandbox_for(assignment)
+            result.sandboxed = bool(result.sandbox)
             made_by = result.version, result.sandboxed
             if not previous or (previous.version, previous.sandboxed) != made_by:
                 previous = Result()

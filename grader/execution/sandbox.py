@@ -1,51 +1,87 @@
-"""A kernel that is held to a submission's limits and, under bubblewrap, sees almost nothing."""
+"""The sandbox: one policy, and the launchers that can enforce it, each behind a self-test."""
 
-import contextlib
+import json
 import os
 import re
 import shutil
 import site
+import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
-import psutil
-
-from assignment2.checks.core import Kind
 from assignment2.installation import DATA, PACKAGE
-from assignment2.running.kernel import Kernel, Stopped, kill
+from assignment2.running.kernel import CannotRun
+from grader.assignment import Assignment, Sandboxing
 from grader.files import GRADER
 from grader.masters import staff_folders
-from grader.settings import Limits
 
-_MB = 2**20
-_MOST_FILES = 5000
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
-#: Every process of a run inherits this variable, so one that leaves the family can be found.
-_MARK = "ASSIGNMENT2_RUN"
-_TO_INSTALL = "on Debian or Ubuntu, run `sudo apt install bubblewrap`. Only Linux has it."
+#: Setting this to 1 does what `grader grade --no-sandbox` does, for any command on this machine.
+NO_SANDBOX = "ASSIGNMENT2_NO_SANDBOX"
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/System/Library", "/opt/homebrew/Cellar")
+_SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/mime.types")
 _REFUSAL = re.compile(r"(?i)permission|permitted|namespace|uid.map")
 _TO_UNBLOCK = """\
 It needs to make a user namespace. On Ubuntu 24.04 and later, AppArmor forbids that until you run:
-  echo 'abi <abi/4.0>, profile bwrap "{bwrap}" flags=(unconfined) {{ userns, }}' |
-    sudo tee /etc/apparmor.d/bwrap
-  sudo apparmor_parser -r /etc/apparmor.d/bwrap
-Elsewhere, ask for unprivileged user namespaces to be allowed on this machine or container."""
+    echo 'abi <abi/4.0>, profile bwrap "{bwrap}" flags=(unconfined) {{ userns, }}' |
+      sudo tee /etc/apparmor.d/bwrap
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap
+  Elsewhere, ask for unprivileged user namespaces to be allowed on this machine or container."""
+_REMEDIES = f"""\
+Grade on Linux with bubblewrap (`sudo apt install bubblewrap`), on Linux 5.13 or later with \
+Landlock and libseccomp, or on a Mac. On Windows, use WSL 2. On a machine that holds nothing of \
+value, you may choose `grader grade --no-sandbox`, or set {NO_SANDBOX}=1 for any other command."""
+_MAC_PROFILE = """
+(version 1) (deny default)
+(allow process-fork process-exec file-map-executable file-read-metadata sysctl-read ipc-posix-sem)
+(allow signal (target same-sandbox)) (allow process-info* (target same-sandbox))
+(allow ipc-posix-shm (ipc-posix-name-prefix "/__KMP_REGISTERED_LIB_"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read* (literal "/") (literal "/dev/urandom") (literal "/dev/null"))
+(allow file-write-data (literal "/dev/null"))
+"""
+_SELF_TEST = """
+import os, socket, sys
+canary, port, grader, *modules = sys.argv[1:]
+open("mine", "w").close()
+for what, attempt in {
+    "read a file outside": lambda: open(canary),
+    "wrote to a file outside": lambda: open(canary, "a"),
+    "reached a listener": lambda: socket.create_connection(("127.0.0.1", int(port)), 5),
+    "signalled the grader": lambda: os.kill(int(grader) if int(grader) > 1 else 2**30, 0),
+}.items():
+    try:
+        attempt()
+    except OSError:
+        continue
+    sys.exit(f"in the self-test, code {what}")
+[*map(__import__, modules)]
+"""
 
 
-def _bubblewrap(private: Sequence[Path]) -> list[str]:
-    """The system, Python and `assignment2`, read-only; `private` folders among them are blanked."""
+@dataclass(frozen=True)
+class Policy:
+    """Code may use these paths, and nothing else: no other file, no other process, no network."""
+
+    readable: list[str]
+    #: Folders inside the readable ones.
+    hidden: list[str]
+    #: The first is the working folder, and the last is for temporary files.
+    writable: list[str]
+
+
+def policy_for(
+    readable: Sequence[Path], writable: Sequence[Path], private: Sequence[Path]
+) -> Policy:
+    """The system, Python and `assignment2` are readable too, but not what is the staff's."""
     python = {sys.prefix, sys.base_prefix, *site.getsitepackages(), site.getusersitepackages()}
     python |= {entry for entry in sys.path if entry.endswith("-packages")}
-    shown = [*_SYSTEM, *sorted(python), str(PACKAGE)]
-    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
-    arguments += ["--new-session", "--cap-drop", "ALL", "--unsetenv", "JPY_PARENT_PID"]
-    arguments += ["--proc", "/proc", "--dev", "/dev"]
-    for path in filter(os.path.exists, shown):
-        arguments += ["--ro-bind", path, path]
-    secrets = [GRADER, DATA, *staff_folders(), *private]
-    secrets += [Path(folder, "grader") for folder in python]
+    shown = [*filter(os.path.exists, [*_SYSTEM, *_SYSTEM_FILES, *sorted(python), str(PACKAGE)])]
+    secrets = [GRADER, DATA, *staff_folders(), *private, *(Path(p, "grader") for p in python)]
     secrets += map(Path, filter(None, [os.environ.get("ASSIGNMENT2_DATA")]))
     hidden = {
         Path(path) / secret.resolve().relative_to(Path(path).resolve())
@@ -53,129 +89,118 @@ def _bubblewrap(private: Sequence[Path]) -> list[str]:
         for path in shown
         if secret.is_dir() and Path(path).resolve() in secret.resolve().parents
     }
-    for folder in sorted(f for f in hidden if not hidden & set(f.parents)):
-        arguments += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
-    return arguments
+    outermost = sorted(str(folder) for folder in hidden if not hidden & set(folder.parents))
+    return Policy([*shown, *map(str, readable)], outermost, [*map(str, writable)])
 
 
-def _as_user(user: str) -> list[str]:
+def _bubblewrap(policy: Policy) -> list[str]:
+    """With --as-pid-1, no process of bubblewrap's is inside, holding the grader's pipes."""
+    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+    arguments += ["--as-pid-1", "--new-session", "--cap-drop", "ALL"]
+    arguments += ["--proc", "/proc", "--dev", "/dev"]
+    for path in policy.readable:
+        arguments += ["--ro-bind", path, path]
+    for path in policy.hidden:
+        arguments += ["--tmpfs", path, "--remount-ro", path]
+    for path in policy.writable:
+        arguments += ["--bind", path, path]
+    arguments += ["--bind", policy.writable[-1], "/dev/shm"]  # multiprocessing needs it
+    return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", policy.writable[0]]
+
+
+def _landlock(policy: Policy | None) -> list[str]:
+    program = Path(__file__).with_name("confine.py")
+    return [sys.executable, "-P", str(program), json.dumps(policy and asdict(policy))]
+
+
+def _sandbox_exec(policy: Policy) -> list[str]:
+    """The last rule that matches decides. Paths go as parameters, so they need no quoting."""
+    rules = [("allow file-read*", path) for path in policy.readable]
+    rules += [("deny file-read*", path) for path in policy.hidden]
+    rules += [("allow file-read* file-write*", path) for path in policy.writable]
+    lines = (f'({rule} (subpath (param "P{i}")))' for i, (rule, _) in enumerate(rules))
+    paths = (f"-DP{i}={Path(path).resolve()}" for i, (_, path) in enumerate(rules))
+    return ["/usr/bin/sandbox-exec", "-p", _MAC_PROFILE + "\n".join(lines), *paths]
+
+
+#: In the order in which they are tried. Each returns what to put in front of a command.
+LAUNCHERS: dict[str, Callable[[Policy], list[str]]] = {
+    "bubblewrap": _bubblewrap,
+    "Landlock": _landlock,
+    "sandbox-exec": _sandbox_exec,
+    "seccomp": lambda _: _landlock(None),
+}
+
+
+def launch(kind: str, policy: Policy, user: str) -> list[str]:
+    """What to put in front of a command. With no `kind`, it only changes the user, if any."""
     if not user:
-        return []
-    group = subprocess.check_output(["id", "-g", user], text=True).strip()
-    return ["setpriv", "--reuid", user, "--regid", group, "--clear-groups", "--no-new-privs"]
+        return LAUNCHERS[kind](policy) if kind else []
+    import pwd
+
+    account = pwd.getpwnam(user)
+    for path in (p for top in map(Path, policy.writable) for p in (top, *top.rglob("*"))):
+        os.chown(path, account.pw_uid, -1, follow_symlinks=False)
+    as_user = ["setpriv", "--reuid", user, "--regid", str(account.pw_gid), "--clear-groups"]
+    return [*as_user, "--no-new-privs", *launch(kind, policy, "")]
 
 
-def why_no_sandbox(user: str = "") -> str:
-    """Empty if bubblewrap works on this machine."""
-    if not (bwrap := shutil.which("bwrap")):
-        return f"bubblewrap (bwrap) is not installed: {_TO_INSTALL}"
-    command = [*_as_user(user), *_bubblewrap([]), sys.executable, "-S", "-c", ""]
-    tried = subprocess.run(command, capture_output=True, text=True, cwd="/")
-    if not tried.returncode:
+def environment(temporary: Path) -> dict[str, str]:
+    """None of the TA's variables, which may hold tokens."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+    own = {"HOME": str(temporary), "TMPDIR": str(temporary), "USER": "student", "LANG": "C.UTF-8"}
+    return own | {"PATH": path, "PYTHONUSERBASE": site.getuserbase()}
+
+
+@cache
+def _self_test(kind: str, user: str, bwrap: str | None) -> str:
+    """Return why a launcher is of no use here, or nothing. It is tried once in each process."""
+    if kind == "bubblewrap" and not bwrap:
+        return "it is not installed."
+    with (
+        tempfile.TemporaryDirectory(prefix="inside-") as inside,
+        tempfile.NamedTemporaryFile(prefix="canary-") as canary,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
+        folder = Path(inside).resolve()
+        # Bubblewrap shows the libraries whole, so importing torch there would only cost time.
+        modules = [] if kind == "bubblewrap" else ["torch"]
+        targets = map(str, [canary.name, listener.getsockname()[1], os.getpid(), *modules])
+        command = launch(kind, policy_for([], [folder], []), user)
+        command += [sys.executable, "-P", "-c", _SELF_TEST, *targets]
+        try:
+            tried = subprocess.run(
+                command, capture_output=True, text=True, cwd=folder, env=environment(folder)
+            )
+        except OSError as error:
+            return f"{error.strerror}: {error.filename}"
+    said = tried.stderr.strip().rpartition("\n")[2] or f"exit code {tried.returncode}"
+    if tried.returncode and kind == "bubblewrap" and _REFUSAL.search(said):
+        remedy = _TO_UNBLOCK.format(bwrap=Path(bwrap or "").resolve())
+        return f"it is installed, but blocked ({said}).\n  {remedy}"
+    return said if tried.returncode else ""
+
+
+def why_unusable(kind: str, user: str = "") -> str:
+    """Empty if this launcher passes its self-test on this machine."""
+    return _self_test(kind, user, shutil.which("bwrap"))
+
+
+def sandbox_for(assignment: Assignment) -> str:
+    """Return the launcher to use, or nothing if someone has chosen to do without.
+
+    If there is no launcher and no such choice, this raises CannotRun.
+    """
+    setting, user = assignment.settings.sandbox, assignment.user
+    is_declined = assignment.sandboxing is Sandboxing.NONE or os.environ.get(NO_SANDBOX) == "1"
+    if setting == "off" or (is_declined and setting != "required"):
         return ""
-    said = tried.stderr.strip()
-    if not _REFUSAL.search(said):
-        return f"bubblewrap does not work here: {said}"
-    remedy = _TO_UNBLOCK.format(bwrap=Path(bwrap).resolve())
-    return f"bubblewrap is installed, but blocked ({said}).\n{remedy}"
-
-
-class LimitedKernel(Kernel):
-    """Works in `folder`, and reads its treebank from `data`."""
-
-    def __init__(
-        self,
-        folder: Path,
-        data: Path,
-        limits: Limits,
-        sandboxed: bool,
-        private: Sequence[Path] = (),
-        user: str = "",
-    ) -> None:
-        super().__init__(folder)
-        self.data, self.limits, self.sandboxed = data, limits, sandboxed
-        self.hidden, self.user = private, user
-        self._kept: frozenset[Path] = frozenset()
-
-    def command(self, arguments: list[str]) -> list[str]:
-        if self.user:
-            import pwd
-
-            for path in (self.folder, self.private, *self.folder.rglob("*")):
-                os.chown(path, pwd.getpwnam(self.user).pw_uid, -1, follow_symlinks=False)
-        if self.sandboxed:
-            mounts = ["--ro-bind", str(self.data), str(self.data)]
-            for folder in (str(self.folder), str(self.private)):
-                mounts += ["--bind", folder, folder]
-            mounts += ["--bind", str(self.private), "/dev/shm"]  # multiprocessing needs it
-            mounts += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self.folder)]
-            arguments = [*_bubblewrap(self.hidden), *mounts, *arguments]
-        return [*_as_user(self.user), *arguments]
-
-    def environment(self) -> dict[str, str]:
-        """None of the TA's variables, which may hold tokens."""
-        return {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
-            "HOME": str(self.private),
-            "TMPDIR": str(self.private),
-            "USER": "student",
-            "LANG": "C.UTF-8",
-            "PYTHONUSERBASE": site.getuserbase(),
-            "ASSIGNMENT2_DATA": str(self.data),
-            _MARK: str(self.private),
-        }
-
-    def start(self, imports: Sequence[str] = ()) -> None:
-        super().start(imports)
-        if sys.platform != "linux":
-            return
-        # Backstops, for what can happen between two calls of `watch`.
-        hard = {
-            psutil.RLIMIT_DATA: 2 * self.limits.memory_mb * _MB + 1024 * _MB,
-            psutil.RLIMIT_FSIZE: self.limits.disk_mb * _MB,
-            psutil.RLIMIT_CORE: 0,
-        }
-        if self.sandboxed:  # outside it, this would count all of the TA's processes
-            hard[psutil.RLIMIT_NPROC] = self.limits.processes + 64
-        for process in self.workers:
-            for resource, limit in hard.items():
-                with contextlib.suppress(psutil.Error):
-                    process.rlimit(resource, (limit, limit))
-
-    def watch(self) -> None:
-        limits, memory = self.limits, 0
-        if len(self.workers) > limits.processes:
-            raise Stopped(Kind.PROCESSES, f"it started over {limits.processes} processes")
-        for process in self.workers:
-            with contextlib.suppress(psutil.Error):
-                memory += process.memory_info().rss
-        if memory > limits.memory_mb * _MB:
-            raise Stopped(Kind.MEMORY, f"it used over {limits.memory_mb} MB of memory")
-        sizes = {}
-        for root in (self.folder, self.private):
-            for folder, folders, names in os.walk(root):
-                for path in (Path(folder, name) for name in folders + names):
-                    with contextlib.suppress(OSError):
-                        sizes[path] = path.lstat().st_size
-        if sum(sizes.values()) >= limits.disk_mb * _MB or len(sizes) > _MOST_FILES:
-            self.stop()
-            for path in sizes.keys() - self._kept:  # so that the next exercise has room
-                with contextlib.suppress(OSError):
-                    is_folder = path.is_dir() and not path.is_symlink()
-                    (shutil.rmtree if is_folder else os.unlink)(path)
-            raise Stopped(Kind.DISK, f"it wrote over {limits.disk_mb} MB or {_MOST_FILES} files")
-
-    def keep_files(self) -> None:
-        """Spare what is in the folder now, such as the gate's checkpoint, from later clean-ups."""
-        self._kept = frozenset(self.folder.rglob("*"))
-
-    def stop(self) -> None:
-        running, victims = bool(self.process), self.family()
-        while running:
-            if not self.sandboxed:
-                everyone = psutil.process_iter(["environ"])
-                mark = str(self.private)
-                victims += [p for p in everyone if (p.info["environ"] or {}).get(_MARK) == mark]
-            kill(victims)
-            running, victims = bool(victims), []
-        super().stop()
+    kinds = {"linux": ["bubblewrap", "Landlock"], "darwin": ["sandbox-exec"]}.get(sys.platform, [])
+    kinds += ["seccomp"] if user else []  # another user's rights keep the code from the files
+    if kind := next((kind for kind in kinds if not why_unusable(kind, user)), ""):
+        return kind
+    if assignment.sandboxing is Sandboxing.IF_POSSIBLE:
+        return ""
+    causes = "".join(f"\n- {kind}: {why_unusable(kind, user)}" for kind in kinds)
+    rule = '\nThis course allows no such choice: it has sandbox = "required".' * (setting != "auto")
+    raise CannotRun(f"no code was run, because no sandbox works here.{causes}\n{_REMEDIES}{rule}")

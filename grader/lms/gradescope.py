@@ -14,7 +14,7 @@ from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import read_text
 from assignment2.notebook.notebooks import exercises_tagged
 from grader.authoring.handout import LOCK, library_files
-from grader.course import NAME, OWN_FILES, Course
+from grader.course import NAME, OWN_FILES, SECRET, Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission, why_no_notebook
 from grader.files import GRADER, TEMPLATES, package_files, write_file, write_zip
@@ -54,7 +54,9 @@ def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
     handouts = filter(Path.exists, [course.root / "handouts.json", course.root / "editions.json"])
     for own in (*handouts, *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
-    settings = changed(read_text(course.root / "course.toml"), {"nbgrader": None})
+    files[f"course/{SECRET}"] = course.assignment.secret.encode()
+    # "off" was chosen for the staff's own machines, and "required" is now always so.
+    settings = changed(read_text(course.root / "course.toml"), {"nbgrader": None, "sandbox": None})
     files["course/course.toml"] = settings.encode()
     for name in ("setup.sh", "run_autograder"):
         script = (TEMPLATES / f"gradescope-{name}").read_bytes()
@@ -98,20 +100,16 @@ def results(course: Course, result: Result) -> dict[str, Any]:
         "stdout_visibility": "hidden",
         "tests": tests,
         "leaderboard": [{"name": ranked, "value": round(uas or 0, 2), "order": "desc"}],
-        "extra_data": extra | {"name": result.name},
+        "extra_data": extra | {"name": result.name, "sandbox": result.sandbox},
     }
 
 
 def _report(autograder: Path) -> dict[str, Any]:
     course = Course.open(autograder / "source" / "course")
     settings = course.settings
-    if settings.sandbox == "required":  # that is about a TA's machine; this is a container
-        settings = settings.model_copy(update={"sandbox": "auto"})
     user = "nobody" if os.geteuid() == 0 else ""
     handed = unpack(folder_entries(autograder / "submission"), settings.limits.submission_mb)
-    result, account = grade_submission(
-        replace(course.assignment, settings=settings, user=user), handed
-    )
+    result, account = grade_submission(replace(course.assignment, user=user), handed)
     if not account.files:
         return _not_graded(_NO_NOTEBOOK.format(why_no_notebook(account, handed)))
     if result.failure:

@@ -84,7 +84,7 @@ class Autograde(_Step):
             with open_ledger(course, syncs=self.student is None) as ledger:
                 if self.student is None:
                     course.remember_handout()
-                    check_sandbox(course)
+                    check_sandbox(course.assignment)
                 result = grade_student(ledger, student, force=True)
                 ledger.name_students()
             self.student = student

@@ -3,14 +3,17 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from uuid import uuid4
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import EXCHANGE_FILES
+from grader.assignment import Sandboxing
 from grader.course import Course
-from grader.execution.queue import Job, check_sandbox, run_class
+from grader.execution.queue import Job, check_sandbox, default_jobs, run_class
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
+from grader.execution.sandbox import NO_SANDBOX, sandbox_for
 from grader.files import write_folder
 from grader.roster import saved_roster
 from grader.scores import logfile
@@ -126,6 +129,7 @@ def grade_student(ledger: Ledger, student: str, force: bool = False) -> Result |
     """Here and now, even while the class is being graded. None if nothing had to be run."""
     if not force and not _needs_a_run(ledger, student):
         return None
+    sandbox_for(ledger.course.assignment)  # a refusal must leave the old grade as it is
     job = _job(ledger, student, force)
     result, account = grade_submission(
         ledger.course.assignment, job.handed, job.previous, job.rulings
@@ -140,6 +144,7 @@ def grade_class(
     jobs: int | None = None,
     scheduler: str | None = None,
     force: bool = False,
+    sandboxing: Sandboxing = Sandboxing.REQUIRED,
 ) -> dict[str, tuple[float | None, float | None]]:
     """Grade what is new or changed. Return those students' points, before and after."""
     submitted, roster = course.students(), saved_roster(course)
@@ -151,8 +156,11 @@ def grade_class(
     students = [*dict.fromkeys(each for s in students for each in partners.get(s) or [s])]
     if unknown := set(students) - set(submitted):
         raise BadInput(f"{course.step('submitted')} has nothing from {', '.join(sorted(unknown))}")
+    assignment = replace(course.assignment, sandboxing=sandboxing)
     if not scheduler:
-        check_sandbox(course)
+        check_sandbox(assignment)
+    elif sandboxing is Sandboxing.NONE:
+        raise BadInput(f"--no-sandbox is for this machine. On a worker, set {NO_SANDBOX}=1.")
     moved: dict[str, tuple[float | None, float | None]] = {}
 
     def points(student: str) -> float | None:
@@ -169,6 +177,7 @@ def grade_class(
     with course.writing(), open_ledger(course, syncs=True) as ledger:
         course.remember_handout()
         todo = [s for s in students or course.students() if force or _needs_a_run(ledger, s)]
-        run_class(course, todo, lambda s: _job(ledger, s, force), finish, jobs, scheduler)
+        jobs = jobs or default_jobs(course)
+        run_class(assignment, todo, lambda s: _job(ledger, s, force), finish, jobs, scheduler)
         ledger.name_students()
     return moved

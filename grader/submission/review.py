@@ -42,6 +42,11 @@ STAFF_MESSAGES = {
     # The run
     "out-of-time": "it ran out of time before every test was run",
     "right-but-slow": "{exercise} hit a limit though no part of it did: right but slow?",
+    "hidden-test-not-run": (
+        "{exercise} earns points, but part of its hidden test cannot run in the judge: read it"
+    ),
+    "parts-fail": "{exercise} passes in the student's kernel, but {part} does not work",
+    # Only grades from before the judge have this one.
     "reaches-the-tests": "{place}: uses `{name}`, which can reach the tests",
     "passed-by-receipt": (
         "{exercise} passed at home (by its receipt, with {home_versions}) and fails here, with "

@@ -1,0 +1,53 @@
+"""The one way to read a notebook: its cells run once, from top to bottom, as in Jupyter.
+
+An error, or running out of time, ends that cell, and the next cell runs.
+"""
+
+from assignment2.notebook.script import Script
+from assignment2.notebook.statements import IMPORT, Statement, reached
+from assignment2.running.names import Fault
+
+#: CPU seconds for an import, or for a statement of the course's set-up.
+SETUP_SECONDS = 180
+
+
+class Reading:
+    """Says which statements are to run and for how long, and remembers those that failed.
+
+    A statement that an answer seems to need gets `needed` seconds. Any other is an experiment, and
+    gets `other` seconds, or a tenth of that once experiments have used twice as much in all.
+    """
+
+    def __init__(self, script: Script, needed: float, other: float) -> None:
+        self._needed_seconds, self._other_seconds, self._spare = needed, other, 2 * other
+        self._needed = set(reached(script.own, script.answers))
+        self._tried: set[Statement] = set()
+        self.faults: dict[Statement, Fault] = {}
+
+    def ended_by(self, statement: Statement) -> Statement | None:
+        """The statement, at or above this one, at which its cell stopped."""
+        above = (s for s in self.faults if s.cell == statement.cell and s.index <= statement.index)
+        return next((s for s in above if not s.provided and not statement.provided), None)
+
+    def is_skipped(self, statement: Statement) -> bool:
+        """After a crash, one that raised an error runs again, for what it did before that."""
+        end = self.ended_by(statement)
+        return end is not None and (end != statement or self.faults[end].is_left_out)
+
+    def seconds_for(self, statement: Statement) -> float:
+        if not statement.is_own or isinstance(statement.node, IMPORT):
+            return SETUP_SECONDS if statement.provided else max(self._needed_seconds, 30)
+        if statement in self._needed or statement in self._tried:
+            return self._needed_seconds
+        return min(self._other_seconds, max(self._spare, self._other_seconds / 10))
+
+    def note(self, statement: Statement, fault: Fault | None, seconds: float) -> None:
+        if statement.is_own and statement not in self._needed and statement not in self._tried:
+            self._spare -= seconds
+        self._tried.add(statement)
+        if fault:
+            self.faults[statement] = fault
+
+    def cell_faults(self) -> dict[str, str]:
+        """The first fault in each cell."""
+        return {s.cell: fault.text for s, fault in reversed(self.faults.items())}
