@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,15 @@ from assignment2.checks.blame import naming_the_fault
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
 from assignment2.recipe import CHILDREN, SIZES, Recipe
+from assignment2.running.clock import within
 from assignment2.threads import torch_threads
 from assignment2.transitions import MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import tree_fault
 
 CHECKPOINT_FORMAT = 2
+#: CPU seconds. A whole batch takes a hundredth of one.
+_STUCK_SECONDS = 15
 #: What a parser of format 1 read, which its recipe does not say.
 _FORMAT_1 = {"label_slots": CHILDREN, "count_slots": SIZES, "count_size": 4, "beta2": 0.999}
 _DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
@@ -114,7 +118,12 @@ class Parser:
             return scores, labels
 
         configs = [Configuration(len(sentence), i) for i, sentence in enumerate(blind)]
-        self.code.parse_batches(configs, score, 512, self.code.legal_moves, self.code.apply_move)
+        code, words = self.code, sum(map(len, blind))
+        finish = partial(code.parse_batches, configs, score, 512, code.legal_moves, code.apply_move)
+        if not within(
+            _STUCK_SECONDS, finish, lambda: min(words, sum(len(c.arcs) for c in configs))
+        ):
+            raise ValueError(f"parse_batches was stopped: it made no arc for {_STUCK_SECONDS} s")
         parsed = []
         for sentence, config in zip(blind, configs, strict=True):
             if fault := tree_fault(config.heads):

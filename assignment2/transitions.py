@@ -13,6 +13,8 @@ NONE = -1
 class Buffer(deque[int]):
     """A deque that equals a list of the same words, so that `config.buffer == []` works."""
 
+    __slots__ = ()
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, list | deque) and list(self) == list(other)
 

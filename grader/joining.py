@@ -11,7 +11,7 @@ from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
-from assignment2.exceptions import BadInput
+from assignment2.exceptions import BadInput, read_text
 from grader.files import NAME, TEMPLATES, warn, write_file
 from grader.settings import Nbgrader, Step
 
@@ -29,11 +29,18 @@ _TAKEN = f"""select duedate, (select count(*) from notebook where assignment_id 
 from assignment where name = '{NAME}'"""
 
 
+def guarded_import() -> str:
+    """The lines of a configuration that import our plug-in, or else refuse the assignment."""
+    return read_text(TEMPLATES / "nbgrader_config-import.py").rstrip()
+
+
+def config_from(template: str = CONFIG) -> bytes:
+    return read_text(TEMPLATES / template).replace("# {{import}}", guarded_import() + "\n").encode()
+
+
 def is_nbgraders(root: Path) -> bool:
     """A folder in which our own `init` was interrupted is not."""
-    if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == (
-        TEMPLATES / CONFIG
-    ).read_bytes():
+    if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == config_from():
         return False
     return (root / CONFIG).exists() or (root / Nbgrader().gradebook).exists()
 
@@ -110,4 +117,4 @@ def join(root: Path, gradebook: str) -> None:
             if path.name in _OURS_TOO:
                 warn(f"`grader` will take {path} for its own file. A copy is in {backup}.")
     with config.open("ab") as file:
-        file.write(b"\n\n" + (TEMPLATES / "nbgrader_config-joined.py").read_bytes())
+        file.write(b"\n\n" + config_from("nbgrader_config-joined.py"))

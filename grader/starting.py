@@ -54,7 +54,7 @@ def _start(
     if is_joining:
         joining.join(root, layout.gradebook)
     else:
-        write_file(root / joining.CONFIG, (TEMPLATES / joining.CONFIG).read_bytes())
+        write_file(root / joining.CONFIG, joining.config_from())
     for step in joining.STEPS:
         (root / layout.folder(step)).mkdir(parents=True, exist_ok=True)
     for private in (folder, root / "treebank", (root / originals.FILE).parent):
@@ -94,6 +94,8 @@ def _without_the_term(settings: str) -> str:
     document: Any = tomlkit.parse(read_text(TEMPLATES / FILE))
     old = tomllib.loads(settings)
     old.get("late", {}).pop("file", None)
+    if old.get("sandbox") != "required":  # a new course cannot be without one
+        old.pop("sandbox", None)
     for key in (key for key in old if key not in ("due", "extensions", "nbgrader")):
         if isinstance(old[key], dict):
             document[key].update(old[key])

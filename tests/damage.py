@@ -114,6 +114,12 @@ def deleted_test_and_imports(w):
 
 
 @case(note="out of order")
+def exercises_in_another_order(w):
+    w.notebook["cells"] = [c for c in w.notebook["cells"] if c not in (w.answer, w.test)]
+    w.notebook["cells"] += [w.answer, w.test]
+
+
+@case("review", "notebook", note="needs code that is below its test")
 def reversed_cells(w):
     w.notebook["cells"].reverse()
 
@@ -164,7 +170,23 @@ def scratch_cell_that_is_not_python(w):
 def helpers_in_added_cells(w):
     w.body("return helper(*arguments) if math.isfinite(SCALE * TABLE[1]) else None")
     helper = w.right.replace(f"def {w.name}", "def helper")
-    add_cell(w.notebook, f"{w.name}_test", f"import math\nSCALE = 2\nTABLE = np.ones(3)\n{helper}")
+    add_cell(w.notebook, w.name, f"import math\nSCALE = 2\nTABLE = np.ones(3)\n{helper}")
+
+
+@case("review", "exercise", note="needs code that is below its test")
+def helper_below_the_test(w):
+    w.body("return helper(*arguments)")
+    add_cell(w.notebook, f"{w.name}_test", w.right.replace(f"def {w.name}", "def helper"))
+
+
+@case()
+def a_variable_that_is_named_like_an_installer(w):
+    w.answer["source"] = f"x = 1\nuv = x  # then add it to itself\nassert uv\n{w.right}"
+
+
+@case(note="Input/output error")
+def scratch_cell_that_cries_wolf_about_the_disk(w):
+    add_cell(w.notebook, "imports", "raise ValueError('Input/output error')")
 
 
 @case()
@@ -205,7 +227,7 @@ def shadowing_files(w):
     w.files |= {"parser.pt": b"not mine", "checkpoint.txt": b"not mine"}
 
 
-@case(note="left out because")
+@case(note="the cell was stopped")
 def endless_statement_under_a_right_answer(w):
     w.answer["source"] = f"{w.right}\nwhile True: pass"
 
@@ -215,8 +237,8 @@ def no_bonus_notebook(w):
     w.files.popitem()
 
 
-@case(note="second try")
-def two_answers(w):
+@case(loses="exercise")
+def a_right_answer_and_then_a_wrong_one(w):
     duplicate(w.notebook, w.name, source=f"def {w.name}(x): return 0")
 
 
@@ -229,11 +251,6 @@ def two_versions(w):
 @case("review", "notebook", note="not valid JSON")
 def one_truncated_notebook(w):
     w.files[w.file] = json.dumps(w.notebook).encode()[:500]
-
-
-@case("review", "exercise", note="can reach the tests")
-def reaches_for_the_runner(w):
-    w.body("import assignment2.inside", "return None")
 
 
 @case(loses="notebook", note="was not handed in")

@@ -14,7 +14,6 @@ from assignment2.notebook.copies import (
     Note,
     Submission,
     assemble,
-    nearest_master,
     read_notebook_bytes,
     with_the_courses,
 )
@@ -31,6 +30,7 @@ from assignment2.notebook.files import (
     digest,
     read_small,
 )
+from assignment2.notebook.matching import nearest_master
 from assignment2.notebook.notebooks import Notebook, Role, cells_in
 from assignment2.notebook.released import Released, adapt, read_released
 from assignment2.notebook.review import describe_each

@@ -51,11 +51,8 @@ def submit(out: Path) -> bool:
         home = read_home()
         _write(out, files := _that_fit(home))
     except (BadInput, OSError) as error:
-        removed = (
-            f" The old {out} is removed, so that you do not hand it in." if out.is_file() else ""
-        )
-        out.unlink(missing_ok=True)
-        raise BadInput(f"no zip was written: {str(error).rstrip('.')}.{removed}") from None
+        old = f" {out} is from an earlier run, and is left as it is." if out.is_file() else ""
+        raise BadInput(f"no zip was written: {str(error).rstrip('.')}.{old}") from None
     is_ready = False
     try:
         checked = check(home)

@@ -1,17 +1,15 @@
 """One notebook, rebuilt: the master's cells, with the student's answers and helpers put in."""
 
 import ast
-import re
 from collections import ChainMap, defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from assignment2.notebook.matching import defines, is_started, match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.script import Script, write_script
-from assignment2.notebook.statements import is_stub, parse, span, to_python
-
-_ALIKE = 88
+from assignment2.notebook.statements import parse, span, to_python
 
 
 class Part(NamedTuple):
@@ -35,17 +33,6 @@ class Rebuilt:
     parts: dict[str, list[Part]] = field(default_factory=dict)
 
 
-def defines(source: str, name: str) -> bool:
-    """True even if the cell has a syntax error."""
-    return bool(re.search(rf"^(def|class)\s+{re.escape(name)}\b", source, re.M))
-
-
-def _is_started(source: str) -> bool:
-    body = parse(source)
-    code = re.sub(r"#.*", "", source).strip()
-    return not all(map(is_stub, body)) if body else bool(code)
-
-
 def _own_code(source: str, provided: set[str]) -> str:
     """A cell without the statements that the master has elsewhere, on the same line numbers."""
     body = parse(source)
@@ -57,23 +44,6 @@ def _own_code(source: str, provided: set[str]) -> str:
     for at in map(span, own):
         kept[at.start : at.stop] = lines[at.start : at.stop]
     return "\n".join(kept).rstrip()
-
-
-def _recognise(master: Notebook, cells: list[Cell], retired: Mapping[str, str]) -> list[str]:
-    """For each of the student's cells, the master cell that it is a copy of, or nothing."""
-    ids = {cell.id for cell in master.cells} | retired.keys()
-    texts = {cell.id: cell.source for cell in master.having(Role.TEXT)}
-    texts |= {name: text for name, text in retired.items() if text.strip()}
-    names = [cell.name if cell.name in ids else "" for cell in cells]
-    lost = {name: text for name, text in texts.items() if name not in names}
-    for i, cell in enumerate(cells):
-        if lost and not names[i] and cell["cell_type"] == "markdown":
-            from rapidfuzz import fuzz, process  # most notebooks have lost nothing
-
-            alike = process.extractOne(cell.source, lost, scorer=fuzz.ratio, score_cutoff=_ALIKE)
-            extended = (name for name, text in lost.items() if cell.source.startswith(text))
-            names[i] = str(alike[2]) if alike else next(extended, "")
-    return names
 
 
 def questions_of(cells: list[Cell]) -> dict[str, str]:
@@ -131,7 +101,7 @@ def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[
     """Which of the student's cells answers an exercise: its own, if that is started."""
     in_place = [i for i in range(len(code)) if names[i] == name]
     defining = [i for i in range(len(code)) if defines(code[i], name)]
-    started = [i for i in defining if _is_started(code[i])]
+    started = [i for i in defining if is_started(code[i])]
     elsewhere = [i for i in reversed(started) if not names[i] and i not in taken]
     elsewhere.sort(key=lambda i: not parse(code[i]))  # a draft that does not compile goes last
     stubs = [i for i in defining if not names[i]]
@@ -144,7 +114,8 @@ def rebuild(
 ) -> Rebuilt:
     """`retired` has the text of each cell that an earlier handout had and the master has not."""
     cells, out = student.cells, Rebuilt(Notebook(cells=[], bonus=master.bonus))
-    names = _recognise(master, cells, retired or {})
+    gone = [Cell.new(name, "markdown", text) for name, text in (retired or {}).items()]
+    names = match_cells(cells, [*gone, *master.cells])
     answers = _written(master, cells, names, out)
     names = ["" if name in (retired or {}) else name for name in names]
     given = master.having(Role.SETUP, Role.DEMO, Role.TEST)
@@ -168,7 +139,7 @@ def rebuild(
             added[anchor].append(Cell.new(f"added-{i + 1}", "code", source))
     for cell in (answers.get(cell.id, cell) for cell in master.cells):
         out.notebook.cells += [cell, *added[cell.id]]
-        if cell.role is Role.ANSWER and _is_started(cell.source):
+        if cell.role is Role.ANSWER and is_started(cell.source):
             out.answers[cell.id] = cell.source
         elif cell.role is Role.WRITTEN and cell.source:
             out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
@@ -176,7 +147,7 @@ def rebuild(
     labels = [name or taken.get(i, "") for i, name in enumerate(names)]
     out.script = write_script(master, cells, labels)
     graded = [cell.id for cell in master.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
-    present = [name for name in names if name in graded]
+    present = [cell.name for cell in cells if cell.name in graded]
     if cells and not present:
         out.notes.append("its cells had lost their metadata, and were recognised by their text")
     elif cells and present != graded:

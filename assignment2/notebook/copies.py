@@ -1,16 +1,16 @@
 """Deciding which of a student's files is which notebook, and rebuilding them all."""
 
 import re
-from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from assignment2.notebook.cells import Part, Rebuilt, defines, rebuild
+from assignment2.notebook.cells import Part, Rebuilt, rebuild
 from assignment2.notebook.dealing import cases_for, slots, typed_names
 from assignment2.notebook.editions import Edition
 from assignment2.notebook.files import RECEIPT, HandedIn, is_portable
+from assignment2.notebook.matching import evidence, nearest_master
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
 from assignment2.notebook.review import ReviewFlag, UnreadableFile, flag
 from assignment2.notebook.script import Script
@@ -57,31 +57,6 @@ class Submission:
 
 def read_notebook_bytes(name: str, content: bytes) -> Notebook:
     return parse_notebook(content.decode("utf-8-sig", errors="replace"), name)
-
-
-def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
-    """How much of each master a notebook has: its cells, its text, its answers and its name."""
-    owners: dict[str, set[str]] = {}
-    for name, master in masters.items():
-        for cell in master.cells:
-            for mark in (cell.id, cell.source):
-                owners.setdefault(mark, set()).add(name)
-    found: Counter[str] = Counter()
-    for cell in notebook.cells:
-        marks = [owners.get(mark, set()) for mark in (cell.name, cell.source)]
-        found.update({name for names in marks if len(names) == 1 for name in names})
-    code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
-    for name, master in masters.items():
-        found[name] += sum(defines(code, cell.id) for cell in master.having(Role.ANSWER))
-        found[name] += name.lower() in PurePosixPath(file).name.lower()
-    return +found
-
-
-def nearest_master(masters: Masters, file: str, notebook: Notebook) -> tuple[str, bool]:
-    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
-    for name, count in evidence(masters, file, notebook).most_common(1):
-        return name, 2 * count >= len(masters[name].cells)
-    return "", False
 
 
 def _work(copy: Rebuilt) -> dict[str, str]:

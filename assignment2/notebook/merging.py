@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from assignment2.notebook.cells import defines
 from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.editions import Edition, checksums, nearest, weave
+from assignment2.notebook.matching import match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.statements import Statement, parse, reached, span, statements_of
 
@@ -30,21 +30,8 @@ class Merged:
 
 def _recognise(cells: list[Cell], new: Notebook, known: dict[str, list[list[int]]]) -> list[str]:
     """The id of the handout's cell that each one is. Their own cells, and copies, get another."""
-    names = [cell.name if cell.name in known else "" for cell in cells]
-    names = ["" if name in names[:i] else name for i, name in enumerate(names)]
-    answers = {cell.name for cell in new.having(Role.ANSWER)}
-
-    def likeness(name: str, cell: Cell) -> float:
-        if name in answers:
-            return cell.is_code and defines(cell.source, name)
-        own = set(checksums(cell.source))
-        return max(len(own & set(text)) / max(len(own), len(text), 1) for text in known[name])
-
-    for name in [name for name in known if name not in names]:  # an editor may strip the ids
-        alike = [(likeness(name, cell), -i) for i, cell in enumerate(cells) if not names[i]]
-        if alike and max(alike)[0] >= 0.5:
-            names[-max(alike)[1]] = name
-    return [name or f"own {i}" for i, name in enumerate(names)]
+    names = match_cells(cells, new.cells, known)
+    return [name if name not in ("", *names[:i]) else f"own {i}" for i, name in enumerate(names)]
 
 
 def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:

@@ -23,7 +23,7 @@ MESSAGES = {
     "too-many-files": "only {limit} of its files were read",
     "copies-differ": "{graded} and {file} have different answers; graded the first",
     "two-answers": "{notebook}: {exercise} has two different answers",
-    "answer-below-its-test": "{notebook}: {exercise} is written below its test, which runs first",
+    "code-below-its-test": "{notebook}: {exercise} fails, and needs code that is below its test",
     "answer-cell-gone": (
         "{notebook}: the answer cell of {exercise} is gone, and some text has no question"
     ),

@@ -211,10 +211,11 @@ class _NotebookRun:
     def _doubts(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
         """Why a test may have failed here, and yet passed on the student's own machine."""
         stand = self.script.stands(exercise)[-1]
-        above, behind = self.script.before(stand), reached(self.script.own, stand.reads)
-        written = [s for s in behind if exercise in s.sets and not is_stub(s.node)]
-        if written and not any(s in above for s in written):
-            yield flag("answer-below-its-test", notebook=self.name, exercise=exercise)
+        behind = reached(self.script.own, stand.reads)
+        above = [s for s in self.script.before(stand) if not is_stub(s.node)]
+        needed = stand.reads.union(*(s.reads for s in behind)) - {n for s in above for n in s.sets}
+        if any(s.sets & needed and not is_stub(s.node) for s in behind):
+            yield flag("code-below-its-test", notebook=self.name, exercise=exercise)
         ends = [*dict.fromkeys(filter(None, map(self.reading.ended_by, behind)))]
         if packages := packages_used(behind + ends, self.submission.own_files):
             self.kernel.start()

@@ -22,7 +22,7 @@ import numpy as np
 
 from assignment2.running.judge import Judge
 from assignment2.running.shell import shell
-from assignment2.running.wire import JudgeWire, KernelWire, Lost
+from assignment2.running.wire import JudgeWire, KernelWire, Lost, Printed
 
 #: Options of Linux's prctl. No other process can read the memory or use the pipes of one that is
 #: not dumpable. A subreaper adopts orphans, so that none of a run's processes is lost from sight.
@@ -39,7 +39,7 @@ def _prepare(imports: list[str]) -> tuple[IO[bytes], IO[bytes]]:
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    sys.dont_write_bytecode = True
+    sys.stdout, sys.dont_write_bytecode = Printed(), True
     shell()
     for source in imports:
         with suppress(Exception):  # it will fail again in the notebook, aloud
@@ -47,6 +47,7 @@ def _prepare(imports: list[str]) -> tuple[IO[bytes], IO[bytes]]:
     # A generator made without a seed draws one from `random`, so that reruns agree.
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
     gc.freeze()  # or each start would search all of torch's objects for garbage, again and again
+    gc.set_threshold(50_000)  # a treebank is a million objects, and none of them is garbage
     gc.enable()
     return pipes
 

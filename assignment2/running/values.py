@@ -13,7 +13,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import chain
 from numbers import Integral, Rational, Real
-from operator import attrgetter, setitem
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from assignment2.treebank import Sentence
 
 _PLAIN = {type(None), bool, int, float, str}
 _SLOTS = Configuration.__slots__
+_COLUMNS = attrgetter(*(column.name for column in fields(Sentence)))
 
 
 class _Kind(NamedTuple):
@@ -30,6 +31,10 @@ class _Kind(NamedTuple):
     put_together: Callable[[list[Any]], Any]
     #: Makes the first value like the second, in place. None if values of this kind never change.
     update: Callable[[Any, Any], object] | None = None
+
+
+def _refill(old: list[Any], new: list[Any]) -> None:
+    old[:] = new
 
 
 def _array_parts(array: Any) -> Sequence[Any]:
@@ -73,7 +78,7 @@ def _set_slots(config: Configuration, values: Sequence[Any]) -> Configuration:
 
 
 _KINDS: dict[str, _Kind] = {
-    "list": _Kind(list, list, lambda old, new: setitem(old, slice(None), new)),
+    "list": _Kind(list, list, _refill),
     "set": _Kind(list, set, lambda old, new: (old.clear(), old.update(new))),
     "dict": _Kind(lambda d: [*d.items()], dict, lambda old, new: (old.clear(), old.update(new))),
     "deque": _Kind(list, deque, lambda old, new: (old.clear(), old.extend(new))),
@@ -95,7 +100,11 @@ _KINDS: dict[str, _Kind] = {
         lambda parts: _set_slots(Configuration.__new__(Configuration), parts),
         lambda old, new: _set_slots(old, attrgetter(*_SLOTS)(new)),
     ),
-    "Sentence": _Kind(attrgetter(*(f.name for f in fields(Sentence))), lambda p: Sentence(*p)),
+    "Sentence": _Kind(
+        lambda sentence: [*map(tuple, _COLUMNS(sentence))],  # as flat rows, which is quickest
+        lambda parts: Sentence(*map(list, parts)),
+        lambda old, new: [*map(_refill, _COLUMNS(old), _COLUMNS(new))],
+    ),
 }
 _CLASSES = list, set, dict, deque, Buffer, frozenset, range, complex, Fraction, Decimal
 _NAMES: dict[type, str] = {cls: cls.__name__ for cls in (*_CLASSES, Configuration, Sentence)}

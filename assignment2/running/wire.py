@@ -205,7 +205,8 @@ class JudgeWire(Wire):
             return self._mistakes.pop(origin)
         said = [*map(str, said)]
         if self.is_hidden:
-            said, text = [Kind.ERROR, "your code failed."], "" if base == "Runaway" else text
+            cause = "failed" if is_a_mistake else f"raised {_ERRORS[base].__name__}"
+            said, text = [Kind.ERROR, f"your code {cause}."], "" if base == "Runaway" else text
         if is_a_mistake:
             return Mistake(*said)
         if base == "StopIteration" and function != "builtins:next":

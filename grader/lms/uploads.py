@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
-from assignment2.notebook.copies import nearest_master, read_notebook_bytes
+from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.files import EXCHANGE_FILES, Entry, from_the_notebooks
+from assignment2.notebook.matching import nearest_master
 from grader.course import NAME, Course
 from grader.given import lines_of
 from grader.lms import canvas

@@ -16,13 +16,21 @@ from filelock import FileLock
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
 from grader.files import warn
+from grader.joining import CONFIG
 from grader.migrations import to_format_2
 from grader.settings import FILE, FORMAT, read_settings
 
 #: For each format, a function that lists the steps which lead to it from the one before.
 STEPS_TO: dict[int, Callable[[Course], Sequence[Callable[[], None]]]] = {2: to_format_2.steps}
 #: With the gradebook, these are all the files that a step may change.
-_BACKED_UP = (FILE, "marks.jsonl", "records/*.json", "sheets/*.json", "history/*/uploads.json")
+_BACKED_UP = (
+    FILE,
+    CONFIG,
+    "marks.jsonl",
+    "records/*.json",
+    "sheets/*.json",
+    "history/*/uploads.json",
+)
 #: This file is in a backup for as long as the migration that made it has not finished.
 _UNFINISHED = "unfinished"
 

@@ -18,6 +18,7 @@ from grader.files import write_file
 from grader.migrations import format_1, release_1_0
 from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys, new_file_name
+from grader.migrations.nbgrader_config import guard_the_import
 from grader.migrations.sentences import SENTENCES, as_flag
 from grader.scores.gradebook import tables_in
 
@@ -183,4 +184,5 @@ def steps(course: Course) -> Sequence[Callable[[], None]]:
         conversion.formgrader,
         conversion.sheets,
         conversion.records,
+        partial(guard_the_import, course),
     ]

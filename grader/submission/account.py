@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from assignment2.cases import is_the_solutions
-from assignment2.notebook.cells import defines
 from assignment2.notebook.copies import Submission, assemble, with_the_courses
 from assignment2.notebook.dealing import slots
 from assignment2.notebook.files import HandedIn
+from assignment2.notebook.matching import defines
 from assignment2.notebook.notebooks import Masters, Notebook, Role
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.assignment import Assignment

@@ -4,18 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from rapidfuzz import fuzz
-
 from assignment2.notebook.copies import Submission, read_notebook_bytes
 from assignment2.notebook.files import HandedIn
+from assignment2.notebook.matching import likeness
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from grader.given import lines_of
 from grader.submission.leftovers import Leftover, Style
 from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import embed
 
-#: A cell this much like the master's is a copy of it, with another setting.
-_ALIKE = 75
 #: A progress bar draws over itself, and rubs itself out when it ends.
 _DRAWN_OVER = re.compile(r"(?m)^.*\r(?!$)")
 
@@ -38,7 +35,7 @@ def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
 
     found = []
     for i, cell in enumerate(cells):
-        is_like = cell.name not in known and fuzz.ratio(cell.source, ours.public) >= _ALIKE
+        is_like = cell.name not in known and likeness(cell, ours)
         if cell.name == ours.id or is_like:
             found += [i, *takewhile(is_added, range(i + 1, len(cells)))]
     return [i for i in dict.fromkeys(found) if cells[i].is_code]

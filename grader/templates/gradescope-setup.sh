@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 if ! command -v bwrap >/dev/null || ! python3 -m pip --version >/dev/null; then
-    apt-get update && apt-get install -y bubblewrap python3-pip
+    apt-get update && apt-get install -y bubblewrap libseccomp2 python3-pip
 fi
 python3 -m pip install --quiet --target tools uv
 # Not a Python under /root, which `nobody` could not read.
@@ -15,7 +15,7 @@ env/bin/pip install --quiet -c requirements.lock -r requirements.txt
 
 # Students' code runs as `nobody`, which may read Python and the library but not the course.
 chmod -R a+rX .
-chmod 700 course
+chmod go-rwx course code/grader/bank.toml
 
 # A broken image should fail now, in front of the instructor.
 cd code

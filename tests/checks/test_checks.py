@@ -27,7 +27,7 @@ from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
 from assignment2.notebook.notebooks import Role
 from assignment2.recipe import Recipe
-from assignment2.running.outcomes import judge
+from assignment2.running.outcomes import outcome_of
 from assignment2.training import train_parser
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
@@ -91,8 +91,8 @@ def test_one_guess_for_every_case_earns_only_where_it_is_the_answer():
             try:
                 errors.wrong_parse(lambda guess=guess: guess, parse, answer)
             except CheckFailed as failure:
-                report = {"hidden": True, "verdicts": list(map(vars, failure.verdicts))}
-                assert judge("", [report]).share == 0.75 * (guess[1:] == answer[1:])
+                report = {"check": "", "hidden": True, "verdicts": [*map(vars, failure.verdicts)]}
+                assert outcome_of("", [report]).share == 0.75 * (guess[1:] == answer[1:])
 
 
 def test_a_form_check_gives_no_tick(capsys):

@@ -79,7 +79,8 @@ def test_failing_on_hidden_inputs_alone_raises_no_doubt(course):
         ("from only_mine import twice\ndef double(x): return twice(x)", 0),
         ("def double(x):\n    import only_mine.sub as m\n    return m.twice(x)", 0),
         ("from helper import double", 0),
-        ("import only_mine\ndef double(x): return 2 * x", 1),
+        ("import only_mine\ndef double(x): return 2 * x", 0),
+        ("def double(x): return 2 * x\nimport only_mine", 1),
     ],
 )
 def test_a_package_that_only_the_student_had_matters_if_the_answer_fails(course, answer, share):
@@ -119,7 +120,7 @@ def shout(text):
     assert {test.share for test in result.tests.values()} == {1}
 
 
-def test_a_second_try_gains_nothing_from_a_librarys_function_of_the_same_name(course):
+def test_what_comes_below_a_test_does_not_change_its_outcome(course):
     work = notebooks(course, mean="mean = lambda values: 0")
     add_cell(work["1_sums.ipynb"], "mean_test", "from numpy import *")
     assert graded(course, work).tests["mean"].share == 0

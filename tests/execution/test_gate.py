@@ -1,11 +1,13 @@
 """The gate, on the fixture course."""
 
 import pytest
-from helpers import fixture_course, notebooks, real_course, to_bytes
+from helpers import ewt, fixture_course, notebooks, real_course, to_bytes
 
+from assignment2 import load_treebank, read_treebank
 from assignment2.notebook.files import HandedIn
 from grader.authoring.release import model_submission
 from grader.execution.runner import grade_submission
+from grader.execution.workspace import without_trees
 
 
 def gate_result(tmp_path, gate, **answers):
@@ -34,13 +36,30 @@ def test_a_missed_gate_names_the_part_that_fails_its_own_check(tmp_path):
     )
 
 
-def test_memorising_dev_is_flagged(tmp_path):
+def test_the_kernel_has_no_trees_of_dev_or_test_to_copy(tmp_path):
     attach = (
         "known = {tuple(s.words): s.heads for n in ('dev', 'test') for s in load_treebank(TREEBANK, n)}\n"
         "def attach(sentence): return known[tuple(sentence.words)]"
     )
+    share, found = gate_result(tmp_path, 30, attach=attach)
+    assert share == 0 and found.dev_uas < 10 and found.test_uas < 10
+
+
+def test_dev_trees_that_are_pasted_in_go_to_a_ta(tmp_path):
+    known = {tuple(s.words): s.heads for s in load_treebank("practice", "dev")}
+    attach = f"known = {known}\ndef attach(s): return known.get(tuple(s.words), [*range(len(s))])"
     _, found = gate_result(tmp_path, 30, attach=attach)
-    assert found.dev_uas > 99 and found.test_uas < 10 and found.review[0].code == "trained-on-dev"
+    assert found.dev_uas > 99 and found.review[0].code == "trained-on-dev"
+
+
+@pytest.mark.needs("EWT")
+def test_a_treebank_without_its_trees_has_the_same_words_and_tags_and_nothing_else(tmp_path):
+    (path := tmp_path / "blind").write_bytes(without_trees(ewt()["dev"].read_bytes()))
+    blind, gold = read_treebank(path), read_treebank(ewt()["dev"])
+    assert [s.blind() for s in blind] == [s.blind() for s in gold]
+    assert all(s.heads == [*range(len(s))] and set(s.labels) == {"dep"} for s in blind)
+    rows = [line.split("\t") for line in path.read_text("utf-8").split("\n") if line]
+    assert {(row[2], *row[8:]) for row in rows} == {("_", "_", "_")}
 
 
 def test_the_gate_wants_trees(tmp_path):

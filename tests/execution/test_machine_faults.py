@@ -5,7 +5,7 @@ import threading
 import pytest
 from helpers import BIN, fixture_course, hand_in, notebooks, one, run
 
-from grader.execution.sandbox import LimitedKernel
+from grader.execution.limits import LimitedKernel
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Linux")]

@@ -44,7 +44,7 @@ def test_pages_hide_tests_and_keep_text_as_text(course):
         call("grader", page, course.root)
     (page,) = course.folder("feedback", "ada").glob("*.html")
     feedback, report = (path.read_text("utf-8") for path in (page, course.root / "report.html"))
-    assert "in a hidden test, double raised ValueError" in feedback and "UAS on dev" in feedback
+    assert "in a hidden test, your code raised ValueError" in feedback and "UAS on dev" in feedback
     assert "&lt;script&gt;" in feedback and "&lt;img" in report
     for text in ("31337", "62674", "secret", "<script", "<img"):
         assert text not in feedback + report

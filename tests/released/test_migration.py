@@ -45,11 +45,11 @@ def exports_the_same(root):
 
 
 def stored(root):
-    """All that a course holds, but for its backups and locks. A database is given as its rows."""
+    """All that a course holds, but for backups, locks and its random secret. A database is given as its rows."""
     files = {
         name: content
         for name, content in contents(root).items()
-        if name.parts[0] != "backups" and not name.name.endswith((".lock", ".partial"))
+        if name.parts[0] != "backups" and not name.name.endswith((".lock", ".partial", "secret"))
     }
     for name in (name for name in files if name.suffix == ".db"):
         with closing(sqlite3.connect(root / name)) as db:

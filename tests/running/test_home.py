@@ -93,11 +93,11 @@ def test_62_mb_of_output_is_left_at_home(course, work, at_home, tmp_path):
     assert handed_in(course, tmp_path).auto == 17
 
 
-def test_an_old_zip_is_removed_if_no_new_one_can_be_written(work, at_home):
+def test_an_old_zip_is_kept_if_no_new_one_can_be_written(work, at_home):
     work.update(dict.fromkeys(work, b"{"), **{"submission.zip": b"old"})
     said = at_home("submit", code=2)
-    assert "not valid JSON" in said and "is removed" in said
-    assert not Path("submission.zip").exists()
+    assert "not valid JSON" in said and "is from an earlier run" in said
+    assert Path("submission.zip").read_bytes() == b"old"
 
 
 def test_the_zip_is_written_though_the_check_crashes(work, at_home):

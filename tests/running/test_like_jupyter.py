@@ -1,4 +1,4 @@
-"""Whatever ticks in real Jupyter earns its public points. `--notebooks N` tries more notebooks."""
+"""Whatever ticks in real Jupyter earns its points. `--notebooks N` tries more notebooks."""
 
 import json
 
@@ -38,15 +38,21 @@ def course(tmp_path_factory):
 
 
 def ticks_in_jupyter(notebook, folder):
+    """The tests that tick where they stand, and those that would at the end of the notebook."""
     for name, content in habits.FILES.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
     node = nbformat.reads(json.dumps(notebook), 4)
+    node.cells += map(nbformat.v4.new_code_cell, TESTS.values())
     NotebookClient(node, allow_errors=True, resources={"metadata": {"path": folder}}).execute()
-    # IPython reports a magic that it does not know, and SystemExit, without an error output.
-    ran = [c for c in node.cells if c.cell_type == "code" and "Error" not in json.dumps(c.outputs)]
-    ran = [c for c in ran if all(output.output_type != "error" for output in c.outputs)]
-    return {name for name, test in TESTS.items() if any(test in c.source for c in ran)}
+
+    def ticks(cells):
+        # IPython reports a magic that it does not know, and SystemExit, without an error output.
+        ran = [c for c in cells if c.cell_type == "code" and "Error" not in json.dumps(c.outputs)]
+        ran = [c for c in ran if all(output.output_type != "error" for output in c.outputs)]
+        return {name for name, test in TESTS.items() if any(test in c.source for c in ran)}
+
+    return ticks(node.cells[: -len(TESTS)]), ticks(node.cells[-len(TESTS) :])
 
 
 def compare(course, seed, folder):
@@ -54,17 +60,16 @@ def compare(course, seed, folder):
     folder.mkdir()
     files = student_files(course.masters)
     wrong = habits.write(seed, notebook := json.loads(files["1_sums.ipynb"]))
-    ticked = ticks_in_jupyter(notebook, folder)
+    ticked, at_the_end = ticks_in_jupyter(notebook, folder)
     handed = {
         "1_sums.ipynb": json.dumps(notebook).encode(),
         "4_later.ipynb": files["4_later.ipynb"],
     }
     result, _ = grade_submission(course.assignment, HandedIn(handed, files=habits.FILES))
     shown = "\n----\n".join("".join(c["source"]) for c in notebook["cells"] if "outputs" in c)
-    for name in ticked:
-        for test in (result.tests[name], result.tests[f"later_{name}"]):
-            assert test.passes_in_public, f"{test.diagnosis}\n{shown}"
-    if len(ticked) == len(TESTS):
+    for name in [*ticked, *(f"later_{name}" for name in ticked & at_the_end)]:
+        assert result.tests[name].share == 1, f"{seed}: {result.tests[name].diagnosis}\n{shown}"
+    if len(ticked & at_the_end) == len(TESTS):
         assert result.all_review == [], shown
     for name in wrong - ticked:
         assert result.tests[name].share == 0, shown
@@ -74,4 +79,7 @@ def compare(course, seed, folder):
 def test_a_tick_at_home_is_a_tick_at_grading(course, seeds, tmp_path):
     counts = [compare(course, seed, tmp_path / str(seed)) for seed in seeds]
     ticked, refused = map(sum, zip(*counts, strict=True))
+    print(
+        f"{ticked} of {len(TESTS) * len(seeds)} tests ticked, and {refused} wrong answers did not"
+    )
     assert ticked >= 0.7 * len(TESTS) * len(seeds) and refused >= 1, counts

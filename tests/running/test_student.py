@@ -9,7 +9,7 @@ from helpers import ROOT, add_cell, call, cell, run
 from assignment2 import load_answers
 from assignment2.checks import word2vec
 from assignment2.checks.core import CheckFailed, Verdict
-from assignment2.running.outcomes import judge
+from assignment2.running.outcomes import outcome_of
 from grader.authoring.audit import model_answers
 from grader.masters import read_masters, staff_folders
 
@@ -63,14 +63,14 @@ def report(hidden, *failing):
     verdicts = [
         Verdict(n, w, e, "x" * (n in failing), n, "", ["input 42"]) for n, w, e in properties
     ]
-    return {"hidden": hidden, "verdicts": [vars(verdict) for verdict in verdicts]}
+    return {"check": "f", "hidden": hidden, "verdicts": [vars(verdict) for verdict in verdicts]}
 
 
 def test_credit_follows_properties_that_hold_everywhere():
-    assert judge("f", [report(False, "b")]).share == 0.75
-    assert judge("f", [report(False, "b"), report(True, "a")]).share == 0
-    assert "42" in judge("f", [report(False, "a")]).diagnosis
-    assert "42" not in judge("f", [report(True, "a")]).diagnosis
+    assert outcome_of("f", [report(False, "b")]).share == 0.75
+    assert outcome_of("f", [report(False, "b"), report(True, "a")]).share == 0
+    assert "42" in outcome_of("f", [report(False, "a")]).diagnosis
+    assert "42" not in outcome_of("f", [report(True, "a")]).diagnosis
 
 
 @pytest.mark.parametrize(

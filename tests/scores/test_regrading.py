@@ -75,9 +75,9 @@ def test_fixing_a_test_shows_who_moved_and_trains_nothing(course, monkeypatch):
     assert one(course).status == "failed"
 
     ran, real = [], Kernel.call
-    monkeypatch.setattr(Kernel, "call", lambda *a: ran.append(a[2:4]) or real(*a))
+    monkeypatch.setattr(Kernel, "call", lambda *a: ran.append(a[3:5]) or real(*a))
     assert grade_class(Course.open(course.root), ["ada"]) == {"ada": (19, 19)}
-    assert {a[1] for a in ran if a[0] == "test"} == {"1_sums"}
+    assert {a[1] for a in ran if a[:1] == ("open_script",)} == {"1_sums"}
     assert "changed: bo: 22 -> 20 (-2)" in call("grader", "grade", course.root)
     assert one(course, "bo").written == 3 and one(course).dev_uas
     assert (course.root / "assignment2.zip").read_bytes() == handout

@@ -31,7 +31,7 @@ def test_each_flag_that_the_code_raises_has_a_message_and_the_reverse():
         calls += [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "flag"]
         if path.name not in ("review.py", "sentences.py"):
             texts |= {node.value for node in nodes if isinstance(node, ast.Constant)}
-    assert MESSAGES.keys() - texts == set()
+    assert MESSAGES.keys() - texts == {"reaches-the-tests"}  # only stored grades have it
     for call in (call for call in calls if isinstance(call.args[0], ast.Constant)):
         given, wanted = {k.arg for k in call.keywords}, arguments_of(MESSAGES[call.args[0].value])
         assert given - {None} < wanted if None in given else given == wanted, ast.unparse(call)

@@ -22,7 +22,7 @@
 #
 # - Where a cell says `YOUR CODE HERE`, replace the `raise` line with your answer. Run that cell, then the check under it. A failed check says what it tried and where to look.
 # - Where a cell says YOUR ANSWER HERE, double-click it and write. LaTeX between dollar signs works.
-# - Add cells freely: a notebook means what **Restart and Run All** makes of it, so a check that ticks there ticks at grading. A statement of yours that fails or runs for too long is left out, and costs nothing unless an answer needs it.
+# - Add cells freely: a notebook means what **Restart and Run All** makes of it, so a check that ticks there ticks at grading. If a cell of yours fails or runs for too long, it stops there and the next cell runs. That costs nothing unless an answer needs the rest of that cell.
 # - Grading runs the same checks on other inputs, and gives credit for each property that holds.
 # - No function should change an array or a list that it is given, unless its text says so. Nor should it change a global setting, such as a random seed, or call the checks.
 

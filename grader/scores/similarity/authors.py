@@ -6,9 +6,9 @@ from functools import cache
 
 from assignment2.cases import is_the_solutions
 from assignment2.exceptions import BadInput
-from assignment2.notebook.cells import defines
 from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.dealing import NAME, cases_for, slots, typed_names
+from assignment2.notebook.matching import defines
 from assignment2.notebook.notebooks import Cell, Masters, Role, cells_in
 from assignment2.notebook.statements import statements_of
 from grader.bank import by_exercise, read_bank

@@ -1,0 +1,95 @@
+"""Recognising the course's cells in a student's notebook: by id, then by `def name`, then by text.
+
+Editors strip ids, and students rename, copy and delete things. Grading, `update` and the marking
+desk all find their way by this one rule, and a notebook is the one whose cells it has most of.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from rapidfuzz import fuzz
+
+from assignment2.notebook.editions import checksums
+from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.statements import is_stub, parse
+
+#: Two texts are alike if they share this much of their lines, or of their characters.
+_LINES, _CHARACTERS = 0.5, 0.8
+
+
+def defines(source: str, name: str) -> bool:
+    """True even if the cell has a syntax error."""
+    return bool(re.search(rf"^(def|class)\s+{re.escape(name)}\b", source, re.M))
+
+
+def is_started(source: str) -> bool:
+    body = parse(source)
+    code = re.sub(r"#.*", "", source).strip()
+    return not all(map(is_stub, body)) if body else bool(code)
+
+
+def likeness(cell: Cell, ours: Cell | None, earlier: Sequence[list[int]] = ()) -> float:
+    """From 0 to 1, by text. `earlier` has the checksums of what our cell said in other handouts."""
+    if ours and (ours.is_code != cell.is_code or ours.role is Role.WRITTEN):
+        return 0
+    text, own = ours.public if ours else "", set(checksums(cell.source))
+    versions = [*earlier, checksums(text)]
+    lines = max(len(own & set(each)) / max(len(own), len(each), 1) for each in versions)
+    characters = fuzz.ratio(cell.source, text, score_cutoff=100 * _CHARACTERS) / 100
+    is_extended = not cell.is_code and cell.source.startswith(text)
+    by_text = max(characters, _LINES * is_extended) if text.strip() else 0
+    return max(lines if lines >= _LINES else 0, by_text)
+
+
+def match_cells(
+    cells: Sequence[Cell],
+    course: Sequence[Cell],
+    earlier: Mapping[str, Sequence[list[int]]] | None = None,
+) -> list[str]:
+    """For each of the student's cells, the id of the course's cell that it is, or nothing.
+
+    A copy keeps its id, so two cells may get the same. `earlier` is by id, as `likeness` takes it.
+    """
+    ours, earlier = {cell.name: cell for cell in course}, earlier or {}
+    names = [cell.name if cell.name in ours or cell.name in earlier else "" for cell in cells]
+    lost = [name for name in {**ours, **earlier} if name not in names]
+
+    def rank(name: str, i: int) -> tuple[float, ...]:
+        if name in ours and ours[name].role is Role.ANSWER:
+            source = cells[i].source  # a started one, that compiles, and the last of those
+            is_it = cells[i].is_code and defines(source, name)
+            return (2, is_started(source), bool(parse(source)), i) if is_it else (0,)
+        return likeness(cells[i], ours.get(name), earlier.get(name, ())), -i
+
+    ranked = [(rank(name, i), name, i) for name in lost for i, n in enumerate(names) if not n]
+    for (score, *_), name, i in sorted(ranked, key=lambda each: each[0], reverse=True):
+        if score and not names[i] and name not in names:
+            names[i] = name
+    return names
+
+
+def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
+    """How much of each master a notebook has: its cells, its text, its answers and its name."""
+    owners: dict[str, set[str]] = {}
+    for name, master in masters.items():
+        for cell in master.cells:
+            for mark in (cell.id, cell.source):
+                owners.setdefault(mark, set()).add(name)
+    found: Counter[str] = Counter()
+    for cell in notebook.cells:
+        marks = [owners.get(mark, set()) for mark in (cell.name, cell.source)]
+        found.update({name for names in marks if len(names) == 1 for name in names})
+    code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
+    for name, master in masters.items():
+        found[name] += sum(defines(code, cell.id) for cell in master.having(Role.ANSWER))
+        found[name] += name.lower() in PurePosixPath(file).name.lower()
+    return +found
+
+
+def nearest_master(masters: Masters, file: str, notebook: Notebook) -> tuple[str, bool]:
+    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
+    for name, count in evidence(masters, file, notebook).most_common(1):
+        return name, 2 * count >= len(masters[name].cells)
+    return "", False
