@@ -73,6 +73,13 @@ def call(program, *arguments, code=0):
     return output
 
 
+def without_our_package(folder):
+    """Variables under which `import grader` fails, as in an environment that is broken."""
+    (folder / "broken").mkdir()
+    (folder / "broken" / "grader.py").write_text("raise RuntimeError('broken')", "utf-8")
+    return {"PYTHONPATH": str(folder / "broken")}
+
+
 def ewt():
     return {split: treebank_file("ewt", split) for split in SPLITS}
 

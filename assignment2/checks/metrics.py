@@ -176,7 +176,8 @@ def uuas(function: Function, seed: int = 0) -> None:
         draw(*[(6, 1, 3)] * 9),
         draw(*[(6, 2)] * 9),
     ]
-    empty = [draw(1, 4), draw((2, 0, 1), 5, (2, 1))]
+    imperfect = (c for c in iter(partial(draw, (2, 0, 1), 5, (2, 1)), None) if c.expected < 1)
+    empty = [draw(1, 4), next(imperfect)]  # with a score of 1, extra edges would not show
     awkward = {
         "punctuation": _Awkward(marked, "there is punctuation"),
         "sentences with no edges": _Awkward(empty, "a sentence has no edges"),
@@ -188,11 +189,18 @@ def uuas(function: Function, seed: int = 0) -> None:
 def _correlation(name: str, part: int, function: Function, seed: int = 0) -> None:
     forest = Forest(seed)
 
-    def drawn(n: int, *marks: int, noise: float = 4) -> tuple[np.ndarray, Sentence]:
+    def noisy(n: int, *marks: int, noise: float = 4) -> tuple[np.ndarray, Sentence]:
         return forest.noisy(part, s := forest.grow(n, marks), noise), s
 
     def rho(predicted: np.ndarray, s: Sentence) -> np.ndarray:
         return np.ravel(spearman(predicted, forest.recorded(part, s.heads)))
+
+    def positive(draw: Function) -> tuple[np.ndarray, Sentence]:
+        """A low correlation is a kind of case of its own, so it must not come up by chance."""
+        return next(pair for pair in iter(draw, None) if not (rho(*pair) < 0.01).any())
+
+    def drawn(n: int, *marks: int) -> tuple[np.ndarray, Sentence]:
+        return positive(partial(noisy, n, *marks))
 
     def made(*groups: Corpus, ignored: Sequence[tuple[np.ndarray, Sentence]] = ()) -> Case:
         """Each group has one length, and counts once."""
@@ -203,7 +211,7 @@ def _correlation(name: str, part: int, function: Function, seed: int = 0) -> Non
 
     def uncorrelated() -> tuple[np.ndarray, Sentence]:
         return next(
-            pair for pair in iter(lambda: drawn(5, noise=30), None) if (rho(*pair) == 0).any()
+            pair for pair in iter(lambda: noisy(5, noise=30), None) if (rho(*pair) == 0).any()
         )
 
     def flat(n: int, rows: Any = ...) -> tuple[np.ndarray, Sentence]:
@@ -227,7 +235,7 @@ def _correlation(name: str, part: int, function: Function, seed: int = 0) -> Non
         made([drawn(6)], ignored=[flat(6)]),
         made([drawn(6)], [drawn(8)], ignored=[flat(7)]),
     ]
-    constant += [made([drawn(6), flat(6, 2)])] if part == DISTANCES else []
+    constant += [made([drawn(6), positive(partial(flat, 6, 2))])] if part == DISTANCES else []
     low = [
         made([drawn(5), uncorrelated()], [drawn(6)]),
         made([uncorrelated()], [drawn(6)]),

@@ -63,12 +63,22 @@ def _grow(length: int, rng: np.random.Generator) -> Record:
     return record
 
 
+def _waits_for_a_far_word(record: Record) -> bool:
+    """Whether a word follows its head, and has a later dependent, which is not the next word."""
+    heads = [0, *record.heads, 0]
+    return any(
+        0 < heads[word] < word and heads[word + 1] != word and word in heads[word + 2 :]
+        for word in range(1, len(record.heads))
+    )
+
+
 @cache
 def records(seed: int) -> list[Record]:
     """Shortest first, so that the first failure is a small one."""
     rng = np.random.default_rng(seed)
     lengths = [1, *[2] * 4, *[3] * 12, *[4] * 12, *[6] * 10, *[9] * 8, *[14] * 5, 30]
-    return [_grow(length, rng) for length in lengths]
+    drawn = [_grow(length, rng) for length in lengths]
+    return [*drawn, next(filter(_waits_for_a_far_word, iter(lambda: _grow(6, rng), None)))]
 
 
 def steps(seed: int) -> Iterator[tuple[Record, int]]:

@@ -71,6 +71,18 @@ def _update_tensor(old: Any, new: Any) -> None:
         old.data = new.data
 
 
+def _usual(rng: np.random.Generator) -> np.random.PCG64:
+    if not isinstance(rng.bit_generator, np.random.PCG64):
+        raise TypeError("only a generator from np.random.default_rng can be passed")
+    return rng.bit_generator
+
+
+def _generator(parts: list[Any]) -> np.random.Generator:
+    rng = np.random.default_rng(parts[0]["state"]["state"])
+    rng.bit_generator.state = parts[0]
+    return rng
+
+
 def _set_slots(config: Configuration, values: Sequence[Any]) -> Configuration:
     for name, value in zip(_SLOTS, values, strict=True):
         setattr(config, name, value)
@@ -95,6 +107,11 @@ _KINDS: dict[str, _Kind] = {
         _tensor,
         _update_tensor,
     ),
+    "Generator": _Kind(
+        lambda rng: [_usual(rng).state],
+        _generator,
+        lambda old, new: setattr(old.bit_generator, "state", new.bit_generator.state),
+    ),
     "Configuration": _Kind(
         attrgetter(*_SLOTS),
         lambda parts: _set_slots(Configuration.__new__(Configuration), parts),
@@ -108,7 +125,7 @@ _KINDS: dict[str, _Kind] = {
 }
 _CLASSES = list, set, dict, deque, Buffer, frozenset, range, complex, Fraction, Decimal
 _NAMES: dict[type, str] = {cls: cls.__name__ for cls in (*_CLASSES, Configuration, Sentence)}
-_NAMES |= {np.ndarray: "array"}
+_NAMES |= {np.ndarray: "array", np.random.Generator: "Generator"}
 
 
 def _name_of(cls: type) -> str | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from assignment2.exceptions import BadInput, read_text
+from assignment2.notebook.cells import rebuild
 from assignment2.notebook.notebooks import Role, exercises_tagged
 from assignment2.progress import bar_interval
 from assignment2.running.outcomes import Outcome
@@ -81,6 +82,7 @@ def try_answers(
     masters = assignment.masters
     tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}
     coded = (model_answers(masters).keys() & tests) - _training(masters)
+    models = {name: rebuild(master, solved(master)) for name, master in masters.items()}
     placements = placements_for(assignment)
     with workspace(assignment, []) as space:
         judging = Judging(space, assignment, placements)
@@ -90,8 +92,9 @@ def try_answers(
                 raise BadInput(
                     f"{attempt.exercise} is no exercise to try alone. Try one of: {choices}"
                 )
-            name = tests[attempt.exercise]
-            work = model_work(assignment, {attempt.exercise: attempt.source})
+            name, answer = tests[attempt.exercise], {attempt.exercise: attempt.source}
+            changed = rebuild(masters[name], solved(masters[name], answer))
+            work = model_work(assignment, models | {name: changed})
             space.kernel.imports = space.kernel.imports or imports_of(work, [*masters])
             run = SubmissionRun(space.kernel, work, [name], timing(assignment), judging.run_test)
             yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]

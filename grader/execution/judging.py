@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from assignment2.checks.core import Kind
-from assignment2.notebook.cells import rebuild
+from assignment2.notebook.cells import Rebuilt, rebuild
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind
@@ -30,9 +30,10 @@ def timing(assignment: Assignment) -> Timing:
     return Timing(limits.test_seconds, limits.training_seconds, limits.total_seconds)
 
 
-def model_work(assignment: Assignment, answers: Mapping[str, str] | None = None) -> Submission:
-    """The model answers as a submission, with any `answers` in their place."""
-    work = {name: rebuild(m, solved(m, answers)) for name, m in assignment.masters.items()}
+def model_work(assignment: Assignment, work: Mapping[str, Rebuilt] | None = None) -> Submission:
+    """The model answers as a submission. Any notebook in `work` takes the place of theirs."""
+    masters = assignment.masters.items()
+    work = {name: (work or {}).get(name) or rebuild(m, solved(m)) for name, m in masters}
     return Submission(
         notebooks={name: rebuilt.notebook for name, rebuilt in work.items()},
         scripts={name: rebuilt.script for name, rebuilt in work.items()},

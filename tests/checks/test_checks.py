@@ -9,7 +9,8 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from inspect import isclass, isfunction, signature
-from itertools import product
+from itertools import count, product
+from types import FunctionType
 
 import numpy as np
 import pytest
@@ -25,10 +26,14 @@ from assignment2.checks.blame import PartFails
 from assignment2.checks.cases import Case, agree
 from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
+from assignment2.features import Vocabulary
 from assignment2.notebook.notebooks import Role
+from assignment2.parsing import Parser
+from assignment2.progress import progress
 from assignment2.recipe import Recipe
 from assignment2.running.outcomes import outcome_of
 from assignment2.training import train_parser
+from assignment2.transitions import Configuration
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
 from grader.authoring.release import all_masters
@@ -93,6 +98,51 @@ def test_one_guess_for_every_case_earns_only_where_it_is_the_answer():
             except CheckFailed as failure:
                 report = {"check": "", "hidden": True, "verdicts": [*map(vars, failure.verdicts)]}
                 assert outcome_of("", [report]).share == 0.75 * (guess[1:] == answer[1:])
+
+
+def test_the_buffer_equals_a_list_of_its_words():
+    assert Configuration(0).buffer == [] and Configuration(2).buffer == [1, 2]
+    assert Configuration(1).buffer != [] and copy.deepcopy(Configuration(0)).buffer == []
+
+
+@pytest.mark.slow
+def test_a_parse_batches_that_is_cubic_but_ends_is_called_too_slow(code):
+    def parse_batches(configs, score, size, legal_moves, apply_move):
+        for _ in product(configs, repeat=3):
+            pass
+        return code.parse_batches(configs, score, size, legal_moves, apply_move)
+
+    own = FunctionType(
+        parse_batches.__code__,
+        globals() | {"__name__": "__main__"},
+        closure=parse_batches.__closure__,
+    )
+    with pytest.raises(CheckFailed, match="too slow") as failure:
+        transitions.parse_batches(own)
+    assert "ever end" not in str(failure.value)
+
+
+@pytest.mark.slow
+@with_torch
+def test_an_endless_parse_batches_is_stopped_and_named(code, monkeypatch):
+    def endless(configs, *others):
+        while len(configs) > 500:
+            pass
+        return code.parse_batches(configs, *others)
+
+    monkeypatch.setattr("assignment2.parsing._STUCK_SECONDS", 0.5)
+    sentences = load_treebank("practice", "train")[:501]
+    parser = Parser.untrained(
+        replace(code, parse_batches=endless), Recipe(), Vocabulary.of(sentences, Recipe())
+    )
+    with pytest.raises(ValueError, match="parse_batches was stopped"):
+        parser.parse(sentences)
+
+
+def test_a_bar_that_is_written_to_a_file_is_drawn_only_a_few_times(capsys, monkeypatch):
+    monkeypatch.setattr("tqdm.std.time", count().__next__)  # a second passes whenever it looks
+    list(progress(range(1000), "working"))
+    assert 1 <= capsys.readouterr().out.count("working") <= 20
 
 
 def test_a_form_check_gives_no_tick(capsys):

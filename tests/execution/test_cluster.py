@@ -46,3 +46,28 @@ def test_a_worker_is_killed_mid_submission(course, tmp_path):
         assert grader.wait(180) == 0
         wait_until(lambda: all(not p.is_running() or p.status() == "zombie" for p in family), 10)
     assert [row["auto"] for row in grades(course).values()] == ["17", "17", "17", "15"]
+
+
+@pytest.mark.release
+def test_a_scheduler_with_no_worker_and_one_that_is_lost_each_get_a_line(course, tmp_path):
+    hand_in(course, "ada", notebooks(course))
+    hand_in(course, "bo", notebooks(course, "Bo", double="import time\n" + "time.sleep(2)\n" * 9))
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+        scheduler = background("dask", "scheduler", "--port", port, *local, cwd=tmp_path)
+        scheduler, log = stack.enter_context(scheduler), tmp_path / "log"
+        wait_until(lambda: is_listening(port))
+        command = "grader", "grade", course.root, "--scheduler", address
+        grader = stack.enter_context(
+            background(*command, stderr=stack.enter_context(log.open("wb")))
+        )
+        wait_until(lambda: b"has no worker" in log.read_bytes())
+        worker = "dask", "worker", address, *local, "--nthreads", 2, "--no-nanny"
+        stack.enter_context(background(*worker, cwd=tmp_path))
+        wait_until(course.folder("autograded", "ada").is_dir)
+        scheduler.kill()
+        assert grader.wait(120) == 2
+    said = log.read_text("utf-8")
+    assert said.count("has no worker") == said.count("was lost") == 1 and "Traceback" not in said
+    assert [row["auto"] for row in grades(course).values()] == ["17", ""]

@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 import zipfile
 
 import pytest
-from helpers import call, fixture_course, notebooks, run, zipped
+from helpers import add_cell, call, fixture_course, notebooks, run, zipped
 from machines import with_folders
 
 from grader.course import init_course
@@ -22,6 +23,13 @@ sys.modules["rfc3987_syntax"], os.geteuid = None, lambda: 1
 module, sys.argv[1:] = sys.argv[2], sys.argv[3:]
 assert "source" in runpy.run_module(module, run_name="__main__")["__file__"]
 """
+#: If it reaches anything, it breaks the answers that come after it.
+LOOK = """import contextlib, socket
+reached = []
+for name in ("source/code/grader/bank.toml", "submission_metadata.json", "source/course/course.toml"):
+    with contextlib.suppress(OSError): reached.append(open(f"/autograder/{{name}}"))
+with contextlib.suppress(OSError): reached.append(socket.create_connection({}))
+if reached: np = None"""
 
 
 def unpacked(course, root, files, *options):
@@ -47,8 +55,9 @@ def is_unscored(report):
     return not {"score", "tests"} & report.keys() and report["output_format"] == "text"
 
 
-def test_a_submission_is_scored_though_the_course_requires_a_sandbox(tmp_path):
-    course = fixture_course(tmp_path / "course", sandbox="required")
+@pytest.mark.needs("Landlock")
+def test_a_submission_is_scored_in_a_container_without_bubblewrap(tmp_path):
+    course = fixture_course(tmp_path / "course", sandbox="off")
     work = zipped(notebooks(course, double="def double(x): return 4"))
     root = unpacked(course, tmp_path, {"submission.zip": work})
     # Without a PATH there is no bubblewrap.
@@ -60,6 +69,9 @@ def test_a_submission_is_scored_though_the_course_requires_a_sandbox(tmp_path):
         (10, 10),
         (2, 0),
     ]
+    assert report["extra_data"]["sandbox"] == "Landlock"
+    closed = [root / "submission", root / "source/code/grader/bank.toml", root / "source/course"]
+    assert [path.stat().st_mode & 0o077 for path in closed] == [0] * 3
     assert report["leaderboard"][0]["value"] == 41.59 and "62674" not in json.dumps(report)
 
 
@@ -93,11 +105,20 @@ def test_it_stops_itself_before_gradescope_does(course, tmp_path):
 @pytest.mark.platform
 @pytest.mark.needs("EWT", "bubblewrap", "root")
 def test_the_two_scripts_as_gradescope_runs_them(tmp_path):
-    course = init_course(tmp_path / "course")
-    root = unpacked(course, tmp_path / "autograder", {"a.zip": zipped(notebooks(course))})
+    course, server = init_course(tmp_path / "course"), socket.create_server(("127.0.0.1", 0))
+    work = notebooks(course)
+    add_cell(work["1_word2vec.ipynb"], "imports", LOOK.format(server.getsockname()))
+    root = unpacked(course, tmp_path / "autograder", {"a.zip": zipped(work)})
+    (root / "submission_metadata.json").write_bytes(b"{}")
     container = with_folders({"/autograder": root}, ["/root"])
     clean = {"PATH": "/usr/sbin:/usr/bin:/bin", "PYTHONPATH": "", "ASSIGNMENT2_DATA": ""}
     run(*container, "bash", "/autograder/source/setup.sh", env=clean, cwd="/")
-    print(run(*container, "bash", "/autograder/run_autograder", env=clean, cwd="/"))
-    report = json.loads((root / "results" / "results.json").read_bytes())
-    assert sum(test["score"] for test in report["tests"]) == 92, report
+    launchers = root / "source/code/grader/execution/sandbox.py"
+    for kinds in (["bubblewrap", "Landlock"], []):  # gVisor has neither
+        text = launchers.read_text("utf-8").replace('["bubblewrap", "Landlock"]', str(kinds))
+        launchers.write_text(text, "utf-8")
+        print(run(*container, "bash", "/autograder/run_autograder", env=clean, cwd="/"))
+        report = json.loads((root / "results" / "results.json").read_bytes())
+        assert sum(test["score"] for test in report["tests"]) == 92, report
+        assert report["extra_data"]["sandbox"] in (kinds or ["seccomp"])
+    server.close()

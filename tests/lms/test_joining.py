@@ -5,7 +5,17 @@ from datetime import UTC, datetime
 
 import nbformat
 import pytest
-from helpers import ROOT, call, contents, grades, hand_in, notebooks, read_csv, run
+from helpers import (
+    ROOT,
+    call,
+    contents,
+    grades,
+    hand_in,
+    notebooks,
+    read_csv,
+    run,
+    without_our_package,
+)
 from nbgrader.api import Gradebook
 
 from grader.course import Course, change_settings
@@ -149,3 +159,26 @@ def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp
         ("ada", "Ada", "17", "15.3"),
         ("bo", "", "", ""),
     ]
+
+
+def test_our_folders_are_as_closed_as_their_source_folder(theirs):
+    join(theirs)
+    for name in ("originals", "treebank"):  # as an earlier release could leave them
+        (theirs / name).chmod(0o755)
+    (theirs / "source").chmod(0o700)
+    grade_class(Course.open(theirs))
+    assert [(theirs / name).stat().st_mode & 0o777 for name in ("originals", "treebank")] == [
+        0o700
+    ] * 2
+
+
+@pytest.mark.release
+def test_without_our_package_nbgrader_refuses_this_assignment_alone(theirs, tmp_path):
+    join(theirs)
+    course, answer = Course.open(theirs), f"open({str(tmp_path / 'ran')!r}, 'w')"
+    hand_in(course, "ada", notebooks(course, double=answer))
+    broken = without_our_package(tmp_path)
+    run("nbgrader", "generate_assignment", "ps1", cwd=theirs, env=broken)
+    said = run("nbgrader", "autograde", "*", "--student=ada", cwd=theirs, env=broken, code=1)
+    assert "assignment2 needs its own package" in said and not (tmp_path / "ran").exists()
+    assert (theirs / "autograded/ada/ps1/p.ipynb").exists()

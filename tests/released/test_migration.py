@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 from frozen import COURSES, migrate_until_killed
-from helpers import call, contents, free_port, grades, one, read_csv, run, thaw
+from helpers import call, contents, free_port, grades, one, read_csv, run, thaw, without_our_package
 from marking import TA, serving
 
 from assignment2.exceptions import BadInput
@@ -169,6 +169,15 @@ def test_nbgrader_autograde_migrates_it_with_the_stored_configuration(root):
     bo = one(course := Course.open(root), "bo")
     assert (bo.score, bo.review) == (float(frozen["score"]), [])
     assert bo.record.result.version == course.assignment.version
+
+
+@pytest.mark.release
+@each([("1.0", "course"), ("1.1", "course"), ("1.1", "joined")])
+def test_a_migrated_configuration_refuses_to_grade_without_our_package(root, tmp_path):
+    open_course(root)
+    command = "nbgrader", "autograde", "assignment2", "--student=bo", "--force"
+    said = run(*command, cwd=root, env=without_our_package(tmp_path), code=1)
+    assert "assignment2 needs its own package" in said and exports_the_same(root)
 
 
 @pytest.mark.release

@@ -1,0 +1,36 @@
+"""How many of the autograded points rest on the kernel's word about how an answer ran."""
+
+from collections import Counter
+from unittest.mock import patch
+
+from assignment2.checks import exam
+from assignment2.checks.core import Property
+from grader.authoring.audit import Attempt, model_answers
+from grader.authoring.mistakes import try_here
+from grader.masters import exercises, fill, read_masters, staff_folders
+from grader.settings import Settings
+
+#: The properties that the judge cannot confirm from what an answer returns.
+_CLAIMS = {"settings unchanged", "arguments unchanged", "linear work", "no loop over rows"}
+_CLAIMS |= {"gradients", "training mode", "one forward pass", "evaluation mode, no gradients"}
+
+
+def main() -> None:
+    masters = fill(read_masters(staff_folders()), Settings(bonus=False))
+    points = {e.name: e.points for e in exercises(masters) if not e.written}
+    claimed = Counter[str]()
+
+    def weigh(exercise: str, *properties: Property, **_: object) -> None:
+        each = points[exercise] / sum(p.weight for p in properties)
+        claimed.update({p.name: each * p.weight for p in properties if p.name in _CLAIMS})  # type: ignore[misc]
+
+    with patch.object(exam, "run", weigh):
+        attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
+        list(try_here(masters, attempts, is_public=True))
+    for name, its_points in claimed.most_common():
+        print(f"{its_points:5.2f}  {name}")
+    print(f"{claimed.total():5.2f}  of {sum(points.values()):g} points in all")
+
+
+if __name__ == "__main__":
+    main()
