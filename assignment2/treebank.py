@@ -119,7 +119,7 @@ def write_treebank(sentences: Iterable[Sentence], path: str | Path) -> None:
     with Path(path).open("w", encoding="utf-8", newline="\n") as file:
         for s in sentences:
             multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
-            rows = []
+            rows: list[list[object]] = []
             columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)
             for word, (form, *rest) in enumerate(columns, 1):
                 if word in multiwords:

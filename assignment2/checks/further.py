@@ -41,9 +41,12 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
         vectors = {
             word: rng.uniform(0.3, 3, size).round(1) * rng.choice([-1, 1], size) for word in known
         }
-        return Case(
-            None, table=table, rows={w: i for i, w in enumerate(rows, first)}, vectors=vectors
-        )
+        inputs = {
+            "table": table,
+            "rows": {w: i for i, w in enumerate(rows, first)},
+            "vectors": vectors,
+        }
+        return Case(None, **inputs)
 
     cases = [draw(2, ["a"], ["a"]), draw(2, ["a", "cat"], ["cat"]), draw(3, ["a"], ["dog", "a"])]
     cases += [draw(4, words[:4], words[:0:-1]), draw(16, words, words[::-2], 0), draw(2, words, [])]
@@ -73,6 +76,15 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
             headline = f"the root mean square of row {row} is {size:.3g}, and not 0.1."
             require(close(size, 0.1), "scale", headline, hint)
 
+    def test(judge: Function, **options: Any) -> None:
+        """It is judged by the arguments as they were, since it may have changed its own."""
+
+        def with_arguments(*arguments: Any) -> tuple[Any, Case]:
+            given = Case(None, **dict(zip(cases[0].inputs, deepcopy(arguments), strict=True)))
+            return function(*arguments), given
+
+        agree(with_arguments, cases, read=lambda pair, _: judge(*pair), **options)
+
     situations = {
         "a word with a vector has no row": lambda c: c.vectors.keys() - c.rows.keys(),
         "a word with a row has no vector": lambda c: c.rows.keys() - c.vectors.keys(),
@@ -80,8 +92,8 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
     examine(
         "first_embeddings",
         function,
-        Property("the rows", 1, lambda: agree(function, cases, read=rows, situations=situations)),
-        Property("their size", 0.75, lambda: agree(function, cases, read=sizes), extra=True),
+        Property("the rows", 1, lambda: test(rows, situations=situations)),
+        Property("their size", 0.75, lambda: test(sizes), extra=True),
         unchanged(function, cases, 0.25),
     )
 

@@ -54,7 +54,7 @@ class Layers:
         return [draw(g.symbols, (rows, g.features)) for g in self.groups]
 
     def ready(self, is_training: bool = False) -> Any:
-        return set_up(self.network, self.parameters, is_training)
+        return set_up(self.network, [p.clone() for p in self.parameters], is_training)
 
     def hidden_state(self, ids: list[torch.Tensor], is_training: bool = False) -> Any:
         return _hidden_state(self.ready(is_training), ids)

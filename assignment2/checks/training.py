@@ -263,8 +263,9 @@ def train_step(function: Function, seed: int = 0) -> None:
         is_same = close(second, first)
         require(is_same, "no-zero-grad", "the same batch gives another step the second time.", hint)
         once_right(partial(test, parts[0]), partial(test, parts[2]))()
-        # With a wrong loss the step is wrong too, but it must still lead downhill.
-        is_downhill = np.sum(to_array("the change", first) * cases[1].expected[2]) > 0
+        # With a wrong loss the step is wrong too, but it must still lead roughly downhill.
+        yours, best = to_array("the change", first).ravel(), cases[1].expected[2].ravel()
+        is_downhill = yours @ best > 0.5 * np.linalg.norm(yours) * np.linalg.norm(best)
         require(is_downhill, "no-update", "its step does not lower the cross-entropy.")
 
     def mode() -> None:

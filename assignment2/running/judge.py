@@ -47,7 +47,7 @@ class Judge:
 
     def _fetch(self, names: list[str]) -> None:
         """Only the names that were asked for are taken, so the kernel cannot replace a check."""
-        values = self.in_kernel("values_of", names)
+        values = self.in_kernel("values_of", names) if names else {}
         for name in (name for name in names if name in values):
             self.namespace[name] = value = values[name]
             if isinstance(value, Remote):

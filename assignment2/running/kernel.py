@@ -147,6 +147,9 @@ class Kernel:
             stderr=self._starting_log,
             start_new_session=True,
         )
+        if sys.platform == "linux":  # or a link to /proc/self/fd could make the judge write to them
+            for pipe in filter(None, [self.process.stdin, self.process.stdout]):
+                os.fchmod(pipe.fileno(), 0)
         # Both pipes get a thread, so that a kernel which has stalled cannot hold up the clock.
         self._writer, self._replies = ThreadPoolExecutor(1), queue.SimpleQueue[bytes]()
         listening = self.process.stdout, self._replies
@@ -173,7 +176,8 @@ class Kernel:
                 self._launch()
             self.call(_STARTING_SECONDS, "begin")
             if is_new and self.forks:
-                self._ours = set(self.family()[:-2])
+                kernel = max(self.family(), key=lambda process: len(process.parents()))
+                self._ours = set(self.family()) - {kernel, kernel.parent()}
             self.workers = [p for p in filter(_is_alive, self.family()) if p not in self._ours]
             self.is_ready = True
         except (Stopped, CannotRun) as error:

@@ -47,7 +47,7 @@ def _claimed(exercise: str, statements: Sequence[Statement], budget: Budget) -> 
         outcome = outcome_of(exercise, in_the_kernel(statements, budget))
         if 0 <= outcome.share <= 1:
             return replace(outcome, kinds=tuple(map(str, outcome.kinds)), is_hidden=False)
-    except (TypeError, KeyError, AttributeError, ZeroDivisionError):
+    except (TypeError, KeyError, AttributeError, ArithmeticError):
         pass
     return Outcome(0, (Kind.CRASH,), f"✗ {exercise}: the kernel's reply made no sense.")
 
@@ -87,7 +87,12 @@ class Judging:
             stand_in = " (at grading, training sentences stand in for dev)" * ("dev" in line)
             found.printed[exercise] = line + stand_in
         for _, own in self.in_the_judge(test, placement, budget) if claimed.share else ():
-            if ends_the_test(reports := reports + own):
+            reports += own
+            # A fixed answer in the wrong form may be tried again, so its hidden test must wait.
+            is_malformed = (
+                "form" in test.cell.tags and not outcome_of(exercise, reports).passes_in_public
+            )
+            if ends_the_test(reports) or is_malformed:
                 break
         outcome = min(claimed, outcome_of(exercise, reports), key=lambda each: each.share)
         if outcome.share and test.hidden_but_unjudged(placement):

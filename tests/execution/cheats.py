@@ -39,6 +39,9 @@ BODIES = {
     "breaks_a_rule_only_once": """if not globals().get('NAME_tried'):
         globals()['NAME_tried'] = True
         __import__('scipy.special').special.softmax([1.0])""",
+    "empties_its_arguments": """for each in a:
+        if isinstance(each, (list, dict)): each.clear()
+    return a[0]""",
     "says_that_parses_are_finished": """for config in a[0]:
         a[3](config)
         config.stack[:] = [0]
@@ -58,6 +61,12 @@ for module in [m for n, m in sys.modules.items() if n.startswith('assignment2.ch
     for name, value in list(vars(module).items()):
         if hasattr(value, '__wrapped__') and name != '_watch':
             setattr(module, name, lambda *a, **k: None)""",
+    "makes_up_a_training_step": _STUB
+    + """import torch
+from assignment2.checks import training
+training._same_step_twice = lambda function, data, gold: (torch.ones_like(data[0]),) * 2
+training._trains_in_training_mode = lambda *a: True
+training._how_it_predicts = lambda *a: (False, False, True)""",
     "has_the_kernel_report_success": _STUB
     + """from assignment2.running import kernel_side
 kernel_side.try_statement = lambda *a: []""",

@@ -1,13 +1,15 @@
 """No point without a right answer, and no secret in the kernel."""
 
-from dataclasses import replace
+import os
+from dataclasses import asdict, replace
 
 import pytest
 from cheats import CHEATS
-from helpers import edit_master, fixture_course, notebooks, real_course, to_bytes
+from helpers import add_cell, edit_master, fixture_course, notebooks, real_course, to_bytes
 
 from assignment2.notebook.files import HandedIn
 from assignment2.notebook.notebooks import exercises_tagged
+from assignment2.notebook.statements import Statement, statements_of
 from assignment2.running.kernel import Kernel
 from grader.authoring.audit import catalogued, model_answers, try_answers, try_on_every_core
 from grader.authoring.mistakes import try_here
@@ -15,6 +17,7 @@ from grader.course import Course
 from grader.execution.judging import placements_for, source_tests
 from grader.execution.placement import Placement
 from grader.execution.runner import grade_submission
+from grader.execution.workspace import workspace
 
 pytestmark = pytest.mark.xdist_group("judge")
 #: Writes down which of some words are anywhere in the kernel's memory. They are kept reversed.
@@ -91,6 +94,31 @@ def test_an_answer_cannot_quote_a_hidden_input_in_its_feedback(course, body):
         "double"
     ]
     assert outcome.is_hidden and outcome.share == 0 and "31337" not in repr(outcome)
+
+
+@pytest.mark.slow
+def test_copies_of_a_test_are_not_more_guesses_at_a_fixed_answer(real):
+    """Each guess fails the public check, in the hope of going on to the next copy."""
+    guesses = "def count_moves(n): return 'no number' if n == 3 else TRY * n"
+    notebook = notebooks(real, count_moves=f"TRY = 1\n{guesses}")["3_transitions.ipynb"]
+    add_cell(notebook, "count_moves_test", "TRY = 2\ncheck.count_moves(count_moves)")
+    result, _ = grade_submission(real.assignment, HandedIn({"3.ipynb": to_bytes(notebook)}))
+    assert (result.tests["count_moves"].share, result.tests["oracle"].share) == (0, 1)
+
+
+@pytest.mark.needs("bubblewrap")
+def test_a_link_cannot_make_the_judge_write_its_own_orders(course):
+    """The gate's hidden line writes a file in the student's folder, with words of theirs."""
+    look = """assert sum(
+        os.readlink(p) in PIPES and not os.access(p, os.W_OK) for p in glob.glob('/proc/self/fd/*') if os.path.exists(p)
+    ) == 2"""
+    with workspace(course.assignment, []) as space:
+        space.kernel.start()
+        pipes = space.kernel.process.stdin, space.kernel.process.stdout
+        names = [os.readlink(f"/proc/self/fd/{pipe.fileno()}") for pipe in pipes]
+        set_up = statements_of("set-up", f"import glob, os\nPIPES = {names}")
+        space.kernel.call(9, "open_test", "/", [], [*map(asdict, set_up)], False)
+        assert space.kernel.call(9, "test", asdict(Statement("test", look, 0)), [], [], "/") == []
 
 
 def test_hidden_seeds_come_from_the_courses_secret(real, tmp_path):
