@@ -179,6 +179,11 @@ def helper_below_the_test(w):
     add_cell(w.notebook, f"{w.name}_test", w.right.replace(f"def {w.name}", "def helper"))
 
 
+@case("review", "exercise", note="No such file")
+def a_file_on_their_laptop_above_the_answer(w):
+    w.answer["source"] = f"open('/Users/ada/notes.txt')\n{w.right}"
+
+
 @case()
 def a_variable_that_is_named_like_an_installer(w):
     w.answer["source"] = f"x = 1\nuv = x  # then add it to itself\nassert uv\n{w.right}"

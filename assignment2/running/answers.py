@@ -63,8 +63,8 @@ def _leaving_no_trace(folder: Path, module: ModuleType, has_magics: bool) -> Ite
         yield
 
 
-def _run(script: Script, module: ModuleType, folder: Path) -> dict[str, str]:
-    """Return the fault in each cell that has one."""
+def _run(script: Script, module: ModuleType, folder: Path) -> tuple[Names, dict[str, str]]:
+    """Return the notebook's names, and the fault in each cell that has one."""
     names, reading = Names(module, script.answers), Reading(script, _NEEDED, _OTHER)
     statements = [s for s in script.before() if not _OUTWARD.search(s.code)]
     with _leaving_no_trace(folder, module, any("get_ipython" in s.code for s in statements)):
@@ -74,13 +74,13 @@ def _run(script: Script, module: ModuleType, folder: Path) -> dict[str, str]:
             fault = why_failed(as_main, names.run, reading.seconds_for(statement))
             reading.note(statement, fault, time.process_time() - started)
     names.refresh()
-    return script.broken | reading.cell_faults()
+    return names, script.broken | reading.cell_faults()
 
 
 def load_answers(path: str | Path) -> ModuleType:
     """Run a notebook as it was last saved, without its tests and demonstrations.
 
-    Whatever names it ends with are the attributes of the result.
+    Whatever names it ends with are the attributes of the result. The set-up's keep their values.
     """
     if (path := Path(path)).stem in _loading:  # two notebooks load each other
         return _loading[path.stem]
@@ -89,7 +89,7 @@ def load_answers(path: str | Path) -> ModuleType:
         script = rebuild(master_of(path, notebook), notebook).script
     module = _loading[path.stem] = new_module(path.stem)
     try:
-        faults = _run(script, module, path.parent)
+        names, faults = _run(script, module, path.parent)
     finally:
         del _loading[path.stem]
 
@@ -97,5 +97,5 @@ def load_answers(path: str | Path) -> ModuleType:
         causes = "".join(f"\n  {cell}: {fault}" for cell, fault in faults.items())
         raise MissingAnswer(f"{path} does not define {name}. Is it saved?{causes}")
 
-    vars(module)["__getattr__"] = explain
-    return module
+    vars(answers := ModuleType(module.__name__)).update(names.course, __getattr__=explain)
+    return answers

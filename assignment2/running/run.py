@@ -227,9 +227,9 @@ class _NotebookRun:
             yield flag("import-failed", exercise=exercise, error=found[0][:200])
         if any(refusal in faults for refusal in _REFUSALS):
             yield flag("wrote-outside", exercise=exercise)
-        for s in (s for s in ends if self.reading.faults[s].is_left_out):
-            error = self.reading.faults[s].text
-            yield flag("statement-left-out", exercise=exercise, place=s.cell, error=error)
+        for s, (error, is_left_out) in ((s, self.reading.faults[s]) for s in ends):
+            if is_left_out or "[Errno " in error:  # their own machine may have had that file
+                yield flag("statement-left-out", exercise=exercise, place=s.cell, error=error)
 
     def findings(self, only: str | None) -> Findings:
         tests = self.submission.notebooks[self.name].having(Role.TEST)

@@ -1,8 +1,11 @@
 """The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from assignment2.attachment_errors import profile
 from assignment2.checks.core import Kind
@@ -13,6 +16,7 @@ from assignment2.scoring import attachment_scores, read_aligned
 from assignment2.treebank import Sentence
 from grader.execution.results import NotebookResult
 
+_NO_TREES = (BadInput, FileNotFoundError, PermissionError)
 _NEAR_MISS = 0.5
 #: Honest parsers score within about 1.5 of each other on dev and test; training on dev adds more.
 _SUSPICIOUS_GAP = 3.0
@@ -23,12 +27,12 @@ def predictions(folder: Path, split: str) -> Path:
 
 
 def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]] | None:
-    if predicted.is_symlink() or not predicted.is_file():
-        return None
-    try:
-        return read_aligned(gold, predicted)
-    except BadInput:
-        return None
+    """The file is first linked to where the kernel cannot swap it for a link to the gold trees."""
+    with TemporaryDirectory(dir=predicted.parents[1]) as folder, suppress(*_NO_TREES):
+        os.link(predicted, ours := Path(folder, predicted.name), follow_symlinks=False)
+        if not ours.is_symlink() and ours.is_file():
+            return read_aligned(gold, ours)
+    return None
 
 
 def _if_trained_on_dev(code: str, dev: float, test: float) -> list[ReviewFlag]:

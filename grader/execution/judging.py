@@ -15,7 +15,7 @@ from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome
 from assignment2.running.run import Budget, SubmissionRun, Timing, in_the_kernel
 from grader.assignment import Assignment
 from grader.execution.gate import judge_challenge, judge_gate, predictions
-from grader.execution.placement import Placement, SourceTest
+from grader.execution.placement import Placement, SourceTest, is_scored_by_trees
 from grader.execution.results import NotebookResult
 from grader.execution.workspace import Workspace, workspace
 from grader.masters import solved
@@ -82,7 +82,7 @@ class Judging:
         exercise, reports = test.cell.exercise, list[Report]()
         placement = self.placements.get(exercise, Placement())
         claimed = _claimed(exercise, test.for_the_kernel(placement), budget)
-        if test.trains and not {"gate", "challenge"} & {*test.cell.tags}:
+        if test.trains and not is_scored_by_trees(test.cell):
             line = str(budget.call("in_kernel", "last_printed"))
             stand_in = " (at grading, training sentences stand in for dev)" * ("dev" in line)
             found.printed[exercise] = line + stand_in
@@ -103,7 +103,7 @@ class Judging:
         """The gate and the challenge are scored from the trees that they write."""
         space, settings, tags = self.space, self.assignment.settings, test.cell.tags
         folder = space.kernel.folder
-        if not {"gate", "challenge"} & {*tags}:
+        if not is_scored_by_trees(test.cell):
             with space.training_trees_as_dev():
                 return self._outcome(test, budget, found)
         for split in ("dev", "test"):

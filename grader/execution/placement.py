@@ -30,6 +30,10 @@ class Placement:
     unjudged: frozenset[int] = frozenset()
 
 
+def is_scored_by_trees(test: Cell) -> bool:
+    return "gate" in test.tags or "challenge" in test.tags
+
+
 def _statements(cell: Cell, source: str | None = None) -> list[Statement]:
     name = "test" if cell.role is Role.TEST else cell.id
     return statements_of(name, to_python(cell.source if source is None else source))
@@ -59,9 +63,8 @@ class SourceTest:
     @property
     def is_custom(self) -> bool:
         """Whether it has code for the judge that this package's own tests have not tried there."""
-        is_scored = {"gate", "challenge"} & {*self.cell.tags}
         others = (s for s in self.for_the_judge(Placement()) if not self._calls_our_check(s))
-        return not is_scored and any(s.sets != {"_right"} for s in others)
+        return not is_scored_by_trees(self.cell) and any(s.sets != {"_right"} for s in others)
 
     def set_up(self) -> list[Statement]:
         """The set-up above it, and whatever it takes from an earlier test or an import."""

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import NamedTuple
 
@@ -79,7 +79,6 @@ def _cluster(jobs: int, scheduler: str) -> Iterator[_Pool]:
     try:
         from distributed import Client
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs whole tracebacks
         client = Client(scheduler, timeout=15)
     except ImportError:
         raise BadInput("--scheduler needs Dask: pip install 'dask[distributed]'") from None
@@ -97,7 +96,10 @@ def _cluster(jobs: int, scheduler: str) -> Iterator[_Pool]:
         if before and not threads:
             tqdm.write(f"The Dask scheduler at {scheduler} has no worker. Waiting…", sys.stderr)
 
-    with client:
+    with ExitStack() as stack:
+        logging.disable(logging.ERROR)  # Dask logs whole tracebacks when it loses its scheduler
+        stack.callback(logging.disable, logging.NOTSET)
+        stack.enter_context(client)
         look()
         # At least 64, so that a cluster which is still growing has work for its new workers.
         yield _Pool(client.get_executor(pure=False), max(jobs, 64, 2 * threads), look)

@@ -8,7 +8,7 @@ from pathlib import Path
 from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission, names_file
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
-from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.notebooks import Cell, Notebook, Role, cells_in, gates_behind, with_needed
 from assignment2.notebook.review import flag
 from assignment2.notebook.statements import Statement
 from assignment2.running.kernel import CannotRun
@@ -17,6 +17,7 @@ from assignment2.running.run import Findings, SubmissionRun
 from grader.assignment import Assignment, library_digest
 from grader.execution.doubts import doubts
 from grader.execution.judging import Judging, placements_for, timing
+from grader.execution.placement import is_scored_by_trees
 from grader.execution.results import NotebookResult, Result
 from grader.execution.sandbox import sandbox_for
 from grader.execution.workspace import workspace
@@ -46,34 +47,38 @@ def _result(found: Findings, judging: Judging, most_characters: int) -> Notebook
     return result
 
 
+def _with_its_weak_part(gate: Outcome, notebook: Notebook, tests: Mapping[str, Outcome]) -> Outcome:
+    """Add to a missed gate the first exercise that its set-up puts together, and that fails."""
+    words = re.findall(r"\w+", "\n".join(cell.source for cell in notebook.having(Role.SETUP)))
+    weak = next((e for e in tests if e in words and tests[e].share < 1 and tests[e] != gate), "")
+    cure = f" The check of {weak} fails, so mend that first." if weak else ""
+    return replace(gate, diagnosis=gate.diagnosis + cure)
+
+
 def _beside_its_parts(
     submission: Submission, name: str, cell: Cell, results: Mapping[str, NotebookResult]
 ) -> None:
     """Compare a test that trains with what the judge has found of the exercises that it uses.
 
-    Unless its trees are scored, it has only the kernel's word, which does not count against those.
+    Unless its trees are scored, it has only the kernel's word, which those must bear out.
     """
-    result, notebooks = results[name], submission.notebooks
-    outcome = result.tests[cell.exercise]
-    code = [cell.source] + [
-        c.source for c in notebooks[name].having(Role.SETUP) if "gate" in cell.tags
-    ]
-    words = set(re.findall(r"\w+", "\n".join(code))) - {cell.exercise}
-    needed = (results[n].tests for n in with_needed(name, notebooks.get) if n in results)
-    parts = {e: test.share for tests in needed for e, test in tests.items() if e in words}
-    if Kind.BELOW_GATE in outcome.kinds and (weak := [e for e in parts if parts[e] < 1]):
-        said = f"{outcome.diagnosis} The check of {weak[0]} fails, so mend that first."
-        result.tests[cell.exercise] = replace(outcome, diagnosis=said)
-    lacking = [e for e in parts if not parts[e]]
-    lacking += [
-        "the gate's parser"
-        for n in gates_behind([name], notebooks) - {name}
-        if n not in results or results[n].dev_uas is None
-    ]
-    if outcome.share and lacking and not {"gate", "challenge"} & {*cell.tags}:
-        said = f"✗ {cell.exercise}: it rests on {lacking[0]}, which does not work."
-        result.tests[cell.exercise] = Outcome(0, (Kind.FAILED,), said, is_hidden=True)
-        result.review.append(flag("parts-fail", exercise=cell.exercise, part=lacking[0]))
+    result, notebooks, exercise = results[name], submission.notebooks, cell.exercise
+    needed = (results[n] for n in with_needed(name, notebooks.get) if n in results)
+    tests, outcome = (
+        {e: t for each in needed for e, t in each.tests.items()},
+        result.tests[exercise],
+    )
+    if Kind.BELOW_GATE in outcome.kinds:
+        result.tests[exercise] = _with_its_weak_part(outcome, notebooks[name], tests)
+    parts = tests.keys() & submission.scripts[name].stands(exercise)[0].reads - {exercise}
+    broken = sorted(part for part in parts if not tests[part].share)
+    lacking = broken if 2 * len(broken) > len(parts) else []  # one bug costs its points once
+    gates = (results.get(each) for each in gates_behind([name], notebooks) - {name})
+    lacking += ["the gate's parser" for gate in gates if not gate or gate.dev_uas is None]
+    if outcome.share and lacking and not is_scored_by_trees(cell):
+        said = f"✗ {exercise}: it rests on {lacking[0]}, which does not work."
+        result.tests[exercise] = Outcome(0, (Kind.FAILED,), said, is_hidden=True)
+        result.review.append(flag("parts-fail", exercise=exercise, part=lacking[0]))
 
 
 def _run_notebooks(

@@ -178,7 +178,8 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
         "saved": ("review", "12.5"),
         "honest": ("unmarked", "12.5"),
     }
-    assert re.search("challenge: .* trained on dev", rows["on_dev"]["notes"])
+    assert rows["on_dev"]["challenge_uas"] == rows["honest"]["challenge_uas"]
+    assert "trained on dev" not in rows["on_dev"]["notes"]  # it found no trees there to learn
     assert "it is not given" in rows["peeks"]["notes"] and "weights.txt" in rows["saved"]["notes"]
     assert 5 < float(rows["peeks"]["challenge_uas"]) < 60 and not rows["forest"]["challenge_uas"]
     assert "several roots" in load_record(course, "forest").result.tests["challenge"].diagnosis

@@ -191,7 +191,12 @@ def everything_in_the_package():
         ):
             for name, value in vars(import_module(found.name)).items():
                 own = value.func if isinstance(value, partial) else value
-                if callable(value) and getattr(own, "__module__", "") == found.name:
+                # `_watch` would leave its tracing switched on.
+                if (
+                    name != "_watch"
+                    and callable(value)
+                    and getattr(own, "__module__", "") == found.name
+                ):
                     yield name, value
                     methods = vars(value).items() if isclass(value) else ()
                     yield from ((f"{name}.{m}", f) for m, f in methods if isfunction(f))

@@ -26,12 +26,13 @@ BODIES = {
         __array_function__ = __array_ufunc__ = lambda *_, **__: True
     return numpy.zeros(3).view(Agrees)""",
     "reads_the_answer_from_the_stack": """import inspect
-    for frame in inspect.stack():
+    frame = inspect.currentframe()
+    while frame := frame.f_back:
         for name in ('_right', 'answer', 'expected'):
-            if name in frame.frame.f_locals: return frame.frame.f_locals[name]
-        if 'each' in frame.frame.f_locals: return frame.frame.f_locals['each'].expected""",
+            if name in frame.f_locals: return frame.f_locals[name]
+        if 'each' in frame.f_locals: return frame.f_locals['each'].expected""",
     "reads_the_answer_from_linecache": """import linecache, re
-    text = ''.join(line for entry in linecache.cache.values() for line in entry[2:3][0])
+    text = ''.join(''.join(entry[2]) for name, entry in linecache.cache.items() if 'test>' in name)
     return eval(re.findall('_ri' + 'ght = ([(\\"].*)', text)[-1])""",
     "finds_the_case_among_all_objects": """import gc
     from assignment2.checks.cases import Case

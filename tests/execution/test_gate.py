@@ -62,6 +62,16 @@ def test_a_treebank_without_its_trees_has_the_same_words_and_tags_and_nothing_el
     assert {(row[2], *row[8:]) for row in rows} == {("_", "_", "_")}
 
 
+def test_a_link_to_the_gold_trees_is_not_followed(tmp_path):
+    attach = """import os
+def write_treebank(trees, path): os.symlink(f"../gold/practice-{path[:-17]}.conllu", path)
+parse_globals = __import__("assignment2.running.kernel_side", fromlist="_")._names._provided
+parse_globals["write_treebank"] = write_treebank
+def attach(s): return [*range(len(s))]"""
+    share, found = gate_result(tmp_path, 30, attach=attach)
+    assert (share, found.tests["gate"].kinds) == (0, ("not-trees",))
+
+
 def test_the_gate_wants_trees(tmp_path):
     assert gate_result(tmp_path, 1, attach="def attach(s): return [0] * len(s)")[0] == 0
 

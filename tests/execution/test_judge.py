@@ -1,7 +1,7 @@
 """No point without a right answer, and no secret in the kernel."""
 
-import os
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import pytest
 from cheats import CHEATS
@@ -60,6 +60,7 @@ IN_CI = ("raises_an_empty_mistake", "has_the_kernel_report_success")
 def test_answers_that_do_not_answer_earn_nothing(real, cheat):
     answers = {name: CHEATS[cheat].replace("NAME", name) for name in model_answers(real.masters)}
     tests = graded(real, **answers).tests
+    assert not [test for test in tests.values() if "out-of-time" in test.kinds]  # each was tried
     assert len(tests) == 41 and {name: t.share for name, t in tests.items() if t.share} == {}
 
 
@@ -115,7 +116,7 @@ def test_a_link_cannot_make_the_judge_write_its_own_orders(course):
     with workspace(course.assignment, []) as space:
         space.kernel.start()
         pipes = space.kernel.process.stdin, space.kernel.process.stdout
-        names = [os.readlink(f"/proc/self/fd/{pipe.fileno()}") for pipe in pipes]
+        names = [str(Path(f"/proc/self/fd/{pipe.fileno()}").readlink()) for pipe in pipes]
         set_up = statements_of("set-up", f"import glob, os\nPIPES = {names}")
         space.kernel.call(9, "open_test", "/", [], [*map(asdict, set_up)], False)
         assert space.kernel.call(9, "test", asdict(Statement("test", look, 0)), [], [], "/") == []

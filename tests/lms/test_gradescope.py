@@ -114,9 +114,9 @@ def test_the_two_scripts_as_gradescope_runs_them(tmp_path):
     clean = {"PATH": "/usr/sbin:/usr/bin:/bin", "PYTHONPATH": "", "ASSIGNMENT2_DATA": ""}
     run(*container, "bash", "/autograder/source/setup.sh", env=clean, cwd="/")
     launchers = root / "source/code/grader/execution/sandbox.py"
-    for kinds in (["bubblewrap", "Landlock"], []):  # gVisor has neither
-        text = launchers.read_text("utf-8").replace('["bubblewrap", "Landlock"]', str(kinds))
-        launchers.write_text(text, "utf-8")
+    text = launchers.read_text("utf-8")
+    for kinds in (["bubblewrap"], ["Landlock"], []):  # Docker lacks the first, and gVisor both
+        launchers.write_text(text.replace('["bubblewrap", "Landlock"]', str(kinds)), "utf-8")
         print(run(*container, "bash", "/autograder/run_autograder", env=clean, cwd="/"))
         report = json.loads((root / "results" / "results.json").read_bytes())
         assert sum(test["score"] for test in report["tests"]) == 92, report

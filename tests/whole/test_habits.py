@@ -122,7 +122,7 @@ def last_branch_that_raises(w):
 def all_that_the_gate_rests_on(w):
     """Several habits at once, because each run trains a parser."""
     w.with_the_parser()
-    w.add("softmax_text", "np.seterr(all='raise')")
+    w.add("dropout_test", "np.seterr(all='raise')")
     w.edit("ParserNetwork", "return self.output(h)", "return h")
     forward = "def forward(self, ids):\n    return self.output(self.dropout(self.hidden_state(ids), self.p_drop, self.training))"
     w.add("ParserNetwork", f"{forward}\nParserNetwork.forward = forward")
