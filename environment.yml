@@ -33,6 +33,8 @@ dependencies:
   - tqdm>=4.66
   - typer>=0.15
   - pip
-  - pip: # for the sandbox on a Linux without bubblewrap
+  - pip:
+      - syntok>=1.4.4
+      # For the sandbox on a Linux without bubblewrap.
       - landlockpy>=0.2,<0.3; sys_platform == "linux"
       - pyseccomp>=0.1.2; sys_platform == "linux"

@@ -10,6 +10,8 @@ from assignment2.progress import progress
 from assignment2.treebank import Sentence, base_label
 
 _DISTANCES = (-10, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 11)
+_QUESTIONS = {"nsubj": "who?", "obj": "what, or whom?", "iobj": "to whom?"}
+_QUESTIONS |= dict.fromkeys(("obl", "advmod", "advcl"), "where, when or how?")
 
 
 def best_tree(scores: np.ndarray) -> list[int]:
@@ -71,3 +73,21 @@ def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> 
         names = [commonest.get(kinds[head, word], "dep") for word, head in enumerate(heads, 1)]
         parsed.append(replace(s, heads=heads, labels=names))
     return parsed
+
+
+def who_did_what(tree: Sentence) -> str:
+    """List the root and each verb, with the phrase that hangs from each of its dependents."""
+
+    def under(top: int) -> list[int]:
+        below = (word for word, head in enumerate(tree.heads, 1) if head == top)
+        return sorted([top, *(each for word in below for each in under(word))])
+
+    lines = []
+    for verb, (spelling, tag) in enumerate(zip(tree.words, tree.upos, strict=True), 1):
+        if tag == "VERB" or not tree.heads[verb - 1]:
+            lines.append(spelling)
+            for word, (head, label) in enumerate(zip(tree.heads, tree.labels, strict=True), 1):
+                if head == verb and label in _QUESTIONS:
+                    phrase = " ".join(tree.words[each - 1] for each in under(word))
+                    lines.append(f"  {_QUESTIONS[label]:22}{phrase}")
+    return "\n".join(lines)

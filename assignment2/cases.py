@@ -19,6 +19,8 @@ from assignment2.treebank import Sentence, sentence
 BANK = DATA / "cases.json"
 #: The solutions go under this name, which has a set to itself.
 MODEL_NAME = "Model Answer"
+#: A term that ends in this draws from the revised bank. Any other keeps the cases that it had.
+REVISED = "+2"
 _DEALT = ".cases.json"
 
 
@@ -53,7 +55,8 @@ def draw(name: str, term: str) -> list[str]:
     piles = [bank["by_hand"], *bank["triples"]]
     by_hand, first, second = (pile[chance(i) % len(pile)] for i, pile in enumerate(piles))
     texts = list(bank["trees"])
-    return [texts[by_hand], *sorted((texts[i] for i in first + second), key=chance)]
+    drawn = [texts[by_hand], *sorted((texts[i] for i in first + second), key=chance)]
+    return [bank["revised"].get(t, t) for t in drawn] if term.endswith(REVISED) else drawn
 
 
 def as_shown(case: str) -> Sentence:

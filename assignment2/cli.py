@@ -65,6 +65,26 @@ def data(
 
 
 @app.command()
+def encoder(
+    source: Annotated[Path | None, typer.Option("--from", help="Copy from this folder.")] = None,
+) -> None:
+    """Download the course's pretrained encoder (90 MB by default), or take a local copy."""
+    if INSIDE not in os.environ:
+        from assignment2.commands.parse import get_encoder  # it imports torch, which is slow
+
+        get_encoder(source)
+
+
+@app.command()
+def parse(file: Annotated[Path | None, typer.Argument()] = None) -> None:
+    """Parse text or CoNLL-U, from FILE or standard input, with your words-alone parser."""
+    if INSIDE not in os.environ:
+        from assignment2.commands.parse import parse_file
+
+        parse_file(file)
+
+
+@app.command()
 def check(notebooks: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
     """Run the saved notebooks as grading will, with the public checks."""
     raise typer.Exit(0 if INSIDE in os.environ or check_notebooks(notebooks or []) else 1)

@@ -1,68 +1,226 @@
-"""Word vectors from each layer of a Hugging Face model. Grading never uses this."""
+"""Word vectors from a pretrained Hugging Face model. Grading never uses this.
 
-import hashlib
-import json
-from collections.abc import Iterator, Sequence
+A model cuts words into pieces, and gives each piece a vector at each layer. It is those that are
+cached, so a student can mend the function that pools them into words without encoding again.
+"""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy, deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
 
+from assignment2.checks.blame import naming_the_fault
 from assignment2.exceptions import BadInput
+from assignment2.inputs import Vectors
 from assignment2.installation import cache_folder
+from assignment2.notebook.files import digest
 from assignment2.progress import progress
+from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence
 
-DEFAULT_MODEL = "google-bert/bert-base-cased"
-_BATCH = 32
+#: It takes a sentence's (pieces, size) vectors, each piece's word or None, and the count of words.
+Pool = Callable[[torch.Tensor, list[int | None], int], torch.Tensor]
+_BATCH = 16
 
 
-@torch.no_grad()
-def _encode(name: str, sentences: Sequence[Sentence], path: Path) -> None:
-    """Write a (layers, words, size) array, averaging each word's subword pieces."""
+class NoEncoder(BadInput):
+    """The model, or the package that runs it, is not on this machine."""
+
+
+def first_piece(pieces: torch.Tensor, word_ids: list[int | None], n: int) -> torch.Tensor:
+    """Give each word the vector of its first piece, or of the sentence's if it has none."""
+    return pieces[[word_ids.index(word) if word in word_ids else 0 for word in range(n)]]
+
+
+def _copy_of(name: str) -> Path:
+    return cache_folder() / "encoders" / digest(name)[:16]
+
+
+def _load(source: str, fetch: bool) -> tuple[Any, Any]:
     try:
-        from transformers import AutoModel, AutoTokenizer
+        import transformers
     except ImportError:
-        raise BadInput("This section needs one more package: pip install transformers") from None
-    device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
-    tokenizer = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-    # A left-to-right model has no mark for the start, and would use the first word as one.
-    start = [] if tokenizer.num_special_tokens_to_add() else [*filter(None, [tokenizer.bos_token])]
-    tokenizer.pad_token, tokenizer.padding_side = (
-        tokenizer.pad_token or tokenizer.eos_token,
-        "right",
-    )
-    model = AutoModel.from_pretrained(name).to(device).eval()
-    starts = np.cumsum([0, *map(len, sentences)]).tolist()
-    shape = (model.config.num_hidden_layers + 1, starts[-1], model.config.hidden_size)
-    stored = np.lib.format.open_memmap(path, "w+", np.float16, shape)
-    texts = [start + s.words for s in sentences]
-    lengths = [*map(len, tokenizer(texts, is_split_into_words=True)["input_ids"])]
-    order = sorted(range(len(texts)), key=lengths.__getitem__)  # like lengths need little padding
-    for first in progress(range(0, len(order), _BATCH), name):
-        rows = order[first : first + _BATCH]
-        words = [texts[i] for i in rows]
-        pieces = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
-        if pieces["input_ids"].shape[1] > model.config.max_position_embeddings:
-            raise BadInput(f"sentence {rows[-1] + 1} has more pieces than {name} can read")
-        states = torch.stack(model(**pieces.to(device), output_hidden_states=True).hidden_states)
-        for row, i in enumerate(rows):
-            owners = torch.tensor([-1 if word is None else word for word in pieces.word_ids(row)])
-            weights = (owners - len(start) == torch.arange(len(sentences[i]))[:, None]).float()
-            weights /= weights.sum(dim=1, keepdim=True).clamp(min=1)
-            stored[:, starts[i] : starts[i + 1]] = (weights @ states[:, row].float().cpu()).numpy()
-    stored.flush()
+        raise NoEncoder("The encoder needs one more package: pip install transformers") from None
+    transformers.logging.set_verbosity_error()
+    if not fetch:
+        transformers.logging.disable_progress_bar()
+    where = {"pretrained_model_name_or_path": source, "local_files_only": not fetch}
+    model = transformers.AutoModel.from_pretrained(**where).float().eval()
+    return transformers.AutoTokenizer.from_pretrained(**where, add_prefix_space=True), model
+
+
+def take_encoder(name: str, folder: Path) -> None:
+    """Copy a model's folder into the cache, where it stands for the model called `name`."""
+    try:
+        _load(str(folder), fetch=False)
+    except (OSError, ValueError):
+        raise BadInput(f"{folder}: no model is here, with its config.json and weights") from None
+    shutil.copytree(folder, _copy_of(name), dirs_exist_ok=True)
+
+
+class Encoder:
+    """A frozen model, given by its name on Hugging Face or by its folder."""
+
+    def __init__(self, name: str, fetch: bool = False) -> None:
+        """Only with `fetch` does it use the network."""
+        self.name = name
+        try:
+            source = str(_copy_of(name)) if _copy_of(name).exists() else name
+            self._tokenizer, self._model = _load(source, fetch)
+        except (OSError, ValueError) as error:
+            cause = f"could not be fetched ({str(error).splitlines()[0]})"
+            raise NoEncoder(
+                f"The encoder {name} {cause if fetch else 'is not on this machine'}. Run "
+                "`assignment2 encoder` to download it, or `assignment2 encoder --from FOLDER`."
+            ) from None
+        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
+        self._tokenizer.padding_side = "right"
+        self._shorter: dict[int, Any] = {}
+        #: The layers are numbered from 0, the embeddings, up to this.
+        self.depth: int = self._model.config.num_hidden_layers
+        self.size: int = self._model.config.hidden_size
+        #: The layers that a parser reads, unless it is told others.
+        self.usual_layers = tuple(
+            sorted({max(1, self.depth * sixths // 6) for sixths in (1, 3, 5)})
+        )
+
+    def untrained(self, seed: int = 0) -> "Encoder":
+        """The same network with the random weights that it had before it read any text."""
+        twin = copy(self)
+        twin._shorter = {}
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            twin._model = type(self._model)(self._model.config).eval()
+        return twin
+
+    @property
+    def fingerprint(self) -> str:
+        """It changes with the weights. A pooler is left out, as it is often made up on loading."""
+        weights = (p for name, p in self._model.named_parameters() if "pooler" not in name)
+        return digest([p.flatten()[-8:].tolist() for p in weights])
+
+    def _tokenize(self, sentences: Sequence[Sentence], **options: Any) -> tuple[Any, int]:
+        """Return the pieces, and how many words were put in front of each sentence."""
+        # A left-to-right model has no mark for the start, and would use the first word as one.
+        is_marked = self._tokenizer.num_special_tokens_to_add() or not self._tokenizer.bos_token
+        start = [] if is_marked else [self._tokenizer.bos_token]
+        words = [start + s.words for s in sentences]
+        return self._tokenizer(words, is_split_into_words=True, **options), len(start)
+
+    def pieces(self, sentence: Sentence) -> list[str]:
+        return list(self._tokenize([sentence])[0].tokens())
+
+    def word_ids(self, sentences: Sequence[Sentence]) -> list[list[int | None]]:
+        """For each piece, its word, counting from 0. A mark such as [CLS] has None."""
+        found: list[list[int | None]] = []
+        most = min(self._model.config.max_position_embeddings, self._tokenizer.model_max_length)
+        for number, s in enumerate(sentences, 1):
+            pieces, added = self._tokenize([s])
+            found.append([None if w is None or w < added else w - added for w in pieces.word_ids()])
+            if len(found[-1]) > most:
+                raise BadInput(
+                    f"sentence {number}, which begins {' '.join(s.words[:5])[:60]!r}, has "
+                    f"{len(s):,} words in {len(found[-1]):,} pieces, and the encoder reads at most "
+                    f"{most} pieces. Cut it into shorter sentences."
+                )
+        return found
+
+    def _up_to(self, layer: int) -> Any:
+        """The model without its later layers, whose work would be wasted."""
+        if layer not in self._shorter:
+            config = deepcopy(self._model.config)
+            config.num_hidden_layers = layer
+            with torch.random.fork_rng():
+                self._shorter[layer] = model = type(self._model)(config).eval()
+            model.load_state_dict(self._model.state_dict(), strict=False, assign=True)
+        return self._shorter[layer]
+
+    @torch_threads()
+    @torch.no_grad()
+    def _encode(
+        self, sentences: Sequence[Sentence], lengths: list[int], paths: Mapping[int, Path]
+    ) -> None:
+        """Write a file for each layer, with every piece of every sentence, in 16 bits."""
+        model, starts = self._up_to(max(*paths, 1)), np.cumsum([0, *lengths])
+        order = np.argsort(lengths)  # sentences of like length need little padding
+        batches = np.split(order, range(_BATCH, len(order), _BATCH))
+        np.random.default_rng(0).shuffle(batches)  # so that the progress shown is even
+        with ExitStack() as stack:
+            files = {layer: stack.enter_context(path.open("wb")) for layer, path in paths.items()}
+            for batch in progress(batches, "encoding"):
+                some = [sentences[i] for i in batch]
+                pieces, _ = self._tokenize(some, padding=True, return_tensors="pt")
+                states = model(**pieces, output_hidden_states=True).hidden_states
+                for layer, file in files.items():
+                    for i, padded in zip(batch, states[layer].half().numpy(), strict=True):
+                        file.seek(starts[i] * padded[0].nbytes)
+                        file.write(padded[: lengths[i]].tobytes())
+
+    def each_layer(
+        self, sentences: Sequence[Sentence], pool: Pool, layers: Sequence[int], cache: bool = True
+    ) -> Iterator[Iterator[torch.Tensor]]:
+        """For each of these layers, an (n, size) tensor for each sentence of n words."""
+        if not layers or not set(layers) <= set(range(self.depth + 1)):
+            raise ValueError(f"{self.name} has the layers 0 to {self.depth}, not {list(layers)}")
+        owners = self.word_ids(sentences)
+
+        def pooled(path: Path) -> Iterator[torch.Tensor]:
+            with path.open("rb") as file, naming_the_fault(pool_pieces=pool), torch_threads():
+                for word_ids, s in zip(owners, sentences, strict=True):
+                    pieces = np.fromfile(file, np.float16, len(word_ids) * self.size)
+                    words = pool(
+                        torch.from_numpy(pieces).float().view(-1, self.size), [*word_ids], len(s)
+                    )
+                    if words.shape != (len(s), self.size) or not words.isfinite().all():
+                        raise ValueError("the pooling did not give one vector for each word")
+                    yield words
+
+        key = digest(self.fingerprint, [s.words for s in sentences])[:16]
+        (folder := cache_folder() / "pieces").mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as new:
+            paths = {layer: (folder if cache else Path(new)) / f"{key}-{layer}" for layer in layers}
+            if missing := {
+                n: Path(new, path.name) for n, path in paths.items() if not path.exists()
+            }:
+                self._encode(sentences, [*map(len, owners)], missing)
+            for layer, path in missing.items():
+                path.replace(paths[layer])
+            yield from (pooled(paths[layer]) for layer in layers)
+
+    def vectors(
+        self,
+        sentences: Sequence[Sentence],
+        pool: Pool,
+        layers: Sequence[int] | None = None,
+        cache: bool = True,
+    ) -> Vectors:
+        """Each word's vectors from these layers, side by side. By default, the usual ones."""
+        layers, lengths = self.usual_layers if layers is None else layers, [*map(len, sentences)]
+        rows = torch.empty(sum(lengths), len(layers), self.size, dtype=torch.half)
+        for i, layer in enumerate(self.each_layer(sentences, pool, layers, cache)):
+            for place, words in zip(progress(rows.split(lengths), "pooling"), layer, strict=True):
+                place[:, i] = words
+        return Vectors(sentences, rows.flatten(1))
+
+
+def find_encoder(name: str, skipped: str) -> Encoder | None:
+    """Return the encoder or, if it is not here, say how to get it and what is `skipped`."""
+    try:
+        return Encoder(name)
+    except NoEncoder as error:
+        print(f"{error}\nUntil then, this notebook skips {skipped}.")
+        return None
 
 
 def encoder_layers(
-    sentences: Sequence[Sentence], name: str = DEFAULT_MODEL
+    sentences: Sequence[Sentence], name: str, pool: Pool = first_piece
 ) -> Iterator[list[torch.Tensor]]:
-    """For each layer, from the embeddings up, one (n, size) tensor a sentence. Cached on disk."""
-    key = hashlib.sha256(json.dumps([name, [s.words for s in sentences]]).encode()).hexdigest()
-    path = cache_folder() / f"encoder-1-{key[:16]}.npy"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _encode(name, sentences, path.with_suffix(".part"))
-        path.with_suffix(".part").replace(path)
-    for layer in np.load(path, mmap_mode="r"):
-        yield list(torch.from_numpy(np.array(layer, np.float32)).split(list(map(len, sentences))))
+    """For each layer of a model, which is fetched if need be, one (n, size) tensor a sentence."""
+    encoder = Encoder(name, fetch=True)
+    yield from map(list, encoder.each_layer(sentences, pool, range(encoder.depth + 1)))

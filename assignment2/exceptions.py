@@ -1,5 +1,6 @@
 """Errors that a user can put right, and how the commands report them."""
 
+import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,13 +31,18 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def read_text(path: Path) -> str:
+def decode(content: bytes, where: object) -> str:
     """Read UTF-8, with or without a byte-order mark, whatever the line endings."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+        raise BadInput(f"{where}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes(), path)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
 

@@ -19,10 +19,11 @@ from assignment2.exceptions import Explained
 PACKAGE = Path(__file__).resolve().parent
 #: Inside the package when installed, beside it in a checkout or an unzipped handout.
 DATA = PACKAGE / "data" if (PACKAGE / "data/course.json").exists() else PACKAGE.parent / "data"
-#: The handout's dependencies. Every grading machine has these, and whatever they need.
+#: The handout's dependencies, except transformers. Every grading machine has these, and whatever
+#: they need.
 ENVIRONMENT = (
     *("conllu", "ipykernel", "matplotlib", "numpy", "pooch", "psutil", "rapidfuzz", "rich"),
-    *("scipy", "torch", "tqdm", "typer"),
+    *("scipy", "syntok", "torch", "tqdm", "typer"),
 )
 #: The handout's pyproject.toml leaves torch out on these, so that the rest can be installed.
 WITHOUT_TORCH = {

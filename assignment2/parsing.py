@@ -27,7 +27,7 @@ CHECKPOINT_FORMAT = 2
 _STUCK_SECONDS = 15
 #: What a parser of format 1 read, which its recipe does not say.
 _FORMAT_1 = {"label_slots": CHILDREN, "count_slots": SIZES, "count_size": 4, "beta2": 0.999}
-_DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
+DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
 #: probabilities of shift, left and right.
 Observer = Callable[[list[Configuration], list[torch.Tensor], np.ndarray], None]
@@ -49,8 +49,13 @@ class ParserCode:
     predict: Callable[..., Any]
 
 
+def save_state(state: dict[str, Any], path: str | Path) -> None:
+    torch.save(state, saved := io.BytesIO())  # to a file, it would not say that a disk is full
+    Path(path).write_bytes(saved.getvalue())
+
+
 def _is_from_a_real_run(path: str | Path) -> bool:
-    with suppress(OSError, *_DAMAGED):
+    with suppress(OSError, *DAMAGED):
         return not torch.load(path, weights_only=True).get("is_practice")
     return False
 
@@ -143,8 +148,7 @@ class Parser:
             "weights": self.network.state_dict(),
             "is_practice": is_practice,
         }
-        torch.save(state, saved := io.BytesIO())  # to a file, it would not say that a disk is full
-        Path(path).write_bytes(saved.getvalue())
+        save_state(state, path)
         return True
 
     @classmethod
@@ -161,7 +165,7 @@ class Parser:
             raise BadInput(f"{path} does not exist. {again}") from None
         except NotImplementedError:
             raise BadInput(f"{path} needs your ParserNetwork, which is not written.") from None
-        except _DAMAGED as error:
+        except DAMAGED as error:
             raise BadInput(f"{path} does not fit your network ({error}). {again}") from None
         return parser
 

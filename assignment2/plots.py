@@ -47,7 +47,7 @@ def _show_with_words(description: str) -> None:
         return plt.show()
     with plt.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        plt.savefig(svg := io.StringIO(), format="svg")
+        plt.savefig(svg := io.StringIO(), format="svg", bbox_inches="tight", pad_inches=0.15)
     plt.close()
     display(picture(svg.getvalue(), description))
 
@@ -69,7 +69,7 @@ def word_map(vectors: WordVectors, title: str) -> None:
     x = x - x.mean(axis=0)
     points = x @ np.linalg.svd(x, full_matrices=False)[2][:2].T
     points /= np.ptp(points, axis=0)
-    (ax,) = _panels(1, 9, 6, f"Your word vectors, from {title}")
+    (ax,) = _panels(1, 7.2, 6, f"Your word vectors, from {title}")
     taken: list[tuple[float, float]] = []
     for tag, words in groups.items():
         own = points[[chosen.index(word) for word in words]]
@@ -78,13 +78,14 @@ def word_map(vectors: WordVectors, title: str) -> None:
             free = next(
                 y
                 for y in b + 0.012 * np.array([k * side for k in range(99) for side in (1, -1)])
-                if not any(abs(a - p) < 0.075 and abs(y - q) < 0.027 for p, q in taken)
+                if not any(abs(a - p) < 0.085 and abs(y - q) < 0.027 for p, q in taken)
             )
             taken.append((a, free))
             ax.plot([a, a + 0.008], [b, free], color=colour, lw=0.4)
             ax.text(a + 0.01, free, word, color=colour, va="center", size=9, parse_math=False)
     ax.set(xticks=[], yticks=[], xlabel="first principal direction", ylabel="second")
-    ax.legend(title="usual tag", loc="upper left", bbox_to_anchor=(1.03, 1), frameon=False)
+    ax.margins(x=0.08)
+    ax.legend(ncols=6, loc="upper center", bbox_to_anchor=(0.5, -0.05), frameon=False)
     _show_with_words(f"A map of word vectors from {title}")
 
 
@@ -102,11 +103,14 @@ def descent(paths: Mapping[str, np.ndarray], loss: Callable[..., Any]) -> None:
 
 def learning_curve(history: "History", gate: float, title: str) -> None:
     left, right = _panels(2, 9, 3.2, f"Training on {title}, with gold tags")
-    left.plot(*np.transpose(history.losses), color=BLUE, linewidth=0.4)
-    left.set(xlabel="epochs", ylabel="loss on the batch")
+    curves = history.fixed_losses or {"each batch": history.losses}
+    for (name, points), style in zip(reversed(curves.items()), _STYLES, strict=False):
+        left.plot(*np.transpose(points), label=name, **style)
+    left.set(xlabel="epochs", ylabel="loss", ylim=(0, None))
+    left.legend(frameon=False)
     right.plot(*np.transpose(history.uas), "o-", color=BLUE)
     right.axhline(gate, color=RED, linestyle="--", label=f"the gate, {gate:g}")
-    right.set(xlabel="epochs", ylabel="UAS")
+    right.set(xlabel="epochs", ylabel="dev UAS")
     right.annotate(
         f"{history.uas[-1][1]:.2f}",
         history.uas[-1],
@@ -125,7 +129,7 @@ def ladder() -> None:
     rungs = measured["rungs"]
     names = [rungs[0]["name"], *(f"+ {rung['name']}" for rung in rungs[1:])]
     title = f"English: {measured['treebank']} dev, gold tags, mean of {measured['seeds']} seeds"
-    (ax,) = _panels(1, 8, 4.2, title)
+    (ax,) = _panels(1, 8, 3, title)
     uas = [rung["uas"] for rung in rungs]
     ax.plot(uas, names, "o", color=BLUE)
     ax.hlines(names[1:], uas[:-1], uas[1:], color=BLUE, alpha=0.35, linewidth=6)
@@ -133,6 +137,50 @@ def ladder() -> None:
         gain = f" ({value - uas[i - 1]:+.1f})" if i else ""
         ax.text(max(uas[max(i - 1, 0) : i + 1]) + 0.2, i, f"{value:.1f}{gain}", va="center", size=9)
     ax.set(xlabel="UAS", xlim=(min(uas) - 0.3, max(uas) + 1.5), ylim=(len(uas) - 0.5, -0.6))
+    plt.show()
+
+
+def bars(uas: Mapping[str, float], title: str) -> None:
+    (ax,) = _panels(1, 7, 1 + 0.45 * len(uas), title)
+    ax.bar_label(ax.barh(list(uas), list(uas.values()), color=BLUE), fmt=" %.1f")
+    ax.set(xlabel="dev UAS", xlim=(0, 100))
+    ax.invert_yaxis()
+    plt.show()
+
+
+def by_seed(scores: Mapping[str, Sequence[float]]) -> None:
+    """A line for each seed, through its score in each condition."""
+    (ax,) = _panels(1, 3 + 1.3 * len(scores), 3.2, "Each line is one seed")
+    ax.plot(
+        [name.replace("$", r"\$") for name in scores],
+        list(scores.values()),
+        "o-",
+        color=BLUE,
+        alpha=0.6,
+    )
+    ax.set(ylabel="score", xlim=(-0.4, len(scores) - 0.6))
+    plt.show()
+
+
+def head_choices(sentence: Sentence, probabilities: np.ndarray) -> None:
+    """Each word's probability for each head, with a ring on the gold one."""
+    (ax,), words = _panels(1, 6.5, 5.2), sentence.words
+    image = ax.imshow(probabilities, cmap="Blues", vmin=0, vmax=1)
+    ax.scatter(sentence.heads, range(len(words)), s=130, facecolors="none", edgecolors=RED)
+    _words_along(ax, ["ROOT", *words], 60)
+    ax.set_yticks(range(len(words)), words, parse_math=False)
+    ax.set(xlabel="its head (the key)", ylabel="the word (the query)")
+    plt.colorbar(image, ax=ax, label="probability", shrink=0.8)
+    _show_with_words(f"Each word's probability for each head in: {' '.join(words)}")
+
+
+def by_layer(curves: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> None:
+    """A panel for each task, with a line of UUAS for each encoder."""
+    for ax, (task, own) in zip(_panels(len(curves), 8, 3.3, title), curves.items(), strict=True):
+        for (name, uuas), style in zip(own.items(), _STYLES, strict=False):
+            ax.plot(uuas, label=name, **style)
+        ax.set(title=task, xlabel="layer (0 is the embeddings)", ylabel="UUAS", ylim=(0, 100))
+        ax.legend(frameon=False, loc="lower left")
     plt.show()
 
 
@@ -208,7 +256,7 @@ def accuracy_and_time(points: Mapping[str, tuple[float, float]], title: str) -> 
 
 
 def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
-    axes = _panels(2, 9.5, 4.4)
+    axes = _panels(2, 8, 4)
     for ax, name, matrix in zip(axes, ("gold", "predicted"), (gold, predicted), strict=True):
         image = ax.imshow(matrix, cmap="Blues_r", vmin=0, vmax=np.max(gold) + 1)
         _words_along(ax, words, 90)
@@ -219,7 +267,7 @@ def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndar
 
 
 def depths(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
-    (ax,) = _panels(1, 9, 2.8)
+    (ax,) = _panels(1, 7.5, 2.8)
     ax.plot(gold, "o-", color=BLUE, label="gold")
     ax.plot(predicted, "s--", color=RED, label="predicted")
     _words_along(ax, words, 30)

@@ -78,7 +78,7 @@ TEXTBOOK = Recipe(
     epochs=10,
     beta2=0.999,
 )
-#: Each rung, and the settings that it takes from our recipe.
+#: Each change, and the settings that it takes from our recipe.
 RUNGS = {
     "a smaller network": ("word_slots", "word_size", "tag_size", "hidden", "dropout"),
     "a learning-rate schedule": (
@@ -98,6 +98,14 @@ RUNGS = {
     "label smoothing": ("smoothing",),
     "skipping easy examples": ("skip_easy",),
 }
+#: The steps of notebook 4's chart. A change that gains nothing alone goes with one that does.
+STEPS = {
+    "a schedule, and a smaller network": ("a smaller network", "a learning-rate schedule"),
+    "word dropout": ("word dropout",),
+    "weight decay": ("weight decay",),
+    "finer tags, and labels": ("labelled arcs", "XPOS and FEATS"),
+    "the rest of the recipe": tuple(RUNGS)[6:],
+}
 
 
 def _settings(recipe: Recipe, rung: str) -> dict[str, Any]:
@@ -105,10 +113,11 @@ def _settings(recipe: Recipe, rung: str) -> dict[str, Any]:
 
 
 def ladder() -> dict[str, Recipe]:
-    """The textbook recipe, then each change on top of all those before it."""
+    """The textbook recipe, then each step on top of all those before it."""
     recipe, recipes = TEXTBOOK, {"the textbook recipe": TEXTBOOK}
-    for rung in RUNGS:
-        recipes[rung] = recipe = replace(recipe, **_settings(_OURS, rung))
+    for step, rungs in STEPS.items():
+        for rung in rungs:
+            recipes[step] = recipe = replace(recipe, **_settings(_OURS, rung))
     return recipes
 
 

@@ -16,7 +16,7 @@ from assignment2.notebook.files import digest
 from assignment2.progress import progress
 from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence, sentence
-from assignment2.writing import split_words
+from assignment2.writing import known_words, split_words
 
 _EPOCHS, _BATCH, _SIZE = 3, 256, 64
 
@@ -40,7 +40,7 @@ class Tagger:
     @torch_threads()
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         torch.manual_seed(0)
-        self._words = {word.lower() for s in sentences for word in s.words}
+        self._words = known_words([s.words for s in sentences])
         clues = list(_clues(progress(sentences, "reading")))
         counts = Counter(clue for row in clues for clue in row)
         self._numbers = {c: i for i, c in enumerate((c for c in counts if counts[c] > 1), 1)}

@@ -36,16 +36,38 @@ class History:
     examples: int = 0
     preparing_seconds: float = 0.0
     training_seconds: float = 0.0
-    #: The network's, after each epoch.
-    weights: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    #: The loss on fixed sets of sentences, by their names.
+    fixed_losses: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    #: The network's weights, after each quarter of an epoch, by the epochs done.
+    weights: dict[float, dict[str, Any]] = field(default_factory=dict, repr=False)
 
-    def score_each_epoch(self, parser: Parser, sentences: Sequence[Sentence]) -> None:
-        """Fill in `uas`. The parser is left as it was."""
-        last, self.uas = deepcopy(parser.network.state_dict()), []
+    @torch_threads()
+    def score_each_epoch(
+        self, parser: Parser, dev: Sequence[Sentence], train: Sequence[Sentence] = ()
+    ) -> None:
+        """Fill in `uas` and `fixed_losses`. The parser is left as it was."""
+        known = set(parser.vocabulary.labels)
+        sets = {"a sample of train": train[:: 1 + len(train) // len(dev)], "dev": dev}
+        examples = {
+            name: prepare(
+                parser, [s for s in own if known >= {*map(base_label, s.labels)} or len(known) == 1]
+            )
+            for name, own in sets.items()
+            if own
+        }
+        last = deepcopy(parser.network.state_dict())
+        self.uas, self.fixed_losses = [], {name: [] for name in examples}
         try:
-            for epoch, weights in enumerate(progress(self.weights, "parsing"), 1):
+            for done, weights in progress(self.weights.items(), "scoring"):
                 parser.network.load_state_dict(weights)
-                self.uas.append((epoch, attachment_scores(sentences, parser.parse(sentences)).uas))
+                for name, (ids, gold) in examples.items():
+                    p = parser.code.predict(
+                        parser.network, [torch.from_numpy(g).long() for g in ids]
+                    )
+                    loss = -np.log(np.asarray(p)[np.arange(len(gold)), gold]).mean()
+                    self.fixed_losses[name].append((done, float(loss)))
+                if done == int(done):
+                    self.uas.append((done, attachment_scores(dev, parser.parse(dev)).uas))
         finally:
             parser.network.load_state_dict(last)
 
@@ -82,8 +104,13 @@ def _follow_the_oracle(
     return features.take(), np.array(gold, np.int64)  # on Windows, NumPy 1 would choose int32
 
 
+def learning_rate(done: float) -> float:
+    """The share of its peak, when this share of the run is done. It warms up, then falls to 0."""
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
 @contextmanager
-def _without_subnormals() -> Iterator[None]:
+def without_subnormals() -> Iterator[None]:
     """Adam's moments for rare words decay into these, which are slow. NumPy needs them back."""
     torch.set_flush_denormal(True)
     try:
@@ -109,7 +136,7 @@ def train_parser(
     with (
         naming_the_fault(**vars(code)),
         torch_threads(threads),
-        _without_subnormals(),
+        without_subnormals(),
         progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,
     ):
         return _train(code, sentences, recipe, watch, bar, start)
@@ -157,8 +184,7 @@ def _train(
         for start in range(0, len(order), recipe.batch_size):
             rows = order[start : start + recipe.batch_size]
             done = epoch + (start + len(rows) / 2) / len(order)
-            share = done / recipe.epochs
-            rate = min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)) if recipe.schedule else 1
+            rate = learning_rate(done / recipe.epochs) if recipe.schedule else 1
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):
                 group["lr"] = peak * rate
             batch = [group.take(rows, axis=0).astype(np.int64) for group in ids]
@@ -171,8 +197,9 @@ def _train(
             if recipe.skip_easy and epoch + 1 < recipe.epochs:
                 chance[rows] = later_chances(recipe, logits, moves[rows])
             history.losses.append((done, loss))
+            if 4 * (end := start + len(rows)) // len(order) > 4 * start // len(order):
+                history.weights[epoch + end / len(order)] = deepcopy(parser.network.state_dict())
             bar.update(done - bar.n)
-        history.weights.append(deepcopy(parser.network.state_dict()))
         history.examples += len(order)
         history.training_seconds += time.perf_counter() - started
         if watch:

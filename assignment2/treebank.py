@@ -64,6 +64,11 @@ def _parse_id(text: str) -> Any:
 
 def read_treebank(path: str | Path) -> list[Sentence]:
     """Read a CoNLL-U file. Anything but one tree a sentence is refused, with the line."""
+    return from_conllu(read_text(Path(path)), path)
+
+
+def from_conllu(text: str, path: str | Path, has_trees: bool = True) -> list[Sentence]:
+    """Read the text of a file. Without `has_trees`, its heads are ignored, and all become 0."""
     # conllu.parse splits columns at two spaces, keeps no line numbers and lets broken rows
     # through, so rows are cut here and conllu reads the fields that have a syntax.
     sentences: list[Sentence] = []
@@ -73,12 +78,12 @@ def read_treebank(path: str | Path) -> list[Sentence]:
     def refuse(line: int, cause: str) -> BadInput:
         return BadInput(f"{path}, line {line}: {cause}")
 
-    for number, line in enumerate([*read_text(Path(path)).split("\n"), ""], 1):
+    for number, line in enumerate([*text.split("\n"), ""], 1):
         if not line or line.isspace():
             if started:
                 if not current.words:
                     raise refuse(started, "this sentence has only comments, and no words")
-                if fault := tree_fault(current.heads):
+                if has_trees and (fault := tree_fault(current.heads)):
                     raise refuse(current.lines[fault[0] - 1], fault[1])
                 sentences.append(current)
                 current, started = Sentence([], [], [], [], [], []), 0
@@ -98,6 +103,8 @@ def read_treebank(path: str | Path) -> list[Sentence]:
         if word != len(current.words) + 1:
             hint = "; is a blank line missing between two sentences?" if word == 1 else ""
             raise refuse(number, f"expected word {len(current) + 1}, found ID {id_text!r}{hint}")
+        if not has_trees:
+            head = "0"
         if not head.isdecimal() or len(head) > 9:
             raise refuse(number, f"the head must be a word's number or 0, found {head!r}")
         if not form:
@@ -114,15 +121,19 @@ def read_treebank(path: str | Path) -> list[Sentence]:
     return sentences
 
 
+def to_conllu(s: Sentence) -> str:
+    """One sentence and its blank line, with `_` in the columns that a Sentence does not keep."""
+    multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
+    rows: list[list[object]] = []
+    columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)
+    for word, (form, *rest) in enumerate(columns, 1):
+        if word in multiwords:
+            rows.append([*multiwords[word], *["_"] * 8])
+        rows.append([word, form, "_", *rest, "_", "_"])
+    return "".join("\t".join(map(str, row)) + "\n" for row in rows) + "\n"
+
+
 def write_treebank(sentences: Iterable[Sentence], path: str | Path) -> None:
-    """Write CoNLL-U, with `_` in the columns that a Sentence does not keep."""
+    """Write a CoNLL-U file."""
     with Path(path).open("w", encoding="utf-8", newline="\n") as file:
-        for s in sentences:
-            multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
-            rows: list[list[object]] = []
-            columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)
-            for word, (form, *rest) in enumerate(columns, 1):
-                if word in multiwords:
-                    rows.append([*multiwords[word], *["_"] * 8])
-                rows.append([word, form, "_", *rest, "_", "_"])
-            file.write("".join("\t".join(map(str, row)) + "\n" for row in rows) + "\n")
+        file.writelines(map(to_conllu, sentences))

@@ -26,9 +26,11 @@ class WordVectors:
     vectors: np.ndarray
 
     def neighbours(self, word: str, count: int = 5) -> list[str]:
-        """The words nearest to `word`, by cosine."""
-        if word not in self.words:
-            raise ValueError(f"{word!r} is not among the {len(self.words)} commonest words")
+        """The words nearest to `word`, by cosine. If it has no vector, say so and return none."""
+        if (word := word.strip().lower()) not in self.words:
+            some = ", ".join(self.words[len(self.words) // 4 :: 1 + len(self.words) // 10])
+            print(f"Only the {len(self.words):,} commonest words have vectors. Try: {some}.")
+            return []
         cosines = self.vectors @ self.vectors[self.words.index(word)]
         return [self.words[i] for i in np.argsort(-cosines)[1 : count + 1]]
 

@@ -63,9 +63,12 @@ def _in_red(text: str) -> str:
     return text and f'<span style="{style}">{escape(text, False)}</span>'
 
 
-def _ending(sentence: Sentence, config: Configuration) -> str:
+def _ending(sentence: Sentence, steps: Sequence[Step]) -> str:
+    config, faults = steps[-1].config, [i for i, step in enumerate(steps, 1) if step.fault]
     if wrong := sum(a != b for a, b in zip(sentence.heads, config.heads, strict=False)):
         return _in_red(f"this is not the gold tree, for {wrong} of its {len(sentence)} words")
+    if faults:
+        return _in_red(f"this is the gold tree, but move {faults[0]} is not the one asked for")
     return "the parse is finished" + (", and this is the gold tree" if sentence.heads else "")
 
 
@@ -95,7 +98,7 @@ def _frame(
         )
         rows[f"move {i + 1} of {count}"] = f"<b>{move.upper()}</b> {_in_red(fault)}"
     else:
-        rows["end"] = _in_red(step.fault) or _ending(sentence, step.config)
+        rows["end"] = _in_red(step.fault) or _ending(sentence, steps)
     lines = "".join(
         f'<div style="line-height:1.9"><span style="display:inline-block;width:8em">{name}</span>'
         f"{value}</div>"

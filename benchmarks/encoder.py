@@ -15,9 +15,10 @@ MODELS = ("google-bert/bert-large-cased", "openai-community/gpt2")
 def measure(model: str) -> list[dict[str, float]]:
     a, rows = model_answers("6_probe"), []
     train, dev = sample(load_treebank("ewt", "train"), 3000), load_treebank("ewt", "dev")
+    pool = model_answers("5b_words").pool_pieces
     distance = Probe(a.tree_distances, a.distance_probe, a.distance_loss)
     depth = Probe(a.tree_depths, a.depth_probe, a.depth_loss)
-    for layer, vectors in enumerate(encoder_layers(train + dev, model)):
+    for layer, vectors in enumerate(encoder_layers(train + dev, model, pool)):
         distances, depths = (probe.fit_and_predict(train, vectors) for probe in (distance, depth))
         row = {"UUAS": a.uuas(distances, dev), "DSpr": a.dspr(distances, dev)}
         row |= {"root": a.root_accuracy(depths, dev), "NSpr": a.nspr(depths, dev)}

@@ -11,8 +11,9 @@ from grader.masters import exercises, fill, read_masters, staff_folders
 from grader.settings import Settings
 
 #: The properties that the judge cannot confirm from what an answer returns.
-_CLAIMS = {"settings unchanged", "arguments unchanged", "linear work", "no loop over rows"}
+_CLAIMS = {"settings unchanged", "no side effects", "linear work", "no loop over rows"}
 _CLAIMS |= {"gradients", "training mode", "one forward pass", "evaluation mode, no gradients"}
+_CLAIMS |= {"a long sentence", "no loop over words"}
 
 
 def main() -> None:

@@ -69,13 +69,21 @@ def read_bank() -> tuple[list[Case], list[Case]]:
 
 
 @cache
+def revised_cases() -> dict[str, Case]:
+    """The cases of the revised bank, by the words of those that they replace."""
+    return {text: _error(*row) for text, row in tomllib.loads(read_text(FILE))["revised"].items()}
+
+
+@cache
 def cases_by_text() -> dict[str, Case]:
-    return {case.text: case for cases in read_bank() for case in cases}
+    return {case.text: case for cases in (*read_bank(), revised_cases().values()) for case in cases}
 
 
 def public_bank() -> bytes:
     """It lists triples to choose from, so that every hand has each kind and no case is labelled."""
-    (drawn, model), texts, triples = read_bank(), sorted(cases_by_text()), []
+    (drawn, model), triples = read_bank(), []
+    revised = {text: case.text for text, case in revised_cases().items()}
+    texts = sorted(case.text for case in drawn + model) + sorted(revised.values())
 
     def pile(kind: str) -> list[int]:
         return [texts.index(case.text) for case in drawn if case.kind == kind]
@@ -94,6 +102,7 @@ def public_bank() -> bytes:
         "model": [case.text for case in model],
         "by_hand": sorted(pile("by hand")),
         "triples": triples,
+        "revised": revised,
     }
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 

@@ -159,6 +159,7 @@ def _with_settings(source: str, settings: Settings) -> str:
         rf"(?m)^({'|'.join(values)}) = \S+", lambda m: f"{m[1]} = {values[m[1]]}", source
     )
     source = re.sub(r'(?m)^TERM = ".*?"', f'TERM = "{settings.term}"', source)
+    source = re.sub(r'(?m)^ENCODER = ".*?"', f'ENCODER = "{settings.encoder}"', source)
     source = re.sub(r"(?m)^BUDGET = \S+", f"BUDGET = {settings.limits.training_seconds:g}", source)
     return re.sub(r"course=\[.*\]", lambda _: f"course=[{', '.join(values.values())}]", source)
 

@@ -80,6 +80,7 @@ class Settings(_Table):
     gate: float = Field(default=88, ge=0, le=100)
     epochs: PositiveInt = 4
     seed: int = Field(default=0, ge=0)
+    encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", pattern=r"^[\w./-]+$")
     bonus: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
     due: AwareDatetime | None = None
@@ -93,7 +94,7 @@ class Settings(_Table):
     name: str = ""
     policy: str = ""
     nbgrader: Nbgrader = Nbgrader()
-    term: str = Field(default="", pattern=r"^[\w ./-]*$")
+    term: str = Field(default="", pattern=r"^[\w ./+-]*$")
     hints: bool = True
     honours: bool = False
     bands: list[Annotated[float, Field(ge=0, le=100)]] = Field(default=[89.9, 90.7], min_length=1)

@@ -12,6 +12,7 @@ from typing import Any
 import tomlkit
 
 from assignment2 import datasets
+from assignment2.cases import REVISED
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import CLUTTER
 from assignment2.own_treebank import take_treebank
@@ -62,7 +63,7 @@ def _start(
     for top, files in ((folder, source), (root, rest)):
         for name, content in files.items():
             write_file(top / name, content)
-    term = f"{date.today():%Y-%m}-{token_hex(3)}"
+    term = f"{date.today():%Y-%m}-{token_hex(3)}{REVISED}"
     write_file(root / FILE, changed(settings, joined | {"term": term}).encode())
 
 

@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import sys
+import tempfile
 
 import pytest
 from helpers import BIN, ROOT, SHARED, fixture_course
@@ -23,6 +24,8 @@ api.get_alembic_version = functools.cache(api.get_alembic_version)
 for package in (PACKAGE, ROOT / "grader"):
     compileall.compile_dir(package, quiet=1)  # as installing does; a kernel cannot write there
 os.environ["PATH"] += f"{os.pathsep}{BIN}"
+# So that the notebooks run as they do without an encoder, whatever this machine has downloaded.
+os.environ["HF_HOME"] = (_NO_MODELS := tempfile.TemporaryDirectory()).name
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if (SHARED / "ud-english-ewt").is_dir():
     os.environ.setdefault("ASSIGNMENT2_DATA", str(SHARED / "ud-english-ewt"))

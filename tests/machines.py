@@ -128,7 +128,7 @@ def earns_everything(course, home, submission):
     assert [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"] == []
     assert sum("image/png" in output.get("data", ()) for output in outputs) >= 5
     row = graded(course, submission)
-    assert [row[c] for c in ("status", "auto", "bonus", "notes")] == ["unmarked", "80", "12", ""]
+    assert [row[c] for c in ("status", "auto", "bonus", "notes")] == ["unmarked", "68", "8", ""]
 
 
 def does_the_assignment(machine, course):
@@ -142,5 +142,5 @@ def does_the_assignment(machine, course):
         )
     )
     for command in ("check", "submit"):
-        assert "Total: 71 of the 71 points" in machine.run("assignment2", command)
+        assert "Total: 59 of the 59 points" in machine.run("assignment2", command)
     earns_everything(course, machine.folder, machine.folder / "submission.zip")

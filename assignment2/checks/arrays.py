@@ -110,6 +110,8 @@ def plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, list | tuple | deque):
         return [plain(each) for each in value]
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
     if isinstance(value, set):
         return sorted(map(plain, value))
     if isinstance(value, Configuration):

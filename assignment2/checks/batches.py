@@ -19,7 +19,7 @@ from assignment2.checks.core import (
     show,
 )
 from assignment2.checks.exam import counting_lines, examine
-from assignment2.checks.recorded import Record, records
+from assignment2.checks.recorded import Record, long_record, records
 from assignment2.transitions import MOVES, SHIFT, Configuration
 
 #: The scores of the best legal move, of another legal one, and of an illegal one.
@@ -157,6 +157,11 @@ def _work(function: Function, sentences: int) -> int:
     return lines[0]
 
 
+@beside_the_answer
+def _parse_the_long_one(function: Function, seed: int) -> None:
+    _Replay([long_record(seed)]).parse(function, 2)
+
+
 def parse_batches(function: Function, seed: int = 0) -> None:
     def replay(lengths: list[int], scores: str = "best for a legal move") -> _Replay:
         having = [[r for r in records(seed) if len(r.heads) == n] for n in lengths]
@@ -175,6 +180,10 @@ def parse_batches(function: Function, seed: int = 0) -> None:
     trials += [([2, 4], 2), ([1, 3, 2], 3), ([2, 2], 1), ([2, 2, 2], 2), ([3], 4)]
     trials += [([3, 3, 3, 3], 2), ([4, 1, 6, 2, 3], 2), ([9, 2, 2, 1, 6, 3, 4, 14], 4)]
     ordinary, awkward = partial(test, trials, *[*_SCORES][:1]), partial(test, trials[1:4], *_SCORES)
+
+    def long() -> None:
+        with case(lengths=[len(long_record(seed).heads)], batch_size=2):
+            _parse_the_long_one(function, seed)
 
     def batches() -> None:
         for lengths, batch_size in [([3] * 6, 3), trials[-1]]:
@@ -200,6 +209,7 @@ def parse_batches(function: Function, seed: int = 0) -> None:
         function,
         Property("every parse finished, in order", 2, ordinary),
         Property("only legal moves", 1.5, once_right(ordinary, awkward), extra=True),
-        Property("batches", 1, once_right(ordinary, batches), extra=True),
+        Property("batches", 2.5, once_right(ordinary, batches), extra=True),
+        Property("a long sentence", 0.5, once_right(ordinary, long), extra=True),
         Property("linear work", 0.5, once_right(ordinary, linear), extra=True),
     )

@@ -14,6 +14,7 @@ _CHECKS = {
     "optimising": (2, "dropout"),
     "transitions": (3, "legal_moves apply_move oracle parse_batches"),
     "parser": (4, "core_positions network make_optimizer train_step predict"),
+    "words": ("5b", "pool_pieces head_scores head_loss"),
     "metrics": (6, "tree_distances tree_depths spanning_tree uuas"),
     "probes": (6, "distance_probe depth_probe distance_loss depth_loss"),
     "beams": (7, "beam_search"),

@@ -8,6 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -138,10 +139,12 @@ def agree(
     i, (yours, expected) = next(iter(failures.items()))
     try:
         with case(**cases[i].inputs):
-            outcome(cases[i])  # for what it prints, or raises
+            again = outcome(cases[i])  # for what it prints, or raises
             if isinstance(yours, Exception):
                 raise yours
             if _is_numeric(expected):
+                if not np.array_equal(yours, to_array(name, again), equal_nan=True):
+                    hint = "A second call gave another result. Is something kept between calls?"
                 compare(name, yours, expected, tolerance=tolerance)
             rows = f"yours      {show(yours)}", f"expected   {show(expected)}"
             raise Mistake("value", f"{name} is not the expected one.", "", *rows)
@@ -166,7 +169,60 @@ def once_right(easy: Callable[[], object], hard: Callable[[], None]) -> Callable
     return lambda: hard() if not core.has_failed() or core.holds(easy) else None
 
 
-def unchanged(function: Function, cases: Iterable[Case], weight: float) -> Property:
+def on_integers(
+    test: Callable[..., None], parts: Sequence[str], floats: list[Case], integers: list[Case]
+) -> list[Property]:
+    """The property that arrays of integers work too. With no such cases, there is none."""
+    hint = "It is right on floats. `np.zeros_like(x)` and `x.copy()` hold integers if x does."
+
+    def each_part() -> None:
+        for part in parts:
+            once_right(partial(test, floats, part), partial(test, integers, part, hint=hint))()
+
+    return [Property("arrays of integers", 0.4, each_part, extra=True)] if integers else []
+
+
+def _halve(value: Any) -> None:
+    """Change every array of floats in a function's arguments, in place."""
+    if isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            _halve(each)
+    elif "float" in str(getattr(value, "dtype", "")) and np.ndim(value):
+        value *= 0.5
+
+
+@core.beside_the_answer
+def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
+    """Call it as training does: again and again, on arrays that change between the calls."""
+    kept: list[tuple[Any, str]] = []
+
+    def result_of(arguments: list[Any]) -> str:
+        result = function(*arguments)
+        kept.append((result, repr(plain(result))))
+        return kept[-1][1]
+
+    for arguments in calls:
+        try:
+            with case():
+                function(*arguments)
+                _halve(arguments)
+                again = repr(plain(function(*arguments)))
+                fresh = {result_of(copy.deepcopy(arguments)) for _ in range(2)}
+                _halve(arguments)
+                result_of(copy.deepcopy(arguments))
+        except Mistake:  # another property reports it
+            continue
+        hint = "Training changes its arrays in place, so keep nothing from one call for the next."
+        is_stale = len(fresh) == 1 and again not in fresh  # two results mean that it is random
+        core.require(not is_stale, "remembers", "reuses something from an earlier call.", hint)
+    is_intact = all(repr(plain(result)) == before for result, before in kept)
+    hint = "Its caller may still be using that. Make a new one on every call."
+    core.require(is_intact, "remembers", "changes what an earlier call returned.", hint)
+
+
+def unchanged(function: Function, cases: Sequence[Case], weight: float) -> Property:
+    """The property that a call changes neither its arguments nor the results of other calls."""
+
     def test() -> None:
         for each in cases:
             try:
@@ -174,8 +230,11 @@ def unchanged(function: Function, cases: Iterable[Case], weight: float) -> Prope
             except Mistake as mistake:
                 if mistake.kind == "changed-argument":
                     raise
+        _remembers_nothing(
+            function, copy.deepcopy([[*each.inputs.values()] for each in cases[:12]])
+        )
 
-    return Property("arguments unchanged", weight, test, extra=True)
+    return Property("no side effects", weight, test, extra=True)
 
 
 def of_type(kind: Any, words: str) -> Callable[[Any, Case], Any]:
@@ -205,7 +264,8 @@ def _refuse_library(function: Function, inputs: list[Any], package: str, names: 
         else:
             return
         is_a_library = "-packages" in str(getattr(sys.modules.get(str(module)), "__file__", ""))
-        if name in names and str(module).startswith(package) and is_a_library:
+        is_ours = str(module).startswith("assignment2.") and package == "assignment2"
+        if name in names and str(module).startswith(package) and (is_a_library or is_ours):
             used.append(f"{str(module).partition('.')[0]}'s {name}")
 
     before = sys.getprofile()
@@ -215,7 +275,7 @@ def _refuse_library(function: Function, inputs: list[Any], package: str, names: 
             function(*inputs)
     finally:
         sys.setprofile(before)
-    hint = "The exercise is to write it yourself, from array operations."
+    hint = "The exercise is to write it yourself."
     core.require(not used, "library-call", f"calls {''.join(used[:1])}, which is ready-made.", hint)
 
 

@@ -22,7 +22,7 @@ def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None
     trees = [
         forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 20))
     ]
-    trees += [forest.grow(6, reach=9), forest.grow(45, reach=1)]
+    trees += [forest.grow(6, reach=9), forest.grow(45, reach=1), forest.grow(160, reach=1)]
     cases = [Case(forest.recorded(part, s.heads), heads=s.heads) for s in trees]
     situations: Situations = {
         "the sentence has one word": lambda c: len(c.heads) == 1,
@@ -81,7 +81,7 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         ]
         return Case(sorted(joined), distances=symmetric(1.0 + np.not_equal.outer(group, group)))
 
-    ordinary = [*map(distinct, (3, 2, 4, 1, 0, *[5, 6] * 6)), planted(25)]
+    ordinary = [*map(distinct, (3, 2, 4, 1, 0, *[5, 6] * 6)), planted(25), planted(75)]
     zeros = [distinct(n, least) for least in (0, -1) for n in (2, 3, 5)]
     ties = [small(rng.integers(1, 3, (n, n))) for n in (*[3] * 6, *[4, 6] * 20)] + [
         *map(in_groups, (12, 25))
@@ -176,9 +176,14 @@ def uuas(function: Function, seed: int = 0) -> None:
         draw(*[(6, 1, 3)] * 9),
         draw(*[(6, 2)] * 9),
     ]
-    imperfect = (c for c in iter(partial(draw, (2, 0, 1), 5, (2, 1)), None) if c.expected < 1)
+    imperfect = (c for c in iter(partial(draw, (2, 0, 1), 5, (2, 1), 6, 6), None) if c.expected < 1)
     empty = [draw(1, 4), next(imperfect)]  # with a score of 1, extra edges would not show
+    long, short = forest.grow(75), next(c for c in iter(partial(draw, 6), None) if c.expected < 1)
+    both = [(forest.noisy(DISTANCES, long, 0.9), long), (*short.predicted, *short.sentences)]
     awkward = {
+        "long sentences": _Awkward(
+            [_corpus((74 + 5 * short.expected) / 79, both)], "a sentence is long"
+        ),
         "punctuation": _Awkward(marked, "there is punctuation"),
         "sentences with no edges": _Awkward(empty, "a sentence has no edges"),
         "integers": _as_integers(plain[2:4]),

@@ -16,6 +16,7 @@ from assignment2.checks.cases import (
     agree,
     ban,
     of_type,
+    on_integers,
     once_right,
     unchanged,
 )
@@ -34,21 +35,31 @@ from assignment2.checks.exam import examine, seed_torch
 torch.optim.SGD([torch.zeros(1)])
 
 
-def adam_step(function: Function, seed: int = 0) -> None:
+def adam_step(function: Function, seed: int = 0, integers: bool = False) -> None:
     rng, parts = np.random.default_rng(seed), ("theta", "m", "v")
 
-    def draw(t: int, shape: tuple[int, ...], lr: float, *settings: float, size: float = 1) -> Case:
+    def draw(
+        t: int,
+        shape: tuple[int, ...],
+        lr: float,
+        *settings: float,
+        size: Any = 1,
+        kind: type = float,
+    ) -> Case:
         theta, grad, m = (
             rng.uniform(0.5, 2, (3, *shape)) * rng.choice([-1, 1], (3, *shape))
         ).round(1)
         m, v = (t > 1) * m, (t > 1) * rng.uniform(0.5, 2, shape).round(1)
         grad, (beta1, beta2, eps) = grad * size, settings
+        if kind is int:
+            theta, grad, m, v = np.ceil([theta, 2 * grad, m, v])
         (weight := torch.tensor(theta)).grad = torch.tensor(grad)
         adam = torch.optim.Adam([weight], lr, (beta1, beta2), eps)
         moments = {"exp_avg": torch.tensor(m), "exp_avg_sq": torch.tensor(v)}
         adam.state[weight] = {"step": torch.tensor(t - 1.0), **moments}
         adam.step()
         expected = tuple(x.numpy() for x in (weight, *moments.values()))
+        theta, grad, m, v = np.array([theta, grad, m, v], kind)
         return Case(
             expected,
             theta=theta,
@@ -69,7 +80,11 @@ def adam_step(function: Function, seed: int = 0) -> None:
         draw(t, (2,), 0.1, 0.9, 0.999, 1e-8, size=s)
         for t, s in ((1, 0), (5, 0), (1, 1e-8), (2, 99))
     ]
+    whole = [draw(t, (2,), 0.1, 0.9, 0.999, 1e-8, kind=int) for t in (1, 3) if integers]
+    cases += [draw(t, (2,), 0.1, 0.9, 0.99999, 1e-8) for t in (2000, 40_000)]
+    cases += [draw(1, (3,), 0.1, 0.9, 0.999, 1e-8, size=np.array([1e-6, 1, 1e4]))]
     situations: Situations = {
+        "t is in the thousands": lambda c: c.t > 999,
         "t is over 1": lambda c: c.t > 1,
         "t is 1": lambda c: c.t == 1,
         "ε is large enough to matter": lambda c: (
@@ -81,14 +96,13 @@ def adam_step(function: Function, seed: int = 0) -> None:
         "the arrays have two axes": lambda c: c.theta.ndim == 2,
     }
     arrays = of_type(np.ndarray, "arrays")
-    test = partial(
-        agree, function, cases, of=parts, read=arrays, situations=situations, tolerance=1e-6
-    )
+    test = partial(agree, function, of=parts, read=arrays, situations=situations, tolerance=1e-6)
     examine(
         "adam_step",
         function,
-        *(Property(name, 0.75, partial(test, name)) for name in ("m", "v")),
-        Property("the step", 2, partial(test, "theta")),
+        *(Property(name, 0.75, partial(test, cases, name)) for name in ("m", "v")),
+        Property("the step", 4, partial(test, cases, "theta")),
+        *on_integers(test, parts, cases, whole),
         unchanged(function, cases, 0.5),
         bans=[ban(function, cases[:1], "torch", "adam", "adamw")],
     )
@@ -194,15 +208,21 @@ def dropout(function: Function, seed: int = 0) -> None:
         for p, x in [*((p, h[0, :6]) for p in rates), *others]
     ]
     hint = "At evaluation nothing is dropped and nothing is scaled."
-    evaluation = partial(agree, function, passing, read=tensor, hint=hint)
+
+    def evaluation() -> None:
+        with case(h="30,000 numbers, with no zeros", p=0.5, training=False):
+            is_whole = tensor(function(h.clone(), 0.5, False), Case(None)).all()
+            require(is_whole, "active-at-evaluation", "drops entries at evaluation.", hint)
+        agree(function, passing, read=tensor, hint=hint)
+
     training = [Case(None, h=h[0, :20], p=0.5, training=True)]
     examine(
         "dropout",
         function,
-        Property("what is dropped", 1, mask),
-        Property("what survives", 0.75, scale),
+        Property("what is dropped", 2, mask),
+        Property("what survives", 4, scale),
         Property("the gradient", 0.25, once_right(partial(dropped, 0.3), gradient), extra=True),
-        Property("evaluation", 0.75, evaluation, extra=True),
+        Property("evaluation", 1, evaluation, extra=True),
         unchanged(function, training + passing[:1], 0.25),
         bans=[ban(function, training, "torch", "dropout", "dropout_", "native_dropout")],
     )

@@ -4,16 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from assignment2.checks import transitions
 from assignment2.checks.blame import failing_parts
-from assignment2.checks.cases import Case, Situations, agree
+from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
 from assignment2.checks.core import Function, Property, require, run, show, unpack
 from assignment2.checks.exam import examine
+from assignment2.checks.forest import Forest
 from assignment2.checks.network import assigned_model, network
-from assignment2.checks.recorded import Record, steps
+from assignment2.checks.recorded import Record, late_steps, steps
 from assignment2.checks.training import make_optimizer, predict, train_step
 from assignment2.datasets import load_treebank
 from assignment2.parsing import ParserCode
@@ -37,7 +40,7 @@ def core_positions(function: Function, seed: int = 0) -> None:
             words[f"{names.get(head)}.{'l1' if word < head else 'r1'}"] = word
         return words
 
-    points = [*steps(seed)][::3]
+    points = [*steps(seed)][::3] + late_steps(seed)
     table = [(record.config(step), named(record, step)) for record, step in points]
     situations: Situations = {
         "a word has several dependents on one side": lambda c: any(
@@ -80,6 +83,46 @@ def core_positions(function: Function, seed: int = 0) -> None:
         Property(name, weight, partial(test, name, slots)) for name, weight, slots in parts
     )
     examine("core_positions", function, *properties, transitions.looks_only(function, seed))
+
+
+def uas(function: Function, seed: int = 0) -> None:
+    forest = Forest(seed)
+
+    def draw(*sizes: tuple[int, int], punctuation: bool = False, flip: bool = False) -> Case:
+        """Each sentence is its length, and how many of its words get another head."""
+        gold, predicted = [], []
+        for n, wrong in sizes:
+            chosen = forest.rng.permutation(n)[:wrong].tolist()
+            gold.append(s := forest.grow(n, chosen[:1] if punctuation else ()))
+            heads = np.array(s.heads).tolist()  # equal numbers, but not the same objects
+            for i in chosen:
+                others = [h for h in range(n + 1) if h not in (s.heads[i], i + 1)]
+                children = [h for h in others if h and s.heads[h - 1] == i + 1]
+                heads[i] = int(forest.rng.choice(children if flip and children else others))
+            predicted.append(
+                replace(s, heads=heads, labels=[("_", "dep")[i % 2] for i in range(n)])
+            )
+        words, wrong = map(sum, zip(*sizes, strict=True))
+        return Case(100 * (1 - wrong / words), gold=gold, predicted=predicted)
+
+    single = [draw((4, 1)), draw((3, 0)), draw((3, 3)), draw((1, 0)), draw((7, 5), flip=True)]
+    single += [draw((6, 2), punctuation=True), draw((9, 9), flip=True), draw((300, 7))]
+    several = [draw((2, 1), (6, 1)), draw((1, 0), (9, 4), (3, 3)), draw(*[(3, 1), (5, 0)] * 20)]
+    several += [draw((4, 1), (4, 3), (4, 0), (2, 1))]  # the first three have the same words
+    situations: Situations = {
+        "a sentence has punctuation": lambda c: any("PUNCT" in s.upos for s in c.gold),
+        "a sentence is very long": lambda c: len(c.gold[0]) > 99,
+    }
+    test = partial(agree, function, read=of_type(Real, "a number"), situations=situations)
+    easy, hint = partial(test, single), "It is right on one sentence. Every word counts the same."
+    examine(
+        "uas",
+        function,
+        Property("one sentence", 2, easy),
+        Property("several", 2, once_right(easy, partial(test, several, hint=hint)), extra=True),
+        unchanged(function, single[:3] + several[:2], 0.25),
+        bans=[ban(function, single[:1], "assignment2", "attachment_scores")],
+    )
 
 
 def say_if_practice(treebank: str, gate: float, recipe: Recipe, course: Sequence[Any]) -> bool:

@@ -21,39 +21,45 @@ from assignment2.checks.exam import examine, seed_torch
 from assignment2.checks.network import operations
 from assignment2.probing import Probe
 
-_TENSOR = of_type(torch.Tensor, "a tensor, so that it has a gradient")
+TENSOR = of_type(torch.Tensor, "a tensor, so that it has a gradient")
 
 
 def _total(function: Function, *arguments: torch.Tensor) -> torch.Tensor:
-    result = function(*arguments)
+    result = function(*arguments).nan_to_num(neginf=0)
     return (result * (1 + torch.arange(result.numel()).view(result.shape) % 3)).sum()
 
 
 @beside_the_answer
-def _derived(function: Function, name: str, x: torch.Tensor, *rest: torch.Tensor) -> torch.Tensor:
-    result = _total(function, x.requires_grad_() + 0, *rest)
+def _derived(function: Function, name: str, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+    x = inputs[name].requires_grad_()
+    result = _total(function, *(inputs | {name: x + 0}).values())
     headline = f"no gradient reaches {name}."
     require(result.requires_grad, "no-gradient", headline, CUT_OFF)
     (gradient,) = torch.autograd.grad(result, x, materialize_grads=True)
     require(gradient.any(), "no-gradient", headline, CUT_OFF)
-    hint = "The values are right, so look for a square root of 0, which has no gradient."
+    hint = "The values are right, so look for a square root of 0, or for arithmetic on -inf."
     require(gradient.isfinite().all(), "nan-gradient", "the gradient has nan in it.", hint)
     return gradient
 
 
-def _gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
-    """For the first argument, against a numerical one. The cases are small."""
+def same_gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
+    """Compare torch's gradient for one argument with a numerical one. The cases must be small."""
 
-    def numerical(x: torch.Tensor, *rest: torch.Tensor) -> np.ndarray:
+    def numerical(inputs: dict[str, torch.Tensor]) -> np.ndarray:
         def total(step: torch.Tensor) -> float:
-            return _total(function, x + step, *(r.clone() for r in rest)).item()
+            return _total(
+                function, *(v + step if n == name else v + 0 for n, v in inputs.items())
+            ).item()
 
-        steps = 0.02 * torch.eye(x.numel()).view(-1, *x.shape)
-        return -np.diff([[total(s), total(-s)] for s in steps]).reshape(x.shape) / 0.04
+        shape = inputs[name].shape
+        steps = 0.02 * torch.eye(shape.numel()).view(-1, *shape)
+        return -np.diff([[total(s), total(-s)] for s in steps]).reshape(shape) / 0.04
 
-    own = [Case(numerical(*c.inputs.values()), **c.inputs) for c in cases]
+    def derived(*arguments: torch.Tensor) -> torch.Tensor:
+        return _derived(function, name, dict(zip(cases[0].inputs, arguments, strict=True)))
+
+    own = [Case(numerical(c.inputs), **c.inputs) for c in cases]
     hint = "The values are right, so some part of them is cut off from the gradient."
-    derived = partial(_derived, function, name)
     agree(derived, own, f"the gradient for {name}", tolerance=2e-2, hint=hint)
 
 
@@ -76,13 +82,14 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
         draw(2, 1, 2, 2),
         draw(2, 4, 2, 1),
         draw(2, 4, 2, 3, 2),
+        draw(1, 76, 3, 2),
     ]
     situations: Situations = {
         "B is not square": lambda c: c.B.shape[0] != c.B.shape[1],
         "the batch has several sentences": lambda c: len(c.H) > 1,
         "an axis has length 1": lambda c: 1 in (*c.B.shape, *c.H.shape),
     }
-    values = partial(agree, function, cases, read=_TENSOR, situations=situations, tolerance=1e-3)
+    values = partial(agree, function, cases, read=TENSOR, situations=situations, tolerance=1e-3)
 
     def broadcast() -> None:
         few, many = (operations(function, torch.ones(2, 3), torch.ones(2, n, 3)) for n in (2, 30))
@@ -96,11 +103,11 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
         Property(
             "a gradient for B",
             1,
-            once_right(values, partial(_gradient, function, "B", cases[::5])),
+            once_right(values, partial(same_gradient, function, "B", cases[:6:5])),
             extra=True,
         ),
         Property("no loop over words", 0.5, broadcast, extra=True),
-        unchanged(function, cases, 0.25),
+        unchanged(function, cases[:6], 0.25),
     )
 
 
@@ -131,6 +138,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         draw(2, 3, width=5),
         draw(2, 4, least=0, padding=0),
         draw(1, 3, padding=1e6),
+        draw(3, 52),
     ]
     situations: Situations = {
         "some gold value is 0": lambda c: not c.gold.all(),
@@ -139,7 +147,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         "the padding holds large numbers": lambda c: c.predicted.abs().max() > 999,
     }
     test = partial(
-        agree, function, name="the loss", read=_TENSOR, situations=situations, tolerance=1e-4
+        agree, function, name="the loss", read=TENSOR, situations=situations, tolerance=1e-4
     )
 
     def with_padding() -> None:
@@ -153,7 +161,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         )
 
     gradient = once_right(
-        partial(test, padded), partial(_gradient, function, "predicted", padded[:1])
+        partial(test, padded), partial(same_gradient, function, "predicted", padded[:1])
     )
     examine(
         name,
@@ -161,7 +169,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         Property("sentences of one length", 1.5, partial(test, even)),
         Property("a padded batch", 1.5, with_padding),
         Property("a gradient", 0.75, gradient, extra=True),
-        unchanged(function, padded, 0.25),
+        unchanged(function, padded[:6], 0.25),
     )
 
 

@@ -28,8 +28,11 @@ class Record:
         return made_at(*self.states[step], len(self.heads))
 
 
-def _grow(length: int, rng: np.random.Generator) -> Record:
-    """Split spans at random into a head and its subtrees, writing down what a parser would hold."""
+def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> Record:
+    """Split spans at random into a head and its subtrees, writing down what a parser would hold.
+
+    The first `spine` words each hang on the one before, which makes the tree and the stack deep.
+    """
     record = Record([0] * length, list(map(str, rng.choice(_LABELS, length))), [], [([ROOT], [])])
 
     def log(move: str, stack: list[int], head: int = 0, word: int = 0) -> None:
@@ -46,14 +49,14 @@ def _grow(length: int, rng: np.random.Generator) -> Record:
             first = after
 
     def subtree(first: int, end: int, below: list[int]) -> int:
-        head = int(rng.integers(first, end))
+        head = first if first <= spine else int(rng.integers(first, end))
         waiting: list[int] = []
         for span in spans(first, head):
             waiting.append(subtree(*span, below + waiting))
         log(SHIFT, [*below, *waiting, head])
         for i in reversed(range(len(waiting))):
             log(LEFT, [*below, *waiting[:i], head], head, waiting[i])
-        for span in spans(head + 1, end):
+        for span in [(head + 1, end)] if head < spine else spans(head + 1, end):
             log(RIGHT, [*below, head], head, subtree(*span, [*below, head]))
         return head
 
@@ -79,6 +82,19 @@ def records(seed: int) -> list[Record]:
     lengths = [1, *[2] * 4, *[3] * 12, *[4] * 12, *[6] * 10, *[9] * 8, *[14] * 5, 30]
     drawn = [_grow(length, rng) for length in lengths]
     return [*drawn, next(filter(_waits_for_a_far_word, iter(lambda: _grow(6, rng), None)))]
+
+
+@cache
+def long_record(seed: int) -> Record:
+    """Longer and deeper than any of EWT's trees, and with more dependents on one word."""
+    return _grow(300, np.random.default_rng(seed), spine=130)
+
+
+def late_steps(seed: int) -> list[tuple[Record, int]]:
+    """A few of each kind of move in the long sentence, from its first words to its last."""
+    record = long_record(seed)
+    by_move = ([i for i, (made, _) in enumerate(record.moves) if made == move] for move in MOVES)
+    return [(record, own[round(k / 7 * (len(own) - 1))]) for own in by_move for k in range(8)]
 
 
 def steps(seed: int) -> Iterator[tuple[Record, int]]:

@@ -150,13 +150,14 @@ class _Descent(torch.optim.SGD):
 _BATCHES: Situations = {
     "the batch has one row": lambda c: len(c.network.ids[0]) == 1,
     "the batch has several rows": lambda c: len(c.network.ids[0]) > 1,
+    "the batch has hundreds of rows": lambda c: len(c.network.ids[0]) > 99,
     "the logits are large": lambda c: c.network.scale > 9,
 }
 
 
 def _networks(seed: int) -> list[_Network]:
     seed_torch(seed)
-    sizes = [(2, 3), (3, 4), (1, 3), (4, 4), (2, 5, 900), (5, 2, 4)]
+    sizes = [(2, 3), (3, 4), (1, 3), (4, 4), (2, 5, 900), (5, 2, 4), (520, 3)]
     return [_Network.draw(*each) for each in sizes]
 
 
@@ -211,8 +212,13 @@ def _same_step_twice(function: Function, data: Any, gold: torch.Tensor) -> tuple
 
 @beside_the_answer
 def _trains_in_training_mode(function: Function, data: Any, gold: torch.Tensor) -> bool:
-    _step(function, network := _Network(*data).eval(), _Descent(network), gold, 0.0)
-    return network.calls[0][0]
+    """Every time, since `predict` may be called between any two steps."""
+    optimizer, modes = _Descent(network := _Network(*data)), []
+    for _ in range(3):
+        network.eval().calls.clear()
+        _step(function, network, optimizer, gold, 0.0)
+        modes.append(network.calls[0][0])
+    return all(modes)
 
 
 def train_step(function: Function, seed: int = 0) -> None:
@@ -231,7 +237,7 @@ def train_step(function: Function, seed: int = 0) -> None:
     def step(network: _Network, gold: torch.Tensor, smoothing: float) -> Any:
         return _one_step(function, network.as_data, gold, smoothing)
 
-    cases = [*map(draw, _networks(seed), (0.3, 0.0, 0.2, 0.05, 0.1, 0.0))]
+    cases = [*map(draw, _networks(seed), (0.3, 0.0, 0.2, 0.05, 0.1, 0.0, 0.07))]
     situations = {"smoothing is not 0": lambda c: c.smoothing, **_BATCHES}
     parts = ("the loss", "the tensor of logits", "the change in the parameters")
     test = partial(agree, step, cases, of=parts, situations=situations, tolerance=1e-4)
@@ -269,7 +275,9 @@ def train_step(function: Function, seed: int = 0) -> None:
         require(is_downhill, "no-update", "its step does not lower the cross-entropy.")
 
     def mode() -> None:
-        hint = "`predict` leaves it in evaluation mode, with dropout off. Call train() first."
+        hint = (
+            "`predict` leaves it in evaluation mode, with dropout off. Call train() on every step."
+        )
         is_training = _trains_in_training_mode(function, start.as_data, gold)
         require(is_training, "mode", "runs the network when it is not in training mode.", hint)
 
@@ -284,7 +292,7 @@ def train_step(function: Function, seed: int = 0) -> None:
         "train_step",
         function,
         Property("the loss and logits", 1, results),
-        Property("the update", 1.25, update),
+        Property("the update", 2, update),
         Property("training mode", 0.5, mode, extra=True),
         Property("their types", 0.125, types, extra=True),
         Property("one forward pass", 0.125, once_right(results, one_pass), extra=True),
@@ -298,9 +306,14 @@ def _predicted(function: Function, data: Any) -> Any:
 
 @beside_the_answer
 def _how_it_predicts(function: Function, data: Any) -> tuple[bool, bool, bool]:
-    """Whether it is in training mode, records gradients, and leaves the parameters intact."""
-    (network := _Network(*data)).used(function)
-    return *network.calls[0], network.table.requires_grad and torch.equal(network.table, data[0])
+    """Whether it is ever in training mode or records gradients, and if it changes no parameter."""
+    network, firsts = _Network(*data), []
+    for _ in range(3):
+        network.train().calls.clear()
+        network.used(function)
+        firsts.append(network.calls[0])
+    training, recording = map(any, zip(*firsts, strict=True))
+    return training, recording, network.table.requires_grad and torch.equal(network.table, data[0])
 
 
 def predict(function: Function, seed: int = 0) -> None:

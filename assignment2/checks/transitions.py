@@ -22,7 +22,7 @@ from assignment2.checks.core import (
     unpack,
 )
 from assignment2.checks.exam import examine
-from assignment2.checks.recorded import Record, records, steps
+from assignment2.checks.recorded import Record, late_steps, records, steps
 from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "parse_batches",
 ]
 CONFIGURATIONS: Situations = {
+    "the sentence is very long": lambda c: len(c.config.labels) > 99,
     "ROOT is alone on the stack": lambda c: len(c.config.stack) == 1,
     "the stack is ROOT and one word": lambda c: len(c.config.stack) == 2,
     "the stack has fewer than three items": lambda c: len(c.config.stack) < 3,
@@ -143,7 +144,10 @@ def legal_moves(function: Function, seed: int = 0) -> None:
             config = record.config(step)
             sizes = len(config.stack), len(config.buffer), bool(config.arcs)
             distinct.setdefault(sizes, Case(record.options(step), config=config))
-    cases = list(distinct.values())
+    cases = [
+        *distinct.values(),
+        *(Case(r.options(i), config=r.config(i)) for r, i in late_steps(seed)),
+    ]
     away_from_root = [c for c in cases if len(c.config.stack) != 2]
     examine(
         "legal_moves",
@@ -173,6 +177,7 @@ def _afterwards(part: str, result: Any, given: Case) -> Any:
 def apply_move(function: Function, seed: int = 0) -> None:
     def test(move: str) -> None:
         made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:4]
+        made += [(r, step) for r, step in late_steps(seed) if r.moves[step][0] == move][1::2]
         for part, of in _STATE.items():
             cases = []
             for r, step in made:
@@ -197,7 +202,8 @@ def oracle(function: Function, seed: int = 0) -> None:
         return c.config.stack[-1]
 
     cases = [
-        Case(r.moves[i], config=r.config(i), heads=r.heads, labels=r.labels) for r, i in steps(seed)
+        Case(r.moves[i], config=r.config(i), heads=r.heads, labels=r.labels)
+        for r, i in [*steps(seed), *late_steps(seed)]
     ]
     situations: Situations = {
         **{f"the right move is {m.upper()}": lambda c, m=m: c.expected[0] == m for m in MOVES},  # type: ignore[misc]
@@ -223,7 +229,7 @@ def oracle(function: Function, seed: int = 0) -> None:
         function,
         Property(
             "the moves between words",
-            2,
+            4,
             partial(test, [c for c in cases if c.config.stack[2:]], "the move"),
         ),
         Property(

@@ -8,7 +8,16 @@ import numpy as np
 from scipy import special
 
 from assignment2.checks.arrays import call, close, slopes
-from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
+from assignment2.checks.cases import (
+    Case,
+    Situations,
+    agree,
+    ban,
+    of_type,
+    on_integers,
+    once_right,
+    unchanged,
+)
 from assignment2.checks.core import Function, Property, holds, require
 from assignment2.checks.exam import examine
 
@@ -33,16 +42,23 @@ def softmax(function: Function, seed: int = 0) -> None:
         "x has three axes or more": lambda c: c.x.ndim > 2,
         "x holds integers": lambda c: c.x.dtype.kind == "i",
         "an axis has length 1": lambda c: 1 in c.x.shape,
+        "x is large": lambda c: c.x.size > 99,
         "every score is 0": lambda c: not c.x.any(),
         "every score is far below 0": lambda c: c.x.max() < -500,
     }
     test = partial(agree, function, read=of_type(np.ndarray, "an array"), situations=situations)
     flat = cases(draw(2), draw(5) - 1, draw(1), 6 * draw(6), rng.permutation(3), np.zeros(3))
+    flat += cases(draw(3000) / 100)
     tables = cases(draw(2, 3), draw(2, 2), draw(4, 1), draw(1, 3), draw(2, 3, 4), draw(2, 2, 2, 2))
+    tables += cases(rng.permutation(6).reshape(2, 3), draw(300, 3) / 50)
     large = cases(
         draw(3) + 1000, draw(3) - 1000, draw(3) + [-3000, 3000, 3000], draw(3) + [-3000, 0, 0]
     )
     apart = cases(draw(2, 3) + [[1000], [-1000]], draw(2, 2, 2) + 1000 * draw(2, 2, 1))
+    apart += cases(
+        *(draw(2, 3) + [[a], [b]] for a, b in ((0, -800), (0, 800), (400, -400), (0, 90)))
+    )
+    apart += cases(draw(3, 3) * [[1e-2], [1], [1e4]], draw(2, 3) + [[1e9], [0]])
     vectors, rows = partial(test, flat), partial(test, tables)
 
     def extremes() -> None:
@@ -52,10 +68,10 @@ def softmax(function: Function, seed: int = 0) -> None:
     examine(
         "softmax",
         function,
-        Property("one vector", 2, vectors),
-        Property("each row by itself", 1.5, rows),
-        Property("large scores", 2, extremes, extra=True),
-        unchanged(function, flat + tables, 0.5),
+        Property("one vector", 1.5, vectors),
+        Property("each row by itself", 2.5, rows),
+        Property("large scores", 4, extremes, extra=True),
+        unchanged(function, flat[:-1] + tables[:-1], 0.5),
         bans=[ban(function, [flat[0], tables[0], large[0]], "", "softmax", "log_softmax")],
     )
 
@@ -88,6 +104,7 @@ def _examine_loss(
     ordinary: list[Case],
     harder: dict[str, tuple[list[Case], str]],
     situations: Situations,
+    whole: list[Case],
 ) -> None:
     test = partial(agree, function, of=_PARTS, situations=situations, tolerance=1e-4)
 
@@ -98,9 +115,10 @@ def _examine_loss(
     examine(
         name,
         function,
-        *(Property(part, 1.5, partial(test, ordinary, part)) for part in _PARTS),
-        *(Property(title, 1, partial(again, *own), extra=True) for title, own in harder.items()),
-        unchanged(function, ordinary, 0.5),
+        *(Property(p, 1 if p == "loss" else 3, partial(test, ordinary, p)) for p in _PARTS),
+        *(Property(title, 1.5, partial(again, *own), extra=True) for title, own in harder.items()),
+        *on_integers(test, _PARTS, ordinary, whole),
+        unchanged(function, ordinary[:6], 0.5),
         bans=[
             ban(function, ordinary[:1], "torch", "backward", "grad", "jacobian"),
             partial(_not_numerical, function, ordinary[1]),
@@ -113,7 +131,18 @@ def _draw(rng: np.random.Generator, *shape: int) -> np.ndarray:
     return (rng.uniform(0.2, 1.5, shape) * rng.choice([-1, 1], shape)).round(1)
 
 
+def _with_integers(loss: Callable[..., float], like: Case) -> list[Case]:
+    """The case again with integers in U, in v_c and in both, as a hand-made example has."""
+    return [
+        _with_gradients(
+            loss, **like.inputs | {n: np.ceil(like.inputs[n]).astype(int) for n in names}
+        )
+        for names in (["U"], ["v_c"], ["v_c", "U"])
+    ]
+
+
 _SHAPES: Situations = {
+    "U is large": lambda c: c.U.size > 99,
     "d is 1": lambda c: len(c.U) == 1,
     "d and V differ": lambda c: c.U.shape[0] != c.U.shape[1],
     "d equals V": lambda c: c.U.shape[0] == c.U.shape[1],
@@ -121,7 +150,7 @@ _SHAPES: Situations = {
 }
 
 
-def naive_softmax(function: Function, seed: int = 0) -> None:
+def naive_softmax(function: Function, seed: int = 0, integers: bool = False) -> None:
     rng = np.random.default_rng(seed)
 
     def loss(v_c: np.ndarray, o: int, U: np.ndarray) -> float:
@@ -136,6 +165,7 @@ def naive_softmax(function: Function, seed: int = 0) -> None:
 
     ordinary = [draw(2, 3, 2), draw(3, 5, 0), draw(5, 2, 1), draw(3, 3, 1), draw(1, 2, 0)]
     ordinary += [draw(2, 3, 2, zero=0)]
+    ordinary += [draw(1, 300, 290), draw(60, 2, 1, zero=0.3)]
     extreme = [far(900, 0, 900), far(0, 2000, 0), far(0, -2000), far(60, 0, 0)]
     extreme += [far(900, 900, 900), far(-900, -900, -900)]
     situations: Situations = {
@@ -144,10 +174,11 @@ def naive_softmax(function: Function, seed: int = 0) -> None:
         **_SHAPES,
     }
     harder = {"large scores": (extreme, _EXTREME)}
-    _examine_loss("naive_softmax", function, ordinary, harder, situations)
+    whole = _with_integers(loss, ordinary[1]) if integers else []
+    _examine_loss("naive_softmax", function, ordinary, harder, situations, whole)
 
 
-def negative_sampling(function: Function, seed: int = 0) -> None:
+def negative_sampling(function: Function, seed: int = 0, integers: bool = False) -> None:
     rng = np.random.default_rng(seed)
 
     def loss(v_c: np.ndarray, o: int, negatives: list[int], U: np.ndarray) -> float:
@@ -165,11 +196,13 @@ def negative_sampling(function: Function, seed: int = 0) -> None:
 
     ordinary = [draw(2, 3, [1]), draw(3, 6, [1, 2, 3]), draw(5, 4, [2, 1]), draw(3, 3, [1, 2])]
     ordinary += [draw(1, 2, [1]), draw(2, 3, [1, 2], zero=0), draw(2, 13, [*range(1, 13)])]
+    ordinary += [draw(1, 300, [*range(1, 70)])]
     repeated = [
         draw(2, 3, [1, 1]),
         draw(3, 5, [1, 2, 1, 1]),
         draw(2, 3, [1, 0]),
         draw(3, 4, [0, 2]),
+        draw(2, 3, [1] * 300 + [2] * 900),
     ]
     extreme = [far(*pair) for s in (2000, 60) for pair in ((-s, 0), (0, s), (s, 0), (0, -s))]
     situations: Situations = {
@@ -188,7 +221,8 @@ def negative_sampling(function: Function, seed: int = 0) -> None:
         ),
         "large scores": (extreme, _EXTREME),
     }
-    _examine_loss("negative_sampling", function, ordinary, harder, situations)
+    whole = _with_integers(loss, ordinary[1]) if integers else []
+    _examine_loss("negative_sampling", function, ordinary, harder, situations, whole)
 
 
 class _PairLoss:
@@ -210,11 +244,12 @@ class _PairLoss:
         return "a made-up loss"
 
 
-def skip_gram(function: Function, seed: int = 0) -> None:
+def skip_gram(function: Function, seed: int = 0, integers: bool = False) -> None:
     rng, pair_loss, parts = np.random.default_rng(seed), _PairLoss(), ("loss", "grad_W", "grad_U")
 
-    def draw(d: int, size: int, pattern: list[int]) -> Case:
-        words, W, U = np.roll(np.arange(size), seed + d), _draw(rng, d, size), _draw(rng, d, size)
+    def draw(d: int, size: int, pattern: list[int], kind: type = float) -> Case:
+        words = np.roll(np.arange(size), seed + d)
+        W, U = (2 * _draw(rng, 2, d, size)).astype(kind)
         centre, counts = int(words[0]), np.bincount(words[pattern], minlength=size)
         table = zip(*(pair_loss(W[:, centre], word, U) for word in range(size)), strict=True)
         loss, grad_v, grad_U = (np.tensordot(counts, np.array(column), 1) for column in table)
@@ -225,7 +260,9 @@ def skip_gram(function: Function, seed: int = 0) -> None:
 
     cases = [draw(2, 3, [1, 2]), draw(4, 2, [1]), draw(3, 3, [2, 1]), draw(3, 5, [1, 2, 1, 1])]
     cases += [draw(2, 4, [3, 0]), draw(2, 3, []), draw(1, 7, [*range(1, 7)])]
+    cases += [draw(2, 300, [*range(1, 300, 9)])]
     situations: Situations = {
+        "the context is long": lambda c: len(c.context) > 9,
         "the context is empty": lambda c: not c.context,
         "the context has several words": lambda c: len(c.context) > 1,
         "a word is in the context twice": lambda c: len(set(c.context)) < len(c.context),
@@ -243,6 +280,12 @@ def skip_gram(function: Function, seed: int = 0) -> None:
             hint,
         )
 
-    test = partial(agree, function, cases, of=parts, situations=situations)
-    properties = (Property(part, 1.5, partial(test, part)) for part in parts)
-    examine("skip_gram", function, *properties, unchanged(function, cases, 0.5), bans=[uses_it])
+    test = partial(agree, function, of=parts, situations=situations)
+    examine(
+        "skip_gram",
+        function,
+        *(Property(part, 1 if part == "loss" else 2, partial(test, cases, part)) for part in parts),
+        *on_integers(test, parts, cases, [draw(2, 3, [1, 2], int)] * integers),
+        unchanged(function, cases[:7], 0.5),
+        bans=[uses_it],
+    )

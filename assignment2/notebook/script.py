@@ -135,7 +135,10 @@ def _cell_steps(
         script.broken[cell.id] = fault
     statements = statements_of(cell.id, source)
     given = public_code(master.having(Role.SETUP, Role.DEMO))
-    steps: list[Statement | Stand] = [replace(s, copied=s.code in given) for s in statements]
+    is_experiment = name in (each.id for each in master.tagged("experiment"))
+    steps: list[Statement | Stand] = [
+        replace(s, copied=is_experiment or s.code in given) for s in statements
+    ]
     codes = {statement.code for statement in statements}
     for test, public in _tests_in(master, names, name, codes):
         copies = [s for s in steps if isinstance(s, Statement) and s.code in public]
@@ -181,7 +184,8 @@ def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | S
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
     demos = public_code(master.having(Role.DEMO, Role.TEST))
-    shown = [s for s in script.before() if s.copied and s.code in demos]
+    experiments = {cell.id for cell in master.tagged("experiment")}
+    shown = [s for s in script.before() if s.copied and (s.code in demos or s.cell in experiments)]
     used = set(reached(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()
     for step in script.steps:

@@ -17,7 +17,7 @@ from assignment2.notebook.notebooks import Role
 from assignment2.transitions import LEFT, MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import is_projective, tree_fault
-from grader.bank import Case, public_bank, read_bank
+from grader.bank import Case, cases_by_text, public_bank, read_bank, revised_cases
 from grader.masters import solved
 from grader.originals import shipped_masters
 
@@ -94,6 +94,7 @@ def _uneven(case: Case) -> Iterator[str]:
 
 def bank_faults() -> Iterator[str]:
     (drawn, model), moves = read_bank(), _oracles_moves()
+    drawn = [*drawn, *revised_cases().values()]
     alike = Counter(case.answer[1:] for case in drawn)
     for case in drawn + model:
         yield from (f"{case.text}: {fault}" for fault in _unsound(case, moves))
@@ -112,5 +113,5 @@ def audit_bank() -> bool:
     faults = list(bank_faults())
     for fault in faults:
         print(f"BANK      {fault}")
-    print(f"Personal cases: {sum(map(len, read_bank()))} checked, with {len(faults)} faults.")
+    print(f"Personal cases: {len(cases_by_text())} checked, with {len(faults)} faults.")
     return not faults

@@ -16,5 +16,8 @@ dependencies:
   - rich>=13
   - scipy>=1.11
   - tqdm>=4.66
+  - transformers>=4.45
   - typer>=0.15
   - pip
+  - pip:
+      - syntok>=1.4.4

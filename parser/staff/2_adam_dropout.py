@@ -16,6 +16,13 @@
 # # 2. Adam and dropout
 #
 # Plain gradient descent was enough for small word vectors. The parser needs two more tools: an optimizer that finds a good step size for each parameter, and a way to keep the network from memorising its training set. You write both here, and your `dropout` goes into your parser.
+#
+# **You will learn to** code Adam and dropout from their formulas, and say what each is for. **It takes** about an hour.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Kingma and Ba (2015), [Adam: a method for stochastic optimization](https://arxiv.org/abs/1412.6980), sections 1 to 3
+# - Srivastava and others (2014), [Dropout: a simple way to prevent neural networks from overfitting](https://jmlr.org/papers/v15/srivastava14a.html)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -57,7 +64,7 @@ from assignment2.checks import optimising as check
 #
 # $$\hat m = \frac{m}{1 - \beta_1^t} \qquad\qquad \hat v = \frac{v}{1 - \beta_2^t} \qquad\qquad \theta \leftarrow \theta - \alpha\, \frac{\hat m}{\sqrt{\hat v} + \epsilon}$$
 #
-# Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root. Use NumPy, and no ready-made optimizer.
+# Books differ on where $\epsilon$ goes. Put it where this formula does, outside the root. Use NumPy, and no ready-made optimizer. As in notebook 1, an array may hold integers.
 #
 # {{hint}}To try by hand: at $t = 1$ with $g = 4$, $\beta_1 = 0.9$ and $\beta_2 = 0.999$, you get $m = 0.4$ and $v = 0.016$. Corrected, they are $4$ and $16$, so $\theta$ falls by almost exactly $\alpha$.{{/hint}}
 
@@ -83,10 +90,10 @@ def adam_step(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "adam_step_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
-check.adam_step(adam_step)
+# %% nbgrader={"grade_id": "adam_step_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+check.adam_step(adam_step, integers=True)
 ### BEGIN HIDDEN TESTS
-check.adam_step(adam_step, seed=201)
+check.adam_step(adam_step, seed=201, integers=True)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="valley_text"
@@ -167,7 +174,7 @@ def dropout(h: torch.Tensor, p: float, training: bool) -> torch.Tensor:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "dropout_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "dropout_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
 check.dropout(dropout)
 ### BEGIN HIDDEN TESTS
 check.dropout(dropout, seed=202)
@@ -177,7 +184,7 @@ check.dropout(dropout, seed=202)
 # ### Why it works ({{points:why_dropout}})
 #
 # 1. Derive $\gamma$.
-# 2. Why does dropout help the network on sentences that it was not trained on?
+# 2. How could dropout help a network on sentences that it was not trained on? Whether it does help a parser is something that you can test in notebook 5b.
 # 3. Why is it switched off at evaluation?
 
 # %% [markdown] nbgrader={"grade_id": "why_dropout", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3}

@@ -15,7 +15,16 @@
 # %% [markdown] id="title"
 # # 3. Parsing with a stack
 #
+# *Dog bites man* and *man bites dog* have the same words. To say who did what to whom, a program needs to know which word goes with which, and that is what a **parse** records. People use parses to pull facts out of medical papers and contracts, to search text by its grammar, to compare languages, and to test what a language model has learned.
+#
 # A dependency tree gives every word one **head**, the word that it depends on. One word depends on an imaginary word, ROOT. In this notebook you build such trees one move at a time. There is no learning yet: the next notebook trains a network to choose the moves. The examples here are English, and the moves are the same in any language.
+#
+# **You will learn to** read a dependency tree, build one with a stack, and turn a tree into the moves that a network can learn. **It takes** about two and a half hours.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Jurafsky and Martin, [Speech and Language Processing](https://web.stanford.edu/~jurafsky/slp3/), the chapter on dependency parsing
+# - Nivre (2004), [Incrementality in deterministic dependency parsing](https://aclanthology.org/W04-0308/)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -40,12 +49,13 @@ from assignment2.installation import require_everything
 require_everything()
 
 # %% [markdown] id="my_name_text" tags=["first", "for:moves_by_hand", "for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
-# **Type your full name** in the next cell, as your course knows it, and run the cell. It chooses the sentence that you parse by hand and the wrong parses that you correct, so yours are not your neighbour's. Partners who hand in together agree on one of their names. Leave it as it is once you have answered, since another name has other cases.
+# **Type your full name** in the next cell, as your course knows it, and run the cell. It chooses the sentence that you parse by hand and the wrong parses that you correct, so yours are not your neighbour's. Leave it as it is once you have answered, since another name has other cases.
 
 # %% id="my_name" tags=["demo", "first", "for:moves_by_hand", "for:case_1", "for:case_2", "for:case_3", "for:case_4", "for:case_5", "for:case_6"]
 MY_NAME = ""
 
 # %% id="course"
+TREEBANK = "ewt"  # "practice" is small and synthetic, and needs no download
 TERM = ""  # with your name, this chooses your cases
 
 # %% id="imports"
@@ -59,6 +69,28 @@ from assignment2.diagrams import draw_tree
 from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration
 from assignment2.treebank import sentence
 from assignment2.viewer import replay
+
+# %% [markdown] id="play_text"
+# ## A parse to play with
+#
+# Here is a weak parser, which only counts how often two parts of speech are joined. With its tree comes what a program could read off it: each verb, with the phrases that depend on it. Put in a sentence of your own, in the language of {{treebank}}, and find one that it gets wrong. That will not take long, and by notebook 5b you will have a far better one. The first run takes about twenty seconds.
+
+# %% id="play" tags=["demo"]
+from IPython.display import display
+
+from assignment2 import load_treebank
+from assignment2.baseline import baseline_parse, who_did_what
+from assignment2.tagger import cached_tagger
+
+TEXT = "The old dog chased a cat into the garden."
+
+trees = load_treebank(TREEBANK, "train")
+(guess,) = baseline_parse(trees, [cached_tagger(trees).read(TEXT)])
+display(draw_tree(guess))
+print(who_did_what(guess))
+
+# %% [markdown] id="first_tree_text"
+# ## Reading a tree
 
 # %% id="first_tree" tags=["demo"]
 owls = sentence("Owls hunt mice", heads=[2, 0, 2], labels="nsubj root obj")
@@ -190,7 +222,7 @@ def apply_move(config: Configuration, move: str, label: str = "") -> None:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "apply_move_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "apply_move_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
 check.apply_move(apply_move)
 ### BEGIN HIDDEN TESTS
 check.apply_move(apply_move, seed=302)
@@ -285,7 +317,7 @@ def parse_batches(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "parse_batches_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 5}
+# %% nbgrader={"grade_id": "parse_batches_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
 check.parse_batches(parse_batches)
 ### BEGIN HIDDEN TESTS
 check.parse_batches(parse_batches, seed=304)

@@ -17,9 +17,16 @@
 #
 # You have the moves, and an oracle that turns a treebank into examples of them. Now you train a network to choose the move, after Chen and Manning (2014), on {{treebank}}. On English, training takes about a quarter of a minute.
 #
-# The score is **UAS**, the unlabelled attachment score: the percentage of words, punctuation included, that get the right head. **LAS** also asks for the right label. Your goal is **{{gate}} UAS** on the development set. If your exercises are right, the settings given will get you there.
+# The score is **UAS**, the unlabelled attachment score: the percentage of words that get the right head. **LAS** also asks for the right label. Your goal is **{{gate}} UAS** on the development set, or *dev*, which is kept apart from the training trees. If your exercises are right, the settings given will get you there. On English, that is about one wrong head in every nine words. Parsers that are built on large pretrained models do a few points better, and need no tags.
 #
-# The parser reads each word's *gold* tags, the ones that the treebank gives it. For the English *sold* they might be UPOS `VERB` (a part of speech), XPOS `VBD` (a finer one) and FEATS `Tense=Past` (its morphology). The three are read together as one tag, and a combination that is rare or new is read as the common one most like it. Section 4.8 shows what that is worth.
+# The parser reads each word's *gold* tags, the ones that the treebank gives it. For the English *sold* they might be UPOS `VERB` (a part of speech), XPOS `VBD` (a finer one) and FEATS `Tense=Past` (its morphology). The three are read together as one tag, and a combination that is rare or new is read as the common one most like it. Notebook 5b shows what that is worth.
+#
+# **You will learn to** write a network and its training step in PyTorch, score a parser, and read a learning curve. **It takes** about three hours.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Chen and Manning (2014), [A fast and accurate dependency parser using neural networks](https://aclanthology.org/D14-1082/)
+# - PyTorch's tutorial, [Learn the basics](https://pytorch.org/tutorials/beginner/basics/intro.html)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -56,7 +63,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from assignment2 import attachment_scores, load_answers, load_treebank, write_treebank
+from assignment2 import Sentence, attachment_scores, load_answers, load_treebank, write_treebank
 from assignment2.checks import parser as check
 from assignment2.datasets import title
 from assignment2.features import Group
@@ -98,7 +105,7 @@ def core_positions(config: Configuration) -> list[int]:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "core_positions_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "core_positions_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
 check.core_positions(core_positions)
 ### BEGIN HIDDEN TESTS
 check.core_positions(core_positions, seed=401)
@@ -185,6 +192,8 @@ check.network(ParserNetwork, seed=403)
 # %% [markdown] id="optimizer_text"
 # ## 4.3 The optimizer ({{points:make_optimizer}})
 #
+# This exercise and the one in 4.5 are short, and mostly a matter of knowing torch. Your parser needs both.
+#
 # `torch.optim.AdamW` is the Adam that you wrote, plus *weight decay*: each step also shrinks every parameter a little towards zero. Make one with the learning rate and the decay that you are given, leaving $\beta_1$, $\beta_2$ and $\epsilon$ at their defaults. `groups` goes in as its first argument, as it is: a group may bring settings of its own, which is how embeddings can learn faster. Adding `fused=True` gives the same steps faster.
 
 
@@ -196,7 +205,7 @@ def make_optimizer(groups: list[dict], lr: float, weight_decay: float) -> torch.
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "make_optimizer_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+# %% nbgrader={"grade_id": "make_optimizer_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
 check.make_optimizer(make_optimizer)
 ### BEGIN HIDDEN TESTS
 check.make_optimizer(make_optimizer, seed=404)
@@ -263,14 +272,38 @@ def predict(network: nn.Module, ids: list[torch.Tensor]) -> torch.Tensor:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "predict_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
+# %% nbgrader={"grade_id": "predict_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
 check.predict(predict)
 ### BEGIN HIDDEN TESTS
 check.predict(predict, seed=406)
 ### END HIDDEN TESTS
 
+# %% [markdown] id="uas_text"
+# ## 4.6 Keeping score ({{points:uas}})
+#
+# Before you chase a number, know what it counts. UAS is the percentage of all the words in a treebank whose predicted head is their gold head. Punctuation counts, and so does the word that depends on ROOT. Labels do not matter. `gold` and `predicted` have the same sentences in the same order, and a sentence `s` has the list `s.heads`. Do the counting yourself, without `attachment_scores`.{{hint}}
+#
+# One sentence has 1 of its 2 heads right, and another has all 6 of its 6. UAS is 87.5, and not 75.{{/hint}}
+
+
+# %% nbgrader={"grade_id": "uas", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def uas(gold: list[Sentence], predicted: list[Sentence]) -> float:
+    """A percentage, from 0 to 100, that is not rounded."""
+    ### BEGIN SOLUTION
+    pairs = zip(gold, predicted, strict=True)
+    is_right = [a == b for g, p in pairs for a, b in zip(g.heads, p.heads, strict=True)]
+    return 100 * sum(is_right) / len(is_right)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "uas_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
+check.uas(uas)
+### BEGIN HIDDEN TESTS
+check.uas(uas, seed=407)
+### END HIDDEN TESTS
+
 # %% [markdown] id="together_text"
-# ## 4.6 Train it ({{points:gate}})
+# ## 4.7 Train it ({{points:gate}})
 #
 # The next cell gathers your code, reading notebooks 2 and 3 **as they were last saved**. The rehearsal under it takes a few seconds, and says whether the real run is likely to fail.
 
@@ -301,12 +334,12 @@ check.rehearsal(parser_code())
 # %% id="quick" tags=["demo"]
 tenth, some_dev = load_treebank(TREEBANK, "train")[::10], load_treebank(TREEBANK, "dev")[::4]
 quick, _ = train_parser(parser_code(), tenth, Recipe(epochs=EPOCHS, batch_size=64))
-print(f"UAS {attachment_scores(some_dev, quick.parse(some_dev)).uas:.1f}, with gold tags")
+print(f"UAS {uas(some_dev, quick.parse(some_dev)):.1f}, with gold tags")
 
 # %% [markdown] id="gate_text"
 # **The gate.** This cell trains on everything, and saves your parser for the later notebooks. A run on other settings is practice, and never replaces the parser from a real run. A dev UAS of at least {{gate}} earns all the points, and less earns none. At grading the same cell trains your parser from scratch, and also scores it on a test set that you do not have.
 
-# %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 15} tags=["slow", "gate"]
+# %% nbgrader={"grade_id": "gate_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 8} tags=["slow", "gate"]
 is_practice = check.say_if_practice(TREEBANK, GATE, recipe, course=["ewt", 88.0, 4, 0])
 check.assigned_model(ParserNetwork)
 train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
@@ -324,11 +357,11 @@ assert scores.uas >= GATE, check.why_below(scores.uas, GATE, parser.code)
 # %% id="curve" tags=["demo"]
 from assignment2 import plots
 
-history.score_each_epoch(parser, dev)
+history.score_each_epoch(parser, dev, train)
 plots.learning_curve(history, GATE, title(TREEBANK))
 
 # %% [markdown] id="viewer_text"
-# The loss soon stops falling, and yet UAS goes on rising. Nothing is wrong: the loop skips most of the examples that the network already gets right, so its batches stay hard. Label smoothing also keeps the loss well above zero.
+# The left panel has the cross-entropy of the gold moves on two fixed sets of sentences, without dropout or smoothing: a sample of the training trees, and dev. Both fall, and the gap between them is what the network has learned about its training sentences that does not carry over to others.
 #
 # Here is a sentence that your parser gets wrong, move by move. Find where it first leaves the oracle's path. Was it unsure, or confidently wrong?
 
@@ -340,71 +373,36 @@ wrong = clearest_first([e for e in find_errors(dev, parsed) if e.kind == "pp"], 
 step_through(parser, dev[wrong[0].sentence - 1] if wrong else dev[0])
 
 # %% [markdown] id="ladder_text"
-# ## 4.7 Where the points come from ({{points:ablation}})
+# ## 4.8 Where the score comes from
 #
-# The textbook version of this parser has the same shape as yours, trains for much longer, and scores far less. The chart goes from its settings to ours, each change on top of those before it. It was measured **on English**, and another language may gain from other changes. With two seeds a rung, a step of 0.3 or less may be chance, and a real gain of that size may not show.
+# The *textbook recipe* has the same shape as your parser, trains for much longer, and scores far less. It is close to Chen and Manning's, except that its word embeddings start at random, where theirs were pretrained. The chart goes from its settings to ours, each step on top of those before it. It was measured **on English**, and another language may gain from other changes. Right answers score between 89 and 90 there, depending on the seed and the processor, so a step of 0.3 or less may be chance.
 #
-# | change | what it means |
+# | step | what it means |
 # |---|---|
-# | a smaller network | for speed: 7 words rather than 18, shorter embeddings, fewer hidden units, and dropout of 0.1 rather than 0.5 |
-# | a learning-rate schedule | a higher rate that warms up and then falls to zero, with $\beta_2 = 0.95$; smaller batches, and 4 epochs for 10 |
-# | word dropout | rare words are sometimes read as unknown, so the network learns to cope without them |
-# | weight decay | the W in AdamW |
-# | labelled arcs | the network predicts labels, and reads those that it has predicted |
-# | XPOS and FEATS | a tag also holds the treebank's finer part of speech and the morphology, such as tense |
-# | better-placed tags | seven distant dependents give way to s4, the word after s2, the word last shifted, and the next verb |
-# | counts and distance | the fourth group: the distance and the punctuation from s2 to s1, and how far off the next verb is |
-# | label smoothing | section 4.4 |
-# | skipping easy examples | for speed: examples that are already right, or that three tags give away, are mostly left out |
+# | a schedule, and a smaller network | The learning rate starts higher, warms up and then falls to zero. For speed, the network reads 7 words rather than 18, with shorter embeddings, for 4 epochs rather than 10. |
+# | word dropout | Rare words are sometimes read as unknown, so the network learns to cope without them. |
+# | weight decay | This is the W in AdamW. |
+# | finer tags, and labels | A tag also holds XPOS and FEATS. The network predicts labels, and reads those that it has predicted. |
+# | the rest of the recipe | This adds better-placed tags, the counts and label smoothing. Examples that the network already gets right are mostly skipped. |
 
 # %% id="ladder" tags=["demo"]
 plots.ladder()
 
-# %% [markdown] id="ablation_text"
-# An **ablation** undoes one change and keeps all the others. The result need not match that change's step in the chart, because changes overlap. Choose one and **write your prediction first**. Then put its name in the code cell below, run it, and come back.
-#
-# Give your choice, your prediction with its reason, and the result. On English, right answers score from about 89.2 to 89.9 depending on the random seed; on another treebank, train with `Recipe(epochs=EPOCHS, seed=1)` to see how much a seed matters. Can you conclude anything? A wrong prediction costs nothing. Save the notebook with that cell's output, which your marker sees too.
-
-# %% [markdown] nbgrader={"grade_id": "ablation", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:gate_test", "beside:ablation_run"]
-# I undid *XPOS and FEATS*. I predicted a loss of about two points, like its step in the chart: UPOS alone cannot tell a finite verb from a participle, and the later changes add no such information.
-#
-# On English, dev UAS fell from about 89.7 to about 88. That is more than seeds differ by, so the finer tags do matter. Had it been 0.2, I would have needed several seeds of each recipe to say anything.
-#
-# === BEGIN MARK SCHEME ===
-#
-# - 0.5: names one change and gives a prediction with a reason, right or wrong.
-# - 0.5: reports the measured figure, and compares the difference with the noise between seeds.
-#
-# === END MARK SCHEME ===
-
-# %% id="ablation_run" tags=["demo"]
-from assignment2.recipe import without
-
-ablated, _ = train_parser(parser_code(), train, without("XPOS and FEATS", recipe))
-print(f"dev UAS {attachment_scores(dev, ablated.parse(dev)).uas:.2f}, against {scores.uas:.2f}")
-
 # %% [markdown] id="own_text"
-# ## 4.8 Your own sentence
+# ## 4.9 Your own sentence
 #
-# Real text does not come with tags, so here we train a small tagger on the same treebank. Its mistakes become the parser's, and the second figure is the one to expect on new text.
-#
-# The cell after it parses a sentence from the development set. Put one of your own in its place, in the same language. If it is cut into words wrongly, give `text` as a list of words.
-
-# %% id="tagger" tags=["demo"]
-from assignment2.tagger import cached_tagger
-
-tagger = cached_tagger(train)  # slow the first time only
-realistic = attachment_scores(dev, parser.parse(tagger.tag(dev)))
-print(f"dev UAS {scores.uas:.1f} with gold tags, and {realistic.uas:.1f} with predicted tags")
+# Real text does not come with tags, so a small tagger predicts them here, and its mistakes become the parser's. The cell parses a sentence from dev. Put one of your own in its place, in the same language. If it is cut into words wrongly, give `text` as a list of words.
 
 # %% id="own_sentence" tags=["demo"]
 from assignment2.diagrams import draw_tree
+from assignment2.tagger import cached_tagger
 
+tagger = cached_tagger(train)  # slow the first time only
 text = min(reversed(dev), key=lambda s: abs(len(s) - 9)).words  # or text = "..."
 draw_tree(parser.parse([tagger.read(text)])[0])
 
 # %% [markdown] id="challenge"
-# ## 4.9 An open challenge
+# ## 4.10 An open challenge
 #
 # This has no points. How far above your score can you get, with the same kind of network and five minutes of training? On English, 90.5 is within reach. Some ways in:
 #

@@ -16,6 +16,13 @@
 # # 5. What parsers get wrong
 #
 # A score says how often a parser is wrong, and not why. Many of its errors are of a few kinds, each a real ambiguity that people resolve by knowing what the words mean. You first learn to name them in English, then look for them in your own parser's output. Nothing here needs a working parser.
+#
+# **You will learn to** name the common attachment errors, and look past a score at what a model gets wrong. **It takes** about an hour and a half.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - de Marneffe and others (2021), [Universal Dependencies](https://aclanthology.org/2021.cl-2.11/), section 2
+# - McDonald and Nivre (2007), [Characterizing the errors of data-driven dependency parsing models](https://aclanthology.org/D07-1013/)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -52,9 +59,10 @@ from assignment2.treebank import sentence
 # %% [markdown] id="kinds_text"
 # ## 5.1 Four kinds of attachment error
 #
-# Our trees follow Universal Dependencies, in which **content words are the heads**. That has two results that may surprise you:
+# Our trees follow Universal Dependencies, in which **content words are the heads**. Its site [lists every label](https://universaldependencies.org/u/dep/), with examples. That rule has three results that may surprise you:
 #
 # - A preposition depends on its noun (`case`). So *on the roof* is attached to the sentence by *roof*.
+# - An auxiliary depends on its main verb (`aux`), and a linking *be* depends on what follows it (`cop`). So the root of *she has left* is *left*, and the root of *the soup is hot* is *hot*.
 # - In *A and B*, B depends on A (`conj`), and *and* depends on B (`cc`).
 #
 # A word with a wrong head is classed by the arc that it *should* have had:
@@ -289,10 +297,10 @@ if whose == "Your parser" and errors:
 # %% [markdown] nbgrader={"grade_id": "analysis", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4} tags=["beside:gate_test", "beside:profile", "beside:browse"]
 # An answer for the trained parser on English.
 #
-# 1. Prepositional phrases give the most errors, about 350, partly because there are so many of them. Coordination has the highest rate, near 26% against 20%. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.
+# 1. Prepositional phrases give the most errors, about 350, partly because there are so many of them. Coordination has the highest rate, near 27% against 20%. The first conjunct may be far back, and choosing it means noticing which words are alike in meaning, which tags do not show.
 # 2. Accuracy falls from about 94% between neighbours to about 75% for arcs of five words or more. A long arc can be made only after everything between its ends has been attached, so one earlier greedy mistake can remove the right head from the stack. The network also sees only three words of the buffer, and its next verb, when it decides to wait.
-# 3. (Yours should come from your own output.) Take *She packed a jar of honey and two towels*, with *towels* attached to *honey* instead of *jar*: coordination. Both trees are grammatical. The parser would need to know that towels do not come in jars.
-# 4. Start the word embeddings from vectors trained on far more text, so that similar nouns look similar. I would compare the error rate for coordination on dev, before and after, over several seeds, and check that overall UAS does not fall.
+# 3. Sentence 1688 is *Kitchen puts out good food and has daily specials*. My parser attached *has* to *food*, and its right head is *puts*: coordination. It would need to know that *and* usually joins like with like, and that it is the kitchen, and not the food, that has specials. Another run may get this sentence right, and others wrong.
+# 4. Give the parser word vectors that were trained on far more text, so that words which belong together look alike. I would compare the error rate for coordination on dev, before and after, over several seeds, and check that overall UAS does not fall.
 #
 # === BEGIN MARK SCHEME ===
 #
@@ -309,12 +317,5 @@ if whose == "Your parser" and errors:
 #
 # === END MARK SCHEME ===
 
-# %% [markdown] id="end" tags=["last"]
-# {{remaining}} To hand in, save every notebook, and run `assignment2 submit` in a terminal.
-#
-# On Colab, run this notebook's first cell and then the one below, which checks your saved notebooks and downloads the zip. It works on unfinished notebooks too.
-
-# %% id="hand_in" tags=["demo", "last"]
-from assignment2.colab import hand_in
-
-hand_in()  # anywhere but on Colab, this does nothing
+# %% [markdown] id="onward"
+# Save this notebook with its output, which your marker sees.

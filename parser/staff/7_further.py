@@ -17,9 +17,16 @@
 # %% [markdown] id="title"
 # # 7. Honours: going further
 #
-# In notebook 4, torch took the gradients, provided code ran the loop, the embeddings started as noise, and the parser never changed its mind. Here you take over each of those, and then build the best parser that you can.
+# In notebook 4, torch took the gradients, provided code ran the loop, and the parser never changed its mind. Here you take over each of those, and then build the best parser that you can.
 #
-# Every point here is extra credit, and each exercise is graded alone. The experiments use your answers from notebooks 1 to 4, as they were last saved. On English they take about four minutes in all, and the challenge as long as you make it.
+# Every point here is extra credit, and each exercise is graded alone. The experiments use your answers from notebooks 2 to 4, as they were last saved. On English they run for about two minutes in all, and the challenge for as long as you make it.
+#
+# **You will learn to** derive and code backpropagation, write a training loop, and search with a beam. **It takes** about five hours, without the challenge.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Andor and others (2016), [Globally normalized transition-based neural networks](https://aclanthology.org/P16-1231/)
+# - Dozat and Manning (2017), [Deep biaffine attention for neural dependency parsing](https://arxiv.org/abs/1611.01734)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -162,7 +169,7 @@ def backprop(params: Params, ids: np.ndarray, gold: np.ndarray) -> tuple[float, 
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "backprop_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
+# %% nbgrader={"grade_id": "backprop_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 5}
 check.backprop(backprop)
 ### BEGIN HIDDEN TESTS
 check.backprop(backprop, seed=701)
@@ -217,7 +224,7 @@ def train_loop(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "train_loop_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "train_loop_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
 check.train_loop(train_loop)
 ### BEGIN HIDDEN TESTS
 check.train_loop(train_loop, seed=702)
@@ -237,78 +244,8 @@ params, losses = train_loop(
 uas = attachment_scores(dev, mine.parse(forward, params, dev)).uas
 plots.losses(losses, f"Your NumPy parser on {title(TREEBANK)}: dev UAS {uas:.1f}, with gold tags")
 
-# %% [markdown] id="start_text"
-# ## 7.3 Starting from your word vectors ({{points:first_embeddings}})
-#
-# Trees are costly and plain text is free, so parsers often start their word embeddings from vectors that were trained on text alone. Does that help yours?
-#
-# `table` is the parser's random table of word embeddings, and word `w` has the row `rows[w]`. Return a copy in which each word that is in both `rows` and `vectors` has its vector. Multiply each such vector by the positive number that makes the root of the mean of its squared entries 0.1, as in the random rows, so that only the direction is new. No vector is all zeros.{{hint}} The vector $(1, -1, 7, 7)$ has a root mean square of 5, and becomes $(0.02, -0.02, 0.14, 0.14)$.{{/hint}}
-
-
-# %% nbgrader={"grade_id": "first_embeddings", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def first_embeddings(
-    table: np.ndarray, rows: dict[str, int], vectors: dict[str, np.ndarray]
-) -> np.ndarray:
-    """A new array with the shape of `table`, which is (symbols, d). Each vector is (d,)."""
-    ### BEGIN SOLUTION
-    table = table.copy()
-    for word in rows.keys() & vectors.keys():
-        table[rows[word]] = 0.1 * vectors[word] / np.sqrt(np.mean(vectors[word] ** 2))
-    return table
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "first_embeddings_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check.first_embeddings(first_embeddings)
-### BEGIN HIDDEN TESTS
-check.first_embeddings(first_embeddings, seed=703)
-### END HIDDEN TESTS
-
-# %% [markdown] id="pretraining_text"
-# ### The experiment ({{points:pretraining}})
-#
-# The next cell trains your word2vec on all of the training text, for its 1,000 commonest words. It then trains notebook 4's parser from both starts, first on a tenth of the trees and then on all of them. A line joins the two runs of one seed, which differ in nothing else. It takes about two minutes.
-#
-# **Before you run it,** write what you expect in the answer cell under it. Then report the mean difference for each amount of data, and say whether it stands clear of the spread over seeds. Then give two reasons why the gain here might be smaller than pretrained vectors' reputation. Finding nothing costs nothing.
-
-# %% id="pretraining_run" tags=["demo"]
-from assignment2.further import compare_starts
-from assignment2.vectors import train_vectors
-
-one = load_answers("1_word2vec.ipynb")
-vectors = train_vectors(train, one.skip_gram, one.negative_sampling, Recipe().word_size, 1000)
-trials = {
-    "a tenth of the trees": (train[::10], [Recipe(epochs=EPOCHS, seed=i, batch_size=64) for i in range(5)]),
-    "all of them": (train, [Recipe(epochs=EPOCHS, seed=i) for i in range(3)]),
-}  # fmt: skip
-by_amount = {
-    amount: compare_starts(parser_code(), trees, dev, recipes, first_embeddings, vectors)
-    for amount, (trees, recipes) in trials.items()
-}
-for amount, scores in by_amount.items():
-    gains = np.subtract(scores["word2vec"], scores["random"])
-    print(f"{amount}: {gains.mean():+.2f} UAS on average; by seed, {gains.round(2)}")
-plots.starts(by_amount, title(TREEBANK))
-
-# %% [markdown] nbgrader={"grade_id": "pretraining", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 2} tags=["beside:pretraining_run"]
-# I expected a gain of about a point on a tenth of the trees, where most words are rare, and none on all of them.
-#
-# The figures depend on the processor, so these are from two machines. On a tenth of the English trees, the mean difference was +0.2 and +0.4. Single seeds ran from −0.3 to +0.8, so a mean of five is uncertain by about 0.2: there may be a small gain, and I cannot be sure of it. On all the trees it was −0.1 and 0.0, with seeds on both sides of zero, so there I found nothing.
-#
-# These vectors come from 200,000 words, the same text that the treebank has, and cover only its common words, which the parser learns well by itself. What a window of one word teaches is mostly the part of speech, and the parser is given that as a gold tag. Also, the embeddings' learning rate peaks at 0.04, so a few steps can rewrite an entry of size 0.1. Vectors earn their reputation when they come from billions of words, and tell a parser about words that its trees lack.
-#
-# === BEGIN MARK SCHEME ===
-#
-# Figures differ between machines, and a wrong prediction costs nothing.
-#
-# - 0.5: reports both mean differences.
-# - 0.5: compares them with the spread over seeds, and claims no more than that allows.
-# - 1: gives two reasons, such as little text, the same text, few words, gold tags that say much the same, or a learning rate that soon overwrites the start.
-#
-# === END MARK SCHEME ===
-
 # %% [markdown] id="beam_text"
-# ## 7.4 Beam search ({{points:beam_search}})
+# ## 7.3 Beam search ({{points:beam_search}})
 #
 # A greedy parser commits to each move before it has seen what follows. A **beam** puts off that choice by keeping several parses alive. A parse's *total* is the sum of its moves' scores, which are log-probabilities. The beam starts as `config` alone, with a total of 0. Then:
 #
@@ -344,7 +281,7 @@ def beam_search(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "beam_search_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "beam_search_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
 check.beam_search(beam_search)
 ### BEGIN HIDDEN TESTS
 check.beam_search(beam_search, seed=704)
@@ -398,7 +335,7 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 # === END MARK SCHEME ===
 
 # %% [markdown] id="challenge_text"
-# ## 7.5 The open challenge ({{points:challenge}})
+# ## 7.4 The open challenge ({{points:challenge}})
 #
 # Build the best parser that you can train in **{{budget}} seconds of CPU time**. Any model will do. `challenge` takes the training sentences and returns a function, which takes a list of sentences, with their `words`, `upos`, `xpos` and `feats` but no trees, and returns a list of heads for each. Those four lists have a string for each word, such as `"Number=Sing|Person=3"` or `"_"` in `feats`. Training sentences have `heads` and `labels` too, and your lists are like their `heads`, with no entry for ROOT. Every parse must be a tree with one root, and its arcs may cross.
 #
@@ -413,7 +350,7 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 # return lambda sentences: [s.heads for s in parser.parse(sentences)]
 # ```
 #
-# {{hint}}On English, a vote among larger parsers that read in both directions, as section 4.9 suggests, gains over a point. To gain two, let each word see its whole sentence: `nn.LSTM` gives it a vector that does, and a product of two words' vectors can score the arc between them.{{/hint}}
+# {{hint}}On English, a vote among larger parsers that read in both directions, as section 4.10 suggests, gains over a point. To gain two, let each word see its whole sentence: `nn.LSTM` gives it a vector that does, and a product of two words' vectors can score the arc between them.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "challenge", "grade": false, "solution": true, "locked": false, "schema_version": 3}

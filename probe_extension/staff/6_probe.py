@@ -16,9 +16,16 @@
 # %% [markdown] id="title"
 # # 6. Bonus: is there a tree in the hidden layer?
 #
-# Your network was only ever asked for the next move. Has it come to represent whole trees along the way? A **structural probe** (Hewitt and Manning, 2019) asks whether one linear map of the word vectors makes their distances match distances in the tree. You will find that it does, and then learn how little that proves.
+# Your network was only ever asked for the next move. Has it come to represent whole trees along the way? A **structural probe** (Hewitt and Manning, 2019) asks whether one linear map of the word vectors makes their distances match distances in the tree. You will find that it does, and then learn how little that proves. Last, you turn the same probe on a model that never saw a tree, where it proves more.
 #
-# Every point here is extra credit. Each exercise is graded alone, and you need your parser only from section 6.5 on.
+# Every point here is extra credit. Each exercise is graded alone, and you need your parser only for sections 6.5 to 6.7.
+#
+# **You will learn to** fit a probe, and judge what it shows with baselines and a control task. **It takes** about four hours.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Hewitt and Manning (2019), [A structural probe for finding syntax in word representations](https://aclanthology.org/N19-1419/)
+# - Hewitt and Liang (2019), [Designing and interpreting probes with control tasks](https://aclanthology.org/D19-1275/)
 
 # %% id="colab" tags=["demo"]
 import os
@@ -44,12 +51,14 @@ require_everything()
 
 # %% id="course"
 TREEBANK = "ewt"  # the one that your parser was trained on
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 # %% id="imports"
 import numpy as np
 import torch
 
 from assignment2 import Sentence, load_answers, load_treebank, locate
+from assignment2.checks import control as check_control
 from assignment2.checks import metrics as check
 from assignment2.checks import probes as check_probe
 from assignment2.parsing import Parser
@@ -75,7 +84,7 @@ from assignment2.states import parser_vectors, side_by_side
 #
 # ### Distances ({{points:tree_distances}})
 #
-# Any method will do, NumPy's or SciPy's included. It will run on thousands of sentences of up to about 100 words.
+# Any method will do, NumPy's or SciPy's included. It will run on thousands of sentences of up to about 160 words.
 
 
 # %% nbgrader={"grade_id": "tree_distances", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -100,30 +109,12 @@ check.tree_distances(tree_distances)
 check.tree_distances(tree_distances, seed=601)
 ### END HIDDEN TESTS
 
-# %% [markdown] id="depths_text"
-# ### Depths ({{points:tree_depths}})
-
-
-# %% nbgrader={"grade_id": "tree_depths", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def tree_depths(heads: list[int]) -> np.ndarray:
-    """The (n,) array of depths. The root word's is 0."""
-    ### BEGIN SOLUTION
-    return tree_distances(heads)[heads.index(0)]
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "tree_depths_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check.tree_depths(tree_depths)
-### BEGIN HIDDEN TESTS
-check.tree_depths(tree_depths, seed=602)
-### END HIDDEN TESTS
-
 # %% [markdown] id="probes_text"
-# ## 6.2 The probes
+# ## 6.2 The probe
 #
-# Word $i$ has a vector $h_i$ of length $m$. A probe is one matrix $B$ of shape $(k, m)$, where $k$ is called its rank. One probe predicts distances, and another, with its own $B$, predicts depths:
+# Word $i$ has a vector $h_i$ of length $m$. A probe is one matrix $B$ of shape $(k, m)$, where $k$ is called its rank. It predicts the distance between two words:
 #
-# $$\hat d_{ij} = \lVert B(h_i - h_j) \rVert^2 \qquad\qquad \hat d_i = \lVert B h_i \rVert^2$$
+# $$\hat d_{ij} = \lVert B(h_i - h_j) \rVert^2$$
 #
 # **Why squared?** Take a head with three dependents. Each is 1 from the head and 2 from the others. Ordinary distance cannot do that: two points 1 from the head and 2 apart lie on opposite sides of it, and there is no third opposite side. Now put the head at the origin and the dependents at $(1,0,0)$, $(0,1,0)$ and $(0,0,1)$. The *squared* distances are exactly 1 and 2. Any tree can be laid out like this, with a new axis for each edge.
 #
@@ -131,7 +122,7 @@ check.tree_depths(tree_depths, seed=602)
 #
 # `H` is a batch of $b$ sentences, each padded to $n$ words. Treat padding like any word for now.{{hint}} With $B = (1 \;\; 2)$, $h_1 = (1, 1)$ and $h_2 = (0, 0)$, you should get $\hat d_{12} = 9$.{{/hint}}
 #
-# Stay in torch, so that gradients reach $B$, and in both probes, broadcast rather than loop over the words. The gradient must be finite{{hint}}: `torch.sqrt` has none at 0, which is every word's distance from itself{{/hint}}.
+# Stay in torch, so that gradients reach $B$, and broadcast rather than loop over the words. The gradient must be finite{{hint}}: `torch.sqrt` has none at 0, which is every word's distance from itself{{/hint}}.
 
 
 # %% nbgrader={"grade_id": "distance_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -151,30 +142,12 @@ check_probe.distance_probe(distance_probe)
 check_probe.distance_probe(distance_probe, seed=603)
 ### END HIDDEN TESTS
 
-# %% [markdown] id="depth_probe_text"
-# ### The depth probe ({{points:depth_probe}})
-
-
-# %% nbgrader={"grade_id": "depth_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def depth_probe(B: torch.Tensor, H: torch.Tensor) -> torch.Tensor:
-    """For B of shape (k, m) and H of shape (b, n, m), the (b, n) predicted depths."""
-    ### BEGIN SOLUTION
-    return (H @ B.T).square().sum(dim=2)
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "depth_probe_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check_probe.depth_probe(depth_probe)
-### BEGIN HIDDEN TESTS
-check_probe.depth_probe(depth_probe, seed=604)
-### END HIDDEN TESTS
-
 # %% [markdown] id="distance_loss_text"
 # ### The distance loss ({{points:distance_loss}})
 #
 # A sentence's loss is its mean absolute error, and a batch's loss is the mean over its sentences. With $n_s$ the true length of sentence $s$:
 #
-# $$L_\text{distance} = \frac1b \sum_s \frac{1}{n_s^2} \sum_{i, j < n_s} \lvert \hat d_{sij} - d_{sij} \rvert \qquad\qquad L_\text{depth} = \frac1b \sum_s \frac{1}{n_s} \sum_{i < n_s} \lvert \hat d_{si} - d_{si} \rvert$$
+# $$L_\text{distance} = \frac1b \sum_s \frac{1}{n_s^2} \sum_{i, j < n_s} \lvert \hat d_{sij} - d_{sij} \rvert$$
 #
 # Positions from $n_s$ on are padding. They may hold any finite number, and must not count.{{hint}} A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.{{/hint}}
 
@@ -195,26 +168,6 @@ def distance_loss(
 check_probe.distance_loss(distance_loss)
 ### BEGIN HIDDEN TESTS
 check_probe.distance_loss(distance_loss, seed=605)
-### END HIDDEN TESTS
-
-# %% [markdown] id="depth_loss_text"
-# ### The depth loss ({{points:depth_loss}})
-
-
-# %% nbgrader={"grade_id": "depth_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def depth_loss(predicted: torch.Tensor, gold: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
-    """For predicted and gold of shape (b, n) and lengths of shape (b,), a scalar tensor."""
-    ### BEGIN SOLUTION
-    real = torch.arange(gold.shape[1]) < lengths[:, None]
-    errors = (predicted - gold).abs() * real
-    return (errors.sum(dim=1) / lengths).mean()
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "depth_loss_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check_probe.depth_loss(depth_loss)
-### BEGIN HIDDEN TESTS
-check_probe.depth_loss(depth_loss, seed=606)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="tree_text"
@@ -247,13 +200,11 @@ check.spanning_tree(spanning_tree, seed=607)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="uuas_text"
-# ## 6.4 Four metrics
+# ## 6.4 Scoring a probe: UUAS ({{points:uuas}})
 #
-# Each takes one NumPy array of predictions for each sentence, without padding, and the sentences. The arrays may hold integers. A sentence `s` has `s.heads`, `s.upos` and `len(s)`. **Punctuation** is a word whose `upos` is `"PUNCT"`. Call your functions from above where you need them.
+# A metric takes one NumPy array of predictions for each sentence, without padding, and the sentences. The arrays may hold integers. A sentence `s` has `s.heads`, `s.upos` and `len(s)`. **Punctuation** is a word whose `upos` is `"PUNCT"`. Call your functions from above where you need them.
 #
-# ### UUAS ({{points:uuas}})
-#
-# The *undirected* UAS. For each sentence, remove the rows and columns of punctuation from the predicted and from the gold distances, and take the spanning tree of each. UUAS is the number of shared edges over the number of gold edges, **both summed over the corpus**.{{hint}} Sentences with 1 of 1 and 1 of 3 edges right give $2/4$. `np.ix_` picks rows and columns together.{{/hint}}
+# UUAS is the *undirected* UAS. For each sentence, remove the rows and columns of punctuation from the predicted and from the gold distances, and take the spanning tree of each. UUAS is the number of shared edges over the number of gold edges, **both summed over the corpus**.{{hint}} Sentences with 1 of 1 and 1 of 3 edges right give $2/4$. `np.ix_` picks rows and columns together.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "uuas", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -275,84 +226,6 @@ def uuas(distances: list[np.ndarray], sentences: list[Sentence]) -> float:
 check.uuas(uuas)
 ### BEGIN HIDDEN TESTS
 check.uuas(uuas, seed=608)
-### END HIDDEN TESTS
-
-# %% [markdown] id="dspr_text"
-# ### DSpr ({{points:dspr}})
-#
-# UUAS sees only the shortest distances. DSpr asks whether all of them are in the right *order*. For each word, take Spearman's correlation between its row of gold and its row of predicted distances, diagonal and punctuation included. Average over all the rows from sentences of one length. Then average those means over the lengths from 5 to 50, inclusive, that occur.
-#
-# {{hint}}So if rows from 5-word sentences average 0.9, and rows from 6-word sentences 0.5, DSpr is 0.7, however many there are of each.{{/hint}}
-#
-# The provided `spearman(a, b)` works along the last axis, so two $(n, n)$ arrays give $n$ correlations. A constant row has none and gives `nan`. Leave such rows out, and also any length that has no rows left.
-
-
-# %% nbgrader={"grade_id": "dspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def dspr(distances: list[np.ndarray], sentences: list[Sentence]) -> float:
-    """A correlation from -1 to 1."""
-    ### BEGIN SOLUTION
-    by_length: dict[int, list[float]] = {}
-    for predicted, s in zip(distances, sentences, strict=True):
-        if 5 <= len(s) <= 50:
-            rows = spearman(tree_distances(s.heads), predicted)
-            by_length.setdefault(len(s), []).extend(rows[~np.isnan(rows)])
-    return float(np.mean([np.mean(rows) for rows in by_length.values() if rows]))
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "dspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check.dspr(dspr)
-### BEGIN HIDDEN TESTS
-check.dspr(dspr, seed=609)
-### END HIDDEN TESTS
-
-# %% [markdown] id="nspr_text"
-# ### NSpr ({{points:nspr}})
-#
-# The same for depths, with one correlation for each sentence.
-
-
-# %% nbgrader={"grade_id": "nspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def nspr(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
-    """A correlation from -1 to 1."""
-    ### BEGIN SOLUTION
-    by_length: dict[int, list[float]] = {}
-    for predicted, s in zip(depths, sentences, strict=True):
-        correlation = float(spearman(tree_depths(s.heads), predicted))
-        if 5 <= len(s) <= 50 and not np.isnan(correlation):
-            by_length.setdefault(len(s), []).append(correlation)
-    return float(np.mean([np.mean(values) for values in by_length.values()]))
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "nspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check.nspr(nspr)
-### BEGIN HIDDEN TESTS
-check.nspr(nspr, seed=610)
-### END HIDDEN TESTS
-
-# %% [markdown] id="root_text"
-# ### Root accuracy ({{points:root_accuracy}})
-#
-# The share of sentences, of any length, whose shallowest predicted word is the root word. Treat punctuation as infinitely deep, and let the first word win a tie. So in a sentence that is all punctuation, the first word is chosen.
-
-
-# %% nbgrader={"grade_id": "root_accuracy", "grade": false, "solution": true, "locked": false, "schema_version": 3}
-def root_accuracy(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
-    """A fraction from 0 to 1."""
-    ### BEGIN SOLUTION
-    right = 0
-    for predicted, s in zip(depths, sentences, strict=True):
-        chosen = np.where(np.array(s.upos) != "PUNCT", predicted, np.inf).argmin()
-        right += s.heads[chosen] == 0
-    return right / len(sentences)
-    ### END SOLUTION
-
-
-# %% nbgrader={"grade_id": "root_accuracy_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 1}
-check.root_accuracy(root_accuracy)
-### BEGIN HIDDEN TESTS
-check.root_accuracy(root_accuracy, seed=611)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="run_text"
@@ -377,7 +250,7 @@ assert probed >= chain + 0.05, check_probe.why_below(distance, spanning_tree, uu
 # %% [markdown] id="controls_text"
 # ## 6.6 Compared with what?
 #
-# A probe is trained on gold trees, so some of its score is its own work. **Controls** show how much. The rest of the notebook takes a few minutes, and has no more code to write.
+# A probe is trained on gold trees, so some of its score is its own work. **Controls** show how much. This section's cells take a few minutes, and have no code for you to write.
 #
 # | vectors | what they know |
 # |---|---|
@@ -399,12 +272,9 @@ from assignment2.progress import progress
 from assignment2.states import decay0, embeddings, proj0
 
 train, dev = sample(load_treebank(TREEBANK, "train"), 3000), load_treebank(TREEBANK, "dev")
-depth = Probe(tree_depths, depth_probe, depth_loss)
 trained = parser_vectors(parser, train + dev)
 untrained = parser_vectors(parser, train + dev, trained=False)
 plain = embeddings(parser, train + dev)
-
-predictions = {"LINEAR": linear_baseline(dev)}
 controls = {
     "embeddings": plain,
     "DECAY0": decay0(plain),
@@ -412,27 +282,15 @@ controls = {
     "untrained": side_by_side(untrained),
     "parser": side_by_side(trained),
 }
+
+distances = {"LINEAR": linear_baseline(dev)[0]}
 for name, vectors in progress(controls.items(), "probing"):
-    predictions[name] = (
-        distance.fit_and_predict(train, vectors),
-        depth.fit_and_predict(train, vectors),
-    )
+    distances[name] = distance.fit_and_predict(train, vectors)
 trees = [s.heads for s in parser.parse(dev)]
-predictions["the parser's own trees"] = [*map(tree_distances, trees)], [*map(tree_depths, trees)]
+distances["the parser's own trees"] = [*map(tree_distances, trees)]
 
-
-def row(name: str, distances: list[np.ndarray], depths: list[np.ndarray]) -> str:
-    return (
-        f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
-        f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
-    )
-
-
-rows = [row(name, *pair) for name, pair in progress(predictions.items(), "scoring")]
-header = (
-    f"| {title(TREEBANK)} dev, gold tags | UUAS | DSpr | root % | NSpr |\n|---|--:|--:|--:|--:|"
-)
-Markdown("\n".join([header, *rows]))
+rows = [f"| {name} | {100 * uuas(own, dev):.1f} |" for name, own in distances.items()]
+Markdown("\n".join([f"| {title(TREEBANK)} dev, gold tags | UUAS |", "|---|--:|", *rows]))
 
 # %% [markdown] id="ways_text"
 # ### Which state stands for a word?
@@ -464,7 +322,7 @@ plots.curve(by_rank, "rank of the probe", f"Your parser's states, on {title(TREE
 # %% [markdown] id="pictures_text"
 # ### One sentence
 #
-# Set `CHOSEN` to any index into `dev`. The recovered tree is the spanning tree of the predicted distances, punctuation included, hung from the word that is predicted to be shallowest.
+# Set `CHOSEN` to any index into `dev`. The recovered tree is the spanning tree of the predicted distances, punctuation included, hung from the gold tree's root word.
 
 # %% id="pictures" tags=["demo"]
 from dataclasses import replace
@@ -477,11 +335,10 @@ from assignment2.trees import hang
 CHOSEN = min(reversed(range(len(dev))), key=lambda i: abs(len(dev[i]) - 12))
 
 gold = replace(dev[CHOSEN], labels=[""] * len(dev[CHOSEN]))
-its_distances, its_depths = (values[CHOSEN] for values in predictions["parser"])
+its_distances = distances["parser"][CHOSEN]
 plots.distance_matrices(gold.words, tree_distances(gold.heads), its_distances)
-heads = hang(spanning_tree(its_distances), int(its_depths.argmin()))
+heads = hang(spanning_tree(its_distances), gold.heads.index(0))
 display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered")))
-plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 
 # %% [markdown] id="shows_text" tags=["for:probe_claim", "for:probe_control", "for:probe_strength"]
 # ## 6.7 What have you shown?
@@ -506,7 +363,7 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 # A network that has learned nothing scores far above the other controls. Where does its knowledge of the tree come from? How much of the parser's UUAS can you then credit to its hidden layer?
 
 # %% [markdown] nbgrader={"grade_id": "probe_control", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 1} tags=["beside:probe_run_test", "beside:table"]
-# It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls. On DSpr there is hardly any gap at all.
+# It follows the trained parser's moves, and the moves are the tree. They decide which words are on the stack together and which dependents appear in the features, so even a random projection of those features says who is attached to whom. Only the gap between the *parser* and *untrained* rows can be credited to the learned weights, and that is a small part of the gap over the other controls.
 #
 # === BEGIN MARK SCHEME ===
 #
@@ -530,10 +387,277 @@ plots.depths(gold.words, tree_depths(gold.heads), its_depths)
 #
 # === END MARK SCHEME ===
 
-# %% [markdown] id="encoder_text"
-# ## 6.8 Optional: models that never saw a tree
+# %% [markdown] id="control_task_text"
+# ## 6.8 A model that never saw a tree
 #
-# This section has no points. BERT was trained only to fill in missing words, and GPT-2 only to predict the next one, so they have no moves to leak the tree. Here is what the probes that you wrote find in each of their layers. We measured it for you, on English, with the settings of section 6.6.
+# Your parser was trained on trees and reads gold tags, so it is no surprise to find a tree in it. Hewitt and Manning's finding was about models that were trained on plain text alone. Notebook 5b's encoder has seen only text too, though the usual one was also tuned to tell which sentences belong together. That tuning needs just one vector for a whole sentence, so its last layers may behave oddly. If a probe finds trees in it, there are still two dull explanations to rule out.
+#
+# - Any vectors that mix words and positions might do. The control for that is the same encoder, **untrained**.
+# - The probe might simply memorise what each word tends to do. The control for that is a **control task** (Hewitt and Liang, 2019): made-up trees that depend only on which words are there, and that have nothing to do with grammar. Whatever a probe scores on those, it has learned by itself.
+#
+# ### A control task ({{points:control_trees}})
+#
+# Give every word *type* one of three rules, chosen at random with equal chances. A type is a word in lower case, so *The* and *the* are one type, and it keeps its rule in every sentence. The rule says where the word's head is:
+#
+# 1. the word just before it;
+# 2. the word two before it, or the first word if there is none so far back;
+# 3. the first word of the sentence.
+#
+# Whatever its rule, the first word has the head 0, so every result is a tree. So that a run can be repeated, put the types in sorted order, and draw their rules in that order with `np.random.default_rng(seed).integers(3, size=len(types))`, where 0 stands for rule 1.{{hint}}
+#
+# If *a* has rule 1, *b* rule 2 and *c* rule 3, then *b a c a b* has the heads `[0, 1, 1, 3, 3]`.{{/hint}}
+
+
+# %% nbgrader={"grade_id": "control_trees", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def control_trees(sentences: list[list[str]], seed: int) -> list[list[int]]:
+    """For each sentence, given as its words, the list of its made-up heads."""
+    ### BEGIN SOLUTION
+    rng = np.random.default_rng(seed)
+    types = sorted({word.lower() for words in sentences for word in words})
+    rule = dict(zip(types, rng.integers(3, size=len(types)), strict=True))
+
+    def head(w: int, word: str) -> int:
+        return 0 if w == 1 else (w - 1, max(w - 2, 1), 1)[rule[word.lower()]]
+
+    return [[head(w, word) for w, word in enumerate(words, 1)] for words in sentences]
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "control_trees_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
+check_control.control_trees(control_trees)
+### BEGIN HIDDEN TESTS
+check_control.control_trees(control_trees, seed=612)
+### END HIDDEN TESTS
+
+# %% [markdown] id="finding_text"
+# ### Probe the encoder ({{points:probe_encoder}})
+#
+# The next cell fits your probe to every layer of the encoder, trained and untrained, on real trees and on your made-up ones. A word is represented by its first piece. It takes about two minutes, and needs the encoder that `assignment2 encoder` fetches, but not your parser. Quote your figures as you answer.
+#
+# 1. In which layer are the real trees easiest to read? How does that compare with layer 0, and with the untrained encoder? What can you credit to training on plain text?
+# 2. In that best layer, how much does training add on the control task, where a difference of 2 may be chance? Set that beside what it adds on real trees. What follows?
+# 3. The encoder's best UUAS is below that of your parser's states in 6.6. Why is it still the stronger finding?
+
+# %% id="encoder_probe" tags=["demo"]
+from dataclasses import replace
+
+from assignment2 import plots
+from assignment2.encoder import find_encoder, first_piece
+
+if encoder := find_encoder(ENCODER, skipped="this cell, which the next question is about"):
+    probe = Probe(tree_distances, distance_probe, distance_loss)
+    fitting = sample(load_treebank(TREEBANK, "train"), 1500)
+    real = fitting + sample(load_treebank(TREEBANK, "dev"), 600)
+    made_up = control_trees([s.words for s in real], seed=0)
+    tasks = {
+        "real trees": real,
+        "the control task": [replace(s, heads=h) for s, h in zip(real, made_up, strict=True)],
+    }
+    curves = {task: {"trained": [], "untrained": []} for task in tasks}
+    for name, model in (("trained", encoder), ("untrained", encoder.untrained())):
+        for layer in map(list, model.each_layer(real, first_piece, range(encoder.depth + 1))):
+            for task, sentences in tasks.items():
+                predicted = probe.fit_and_predict(sentences[: len(fitting)], layer, rank=64)
+                curves[task][name].append(100 * uuas(predicted, sentences[len(fitting) :]))
+        for task in tasks:
+            print(f"{name}, {task}: UUAS by layer", *(f"{x:.1f}" for x in curves[task][name]))
+    for task, sentences in tasks.items():
+        held_out = sentences[len(fitting) :]
+        print(f"LINEAR, {task}: UUAS {100 * uuas(linear_baseline(held_out)[0], held_out):.1f}")
+    plots.by_layer(curves, ENCODER)
+
+# %% [markdown] nbgrader={"grade_id": "probe_encoder", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 4} tags=["beside:encoder_probe", "beside:table"]
+# These figures are for MiniLM on English.
+#
+# 1. Layers 2 and 3 are best, at about 66. Layer 0 gives 53, and the untrained encoder gives about 45 at every layer, which is hardly above LINEAR. So training on plain text is worth some 20 points in the middle layers, and about 13 of those come from context. The last layer falls to 29, perhaps because this encoder was tuned to give one vector for a whole sentence.
+# 2. It adds nothing: in layer 3 both encoders score about 37, against a gain of 21 on real trees. If the middle layers merely made words easier to memorise, they would help on the made-up trees too. They help only on real ones, so the probe is reading structure that is in the vectors.
+# 3. My parser was trained on trees, reads gold tags, and its moves carry the tree, so that even random weights reach 76 of its 82. The encoder saw only words, and its lead over its own untrained control is three times as large. Nobody asked it for syntax, and it has some all the same.
+#
+# === BEGIN MARK SCHEME ===
+#
+# Figures differ between encoders and treebanks.
+#
+# - 0.5: names the best layer, with its UUAS.
+# - 0.5: compares it with layer 0 and with the untrained encoder, with figures.
+# - 1: credits training with the gap over the untrained encoder, and not with the whole score.
+# - 0.5: says that training does not help on the control task as it does on real trees.
+# - 0.5: concludes that the gain on real trees does not come from the probe memorising words.
+# - 1: says that the encoder had no trees, moves or gold tags, while the parser's score mostly comes from those.
+#
+# === END MARK SCHEME ===
+
+# %% [markdown] id="optional_text"
+# ## 6.9 Optional: depth, and the paper's other metrics
+#
+# The paper has a second probe, for depth, and three more metrics. They follow the pattern of what you have written, so the rest of this notebook is for your own interest. The metrics take their arguments as `uuas` does.
+
+# %% [markdown] id="depths_text"
+# ### Depths ({{points:tree_depths}})
+
+
+# %% nbgrader={"grade_id": "tree_depths", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def tree_depths(heads: list[int]) -> np.ndarray:
+    """The (n,) array of depths. The root word's is 0."""
+    ### BEGIN SOLUTION
+    return tree_distances(heads)[heads.index(0)]
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "tree_depths_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check.tree_depths(tree_depths)
+### BEGIN HIDDEN TESTS
+check.tree_depths(tree_depths, seed=602)
+### END HIDDEN TESTS
+
+# %% [markdown] id="depth_probe_text"
+# ### The depth probe ({{points:depth_probe}})
+#
+# A second probe, with its own $B$, predicts depths: $\hat d_i = \lVert B h_i \rVert^2$. Broadcast here too.
+
+
+# %% nbgrader={"grade_id": "depth_probe", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def depth_probe(B: torch.Tensor, H: torch.Tensor) -> torch.Tensor:
+    """For B of shape (k, m) and H of shape (b, n, m), the (b, n) predicted depths."""
+    ### BEGIN SOLUTION
+    return (H @ B.T).square().sum(dim=2)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "depth_probe_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check_probe.depth_probe(depth_probe)
+### BEGIN HIDDEN TESTS
+check_probe.depth_probe(depth_probe, seed=604)
+### END HIDDEN TESTS
+
+# %% [markdown] id="depth_loss_text"
+# ### The depth loss ({{points:depth_loss}})
+#
+# Padding is as for the distance loss.
+#
+# $$L_\text{depth} = \frac1b \sum_s \frac{1}{n_s} \sum_{i < n_s} \lvert \hat d_{si} - d_{si} \rvert$$
+
+
+# %% nbgrader={"grade_id": "depth_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def depth_loss(predicted: torch.Tensor, gold: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """For predicted and gold of shape (b, n) and lengths of shape (b,), a scalar tensor."""
+    ### BEGIN SOLUTION
+    real = torch.arange(gold.shape[1]) < lengths[:, None]
+    errors = (predicted - gold).abs() * real
+    return (errors.sum(dim=1) / lengths).mean()
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "depth_loss_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check_probe.depth_loss(depth_loss)
+### BEGIN HIDDEN TESTS
+check_probe.depth_loss(depth_loss, seed=606)
+### END HIDDEN TESTS
+
+# %% [markdown] id="dspr_text"
+# ### DSpr ({{points:dspr}})
+#
+# UUAS sees only the shortest distances. DSpr asks whether all of them are in the right *order*. For each word, take Spearman's correlation between its row of gold and its row of predicted distances, diagonal and punctuation included. Average over all the rows from sentences of one length. Then average those means over the lengths from 5 to 50, inclusive, that occur.
+#
+# {{hint}}So if rows from 5-word sentences average 0.9, and rows from 6-word sentences 0.5, DSpr is 0.7, however many there are of each.{{/hint}}
+#
+# The provided `spearman(a, b)` works along the last axis, so two $(n, n)$ arrays give $n$ correlations. A constant row has none and gives `nan`. Leave such rows out, and also any length that has no rows left.
+
+
+# %% nbgrader={"grade_id": "dspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def dspr(distances: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A correlation from -1 to 1."""
+    ### BEGIN SOLUTION
+    by_length: dict[int, list[float]] = {}
+    for predicted, s in zip(distances, sentences, strict=True):
+        if 5 <= len(s) <= 50:
+            rows = spearman(tree_distances(s.heads), predicted)
+            by_length.setdefault(len(s), []).extend(rows[~np.isnan(rows)])
+    return float(np.mean([np.mean(rows) for rows in by_length.values() if rows]))
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "dspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check.dspr(dspr)
+### BEGIN HIDDEN TESTS
+check.dspr(dspr, seed=609)
+### END HIDDEN TESTS
+
+# %% [markdown] id="nspr_text"
+# ### NSpr ({{points:nspr}})
+#
+# The same for depths, with one correlation for each sentence.
+
+
+# %% nbgrader={"grade_id": "nspr", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def nspr(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A correlation from -1 to 1."""
+    ### BEGIN SOLUTION
+    by_length: dict[int, list[float]] = {}
+    for predicted, s in zip(depths, sentences, strict=True):
+        correlation = float(spearman(tree_depths(s.heads), predicted))
+        if 5 <= len(s) <= 50 and not np.isnan(correlation):
+            by_length.setdefault(len(s), []).append(correlation)
+    return float(np.mean([np.mean(values) for values in by_length.values()]))
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "nspr_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check.nspr(nspr)
+### BEGIN HIDDEN TESTS
+check.nspr(nspr, seed=610)
+### END HIDDEN TESTS
+
+# %% [markdown] id="root_text"
+# ### Root accuracy ({{points:root_accuracy}})
+#
+# The share of sentences, of any length, whose shallowest predicted word is the root word. Treat punctuation as infinitely deep, and let the first word win a tie. So in a sentence that is all punctuation, the first word is chosen.
+
+
+# %% nbgrader={"grade_id": "root_accuracy", "grade": false, "solution": true, "locked": false, "schema_version": 3}
+def root_accuracy(depths: list[np.ndarray], sentences: list[Sentence]) -> float:
+    """A fraction from 0 to 1."""
+    ### BEGIN SOLUTION
+    right = 0
+    for predicted, s in zip(depths, sentences, strict=True):
+        chosen = np.where(np.array(s.upos) != "PUNCT", predicted, np.inf).argmin()
+        right += s.heads[chosen] == 0
+    return right / len(sentences)
+    ### END SOLUTION
+
+
+# %% nbgrader={"grade_id": "root_accuracy_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 0}
+check.root_accuracy(root_accuracy)
+### BEGIN HIDDEN TESTS
+check.root_accuracy(root_accuracy, seed=611)
+### END HIDDEN TESTS
+
+# %% [markdown] id="full_table_text"
+# With those six functions, this cell gives section 6.6's table with all four of the paper's columns.
+
+# %% id="full_table" tags=["demo"]
+depth = Probe(tree_depths, depth_probe, depth_loss)
+depth.try_out()
+depths = {"LINEAR": linear_baseline(dev)[1], "the parser's own trees": [*map(tree_depths, trees)]}
+for name, vectors in progress(controls.items(), "probing"):
+    depths[name] = depth.fit_and_predict(train, vectors)
+
+
+def row(name: str, distances: list[np.ndarray], depths: list[np.ndarray]) -> str:
+    return (
+        f"| {name} | {100 * uuas(distances, dev):.1f} | {dspr(distances, dev):.2f} "
+        f"| {100 * root_accuracy(depths, dev):.1f} | {nspr(depths, dev):.2f} |"
+    )
+
+
+header = f"| {title(TREEBANK)} dev | UUAS | DSpr | root % | NSpr |\n|---|--:|--:|--:|--:|"
+rows = [row(name, distances[name], depths[name]) for name in progress(distances, "scoring")]
+display(Markdown("\n".join([header, *rows])))
+plots.depths(gold.words, tree_depths(gold.heads), depths["parser"][CHOSEN])
+
+# %% [markdown] id="encoder_text"
+# ## 6.10 Optional: larger models
+#
+# BERT was trained only to fill in missing words, and GPT-2 only to predict the next one. Here is what these probes find in each of their layers. We measured it for you, on English, with the settings of section 6.6, and with the mean of each word's pieces. These models read words alone, so do not set their scores against your parser's, which had gold tags and was trained on trees.
 
 # %% id="layers" tags=["demo"]
 plots.layers()
@@ -547,7 +671,7 @@ plots.layers()
 #
 # ### Run one yourself
 #
-# This needs `pip install transformers`, a download of 440 MB, 1.5 GB of disk for the cached vectors, and about a quarter of an hour without a GPU. `openai-community/gpt2` needs about as much, and `google-bert/bert-large-cased` three times that. Those read English: for another language, try `google-bert/bert-base-multilingual-cased`.
+# This needs a download of 440 MB, 2 GB of disk for the cached vectors, and about a quarter of an hour. It uses each word's first piece, unless you pass `pool=` your `pool_pieces`. `openai-community/gpt2` needs about as much, and `google-bert/bert-large-cased` three times that. Those read English: for another language, try `google-bert/bert-base-multilingual-cased`.
 
 # %% id="encoder" tags=["demo"]
 from assignment2.encoder import encoder_layers
@@ -577,7 +701,7 @@ if ELMO_WEIGHTS:
     read = elmo.layers(ELMO_WEIGHTS, ELMO_OPTIONS, [s.words for s in train + dev])
     spelt, first, second = ([torch.from_numpy(x[layer]) for x in read] for layer in range(3))
     sources = {"ELMo0": spelt, "DECAY0": decay0(spelt), "PROJ0": proj0(spelt, spelt[0].shape[1])}
-    rows = [header.replace(", gold tags", "")]
+    rows = [header]
     for name, vectors in (sources | {"ELMo1": first, "ELMo2": second}).items():
         rows.append(row(name, *(p.fit_and_predict(train, vectors) for p in (distance, depth))))
     display(Markdown("\n".join(rows)))

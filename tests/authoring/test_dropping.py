@@ -36,14 +36,16 @@ def text(masters):
 @pytest.mark.parametrize(
     "dropped, answers, total",
     [
-        (["count_moves", "why_adam", "case_3", "ablation"], [], 94),
-        (["dropout"], ["dropout"], 97),
+        (["count_moves", "why_adam", "case_3", "why_tags"], [], 94),
+        (["dropout"], ["dropout"], 98),
         (["derive_negative"], ["derive_negative"], 99),
-        (["derive_centre", "naive_softmax"], [], 91),
-        (["2_adam_dropout"], ["dropout"], 87),
-        (["1_word2vec", "5_errors"], [], 60),
-        (["2_adam_dropout", "3_transitions", "4_parser", "6_probe"], [], 40),
-        (["gate"], [], 85),
+        (["derive_centre", "naive_softmax"], [], 93),
+        (["2_adam_dropout"], ["dropout"], 89),
+        (["1_word2vec", "5_errors"], [], 67),
+        (["2_adam_dropout", "3_transitions", "4_parser", "5b_words", "6_probe"], [], 33),
+        (["5b_words"], [], 80),
+        (["pool_pieces"], ["pool_pieces"], 97),
+        (["gate"], [], 92),
     ],
 )
 def test_an_answer_is_given_only_where_later_work_needs_it(dropped, answers, total):
@@ -69,7 +71,7 @@ def test_what_is_given_reaches_students_without_its_scheme_or_tests():
 
 
 def test_the_way_in_and_the_way_out_outlive_their_notebooks():
-    masters = without("1_word2vec", "3_transitions", "5_errors")
+    masters = without("1_word2vec", "3_transitions", "5_errors", "5b_words")
     assert masters["2_adam_dropout"].cells[1].id == "how"
     assert "Next is `4_parser`" in masters["2_adam_dropout"].cells[-1].source
     assert [cell.id for cell in masters["4_parser"].cells[-3:]] == ["challenge", "end", "hand_in"]
@@ -78,7 +80,7 @@ def test_the_way_in_and_the_way_out_outlive_their_notebooks():
 def test_the_way_out_names_every_notebook_that_is_left():
     masters = dict(MASTERS)
     masters["8_added"] = masters.pop("1_word2vec")
-    said = fill(masters, Settings(bonus=False))["5_errors"].cells[-2].source
+    said = fill(masters, Settings(bonus=False))["5b_words"].cells[-2].source
     assert said.startswith("The rest of the 100 points are in `8_added`. To hand in")
 
 
@@ -135,4 +137,4 @@ def test_the_gate_is_reached_on_answers_that_were_given(tmp_path):
     earlier = {name: blank[name] for name in ("2_adam_dropout.ipynb", "3_transitions.ipynb")}
     hand_in(course, "ada", earlier | {"4_parser.ipynb": notebooks(course)["4_parser.ipynb"]})
     call("grader", "grade", course.root)
-    assert (one(course).auto, one(course).marks["gate"].points, one(course).review) == (23, 15, [])
+    assert (one(course).auto, one(course).marks["gate"].points, one(course).review) == (15, 8, [])

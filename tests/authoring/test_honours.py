@@ -52,7 +52,7 @@ def test_with_it_on_the_denominator_stays(tmp_path, bonus, extra):
     assert (course.max_score, sum(e.points for e in course.exercises if e.bonus)) == (100, extra)
     released = student_files(course.masters)[SEVEN].decode()
     assert "**70 and 80.5**" in released and "{{" not in released and "nn.LSTM(" not in released
-    for name in ["5_errors", "6_probe"][: 1 + bonus]:
+    for name in ["5b_words", "6_probe"][: 1 + bonus]:
         assert "`7_further`" in course.masters[name].cells[-2].source
 
 
@@ -69,9 +69,9 @@ def test_with_no_courses_file_it_is_asked_only_of_those_who_have_it(tmp_path, mo
     home = unzipped_handout(course, tmp_path, student_files(course.masters))
     (home / "data" / "course.json").unlink()
     monkeypatch.chdir(home)
-    assert len(read_home().names) == 7
+    assert len(read_home().names) == 8
     (home / SEVEN).unlink()
-    assert len(read_home().names) == 6
+    assert len(read_home().names) == 7
 
 
 def test_without_hints_only_text_goes(tmp_path):
@@ -88,7 +88,7 @@ def test_without_hints_only_text_goes(tmp_path):
             assert cell.source == other.source or cell.role is Role.TEXT
             assert not re.search("(?i)to try by hand", other.source)
             shorter |= {name} if cell.source != other.source else set()
-    assert len(shorter) == 6
+    assert len(shorter) == 7
 
 
 def test_a_hint_that_never_ends_is_refused(course):

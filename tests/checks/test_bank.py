@@ -13,7 +13,7 @@ from assignment2.cases import BANK, MODEL_NAME, as_shown, draw, sentence_to_pars
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from grader.authoring import bank_audit
-from grader.bank import cases_by_text, read_bank
+from grader.bank import cases_by_text, read_bank, revised_cases
 
 HANDS = [draw(f"Student {number}", "spring") for number in range(300)]
 
@@ -40,8 +40,19 @@ def test_the_audit_finds_a_case_with_a_wrong_answer(monkeypatch, number, change,
 
 def test_a_name_draws_what_it_drew_when_the_bank_was_released():
     assert (
-        digest(HANDS, [case.answer for case in cases_by_text().values()])
+        digest(HANDS, [case.answer for cases in read_bank() for case in cases])
         == "6139558bc306eaeba7e3f008"
+    )
+
+
+def test_a_new_term_draws_the_revised_cases_in_place_of_others_of_their_kind():
+    hands = [draw(f"Student {number}", "spring+2") for number in range(300)]
+    drawn = {text for hand in hands for text in hand}
+    for text, case in revised_cases().items():
+        assert case.text in drawn and text not in drawn and cases_by_text()[text].kind == case.kind
+    assert (
+        digest(hands, [case.answer for case in revised_cases().values()])
+        == "ea2f5420ed7b382d3613463e"
     )
 
 
@@ -103,6 +114,7 @@ def test_what_students_get_has_only_the_trees_that_they_are_shown():
         "model",
         "by_hand",
         "triples",
+        "revised",
     }
     assert all(as_shown(text) == case.shown for text, case in cases_by_text().items())
     assert not any(word in BANK.read_text("utf-8") for word in ('"pp"', "coordination", "shift"))

@@ -38,6 +38,9 @@ from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
 from grader.authoring.release import all_masters
 from grader.bank import read_bank
+from grader.masters import fill
+from grader.originals import published_masters
+from grader.settings import Settings
 
 with_torch = pytest.mark.xdist_group("torch")
 
@@ -247,7 +250,7 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
                     runs(answer, asked.value.args) or not can_screen
                 ):
                     passing += [name] if passes(cell, names, answer) else []
-    assert passing == ["model"] * 38
+    assert passing == ["model"] * 42
 
 
 def parameters(function):
@@ -284,8 +287,15 @@ def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behavi
 
 @pytest.mark.slow
 @with_torch
-def test_right_answers_written_for_1_0_earn_full_marks(masters):
+def test_right_answers_written_for_earlier_notebooks_earn_full_marks_on_those():
+    masters = fill(published_masters()["1.1"], Settings(honours=True))
+    slow = {cell.exercise for master in masters.values() for cell in master.tagged("slow")}
+    models = [
+        Attempt(e, "1.1", code) for e, code in model_answers(masters).items() if e not in slow
+    ]
     frozen = json.loads((ROOT / "tests" / "released" / "1.0" / "right-answers.json").read_bytes())
     attempts = [Attempt(*fields) for fields in frozen]
     assert len(attempts) == 34 + 38
-    assert [a.name for a, outcome in try_here(masters, attempts) if outcome.share < 1] == []
+    assert [
+        a.name for a, outcome in try_here(masters, attempts + models) if outcome.share < 1
+    ] == []

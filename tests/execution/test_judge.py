@@ -61,7 +61,7 @@ def test_answers_that_do_not_answer_earn_nothing(real, cheat):
     answers = {name: CHEATS[cheat].replace("NAME", name) for name in model_answers(real.masters)}
     tests = graded(real, **answers).tests
     assert not [test for test in tests.values() if "out-of-time" in test.kinds]  # each was tried
-    assert len(tests) == 41 and {name: t.share for name, t in tests.items() if t.share} == {}
+    assert len(tests) == 45 and {name: t.share for name, t in tests.items() if t.share} == {}
 
 
 @pytest.mark.parametrize(

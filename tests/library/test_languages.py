@@ -67,7 +67,7 @@ def test_wolof_survives_respelled_tags_and_a_huge_tag_set():
 @pytest.mark.parametrize(
     "text, known, words",
     [
-        ("I don't pay $3.50, Sam's cat does.", "", "I|do|n't|pay|$3.50|,|Sam|'s|cat|does|."),
+        ("I don't pay $3.50, Sam's cat does.", "", "I|do|n't|pay|$|3.50|,|Sam|'s|cat|does|."),
         ("Học  sinh đi học.", "học sinh|học|đi", "Học sinh|đi|học|."),
         ("孩子吃苹果。", "孩子|苹果", "孩子|吃|苹果|。"),
         ("In the U.S. (mostly)", "u.s.", "In|the|U.S.|(|mostly|)"),

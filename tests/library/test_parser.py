@@ -204,7 +204,8 @@ def moves(letters):
 def test_the_viewer_says_where_a_list_goes_wrong_and_why(code, letters, where, why):
     page = replay(RAVENS, moves(letters), code.apply_move)
     assert f"it goes wrong {where}<" in page and why in page
-    assert ("is finished" in page) == ("could be made now" in why)
+    assert "is finished" not in page
+    assert ("gold tree, but move 3 is not" in page) == ("could be made now" in why)
 
 
 @given(trees().map(lift), st.data())
@@ -246,31 +247,12 @@ def test_a_practice_run_replaces_no_real_parser(parser, tmp_path):
 
 def test_the_learning_curve_ends_at_the_score(code):
     parser, history = train_parser(code, TRAIN[:200], Recipe(epochs=2), progress=False)
-    history.score_each_epoch(parser, DEV[:40])
+    history.score_each_epoch(parser, DEV[:40], TRAIN[:200])
+    for losses in history.fixed_losses.values():
+        assert losses[-1][0] == 2 and losses[-1][1] < losses[0][1]
+    assert list(history.fixed_losses) == ["a sample of train", "dev"]
     assert history.uas[1:] == [(2, attachment_scores(DEV[:40], parser.parse(DEV[:40])).uas)]
     assert history.uas[0][1] != history.uas[1][1]
-
-
-@pytest.mark.release
-def test_the_encoder_averages_each_words_pieces(tmp_path, monkeypatch):
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    from assignment2.encoder import encoder_layers
-
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "##b"]
-    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(tmp_path)
-    sizes = {
-        "hidden_size": 8,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 1,
-        "intermediate_size": 8,
-    }
-    (model := BertModel(BertConfig(vocab_size=8, **sizes)).eval()).save_pretrained(tmp_path)
-    monkeypatch.setattr("assignment2.encoder.cache_folder", lambda: tmp_path)
-    layers = list(encoder_layers([sentence("abb b", []), sentence("a", [])], str(tmp_path)))
-    states = model(torch.tensor([[2, 5, 7, 7, 6, 3]])).last_hidden_state[0]
-    assert len(layers) == 3
-    assert torch.allclose(layers[2][0], torch.stack([states[1:4].mean(0), states[4]]), atol=0.01)
 
 
 def test_training_leaves_the_processors_arithmetic_as_it_was(parser):

@@ -119,6 +119,6 @@ def test_the_two_scripts_as_gradescope_runs_them(tmp_path):
         launchers.write_text(text.replace('["bubblewrap", "Landlock"]', str(kinds)), "utf-8")
         print(run(*container, "bash", "/autograder/run_autograder", env=clean, cwd="/"))
         report = json.loads((root / "results" / "results.json").read_bytes())
-        assert sum(test["score"] for test in report["tests"]) == 92, report
+        assert sum(test["score"] for test in report["tests"]) == 76, report
         assert report["extra_data"]["sandbox"] in (kinds or ["seccomp"])
     server.close()

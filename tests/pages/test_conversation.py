@@ -42,7 +42,7 @@ def test_what_the_masters_name_is_there():
     masters = shipped_masters()
     ids = {each.id for master in masters.values() for each in master.cells}
     wanted = {question: own for question, own in beside(masters).items() if own}
-    assert len(wanted) == 7 and all(set(own) <= ids for own in wanted.values())
+    assert len(wanted) == 11 and all(set(own) <= ids for own in wanted.values())
     for folder in staff_folders():
         asked = tomllib.loads((folder / "conversation.toml").read_text("utf-8"))
         assert asked.keys() <= {e.name for e in exercises(masters)}

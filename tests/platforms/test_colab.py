@@ -27,7 +27,7 @@ pytestmark = pytest.mark.needs("bubblewrap")
 
 
 def runtime(tmp_path, scripts, *others):
-    install(scripts, "-r", COLAB / "pins.txt", *others)
+    install(scripts, "-r", COLAB / "pins.txt", "transformers", *others)
     folders = {f"/{name}": tmp_path / name for name in ("content", "cloud", "downloads")}
     startup = scripts.parent / "own" / "profile_default" / "startup"
     for folder in (*folders.values(), startup):
@@ -50,7 +50,7 @@ def test_from_a_misplaced_folder_to_a_downloaded_zip(tmp_path):
     # Windows unzips into a new folder, which makes one too many.
     drive = tmp_path / "cloud" / "MyDrive"
     course, nested = handed_out(tmp_path, drive / "assignment2", "practice")
-    last = json.loads((nested / "5_errors.ipynb").read_bytes())
+    last = json.loads((nested / "5b_words.ipynb").read_bytes())
     last["cells"] = [cell(last, "colab"), cell(last, "hand_in")]
     (opened := tmp_path / "opened.ipynb").write_bytes(to_bytes(last))
 
@@ -63,13 +63,13 @@ def test_from_a_misplaced_folder_to_a_downloaded_zip(tmp_path):
     shutil.copy(home / "4_parser.ipynb", drive / "Colab Notebooks" / "Copy of 4_parser.ipynb")
     colab.run("python", RUN_NOTEBOOK, opened)
     assert "Copy of 4_parser.ipynb is not handed in" in printed(opened, "colab")
-    assert "Total: 21 of the 80 points" in printed(opened, "hand_in")
-    assert graded(course, tmp_path / "downloads" / "submission.zip")["auto"] == "21"
-    assert "Total: 21 of the 21" in colab.run("assignment2", "check", home / "1_word2vec.ipynb")
+    assert "Total: 14 of the 68 points" in printed(opened, "hand_in")
+    assert graded(course, tmp_path / "downloads" / "submission.zip")["auto"] == "14"
+    assert "Total: 14 of the 14" in colab.run("assignment2", "check", home / "1_word2vec.ipynb")
 
     after = colab.packages()
     assert before.items() <= after.items()
-    assert after.keys() - before.keys() == {"assignment2", "conllu", "rapidfuzz"}
+    assert after.keys() - before.keys() == {"assignment2", "conllu", "rapidfuzz", "syntok"}
 
 
 @pytest.mark.platform
@@ -82,6 +82,6 @@ def test_a_student_on_colabs_python_and_torch(tmp_path):
     for path in write_answers(course, home):
         colab.run("python", RUN_NOTEBOOK, path)
     print(colab.run("assignment2", "--version"))
-    assert "Total: 71 of the 71 points" in printed(home / "6_probe.ipynb", "hand_in")
+    assert "Total: 59 of the 59 points" in printed(home / "6_probe.ipynb", "hand_in")
     earns_everything(course, home, tmp_path / "downloads" / "submission.zip")
     assert before.items() <= colab.packages().items()

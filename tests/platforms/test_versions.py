@@ -98,7 +98,7 @@ def test_one_command_sets_up_and_opens_jupyterlab(tmp_path):
     student = Machine(home / ".venv" / "bin", home)
     assert unpinned(student.packages()) == ["assignment2"]
     write_answers(course, home)
-    assert "Total: 71 of the 71 points" in run("uv", "run", "assignment2", "submit", cwd=home)
+    assert "Total: 59 of the 59 points" in run("uv", "run", "assignment2", "submit", cwd=home)
     assert graded(course, home / "submission.zip")["notes"] == ""
 
 

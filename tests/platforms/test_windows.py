@@ -43,5 +43,5 @@ def test_a_student_on_windows(wine, tmp_path):
 
     student.run("pip", "install", "--no-compile", "numpy==1.26.*", "scipy==1.11.*", "contourpy<1.4")
     assert student.run("python", "-c", "import numpy; print(numpy.array(1).dtype)") == "int32\n"
-    assert "Total: 71 of the 71 points" in (said := student.run("assignment2", "check"))
-    assert "Bonus: 12 of the 12 points" in said
+    assert "Total: 59 of the 59 points" in (said := student.run("assignment2", "check"))
+    assert "Bonus: 8 of the 8 points" in said

@@ -131,4 +131,6 @@ def test_a_course_file_from_a_later_release_is_refused(work, at_home):
 def test_the_environment_is_the_handouts():
     text = (ROOT / "grader" / "templates" / "handout-pyproject.toml").read_text("utf-8")
     needs = tomllib.loads(text)["project"]["dependencies"]
-    assert sorted(re.match(r"\w+", need)[0] for need in needs) == sorted(ENVIRONMENT)
+    assert sorted(re.match(r"\w+", need)[0] for need in needs) == sorted(
+        [*ENVIRONMENT, "transformers"]
+    )

@@ -52,7 +52,7 @@ def test_check_and_submit(tmp_path, notebook):
     (tmp_path / "numpy.py").write_text("raise SystemExit", "utf-8")
     said = run("assignment2", "submit", cwd=tmp_path, code=1, env=STRICT)
     assert "✗ skip_gram: never calls pair_loss" in said and said.count("not started") == 2
-    assert "Total: 3 of the 80 points" in said
+    assert "Total: 2 of the 68 points" in said
     zipped = zipfile.ZipFile(tmp_path / "submission.zip").namelist()
     assert zipped == ["1_word2vec.ipynb", "receipt.json"]
     assert "No such file" in call("assignment2", "check", tmp_path / "9.ipynb", code=2)

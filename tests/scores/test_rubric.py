@@ -42,7 +42,7 @@ def test_lines_as_people_write_them():
 def test_each_real_scheme_adds_up_and_needs_at_most_five_keys():
     """With up to eight items, ticking some or unticking the rest takes four keys."""
     written = [e for e in exercises(read_masters(staff_folders())) if e.written]
-    assert len(written) == 14
+    assert len(written) == 18
     for e in written:
         assert e.scheme.full_marks == e.points and 2 <= len(e.scheme.items) <= 8
         assert not any("(0.5" in item.text for item in e.scheme.items)

@@ -210,8 +210,8 @@ def at_the_end(work):
     add_cell(work["6_probe.ipynb"], work["6_probe.ipynb"]["cells"][-1]["id"], "zebra", "markdown")
 
 
-def under_the_ablations_code(work):
-    add_cell(work["4_parser.ipynb"], "ablation_run", "zebra", "markdown")
+def under_the_experiments_code(work):
+    add_cell(work["5b_words.ipynb"], "experiment", "zebra", "markdown")
 
 
 def in_an_answers_docstring(work):
@@ -241,7 +241,7 @@ def pasted_from_another_question(work):
 @pytest.mark.parametrize(
     "move",
     [
-        *(at_the_end, under_the_ablations_code, in_an_answers_docstring, through_math),
+        *(at_the_end, under_the_experiments_code, in_an_answers_docstring, through_math),
         *(in_a_pdf, in_another_answer, pasted_from_another_question),
     ],
 )

@@ -56,7 +56,7 @@ def test_the_model_answers_earn_everything(tmp_path):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)
     row = grades(course)["ada"]
-    assert [row[key] for key in ("auto", "bonus", "max_score")] == ["80", "12", "100"]
+    assert [row[key] for key in ("auto", "bonus", "max_score")] == ["68", "8", "100"]
     assert row["status"] == "unmarked" and float(row["dev_uas"]) >= 88.5
 
 
@@ -84,7 +84,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     command("nbgrader", "autograde", "assignment2")
     command("grader", "export", ".")
     full, blank = read_csv(course / "grades.csv")
-    assert [full[key] for key in ("auto", "bonus", "max_score")] == ["80", "12", "100"]
+    assert [full[key] for key in ("auto", "bonus", "max_score")] == ["68", "8", "100"]
     assert full["notes"] == "the name typed is the solutions' own, and so are the cases"
     assert float(full["dev_uas"]) >= 88.5
     assert (blank["status"], blank["score"]) == ("graded", "0")
@@ -95,7 +95,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
 @pytest.mark.release
 def test_solutions_show_their_results(staff):
     solutions = {p.stem: p.read_text("utf-8") for p in (staff[1] / "solution").rglob("*.ipynb")}
-    assert len(solutions) == 6
+    assert len(solutions) == 7
     for text in solutions.values():
         assert "image/" in text and not re.search("BEGIN [A-Z]|seed=[1-6]0|stderr", text)
     rows = re.findall(r'"\| ([\w\' ]+) \| ([\d.]+) \| 0\.', solutions["6_probe"])
@@ -121,7 +121,7 @@ def test_a_clean_install_of_the_handout_submits_and_agrees_with_udeval(staff, tm
     student = scripts / "assignment2"
     for solution in (course / "solution").rglob("*.ipynb"):
         shutil.copy(solution, home)
-    assert "Total: 71 of the 71 points" in run(student, "submit", cwd=home, env=alone)
+    assert "Total: 59 of the 59 points" in run(student, "submit", cwd=home, env=alone)
     files = ewt()["dev"], home / "dev.predicted.conllu"
     ours, theirs = (
         json.loads(run(student, "evaluate", *files, "--json")),

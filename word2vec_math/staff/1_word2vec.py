@@ -16,6 +16,13 @@
 # # 1. word2vec from its gradients
 #
 # A word2vec model learns a vector for each word by trying to predict the word's neighbours. Words that keep the same company end up with similar vectors. In this notebook you derive the gradients that do the learning, code them in NumPy, and train vectors with them.
+#
+# **You will learn to** derive a loss's gradients, check them against numerical ones, and keep exponentials from overflowing. **It takes** about three hours.
+#
+# **Readings,** none of which you need in order to finish:
+#
+# - Mikolov and others (2013), [Distributed representations of words and phrases and their compositionality](https://arxiv.org/abs/1310.4546)
+# - Goldberg and Levy (2014), [word2vec explained](https://arxiv.org/abs/1402.3722)
 
 # %% [markdown] id="how" tags=["first"]
 # **How the notebooks work.** Run the cells from the top with Shift+Enter.
@@ -24,7 +31,8 @@
 # - Where a cell says YOUR ANSWER HERE, double-click it and write. LaTeX between dollar signs works.
 # - Add cells freely: a notebook means what **Restart and Run All** makes of it, so a check that ticks there ticks at grading. If a cell of yours fails or runs for too long, it stops there and the next cell runs. That costs nothing unless an answer needs the rest of that cell.
 # - Grading runs the same checks on other inputs, and gives credit for each property that holds.
-# - No function should change an array or a list that it is given, unless its text says so. Nor should it change a global setting, such as a random seed, or call the checks.
+# - An array may hold integers, as the worked examples do, and a sentence may have hundreds of words.
+# - No function should change an array or a list that it is given, unless its text says so, or keep one from call to call. Nor should it change a global setting, such as a random seed, or call the checks.
 
 # %% id="colab" tags=["demo"]
 import os
@@ -82,7 +90,7 @@ def softmax(x: np.ndarray) -> np.ndarray:
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "softmax_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+# %% nbgrader={"grade_id": "softmax_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 2}
 check.softmax(softmax)
 ### BEGIN HIDDEN TESTS
 check.softmax(softmax, seed=101)
@@ -124,11 +132,9 @@ check.softmax(softmax, seed=101)
 # %% [markdown] id="derive_v_text"
 # ### The gradient for the centre vector ({{points:derive_centre}})
 #
-# Show, step by step, that
+# Derive $\partial J / \partial v_c$, step by step. Write the result without a sum, in terms of $U$, $\hat y$ and $y$, and give its shape. Section 1.3's check will tell you whether it is right.
 #
-# $$\frac{\partial J}{\partial v_c} = U(\hat y - y)$$
-#
-# {{hint}}A good start is to write $J$ in terms of the scores $z$, with the logarithm of the fraction split in two. {{/hint}}Then write one step of gradient descent on $v_c$ with learning rate $\alpha$, and say in a sentence which way it moves $v_c$.
+# {{hint}}A good start is to write $J$ in terms of the scores $z$, with the logarithm of the fraction split in two, and to find $\partial J / \partial z_w$. {{/hint}}Then write one step of gradient descent on $v_c$ with learning rate $\alpha$, and say in a sentence which way it moves $v_c$.
 
 # %% [markdown] nbgrader={"grade_id": "derive_centre", "grade": true, "solution": true, "locked": false, "schema_version": 3, "points": 3} tags=["for:naive_softmax"]
 # Splitting the logarithm gives $J = -z_o + \ln \sum_w e^{z_w}$, so
@@ -139,11 +145,11 @@ check.softmax(softmax, seed=101)
 #
 # $$\frac{\partial J}{\partial v_c} = \sum_w (\hat y_w - y_w)\, u_w = U(\hat y - y)$$
 #
-# The step is $v_c \leftarrow v_c - \alpha\, U(\hat y - y) = v_c + \alpha\,(u_o - \sum_w \hat y_w u_w)$. It moves $v_c$ towards the outside vector that was observed, and away from the average of those that the model expected.
+# Its shape is $(d,)$, like that of $v_c$. The step is $v_c \leftarrow v_c - \alpha\, U(\hat y - y) = v_c + \alpha\,(u_o - \sum_w \hat y_w u_w)$. It moves $v_c$ towards the outside vector that was observed, and away from the average of those that the model expected.
 #
 # === BEGIN MARK SCHEME ===
 #
-# Restating the result earns nothing. Nor does the update $v_c - U(\hat y - y)$: it drops the learning rate, and confuses the gradient with the step.
+# A result with no steps earns nothing for the first two items. The update $v_c - U(\hat y - y)$ does not earn the third: it drops the learning rate, and confuses the gradient with the step.
 #
 # - 1: differentiates the log of the sum and recognises $\hat y_w$.
 # - 1: applies the chain rule and collects the sum into $U(\hat y - y)$.
@@ -155,9 +161,7 @@ check.softmax(softmax, seed=101)
 # %% [markdown] id="derive_u_text"
 # ### The gradient for the outside vectors ({{points:derive_outside}})
 #
-# Find $\partial J / \partial u_w$, for $w = o$ and for $w \ne o$. Put the columns together to show that
-#
-# $$\frac{\partial J}{\partial U} = v_c\,(\hat y - y)^\top$$
+# Find $\partial J / \partial u_w$, for $w = o$ and for $w \ne o$. Put the columns together, and write $\partial J / \partial U$ as one product of vectors, with the shape of $U$.
 #
 # How many columns of $U$ does one pair $(c, o)$ change, and why does that matter when $V$ is a million?
 
@@ -183,7 +187,7 @@ check.softmax(softmax, seed=101)
 # %% [markdown] id="naive_text"
 # ## 1.3 The naive-softmax loss ({{points:naive_softmax}})
 #
-# Now code $J$ and its two gradients.{{hint}} To try by hand, take $d = 1$, $v_c = (1)$, $U = (0 \;\; \ln 3)$ and $o = 0$. Then $\hat y = (0.25, 0.75)$ and $J = \ln 4$, while $\hat y - y = (-0.75, 0.75)$ gives the gradients $(0.75 \ln 3)$ and $(-0.75 \;\; 0.75)$.{{/hint}}
+# Now code $J$ and the two gradients that you derived.{{hint}} To try by hand, take $d = 1$, $v_c = (1)$, $U = (0 \;\; \ln 3)$ and $o = 0$. Then $\hat y = (0.25, 0.75)$ and $J = \ln 4$, and your formulas should give about $(0.824)$ for $v_c$ and $(-0.75 \;\; 0.75)$ for $U$.{{/hint}}
 #
 # When the model is very wrong, $\hat y_o$ rounds to 0 and its logarithm is `-inf`, although $J$ is an ordinary number such as 2000. Compute $J$ from the scores, so that it is exact there too. Clipping $\hat y_o$ or adding a small number to it gives the wrong loss.
 #
@@ -203,10 +207,10 @@ def naive_softmax(v_c: np.ndarray, o: int, U: np.ndarray) -> tuple[float, np.nda
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "naive_softmax_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 6}
-check.naive_softmax(naive_softmax)
+# %% nbgrader={"grade_id": "naive_softmax_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 4}
+check.naive_softmax(naive_softmax, integers=True)
 ### BEGIN HIDDEN TESTS
-check.naive_softmax(naive_softmax, seed=102)
+check.naive_softmax(naive_softmax, seed=102, integers=True)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="negative_text"
@@ -261,10 +265,10 @@ def negative_sampling(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "negative_sampling_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 7}
-check.negative_sampling(negative_sampling)
+# %% nbgrader={"grade_id": "negative_sampling_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 5}
+check.negative_sampling(negative_sampling, integers=True)
 ### BEGIN HIDDEN TESTS
-check.negative_sampling(negative_sampling, seed=103)
+check.negative_sampling(negative_sampling, seed=103, integers=True)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="skip_gram_text"
@@ -295,10 +299,10 @@ def skip_gram(
     ### END SOLUTION
 
 
-# %% nbgrader={"grade_id": "skip_gram_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 5}
-check.skip_gram(skip_gram)
+# %% nbgrader={"grade_id": "skip_gram_test", "grade": true, "solution": false, "locked": true, "schema_version": 3, "points": 3}
+check.skip_gram(skip_gram, integers=True)
 ### BEGIN HIDDEN TESTS
-check.skip_gram(skip_gram, seed=104)
+check.skip_gram(skip_gram, seed=104, integers=True)
 ### END HIDDEN TESTS
 
 # %% [markdown] id="train_text"
@@ -320,6 +324,6 @@ for tag in ("NOUN", "VERB", "ADJ", "AUX", "PRON"):
 plots.word_map(vectors, title(TREEBANK))
 
 # %% [markdown] id="end"
-# The colours are parts of speech, which training never saw. With so narrow a window, two words are close when one could stand in the other's place, so the vectors pick up grammar more than topic. Try `vectors.neighbours("...")` on words of your own.
+# The colours are parts of speech, which training never saw. With so narrow a window, two words are close when one could stand in the other's place, so the vectors pick up grammar more than topic. Try `vectors.neighbours("...")` on other common words. `vectors.words` lists them all.
 #
-# The parser in notebook 4 starts from the same idea: it reads words and tags as learned vectors. Save this notebook and open `{{next}}`.
+# The parser in notebook 4 starts from the same idea: it reads words and tags as learned vectors. In notebook 5b you will give it these, and compare them with vectors from a far larger model. Save this notebook and open `{{next}}`.

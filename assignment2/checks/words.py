@@ -1,0 +1,191 @@
+"""Checks for notebook 5b, on small tensors. Each case is built around its answer."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from assignment2.checks.cases import Case, Situations, agree, once_right, unchanged
+from assignment2.checks.core import Function, Property, require
+from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.network import operations
+from assignment2.checks.probes import TENSOR, same_gradient
+
+
+def pool_pieces(function: Function, seed: int = 0) -> None:
+    rng = np.random.default_rng(seed)
+
+    def draw(counts: Sequence[int], d: int = 2, before: int = 1, after: int = 1) -> Case:
+        """`counts` has each word's number of pieces. Their offsets from the word cancel out."""
+        words = rng.uniform(1, 5, (len(counts), d)).round(1) * rng.choice([-1, 1], (len(counts), d))
+        words[np.equal(counts, 0)] = 0
+        pieces, word_ids = [rng.uniform(6, 9, (before, d))], [None] * before
+        for word, count in enumerate(counts):
+            offsets = rng.uniform(0.2, 1, (count, d)).round(1)
+            offsets[-1:] = -offsets[:-1].sum(axis=0)
+            pieces.append(words[word] + offsets)
+            word_ids += [word] * count  # type: ignore[list-item]
+        pieces.append(rng.uniform(6, 9, (after, d)))
+        stacked = torch.tensor(np.vstack(pieces).round(1), dtype=torch.float32)
+        return Case(words, pieces=stacked, word_ids=word_ids + [None] * after, n=len(counts))
+
+    plain = [draw([1, 1]), draw([2, 1]), draw([1, 3, 2], 3), draw([3], 1), draw([1, 2, 1, 4], 4)]
+    plain += [draw([1, 2, 1] * 100 + [300], 3)]
+    marks = [
+        draw([2, 1], 2, 0, 0),
+        draw([1, 2], 2, 1, 0),
+        draw([2, 3], 2, 0, 1),
+        draw([2, 1], 2, 2, 3),
+    ]
+    empty = [draw([1, 0, 2]), draw([2, 0]), draw([0, 1, 0, 0, 3], 3), draw([0])]
+    situations: Situations = {
+        "a word has several pieces": lambda c: len(c.word_ids) - c.word_ids.count(None) > c.n,
+        "the sentence is long": lambda c: c.n > 99,
+    }
+    test = partial(agree, function, read=TENSOR, situations=situations, tolerance=1e-3)
+    easy = partial(test, plain)
+    anywhere = "It is right with one mark at each end. Other encoders have more marks, or none."
+    zeros = "It is right until a word has no piece. That word gets zeros, and keeps its row."
+    examine(
+        "pool_pieces",
+        function,
+        Property("the mean of each word's pieces", 4, easy),
+        Property("marks", 1, once_right(easy, partial(test, marks, hint=anywhere)), extra=True),
+        Property(
+            "a word with no piece",
+            1,
+            once_right(easy, partial(test, empty, hint=zeros)),
+            extra=True,
+        ),
+        unchanged(function, plain[:5] + empty, 0.25),
+    )
+
+
+def _is_open(length: int, word: int, head: int) -> bool:
+    return head != word and head <= length
+
+
+def _ruled_out(case: Case) -> np.ndarray:
+    lengths, shape = case.lengths.tolist(), case.expected.shape
+    return np.reshape([not _is_open(lengths[s], i, j) for s, i, j in np.ndindex(shape)], shape)
+
+
+def head_scores(function: Function, seed: int = 0) -> None:
+    seed_torch(seed)
+
+    def draw(lengths: Sequence[int], d: int, k: int, spare: int = 0, scale: float = 1) -> Case:
+        n = 1 + max(lengths) + spare
+        H, W_q, W_k = (
+            torch.randn(shape).round(decimals=1) + 0.05
+            for shape in ((len(lengths), n, d), (d, k), (d, k))
+        )
+        H[0, -1] *= scale
+        form, rows = (W_q.numpy() @ W_k.numpy().T) * k**-0.5, H.numpy()
+        expected = np.zeros((len(lengths), n, n))
+        for s, i, j in np.ndindex(expected.shape):
+            if _is_open(lengths[s], i, j):
+                expected[s, i, j] = rows[s, i] @ form @ rows[s, j]
+        return Case(expected, H=H, W_q=W_q, W_k=W_k, lengths=torch.tensor(lengths))
+
+    cases = [draw([2], 3, 2), draw([1], 2, 4), draw([3, 3], 3, 3), draw([1, 3], 2, 5)]
+    cases += [draw([3, 1, 2, 2], 4, 1), draw([2, 1], 3, 2, spare=2), draw([2, 2], 2, 3, scale=0)]
+    cases += [draw([2], 2, 2, scale=300), draw([130], 2, 3)]
+    situations: Situations = {
+        "the batch has several sentences": lambda c: len(c.H) > 1,
+        "a sentence is padded": lambda c: c.lengths.min() + 1 < c.H.shape[1],
+        "d and d_k differ": lambda c: c.W_q.shape[0] != c.W_q.shape[1],
+        "a word's vector is all zeros": lambda c: not c.H.any(dim=2).all(),
+        "the sentence is long": lambda c: c.H.shape[1] > 99,
+    }
+    test = partial(agree, function, cases, situations=situations, tolerance=1e-3)
+
+    def open_scores(result: Any, given: Case) -> Any:
+        """A wrong mask is charged by the other property."""
+        scores = TENSOR(result, given).detach().numpy()
+        if scores.shape != given.expected.shape:
+            return scores
+        is_masked = _ruled_out(given) | np.isneginf(scores)
+        require(not is_masked.all(), "all-masked", "every head is ruled out.")
+        return np.where(is_masked, given.expected, scores)
+
+    def mask() -> None:
+        def read(result: Any, given: Case) -> Any:
+            return np.isneginf(TENSOR(result, given).detach().numpy())
+
+        own = [Case(1.0 * _ruled_out(c), **c.inputs) for c in cases]
+        name = "the table of where the score is -inf (1 if it is)"
+        agree(function, own, name, read=read, situations=situations)
+
+    def broadcast() -> None:
+        few, many = (operations(function, *draw([n, n], 2, 2).inputs.values()) for n in (2, 30))
+        hint = "Multiply whole matrices instead, or training will take hours."
+        require(many < few + 20, "word-loop", "loops over the words.", hint)
+
+    def gradients() -> None:
+        for name in ("H", "W_q", "W_k"):
+            same_gradient(function, name, cases[3:4])
+
+    values = partial(test, "the table of scores (shown with 0 for -inf)", read=open_scores)
+    examine(
+        "head_scores",
+        function,
+        Property("the scores", 4, values),
+        Property("which heads are ruled out", 2, mask, extra=True),
+        Property("gradients", 0.75, once_right(values, gradients), extra=True),
+        Property("no loop over words", 0.5, broadcast, extra=True),
+        unchanged(function, cases[:6], 0.25),
+    )
+
+
+def head_loss(function: Function, seed: int = 0) -> None:
+    rng = np.random.default_rng(seed)
+
+    def draw(*lengths: int, spare: int = 0, scale: float = 1) -> Case:
+        """Each row is some probabilities' logarithms, plus a constant that softmax ignores."""
+        n = 1 + max(lengths) + spare
+        scores, heads, costs = np.full((len(lengths), n, n), -np.inf), [], []
+        for rows, length in zip(scores, lengths, strict=True):
+            heads.append([0] * (n - 1))
+            for word, row in enumerate(rows):
+                choices = [head for head in range(n) if _is_open(length, word, head)]
+                log_p = scale * rng.uniform(-3, 0, len(choices))
+                log_p -= np.logaddexp.reduce(log_p)
+                row[choices] = log_p + scale * rng.uniform(-2, 4)
+                if 1 <= word <= length:
+                    pick = 0 if word == 1 + length // 2 else int(rng.integers(len(choices)))
+                    heads[-1][word - 1] = choices[pick]
+                    costs.append(-log_p[pick])
+        inputs = torch.tensor(scores, dtype=torch.float32), torch.tensor(heads)
+        mean = sum(costs) / len(costs)
+        return Case(mean, scores=inputs[0], heads=inputs[1], lengths=torch.tensor(lengths))
+
+    even = [draw(3), draw(2), draw(4, 4), draw(3, 3, 3, 3), draw(1), draw(160)]
+    padded = [draw(2, 4), draw(5, 1, 3), draw(3, 3, spare=2), draw(2, 9, 4, 6)]
+    large = [draw(5, scale=300), draw(6, 6, scale=40), draw(5, scale=1e5)]
+    situations: Situations = {
+        "the batch has several sentences": lambda c: len(c.lengths) > 1,
+        "the sentences differ in length": lambda c: len(c.lengths.unique()) > 1,
+        "the sentence is long": lambda c: c.lengths.max() > 99,
+    }
+    test = partial(
+        agree, function, name="the loss", read=TENSOR, situations=situations, tolerance=1e-4
+    )
+    easy = partial(test, even)
+    unpadded = "It is right when no sentence is padded. Every real word counts once, and no other."
+    exact = "It is right on ordinary scores. A probability can round to 0, so work with logarithms."
+    examine(
+        "head_loss",
+        function,
+        Property("sentences of one length", 3, easy),
+        Property("a padded batch", 2, once_right(easy, partial(test, padded, hint=unpadded)), True),
+        Property("large scores", 0.5, once_right(easy, partial(test, large, hint=exact)), True),
+        Property(
+            "a gradient",
+            0.75,
+            once_right(easy, partial(same_gradient, function, "scores", [even[0], padded[0]])),
+            extra=True,
+        ),
+        unchanged(function, padded, 0.25),
+    )
