@@ -182,34 +182,37 @@ def on_integers(
     return [Property("arrays of integers", 0.4, each_part, extra=True)] if integers else []
 
 
-def _halve(value: Any) -> None:
-    """Change every array of floats in a function's arguments, in place."""
-    if isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            _halve(each)
-    elif "float" in str(getattr(value, "dtype", "")) and np.ndim(value):
-        value *= 0.5
+def _halved(value: Any) -> Any:
+    """A copy of an argument, with half the value in any array of floats."""
+    is_floats = "float" in str(getattr(value, "dtype", "")) and np.ndim(value)
+    return value / 2 if is_floats else copy.deepcopy(value)
+
+
+def _refilled(old: Any, new: Any) -> Any:
+    """The old list or array with the new one's contents, if they fit in it, or else the new one."""
+    forms = [(type(x), getattr(x, "shape", None), getattr(x, "dtype", None)) for x in (old, new)]
+    if forms[0] == forms[1] and (isinstance(old, list) or forms[0][1]):
+        old[:] = copy.deepcopy(new)
+        return old
+    return old if callable(old) else copy.deepcopy(new)
 
 
 @core.beside_the_answer
 def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
     """Call it as training does: again and again, on arrays that change between the calls."""
     kept: list[tuple[Any, str]] = []
+    reused = copy.deepcopy(calls[0])
 
     def result_of(arguments: list[Any]) -> str:
-        result = function(*arguments)
-        kept.append((result, repr(plain(result))))
+        kept.append((result := function(*arguments), repr(plain(result))))
         return kept[-1][1]
 
-    for arguments in calls:
+    for arguments in (each for call in calls for each in (call, [*map(_halved, call)])):
         try:
             with case():
-                function(*arguments)
-                _halve(arguments)
-                again = repr(plain(function(*arguments)))
+                again = repr(plain(function(*(reused := [*map(_refilled, reused, arguments)]))))
                 fresh = {result_of(copy.deepcopy(arguments)) for _ in range(2)}
-                _halve(arguments)
-                result_of(copy.deepcopy(arguments))
+                function(*reused)
         except Mistake:  # another property reports it
             continue
         hint = "Training changes its arrays in place, so keep nothing from one call for the next."

@@ -43,13 +43,14 @@ def _rules(function: Function, sentences: Corpus, seed: int) -> dict[str, set[in
 def control_trees(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def corpus(count: int) -> Corpus:
+    def corpus(count: int, stem: str) -> Corpus:
         """Each type comes in three spellings. Three words at the start tell the rules apart."""
-        types = [f"type{number}" for number in rng.permutation(count)]
+        types = [f"{stem}{number}" for number in rng.permutation(count)]
         words = [*types, *map(str.upper, reversed(types)), *map(str.title, types)]
         return [[*types[i % 7 :][:3], *words[i : i + 297]] for i in range(0, len(words), 297)]
 
-    small, large = corpus(30), corpus(6000)
+    small, large = corpus(30, "type"), corpus(6000, "type")
+    odd = corpus(30, "one long word, with spaces in it as some languages have ")
     short = [small[0][:n] for n in (1, 2, 3, 6)]
 
     def allowed() -> None:
@@ -73,7 +74,7 @@ def control_trees(function: Function, seed: int = 0) -> None:
             require(len(set(rules)) > 1, "one-rule", "gives every type the same rule.")
 
     def drawn() -> None:
-        for sentences, its_seed in ((small, seed), (small, seed + 1), (large, seed)):
+        for sentences, its_seed in ((small, seed), (small, seed + 1), (large, seed), (odd, seed)):
             with case(sentences=sentences, seed=its_seed):
                 yours = by_type(sentences, its_seed)
                 expected = 1 + np.random.default_rng(its_seed).integers(3, size=len(yours))

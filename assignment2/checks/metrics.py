@@ -82,6 +82,7 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         return Case(sorted(joined), distances=symmetric(1.0 + np.not_equal.outer(group, group)))
 
     ordinary = [*map(distinct, (3, 2, 4, 1, 0, *[5, 6] * 6)), planted(25), planted(75)]
+    ordinary += [small(distinct(6).distances * scale) for scale in (1e-12, 1e12)]
     zeros = [distinct(n, least) for least in (0, -1) for n in (2, 3, 5)]
     ties = [small(rng.integers(1, 3, (n, n))) for n in (*[3] * 6, *[4, 6] * 20)] + [
         *map(in_groups, (12, 25))
@@ -176,6 +177,7 @@ def uuas(function: Function, seed: int = 0) -> None:
         draw(*[(6, 1, 3)] * 9),
         draw(*[(6, 2)] * 9),
     ]
+    marked += [draw(*[(4, place % 4) for place in range(50)])]  # some have the same tree
     imperfect = (c for c in iter(partial(draw, (2, 0, 1), 5, (2, 1), 6, 6), None) if c.expected < 1)
     empty = [draw(1, 4), next(imperfect)]  # with a score of 1, extra edges would not show
     long, short = forest.grow(75), next(c for c in iter(partial(draw, 6), None) if c.expected < 1)

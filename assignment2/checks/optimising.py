@@ -125,7 +125,7 @@ def dropout(function: Function, seed: int = 0) -> None:
     seed_torch(seed)
     tensor = of_type(torch.Tensor, "a tensor")
     h = (torch.rand(200, 150) + 0.5) * (2 * torch.randint(2, (200, 150)) - 1)
-    rates = (0.2, 0.5, round(0.62 + 0.3 * torch.rand(1).item(), 2), 0.03)
+    rates = (0.2, 0.5, round(0.62 + 0.3 * torch.rand(1).item(), 2), 0.03, 0.004)
     others = [(0.3, h[0]), (0.3, h.view(10, 20, -1)), (0.3, h[:9].double()), (0.0, h)]
     factors = {p: torch.dropout(torch.ones(900), p, True).max().item() for p in (*rates, 0.3, 0.0)}
 
@@ -215,7 +215,7 @@ def dropout(function: Function, seed: int = 0) -> None:
             require(is_whole, "active-at-evaluation", "drops entries at evaluation.", hint)
         agree(function, passing, read=tensor, hint=hint)
 
-    training = [Case(None, h=h[0, :20], p=0.5, training=True)]
+    training = [Case(None, h=h[0, :100], p=0.5, training=True)]
     examine(
         "dropout",
         function,

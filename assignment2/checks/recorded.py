@@ -1,7 +1,7 @@
 """Random trees, each with a record of every configuration on the way to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration, configuration
 
 Arc = tuple[int, int, str]
-_LABELS = ("nsubj", "obj", "det", "amod", "obl", "case", "advmod", "conj", "cc", "mark")
+_LABELS = ("nsubj", "obj", "det", "amod", "obl", "case", "advmod", "conj", "cc", "nmod:poss")
+_SPINE = 130
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> Record:
     """Split spans at random into a head and its subtrees, writing down what a parser would hold.
 
     The first `spine` words each hang on the one before, which makes the tree and the stack deep.
+    The last word hangs on the last of those, a long way back.
     """
     record = Record([0] * length, list(map(str, rng.choice(_LABELS, length))), [], [([ROOT], [])])
 
@@ -49,14 +51,16 @@ def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> Record:
             first = after
 
     def subtree(first: int, end: int, below: list[int]) -> int:
-        head = first if first <= spine else int(rng.integers(first, end))
+        head = int(rng.integers(first, end))
+        if spine and (first <= spine or end > length):
+            head = first if first <= spine else length
         waiting: list[int] = []
         for span in spans(first, head):
             waiting.append(subtree(*span, below + waiting))
         log(SHIFT, [*below, *waiting, head])
         for i in reversed(range(len(waiting))):
             log(LEFT, [*below, *waiting[:i], head], head, waiting[i])
-        for span in [(head + 1, end)] if head < spine else spans(head + 1, end):
+        for span in [(head + 1, end)] if head <= spine else spans(head + 1, end):
             log(RIGHT, [*below, head], head, subtree(*span, [*below, head]))
         return head
 
@@ -87,14 +91,16 @@ def records(seed: int) -> list[Record]:
 @cache
 def long_record(seed: int) -> Record:
     """Longer and deeper than any of EWT's trees, and with more dependents on one word."""
-    return _grow(300, np.random.default_rng(seed), spine=130)
+    record = _grow(300, np.random.default_rng(seed), _SPINE)
+    return replace(record, heads=np.array(record.heads).tolist())  # equal, but not the same objects
 
 
 def late_steps(seed: int) -> list[tuple[Record, int]]:
     """A few of each kind of move in the long sentence, from its first words to its last."""
     record = long_record(seed)
     by_move = ([i for i, (made, _) in enumerate(record.moves) if made == move] for move in MOVES)
-    return [(record, own[round(k / 7 * (len(own) - 1))]) for own in by_move for k in range(8)]
+    chosen = [own[round(k / 7 * (len(own) - 1))] for own in by_move for k in range(8)]
+    return [(record, step) for step in (*chosen, _SPINE)]
 
 
 def steps(seed: int) -> Iterator[tuple[Record, int]]:

@@ -202,12 +202,15 @@ def _one_step(function: Function, data: Any, gold: torch.Tensor, smoothing: floa
 
 
 @beside_the_answer
-def _same_step_twice(function: Function, data: Any, gold: torch.Tensor) -> tuple[Any, Any]:
+def _three_steps(function: Function, data: Any, gold: torch.Tensor) -> list[Any]:
+    """Each is from the same weights. The last has another smoothing."""
     optimizer = _Descent(network := _Network(*data))
-    first = _step(function, network, optimizer, gold, 0.2)[2]
-    _the_calls(optimizer, bool(first.any()))
-    network.table.data.copy_(data[0])
-    return first, _step(function, network, optimizer, gold, 0.2)[2]
+    changes = [_step(function, network, optimizer, gold, 0.2)[2]]
+    _the_calls(optimizer, bool(changes[0].any()))
+    for smoothing in (0.2, 0.0):
+        network.table.data.copy_(data[0])
+        changes.append(_step(function, network, optimizer, gold, smoothing)[2])
+    return changes
 
 
 @beside_the_answer
@@ -264,10 +267,12 @@ def train_step(function: Function, seed: int = 0) -> None:
         )
 
     def update() -> None:
-        first, second = _same_step_twice(function, start.as_data, gold)
+        first, second, third = _three_steps(function, start.as_data, gold)
         hint = "backward() adds to the gradients that are there, so they must be cleared each step."
         is_same = close(second, first)
         require(is_same, "no-zero-grad", "the same batch gives another step the second time.", hint)
+        headline = "a step depends on the smoothing of an earlier one."
+        require(close(third, step(start, gold, 0.0)[2]), "remembers", headline)
         once_right(partial(test, parts[0]), partial(test, parts[2]))()
         # With a wrong loss the step is wrong too, but it must still lead roughly downhill.
         yours, best = to_array("the change", first).ravel(), cases[1].expected[2].ravel()

@@ -17,9 +17,12 @@ from assignment2.checks.probes import TENSOR, same_gradient
 def pool_pieces(function: Function, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
 
-    def draw(counts: Sequence[int], d: int = 2, before: int = 1, after: int = 1) -> Case:
+    def draw(
+        counts: Sequence[int], d: int = 2, before: int = 1, after: int = 1, first: float = 1
+    ) -> Case:
         """`counts` has each word's number of pieces. Their offsets from the word cancel out."""
         words = rng.uniform(1, 5, (len(counts), d)).round(1) * rng.choice([-1, 1], (len(counts), d))
+        words[0] *= first
         words[np.equal(counts, 0)] = 0
         pieces, word_ids = [rng.uniform(6, 9, (before, d))], [None] * before
         for word, count in enumerate(counts):
@@ -32,7 +35,7 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
         return Case(words, pieces=stacked, word_ids=word_ids + [None] * after, n=len(counts))
 
     plain = [draw([1, 1]), draw([2, 1]), draw([1, 3, 2], 3), draw([3], 1), draw([1, 2, 1, 4], 4)]
-    plain += [draw([1, 2, 1] * 100 + [300], 3)]
+    plain += [draw([1, 2, 1] * 100 + [300], 3), draw([2, 1, 3], first=1e7), draw([2])]
     marks = [
         draw([2, 1], 2, 0, 0),
         draw([1, 2], 2, 1, 0),
@@ -90,8 +93,9 @@ def head_scores(function: Function, seed: int = 0) -> None:
         return Case(expected, H=H, W_q=W_q, W_k=W_k, lengths=torch.tensor(lengths))
 
     cases = [draw([2], 3, 2), draw([1], 2, 4), draw([3, 3], 3, 3), draw([1, 3], 2, 5)]
+    cases += [draw([3, 2], 2, 5)]
     cases += [draw([3, 1, 2, 2], 4, 1), draw([2, 1], 3, 2, spare=2), draw([2, 2], 2, 3, scale=0)]
-    cases += [draw([2], 2, 2, scale=300), draw([130], 2, 3)]
+    cases += [draw([2], 2, 2, scale=300), draw([2], 1, 1, scale=1e7), draw([130], 2, 3)]
     situations: Situations = {
         "the batch has several sentences": lambda c: len(c.H) > 1,
         "a sentence is padded": lambda c: c.lengths.min() + 1 < c.H.shape[1],
@@ -161,7 +165,7 @@ def head_loss(function: Function, seed: int = 0) -> None:
         mean = sum(costs) / len(costs)
         return Case(mean, scores=inputs[0], heads=inputs[1], lengths=torch.tensor(lengths))
 
-    even = [draw(3), draw(2), draw(4, 4), draw(3, 3, 3, 3), draw(1), draw(160)]
+    even = [draw(3), draw(2), draw(4, 4), draw(3, 3, 3, 3), draw(1), draw(300)]
     padded = [draw(2, 4), draw(5, 1, 3), draw(3, 3, spare=2), draw(2, 9, 4, 6)]
     large = [draw(5, scale=300), draw(6, 6, scale=40), draw(5, scale=1e5)]
     situations: Situations = {

@@ -81,7 +81,7 @@ from assignment2.words_parser import train_words_parser
 
 train, dev = load_treebank(TREEBANK, "train"), load_treebank(TREEBANK, "dev")
 few = train[:: 1 + len(train) // 2500]  # a sample, so that a run takes seconds
-sources = {"learned from the trees": None}  # each kind of word vector that you have, by name
+sources: dict = {"learned from the trees": None}  # each kind of word vector, by name
 
 encoder = find_encoder(
     ENCODER,

@@ -149,7 +149,7 @@ check_probe.distance_probe(distance_probe, seed=603)
 #
 # $$L_\text{distance} = \frac1b \sum_s \frac{1}{n_s^2} \sum_{i, j < n_s} \lvert \hat d_{sij} - d_{sij} \rvert$$
 #
-# Positions from $n_s$ on are padding. They may hold any finite number, and must not count.{{hint}} A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.{{/hint}}
+# Positions from $n_s$ on are padding. They may hold any number, even a million, and must not count.{{hint}} A two-word sentence whose one distance is off by 1 has two such entries among its four, so its loss is 0.5. Comparing `torch.arange(n)` with `lengths[:, None]` gives a mask.{{/hint}}
 
 
 # %% nbgrader={"grade_id": "distance_loss", "grade": false, "solution": true, "locked": false, "schema_version": 3}
@@ -453,11 +453,11 @@ if encoder := find_encoder(ENCODER, skipped="this cell, which the next question 
         "real trees": real,
         "the control task": [replace(s, heads=h) for s, h in zip(real, made_up, strict=True)],
     }
-    curves = {task: {"trained": [], "untrained": []} for task in tasks}
+    curves: dict = {task: {"trained": [], "untrained": []} for task in tasks}
     for name, model in (("trained", encoder), ("untrained", encoder.untrained())):
-        for layer in map(list, model.each_layer(real, first_piece, range(encoder.depth + 1))):
+        for of_layer in map(list, model.each_layer(real, first_piece, range(encoder.depth + 1))):
             for task, sentences in tasks.items():
-                predicted = probe.fit_and_predict(sentences[: len(fitting)], layer, rank=64)
+                predicted = probe.fit_and_predict(sentences[: len(fitting)], of_layer, rank=64)
                 curves[task][name].append(100 * uuas(predicted, sentences[len(fitting) :]))
         for task in tasks:
             print(f"{name}, {task}: UUAS by layer", *(f"{x:.1f}" for x in curves[task][name]))

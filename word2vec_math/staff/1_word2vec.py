@@ -31,7 +31,7 @@
 # - Where a cell says YOUR ANSWER HERE, double-click it and write. LaTeX between dollar signs works.
 # - Add cells freely: a notebook means what **Restart and Run All** makes of it, so a check that ticks there ticks at grading. If a cell of yours fails or runs for too long, it stops there and the next cell runs. That costs nothing unless an answer needs the rest of that cell.
 # - Grading runs the same checks on other inputs, and gives credit for each property that holds.
-# - An array may hold integers, as the worked examples do, and a sentence may have hundreds of words.
+# - A NumPy array may hold integers, as the worked examples do, and a sentence may have hundreds of words.
 # - No function should change an array or a list that it is given, unless its text says so, or keep one from call to call. Nor should it change a global setting, such as a random seed, or call the checks.
 
 # %% id="colab" tags=["demo"]
