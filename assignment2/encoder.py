@@ -45,11 +45,17 @@ def _copy_of(name: str) -> Path:
 def _load(source: str, fetch: bool) -> tuple[Any, Any]:
     try:
         import transformers
+        from huggingface_hub import try_to_load_from_cache
     except ImportError:
         raise NoEncoder("The encoder needs one more package: pip install transformers") from None
     transformers.logging.set_verbosity_error()
     if not fetch:
         transformers.logging.disable_progress_bar()
+    if not fetch and not Path(source).is_dir():
+        # Given a name, Hugging Face's client goes online even when told to use only local files.
+        if not isinstance(config := try_to_load_from_cache(source, "config.json"), str):
+            raise FileNotFoundError(source)
+        source = str(Path(config).parent)
     where = {"pretrained_model_name_or_path": source, "local_files_only": not fetch}
     model = transformers.AutoModel.from_pretrained(**where).float().eval()
     return transformers.AutoTokenizer.from_pretrained(**where, add_prefix_space=True), model

@@ -182,10 +182,15 @@ def on_integers(
     return [Property("arrays of integers", 0.4, each_part, extra=True)] if integers else []
 
 
+def _copied(value: Any) -> Any:
+    """A function stays as it is, since at grading it is in another process."""
+    return value if callable(value) else copy.deepcopy(value)
+
+
 def _halved(value: Any) -> Any:
     """A copy of an argument, with half the value in any array of floats."""
     is_floats = "float" in str(getattr(value, "dtype", "")) and np.ndim(value)
-    return value / 2 if is_floats else copy.deepcopy(value)
+    return value / 2 if is_floats else _copied(value)
 
 
 def _refilled(old: Any, new: Any) -> Any:
@@ -201,7 +206,7 @@ def _refilled(old: Any, new: Any) -> Any:
 def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
     """Call it as training does: again and again, on arrays that change between the calls."""
     kept: list[tuple[Any, str]] = []
-    reused = copy.deepcopy(calls[0])
+    reused = [*map(_copied, calls[0])]
 
     def result_of(arguments: list[Any]) -> str:
         kept.append((result := function(*arguments), repr(plain(result))))
@@ -211,7 +216,7 @@ def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
         try:
             with case():
                 again = repr(plain(function(*(reused := [*map(_refilled, reused, arguments)]))))
-                fresh = {result_of(copy.deepcopy(arguments)) for _ in range(2)}
+                fresh = {result_of([*map(_copied, arguments)]) for _ in range(2)}
                 function(*reused)
         except Mistake:  # another property reports it
             continue

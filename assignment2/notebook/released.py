@@ -92,7 +92,7 @@ def master_of(path: Path, notebook: Notebook) -> Notebook:
 
 
 def _exercises(notebooks: Collection[Notebook]) -> set[str]:
-    return {cell.name for n in notebooks for cell in n.having(Role.ANSWER, Role.TEST)}
+    return {cell.name for n in notebooks for cell in n.having(Role.ANSWER, Role.TEST, Role.WRITTEN)}
 
 
 def _set_constants(cell: Cell, source: str) -> None:
@@ -112,7 +112,7 @@ def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
     known = _exercises(released.masters.values())
     numbered = {name: n for name, n in sorted(notebooks.items()) if name[0].isdigit()}
     names = [_exercises([notebook]) for notebook in numbered.values()]
-    if any(len(own - known) >= len(own & known) for own in names if own):
+    if any(own - known for own in names):  # they are from another release, or another course
         masters = {name: _own_master(n) for name, n in numbered.items() if _exercises([n])}
         return replace(released, masters=masters)
     there = _exercises(notebooks.values())

@@ -126,6 +126,11 @@ def _stand(test: Cell) -> Stand:
     return Stand(test.exercise, test.public, test.tags)
 
 
+def _experiments(master: Notebook) -> set[str]:
+    """The cells in which a student's own code counts as a demonstration."""
+    return {cell.id for cell in master.having(Role.DEMO) if "experiment" in cell.tags}
+
+
 def _cell_steps(
     script: Script, master: Notebook, names: Sequence[str], name: str, cell: Cell
 ) -> list[Statement | Stand]:
@@ -135,7 +140,7 @@ def _cell_steps(
         script.broken[cell.id] = fault
     statements = statements_of(cell.id, source)
     given = public_code(master.having(Role.SETUP, Role.DEMO))
-    is_experiment = name in (each.id for each in master.tagged("experiment"))
+    is_experiment = name in _experiments(master)
     steps: list[Statement | Stand] = [
         replace(s, copied=is_experiment or s.code in given) for s in statements
     ]
@@ -184,7 +189,7 @@ def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | S
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
     demos = public_code(master.having(Role.DEMO, Role.TEST))
-    experiments = {cell.id for cell in master.tagged("experiment")}
+    experiments = _experiments(master)
     shown = [s for s in script.before() if s.copied and (s.code in demos or s.cell in experiments)]
     used = set(reached(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()

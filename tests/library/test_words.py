@@ -58,13 +58,15 @@ def tiny_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
     torch.manual_seed(0)
-    BertModel(BertConfig(len(pieces), 48, 3, 2, 16)).save_pretrained(folder)
+    sizes = {"num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 16}
+    BertModel(BertConfig(vocab_size=len(pieces), hidden_size=48, **sizes)).save_pretrained(folder)
     return folder
 
 
 @pytest.fixture
 def encoder(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setattr("assignment2.encoder.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("it used the network"))
     return Encoder(str(tiny_model))
 
 
@@ -183,7 +185,7 @@ def test_cutting_a_text_loses_no_letter_and_leaves_no_space_in_a_word(text):
     assert all(word and word == word.strip() for word in words)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_parse_command(tiny_model, tmp_path):
     course = init_course(tmp_path / "course", "practice")
     change_settings(course.root, encoder="ours/tiny")

@@ -71,6 +71,9 @@ def test_started_notebooks_pass_the_check_as_they_did(tmp_path, release, points)
     assert f"Total: {points} of the 77" in said and "✗" not in said
 
 
+UNFINISHED = {"1.0": set(), "1.1": set()}
+
+
 @pytest.mark.release
 @pytest.mark.parametrize("is_upgraded", [False, True])
 @pytest.mark.parametrize("release, points", [("1.0", 62), ("1.1", 74)])
@@ -80,4 +83,12 @@ def test_started_notebooks_earn_what_they_did(tmp_path, release, points, is_upgr
     if is_upgraded:
         call("grader", "upgrade", root, "--yes")
     grade_class(course := open_course(root), force=True)
-    assert (one(course).auto, one(course).status, one(course).review) == (points, "unmarked", [])
+    found = one(course)
+    if not is_upgraded:
+        assert (found.auto, found.status, found.review) == (points, "unmarked", [])
+        return
+    # The points are now others, and a TA decides about the exercises that the handout lacked.
+    shares = {name: test.share for name, test in found.record.result.tests.items()}
+    assert (found.status, set(shares.values())) == ("review", {0, 1})
+    lost = {e.name for e in course.exercises if not e.bonus and shares.get(e.name) == 0}
+    assert lost - {"uas", "pool_pieces", "head_scores", "head_loss"} == UNFINISHED[release]
