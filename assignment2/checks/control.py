@@ -79,9 +79,8 @@ def control_trees(function: Function, seed: int = 0) -> None:
                 yours = by_type(sentences, its_seed)
                 expected = 1 + np.random.default_rng(its_seed).integers(3, size=len(yours))
                 hint = "Sort all the types, and make a new generator from `seed` on every call."
-                seen = f"yours     {show(np.array(yours))}", f"expected  {show(expected)}"
                 headline = "the types' rules are not those that the seed draws."
-                require(yours == expected.tolist(), "wrong-draw", headline, hint, *seen)
+                require(yours == expected.tolist(), "wrong-draw", headline, hint)
 
     examine(
         "control_trees",

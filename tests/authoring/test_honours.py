@@ -172,11 +172,11 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
     rows, found = grades(course), load_record(course, "peeks").result
     assert {s: (row["status"], row["bonus"]) for s, row in rows.items()} == {
         "blank": ("graded", "0"),
-        "forest": ("unmarked", "11"),
-        "on_dev": ("review", "12.5"),
-        "peeks": ("review", "12.5"),
-        "saved": ("review", "12.5"),
-        "honest": ("unmarked", "12.5"),
+        "forest": ("unmarked", "13"),
+        "on_dev": ("review", "14.5"),
+        "peeks": ("review", "14.5"),
+        "saved": ("review", "14.5"),
+        "honest": ("unmarked", "14.5"),
     }
     assert rows["on_dev"]["challenge_uas"] == rows["honest"]["challenge_uas"]
     assert "trained on dev" not in rows["on_dev"]["notes"]  # it found no trees there to learn

@@ -71,9 +71,6 @@ def test_started_notebooks_pass_the_check_as_they_did(tmp_path, release, points)
     assert f"Total: {points} of the 77" in said and "✗" not in said
 
 
-UNFINISHED = {"1.0": set(), "1.1": set()}
-
-
 @pytest.mark.release
 @pytest.mark.parametrize("is_upgraded", [False, True])
 @pytest.mark.parametrize("release, points", [("1.0", 62), ("1.1", 74)])
@@ -88,7 +85,7 @@ def test_started_notebooks_earn_what_they_did(tmp_path, release, points, is_upgr
         assert (found.auto, found.status, found.review) == (points, "unmarked", [])
         return
     # The points are now others, and a TA decides about the exercises that the handout lacked.
-    shares = {name: test.share for name, test in found.record.result.tests.items()}
-    assert (found.status, set(shares.values())) == ("review", {0, 1})
-    lost = {e.name for e in course.exercises if not e.bonus and shares.get(e.name) == 0}
-    assert lost - {"uas", "pool_pieces", "head_scores", "head_loss"} == UNFINISHED[release]
+    tests, new = found.record.result.tests, {"uas", "pool_pieces", "head_scores", "head_loss"}
+    assert found.status == "review" and all(tests[name].share == 0 for name in new)
+    started = {n: t for n, t in tests.items() if "not-started" not in t.kinds and n not in new}
+    assert len(started) > 12 and {n for n, t in started.items() if t.share < 1} <= {"control_trees"}

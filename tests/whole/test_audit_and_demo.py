@@ -22,7 +22,7 @@ def test_the_audit(tmp_path):
             }
     (path := tmp_path / "sample.toml").write_text(tomlkit.dumps(sample), "utf-8")
     said = call("grader", "audit", path)
-    assert "Personal cases: 143 checked, with 0 faults" in said
+    assert "Personal cases: 156 checked, with 0 faults" in said
     wrong, right = map(int, re.findall(r"of (\d+) (?:caught|accepted)", said))
     assert wrong >= 34 and right >= 20
 
@@ -33,7 +33,7 @@ def test_the_demo(tmp_path):
     assert "synthetic" in said and "feedback/buggy" in said
     rows = {row["student_id"]: row for row in read_csv(tmp_path / "demo-course" / "grades.csv")}
     blank, buggy, correct = (float(rows[name]["auto"]) for name in ("blank", "buggy", "correct"))
-    assert 0 == blank < buggy < correct == 80
+    assert 0 == blank < buggy < correct == 68
     assert rows["correct"]["status"] == rows["buggy"]["status"] == "unmarked"
     assert (rows["terse"]["status"], rows["two_copies"]["status"]) == ("unmarked", "review")
     assert "grader mark demo-course" in said

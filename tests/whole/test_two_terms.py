@@ -26,14 +26,14 @@ def grader(command, course, *arguments, code=0):
 
 def upgrade_with_an_edit_and_a_conflict(course):
     master = course.folder("source") / ONE
-    edit_cell(master, "derive_u_text", lambda text: f"{text}\n\nSee lectrue 3.")
+    edit_cell(master, "model_text", lambda text: f"{text}\n\nSee lectrue 3.")
     edit_cell(master, "naive_text", lambda text: f"{text}\n\nAsk in the lab.")
     before = contents(course.root)
     assert "conflict: 1_word2vec:naive_text" in grader("upgrade", course, "--yes", code=1)
     assert contents(course.root) == before
     grader("upgrade", course, "--keep", "1_word2vec:naive_text", "--yes")
     now = sources(master)
-    assert "lectrue" in now["derive_u_text"] and "the lab" in now["naive_text"] and "how" in now
+    assert "lectrue" in now["model_text"] and "the lab" in now["naive_text"] and "how" in now
 
 
 def correct_the_handout(course, home):
@@ -45,12 +45,12 @@ def correct_the_handout(course, home):
     edit_cell(home / ONE, "skip_gram", lambda text: model_answers(course.masters)["skip_gram"])
     second = (home / ONE).read_bytes()
 
-    edit_cell(course.folder("source") / ONE, "derive_u_text", lambda t: t.replace("ctrue", "cture"))
+    edit_cell(course.folder("source") / ONE, "model_text", lambda t: t.replace("ctrue", "cture"))
     assert "handout 3" in grader("release", course)
     said = run("assignment2", "update", course.root / "assignment2.zip", cwd=home)
-    assert f'{ONE}: changed in "The gradient for the outside vectors".' in said
+    assert f'{ONE}: changed in "Why this is cross-entropy".' in said
     now = sources(home / ONE)
-    assert "lecture 3" in now["derive_u_text"] and "**NLP, spring**" in now["about_the_course"]
+    assert "lecture 3" in now["model_text"] and "**NLP, spring**" in now["about_the_course"]
     for name in ("helper", "softmax", "cross_entropy", "naive_softmax"):
         assert now[name] == began[ONE][name]
     assert [sources(p) for p in sorted(home.glob(f"backups/*/{ONE}"))] == [
@@ -75,7 +75,7 @@ def test_two_terms(tmp_path):
     course = Course.open(course.root)
     on_the_second_handout = correct_the_handout(course, thaw("started", home))
 
-    assert "Total: 64 of the 77" in run("assignment2", "submit", cwd=home, code=1)
+    assert "Total: 45 of the 65" in run("assignment2", "submit", cwd=home, code=1)
     (download := tmp_path / "download").mkdir()
     shutil.copy(home / "submission.zip", download / "bo.zip")
     with zipfile.ZipFile(download / "di.zip", "w") as archive:
@@ -90,10 +90,10 @@ def test_two_terms(tmp_path):
     rows = {row["student_id"]: row for row in read_csv(course.root / "grades.csv")}
     columns = "status", "auto", "written", "late_penalty", "score", "late_days_left"
     assert {student: [row[c] for c in columns] for student, row in rows.items()} == {
-        "ada": ["graded", "62", "1.5", "0", "63.5", "1"],
-        "bo": ["graded", "67", "2", "0", "69", "1"],
-        "cy": ["graded", "67", "2", "0", "69", "1"],
-        "di": ["graded", "14", "1", "1.5", "13.5", "0"],
+        "ada": ["review", "45", "1.5", "0", "46.5", "1"],  # her handout lacked some exercises
+        "bo": ["graded", "48", "2", "0", "50", "1"],
+        "cy": ["graded", "48", "2", "0", "50", "1"],
+        "di": ["graded", "9", "1", "1", "9", "0"],
     }
     assert ["handout 1" in rows["ada"]["notes"], "handout 2" in rows["di"]["notes"]] == [True, True]
     assert "handout" not in rows["bo"]["notes"] and "Error" not in rows["ada"]["notes"]
@@ -107,6 +107,6 @@ def test_two_terms(tmp_path):
     change_settings(autumn.root, name="NLP, autumn")
     grader("release", autumn)
     released = sources(autumn.folder("release") / ONE)
-    assert "lecture 3" in released["derive_u_text"] and "the lab" in released["naive_text"]
+    assert "lecture 3" in released["model_text"] and "the lab" in released["naive_text"]
     assert released["about_the_course"] == "**NLP, autumn**"
     assert not any(b"Give the bound" in file for file in contents(autumn.root).values())
