@@ -246,7 +246,7 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
                 passes(cell, names, first_question)
             can_screen = runs(names[cell.exercise], asked.value.args)
             for name, answer in [("model", names[cell.exercise]), *candidates]:
-                if "seed" not in parameters(answer) and (
+                if (name == "model" or "seed" not in parameters(answer)) and (
                     runs(answer, asked.value.args) or not can_screen
                 ):
                     passing += [name] if passes(cell, names, answer) else []
