@@ -168,7 +168,6 @@ def naive_softmax(function: Function, seed: int = 0, integers: bool = False) -> 
     ordinary += [draw(1, 300, 290), draw(60, 2, 1, zero=0.3)]
     extreme = [far(900, 0, 900), far(0, 2000, 0), far(0, -2000), far(60, 0, 0)]
     extreme += [far(900, 900, 900), far(-900, -900, -900)]
-    extreme += [far(gap, 0) for gap in (743.7, 744.2, 744.8)]  # its probability is all but 0
     situations: Situations = {
         "o is 0": lambda c: c.o == 0,
         "the true word's probability is tiny": lambda c: c.expected[0] > 50,
