@@ -46,7 +46,7 @@ def control_trees(function: Function, seed: int = 0) -> None:
     def corpus(count: int, stem: str) -> Corpus:
         """Each type comes in three spellings. Three words at the start tell the rules apart."""
         types = [f"{stem}{number}" for number in rng.permutation(count)]
-        words = [*types, *map(str.upper, reversed(types)), *map(str.title, types)]
+        words = [*types, *types[:30], *map(str.upper, reversed(types)), *map(str.title, types)]
         return [[*types[i % 7 :][:3], *words[i : i + 297]] for i in range(0, len(words), 297)]
 
     small, large = corpus(30, "type"), corpus(6000, "type")
