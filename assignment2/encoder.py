@@ -119,9 +119,6 @@ class Encoder:
         words = [start + s.words for s in sentences]
         return self._tokenizer(words, is_split_into_words=True, **options), len(start)
 
-    def pieces(self, sentence: Sentence) -> list[str]:
-        return list(self._tokenize([sentence])[0].tokens())
-
     def word_ids(self, sentences: Sequence[Sentence]) -> list[list[int | None]]:
         """For each piece, its word, counting from 0. A mark such as [CLS] has None."""
         found: list[list[int | None]] = []
@@ -225,7 +222,9 @@ def find_encoder(name: str, skipped: str) -> Encoder | None:
 
 
 def encoder_layers(
-    sentences: Sequence[Sentence], name: str, pool: Pool = first_piece
+    sentences: Sequence[Sentence],
+    name: str = "google-bert/bert-base-cased",
+    pool: Pool = first_piece,
 ) -> Iterator[list[torch.Tensor]]:
     """For each layer of a model, which is fetched if need be, one (n, size) tensor a sentence."""
     encoder = Encoder(name, fetch=True)

@@ -141,7 +141,8 @@ def _train(trained: WordsParser, sentences: Sequence[Sentence], vectors: Any) ->
     starts = np.cumsum([_FIRST, *map(len, sentences)])
     sentence_of = np.searchsorted(starts, ids[0].max(axis=1), side="right") - 1
     firsts = np.searchsorted(np.maximum.accumulate(sentence_of), np.arange(len(sentences) + 1))
-    rng, usable = np.random.default_rng(settings.seed), np.flatnonzero(np.diff(firsts))
+    word_counts, example_counts = np.diff(starts), np.diff(firsts)
+    rng, usable = np.random.default_rng(settings.seed), np.flatnonzero(example_counts)
     orders = (rng.permutation(usable).tolist() for _ in range(settings.epochs))
     batches = [run for order in orders for run in _runs(order, sentences, _BATCH_WORDS)]
 
@@ -162,7 +163,7 @@ def _train(trained: WordsParser, sentences: Sequence[Sentence], vectors: Any) ->
 
         examples = np.concatenate([np.arange(firsts[i], firsts[i + 1]) for i in batch])
         x = [group[examples].astype(np.int64) for group in ids]
-        lengths, counts = np.diff(starts)[batch], np.diff(firsts)[batch]
+        lengths, counts = word_counts[batch], example_counts[batch]
         moved = np.repeat(_FIRST + lengths.cumsum() - lengths - starts[batch], counts)
         x[0] += moved[:, None] * (x[0] >= _FIRST)  # from all the words' numbers to the batch's
         tensors, y = [*map(torch.from_numpy, x)], torch.from_numpy(gold[examples])
