@@ -27,7 +27,7 @@ CHECKPOINT_FORMAT = 2
 _STUCK_SECONDS = 15
 #: What a parser of format 1 read, which its recipe does not say.
 _FORMAT_1 = {"label_slots": CHILDREN, "count_slots": SIZES, "count_size": 4, "beta2": 0.999}
-DAMAGED = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
+BAD_CHECKPOINT = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
 #: probabilities of shift, left and right.
 Observer = Callable[[list[Configuration], list[torch.Tensor], np.ndarray], None]
@@ -55,7 +55,7 @@ def save_state(state: dict[str, Any], path: str | Path) -> None:
 
 
 def _is_from_a_real_run(path: str | Path) -> bool:
-    with suppress(OSError, *DAMAGED):
+    with suppress(OSError, *BAD_CHECKPOINT):
         return not torch.load(path, weights_only=True).get("is_practice")
     return False
 
@@ -165,7 +165,7 @@ class Parser:
             raise BadInput(f"{path} does not exist. {again}") from None
         except NotImplementedError:
             raise BadInput(f"{path} needs your ParserNetwork, which is not written.") from None
-        except DAMAGED as error:
+        except BAD_CHECKPOINT as error:
             raise BadInput(f"{path} does not fit your network ({error}). {again}") from None
         return parser
 

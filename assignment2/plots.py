@@ -148,17 +148,17 @@ def bars(uas: Mapping[str, float], title: str) -> None:
     plt.show()
 
 
+def _seed_lines(ax: Any, scores: Mapping[str, Sequence[float]]) -> None:
+    names = [f"{name}\nmean {np.mean(own):.2f}".replace("$", r"\$") for name, own in scores.items()]
+    ax.plot(names, list(scores.values()), "o-", color=BLUE, alpha=0.7)
+    ax.set(xlim=(-0.4, len(scores) - 0.6))
+
+
 def by_seed(scores: Mapping[str, Sequence[float]]) -> None:
     """A line for each seed, through its score in each condition."""
     (ax,) = _panels(1, 3 + 1.3 * len(scores), 3.2, "Each line is one seed")
-    ax.plot(
-        [name.replace("$", r"\$") for name in scores],
-        list(scores.values()),
-        "o-",
-        color=BLUE,
-        alpha=0.6,
-    )
-    ax.set(ylabel="score", xlim=(-0.4, len(scores) - 0.6))
+    _seed_lines(ax, scores)
+    ax.set(ylabel="score")
     plt.show()
 
 
@@ -238,9 +238,8 @@ def losses(by_step: Sequence[float], title: str) -> None:
 def starts(scores: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> None:
     """A panel for each amount of data, with a line for each seed from one start to the other."""
     for ax, (amount, own) in zip(_panels(len(scores), 8, 3.4, title), scores.items(), strict=True):
-        names = [f"{start}\nmean {np.mean(uas):.2f}" for start, uas in own.items()]
-        ax.plot(names, list(own.values()), "o-", color=BLUE, alpha=0.7)
-        ax.set(title=amount, ylabel="dev UAS, with gold tags", xlim=(-0.4, len(own) - 0.6))
+        _seed_lines(ax, own)
+        ax.set(title=amount, ylabel="dev UAS, with gold tags")
     plt.show()
 
 

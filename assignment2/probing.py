@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
 from torch.nn.functional import pad
 
 from assignment2.checks.blame import naming_the_fault
@@ -20,8 +19,10 @@ _BATCH, _LONGEST = 20, 50
 
 def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Spearman's correlation along the last axis; nan where either side is constant."""
-    ranks = rankdata(np.stack([a, b]), axis=-1)
-    x, y = ranks - ranks.mean(axis=-1, keepdims=True)
+    values = np.stack([a, b]).astype(float)
+    # The count of smaller values, less that of larger ones, is twice a rank less the mean rank.
+    # SciPy's rankdata would add a second of importing to the grading of every submission.
+    x, y = np.sign(values[..., None] - values[..., None, :]).sum(axis=-1)
     with np.errstate(invalid="ignore"):
         return np.asarray((x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1)))
 

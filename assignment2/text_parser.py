@@ -12,7 +12,7 @@ from assignment2.diagrams import Html, draw_tree
 from assignment2.encoder import Encoder, Pool
 from assignment2.exceptions import BadInput
 from assignment2.inputs import Projection, Settings
-from assignment2.parsing import DAMAGED, ParserCode, save_state
+from assignment2.parsing import BAD_CHECKPOINT, ParserCode, save_state
 from assignment2.progress import progress
 from assignment2.treebank import Sentence, sentence
 from assignment2.words_parser import WordsParser
@@ -91,6 +91,6 @@ class TextParser:
             reader.load_state_dict(state["projection"])
             parser = WordsParser.untrained(code, state["labels"], reader, settings)
             parser.parser.network.load_state_dict(state["weights"])
-        except DAMAGED:
+        except BAD_CHECKPOINT:
             raise BadInput(f"{path} is damaged, or does not fit your network. {again}") from None
         return cls(parser, encoder, pool, frozenset(state["known"]))

@@ -104,6 +104,13 @@ def _follow_the_oracle(
     return features.take(), np.array(gold, np.int64)  # on Windows, NumPy 1 would choose int32
 
 
+def seed_generators(seed: int) -> None:
+    """Seed Python's, NumPy's and torch's, since a student's dropout may draw from any of them."""
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+
+
 def learning_rate(done: float) -> float:
     """The share of its peak, when this share of the run is done. It warms up, then falls to 0."""
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
@@ -161,8 +168,7 @@ def _train(
     begin: Callable[[Parser], None] | None,
 ) -> tuple[Parser, History]:
     history, started = History(), time.perf_counter()
-    random.seed(recipe.seed)
-    np.random.seed(recipe.seed)  # for a dropout that draws its mask with NumPy
+    seed_generators(recipe.seed)
     rng = np.random.default_rng(recipe.seed)
     parser = Parser.untrained(code, recipe, Vocabulary.of(sentences, recipe))
     if begin:

@@ -5,7 +5,6 @@ in hand, and those rows are filled, before each batch, with the words' vectors.
 """
 
 import math
-import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +21,7 @@ from assignment2.parsing import Parser, ParserCode
 from assignment2.progress import progress
 from assignment2.recipe import Recipe
 from assignment2.threads import torch_threads
-from assignment2.training import learning_rate, prepare, without_subnormals
+from assignment2.training import learning_rate, prepare, seed_generators, without_subnormals
 from assignment2.treebank import Sentence, base_label
 
 #: The most words that the table holds at once, and so the longest sentence.
@@ -122,9 +121,7 @@ def train_words_parser(
     """Train from scratch on frozen `vectors` or, given None, on embeddings that it learns."""
     settings = settings or Settings()
     with naming_the_fault(**vars(code)), torch_threads(), without_subnormals():
-        random.seed(settings.seed)
-        np.random.seed(settings.seed)  # for a dropout that draws its mask with NumPy
-        torch.manual_seed(settings.seed)
+        seed_generators(settings.seed)
         labels = sorted({base_label(label) for s in sentences for label in s.labels})
         reader = new_reader(sentences, vectors, settings.size)
         trained = WordsParser.untrained(

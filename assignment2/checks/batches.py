@@ -40,6 +40,7 @@ class _Replay:
         self.configs = [Configuration(len(r.heads), i) for i, r in enumerate(parses)]
         self.done, self.scored = [0] * len(parses), [0] * len(parses)
         self.batches: list[int] = []
+        self.is_short = all(len(r.heads) < 99 for r in parses)  # a long one is too much to print
         self.has_asked = self.has_rescored = False
 
     def _next(self, config: Configuration, verb: str) -> str:
@@ -47,11 +48,11 @@ class _Replay:
         hint = "Pass on the very configurations that you were given."
         require(is_given, "copied", f"{verb} something that is not one of `configs`.", hint)
         require(not config.finished, "finished-parse", f"{verb} a finished parse.")
-        moves, done = self.parses[config.sentence].moves, self.done[config.sentence]
-        is_ours = len(config.arcs) == sum(move != SHIFT for move, _ in moves[:done])
-        is_ours &= config.stack == self.parses[config.sentence].states[done][0]
+        record, done = self.parses[config.sentence], self.done[config.sentence]
+        stack, arcs = record.states[done]
+        is_ours = config.stack == stack and len(config.arcs) == len(arcs)
         require(is_ours, "ignored-argument", _NOT_BY_ITS_MOVES)
-        return moves[done][0]
+        return record.moves[done][0]
 
     def _options(self, config: Configuration) -> tuple[bool, ...]:
         return self.parses[config.sentence].options(self.done[config.sentence])
@@ -73,7 +74,7 @@ class _Replay:
             require(
                 not is_stuck, "no-progress", "scores a parse again and again, and never moves it."
             )
-            row[:] = np.where(self._options(config), other, illegal)
+            row[:] = [other if is_legal else illegal for is_legal in self._options(config)]
             row[MOVES.index(move)] = best
             labels.append(tuple(f"{m}#{config.sentence}" for m in MOVES))
         return scores, labels
@@ -82,7 +83,7 @@ class _Replay:
         best = self._next(config, "made a move in")
         hint = "Pass the move's name, MOVES[i], rather than its number."
         require(not isinstance(move, Integral), "type", "applied a number as a move.", hint)
-        seen = f"applied {move} with the label {label!r} to {config}"
+        seen = f"applied {move} with the label {label!r} to {config if self.is_short else 'it'}"
         headline = "made a move in a parse that it had not scored since its last move."
         require(self.scored[config.sentence], "stale-scores", headline, "", seen)
         of_move, _, of_sentence = str(label).partition("#")
@@ -100,9 +101,7 @@ class _Replay:
         require(is_right, "label", f"gave apply_move {given}.", hint, seen)
         self.done[config.sentence] += 1
         self.scored[config.sentence] = 0
-        after = self.parses[config.sentence].config(self.done[config.sentence])
-        for name in ("stack", "buffer", "arcs", "left", "right", "labels"):
-            setattr(config, name, getattr(after, name))
+        self.parses[config.sentence].bring_up_to(self.done[config.sentence], config)
 
     def parse(self, function: Function, batch_size: int) -> None:
         given = list(self.configs)

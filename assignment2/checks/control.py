@@ -51,6 +51,7 @@ def control_trees(function: Function, seed: int = 0) -> None:
 
     small, large = corpus(30, "type"), corpus(6000, "type")
     odd = corpus(30, "one long word, with spaces in it as some languages have ")
+    odd += [[*odd[0][:3], "maße", "masse"]]  # two types, though casefold() would merge them
     short = [small[0][:n] for n in (1, 2, 3, 6)]
 
     def allowed() -> None:

@@ -5,7 +5,6 @@ from functools import cache, partial
 from itertools import product
 
 import numpy as np
-from scipy.stats import rankdata
 
 from assignment2.checks.core import Function
 from assignment2.treebank import Sentence, sentence
@@ -71,7 +70,7 @@ def lightest(distances: np.ndarray) -> set[tuple[int, int]]:
         raise LookupError("too many trees")
     if n < 2:
         return set()
-    ranks, upper = np.zeros((n, n)), np.triu_indices(n, 1)
-    ranks[upper] = rankdata(np.asarray(distances)[upper], "ordinal")
+    ranks, upper = np.zeros((n, n)), np.less.outer(range(n), range(n))
+    ranks[upper] = np.asarray(distances)[upper].argsort(kind="stable").argsort()
     best = _every_tree(n)[(ranks + ranks.T)[range(1, n), _every_tree(n)].sum(axis=1).argmin()]
     return {(min(word, head), max(word, head)) for word, head in enumerate(best.tolist(), 1)}

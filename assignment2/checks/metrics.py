@@ -151,7 +151,7 @@ def _metric(
             Property(title, weight, once_right(easy, partial(again, *own)), extra=True)
             for title, own in awkward.items()
         ),
-        unchanged(function, [own.cases[-1] for own in awkward.values()], 0.25),
+        unchanged(function, [own.cases[:5][-1] for own in awkward.values()], 0.25),
         stand_ins=forest.stand_ins,
     )
 

@@ -109,6 +109,7 @@ def uas(function: Function, seed: int = 0) -> None:
     single += [draw((6, 2), punctuation=True), draw((9, 9), flip=True), draw((300, 7))]
     several = [draw((2, 1), (6, 1)), draw((1, 0), (9, 4), (3, 3)), draw(*[(3, 1), (5, 0)] * 20)]
     several += [draw((4, 1), (4, 3), (4, 0), (2, 1))]  # the first three have the same words
+    several += [draw(*[(10, 10)] * 29, (10, 9))]  # a score so small that any rounding shows
     situations: Situations = {
         "a sentence has punctuation": lambda c: any("PUNCT" in s.upos for s in c.gold),
         "a sentence is very long": lambda c: len(c.gold[0]) > 99,

@@ -69,9 +69,9 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
     def draw(b: int, n: int, m: int, k: int, padding: int = 0) -> Case:
         B, H = torch.randn(k, m).round(decimals=1) + 0.05, torch.randn(b, n, m).round(decimals=1)
         H[:, n - padding :] = 0
-        expected, gram = np.zeros((b, *[n] * axes)), (B.T @ B).numpy()
+        expected, gram, vectors = np.zeros((b, *[n] * axes)), (B.T @ B).numpy(), H.numpy()
         for row, *words in np.ndindex(expected.shape):
-            h = np.subtract.reduce(H[row, words].numpy())
+            h = np.subtract.reduce(vectors[row, words])
             expected[row, *words] = h @ gram @ h
         return Case(expected, B=B, H=H)
 
@@ -120,14 +120,14 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         predicted = gold + (torch.rand(shape).round(decimals=1) + 0.2) * (
             4 * torch.randint(2, shape) - 2
         )
-        expected = 0.0
+        expected, guesses, truths = 0.0, predicted.numpy(), gold.numpy()  # these share memory
         for row, *words in np.ndindex(shape):
             if max(words) < lengths[row]:
-                miss = abs(predicted[row, *words] - gold[row, *words]).item()
+                miss = abs(guesses[row, *words] - truths[row, *words]).item()
                 expected += miss / lengths[row] ** axes / len(lengths)
             else:
-                predicted[row, *words] *= padding
-                gold[row, *words] *= padding
+                guesses[row, *words] *= padding
+                truths[row, *words] *= padding
         return Case(expected, predicted=predicted, gold=gold, lengths=torch.tensor(lengths))
 
     even = [draw(3), draw(4, 4), draw(2, 2, 2), draw(1, 1), draw(3, 3, least=0), draw(4, least=0)]

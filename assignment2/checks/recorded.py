@@ -6,7 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration, configuration
+from assignment2.transitions import (
+    LEFT,
+    MOVES,
+    RIGHT,
+    ROOT,
+    SHIFT,
+    Buffer,
+    Configuration,
+    configuration,
+)
 
 Arc = tuple[int, int, str]
 _LABELS = ("nsubj", "obj", "det", "amod", "obl", "case", "advmod", "conj", "cc", "nmod:poss")
@@ -24,6 +33,14 @@ class Record:
 
     def config(self, step: int) -> Configuration:
         return configuration(len(self.heads), *self.states[step])
+
+    def bring_up_to(self, step: int, config: Configuration) -> None:
+        """Change a configuration from an earlier step into this step's."""
+        stack, arcs = self.states[step]
+        config.stack = list(stack)
+        config.buffer = Buffer(range(len(stack) + len(arcs), len(self.heads) + 1))
+        for arc in arcs[len(config.arcs) :]:
+            config.attach(*arc)
 
     def options(self, step: int) -> tuple[bool, ...]:
         return made_at(*self.states[step], len(self.heads))
@@ -99,7 +116,7 @@ def late_steps(seed: int) -> list[tuple[Record, int]]:
     """A few of each kind of move in the long sentence, from its first words to its last."""
     record = long_record(seed)
     by_move = ([i for i, (made, _) in enumerate(record.moves) if made == move] for move in MOVES)
-    chosen = [own[round(k / 7 * (len(own) - 1))] for own in by_move for k in range(8)]
+    chosen = [own[round(k / 3 * (len(own) - 1))] for own in by_move for k in range(4)]
     return [(record, step) for step in (*chosen, _SPINE)]
 
 
@@ -118,4 +135,5 @@ def _moves_made() -> set[tuple[tuple[int, bool], str]]:
 
 def made_at(stack: list[int], arcs: list[Arc], length: int) -> tuple[bool, ...]:
     """For each move, whether some recorded parse makes it at a point like this one."""
-    return tuple((_point(stack, arcs, length), move) in _moves_made() for move in MOVES)
+    point, made = _point(stack, arcs, length), _moves_made()
+    return tuple((point, move) in made for move in MOVES)

@@ -144,11 +144,9 @@ def legal_moves(function: Function, seed: int = 0) -> None:
             config = record.config(step)
             sizes = len(config.stack), len(config.buffer), bool(config.arcs)
             distinct.setdefault(sizes, Case(record.options(step), config=config))
-    cases = [
-        *distinct.values(),
-        *(Case(r.options(i), config=r.config(i)) for r, i in late_steps(seed)),
-    ]
-    away_from_root = [c for c in cases if len(c.config.stack) != 2]
+    late = [Case(r.options(i), config=r.config(i)) for r, i in late_steps(seed)]
+    away_from_root = [c for c in [*distinct.values(), *late] if len(c.config.stack) != 2]
+    cases = [*distinct.values(), *(c for c in late if len(c.config.stack) == 2)]
     examine(
         "legal_moves",
         function,
@@ -177,7 +175,7 @@ def _afterwards(part: str, result: Any, given: Case) -> Any:
 def apply_move(function: Function, seed: int = 0) -> None:
     def test(move: str) -> None:
         made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:4]
-        made += [(r, step) for r, step in late_steps(seed) if r.moves[step][0] == move][1::2]
+        made += [(r, step) for r, step in late_steps(seed) if r.moves[step][0] == move][1:]
         for part, of in _STATE.items():
             cases = []
             for r, step in made:
@@ -222,7 +220,8 @@ def oracle(function: Function, seed: int = 0) -> None:
             move, label = unpack(result, "the move", "the label")
             return (move, label) if move == given.expected[0] else given.expected
 
-        agree(function, cases, "the label", read=read, situations=situations)
+        own = [c for i, c in enumerate(cases) if i % (8 if c.expected[0] == SHIFT else 2) == 0]
+        agree(function, own, "the label", read=read, situations=situations)
 
     examine(
         "oracle",

@@ -66,13 +66,16 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
     )
 
 
-def _is_open(length: int, word: int, head: int) -> bool:
-    return head != word and head <= length
+def _possible_heads(length: int, word: int) -> list[int]:
+    return [*range(min(word, length + 1)), *range(word + 1, length + 1)]
 
 
 def _ruled_out(case: Case) -> np.ndarray:
-    lengths, shape = case.lengths.tolist(), case.expected.shape
-    return np.reshape([not _is_open(lengths[s], i, j) for s, i, j in np.ndindex(shape)], shape)
+    table = np.ones(case.expected.shape, bool)
+    for rows, length in zip(table, case.lengths.tolist(), strict=True):
+        for word, row in enumerate(rows):
+            row[_possible_heads(length, word)] = False
+    return table
 
 
 def head_scores(function: Function, seed: int = 0) -> None:
@@ -87,9 +90,9 @@ def head_scores(function: Function, seed: int = 0) -> None:
         H[0, -1] *= scale
         form, rows = (W_q.numpy() @ W_k.numpy().T) * k**-0.5, H.numpy()
         expected = np.zeros((len(lengths), n, n))
-        for s, i, j in np.ndindex(expected.shape):
-            if _is_open(lengths[s], i, j):
-                expected[s, i, j] = rows[s, i] @ form @ rows[s, j]
+        for s, i in np.ndindex(len(lengths), n):
+            heads = _possible_heads(lengths[s], i)
+            expected[s, i, heads] = rows[s, heads] @ (rows[s, i] @ form)
         return Case(expected, H=H, W_q=W_q, W_k=W_k, lengths=torch.tensor(lengths))
 
     cases = [draw([2], 3, 2), draw([1], 2, 4), draw([3, 3], 3, 3), draw([1, 3], 2, 5)]
@@ -153,7 +156,7 @@ def head_loss(function: Function, seed: int = 0) -> None:
         for rows, length in zip(scores, lengths, strict=True):
             heads.append([0] * (n - 1))
             for word, row in enumerate(rows):
-                choices = [head for head in range(n) if _is_open(length, word, head)]
+                choices = _possible_heads(length, word)
                 log_p = scale * rng.uniform(-3, 0, len(choices))
                 log_p -= np.logaddexp.reduce(log_p)
                 row[choices] = log_p + scale * rng.uniform(-2, 4)
