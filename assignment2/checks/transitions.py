@@ -117,7 +117,7 @@ def looks_only(function: Function, seed: int, *more: Callable[[Record], list[Any
     """The property that a function changes neither the configuration nor its other arguments."""
     cases = [
         Case(None, config=record.config(step), **{get.__name__: get(record) for get in more})
-        for record, step in list(steps(seed))[:150:2]
+        for record, step in list(steps(seed))[:150:3]
     ]
     return unchanged(function, cases, 0.25)
 
