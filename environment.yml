@@ -24,8 +24,11 @@ dependencies:
   - psutil>=6
   - pydantic>=2.7
   - python-dateutil>=2.9
+  - python-tzdata
   - pytorch-cpu>=2.7,<=2.13.0
+  - pyyaml>=6
   - rapidfuzz>=3
+  - requests>=2.32
   - rich>=13
   - scipy>=1.11
   - sqlalchemy>=2

@@ -19,6 +19,7 @@ from grader.commands.grading import (
     override,
     report,
     similar,
+    status,
 )
 from grader.commands.tests import audit, notebooks, try_answer
 
@@ -34,7 +35,18 @@ _PANELS: dict[str, Sequence[Callable[..., None]]] = {
         report,
         audit,
     ),
-    "For TAs": (collect, grade, mark, marks, override, similar, conversation, feedback, export),
+    "For TAs": (
+        status,
+        collect,
+        grade,
+        mark,
+        marks,
+        override,
+        similar,
+        conversation,
+        feedback,
+        export,
+    ),
 }
 
 app = typer.Typer(help="Release, grade and export the assignment.", **TYPER_OPTIONS)

@@ -65,6 +65,10 @@ class Course:
     def roster_file(self) -> Path:
         return self.root / self.settings.nbgrader.roster
 
+    @property
+    def partners_file(self) -> Path:
+        return self.root / "partners.csv"
+
     def folder(self, step: str, student: str = "") -> Path:
         """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
         return self.step(step) / student / NAME
@@ -182,10 +186,10 @@ class Course:
         points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
         return digest(self.assignment.digests(tests), points)
 
-    def set_aside(self, path: Path) -> Path:
-        """Keep a copy of a damaged file."""
+    def set_aside(self, path: Path, kind: str = "damaged") -> Path:
+        """Keep a copy of a file in backups/KIND/, and return the copy's path."""
         content = path.read_bytes()
-        copy = self.root / "backups" / "damaged" / f"{digest(content)[:8]}-{path.name}"
+        copy = self.root / "backups" / kind / f"{digest(content)[:8]}-{path.name}"
         if not copy.exists():
             write_file(copy, content)
         return copy

@@ -1,44 +1,50 @@
-"""Who is in the class: a Canvas gradebook, a Moodle grading worksheet, or a plain CSV."""
+"""Who is in the class: an LMS's sheet of grades, or a plain CSV."""
 
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.tables import read_date, read_table
+from grader.lms_formats import FORMATS, PLAIN, LmsFormat
+from grader.tables import read_rows, unquoted
+from grader.times import read_time
 
 #: The students that each label could mean; None if there is no roster.
 Aliases = Mapping[str, set[str]] | None
 
 #: The LMSs' own spellings, which a header is matched to in any letter case.
-_KNOWN = (
+_SPELLINGS = (
     *("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Identifier", "Full name"),
     *("LastName", "FirstName", "Integration ID", "Root Account"),
     *("Email address", "Status", "Grade", "Maximum Grade", "Grade can be changed"),
     *("Last modified (submission)", "Last modified (grade)", "Feedback comments"),
+    *("OrgDefinedId", "Username", "End-of-Line Indicator", "Last Name", "First Name", "Display ID"),
 )
-_IDS = ("student_id", "student id", "id", "username", "login")
+#: The columns that we read, each under any of these names.
+GROUP = ("group",)
+DUE = ("due date", "due_date")
+TIME = (
+    *("submitted_at", "submitted at", "timestamp"),
+    *("last modified (submission)", "submission date"),
+)
 _NAMES = ("student", "full name", "name")
-_ALIASES = (*_IDS, *_NAMES, "sis user id", "sis login id", "email", "email address")
-_TIMES = ("submitted_at", "submitted at", "timestamp", "last modified (submission)")
-_EXPECTED = (
-    "Canvas's Student, ID and Section; Moodle's Identifier and Grade (in English); or a column "
-    "called student_id"
+_OTHER_IDS = ("sis user id", "sis login id", "orgdefinedid", "display id", "id number")
+_ALIASES = (*PLAIN.id_columns, *_OTHER_IDS, *_NAMES, "email", "email address")
+IN_ENGLISH = (
+    "If it is Moodle's worksheet in another language, switch Moodle to English, both to download "
+    "it and to upload the grades"
 )
+_EXPECTED = f"an LMS's own sheet of grades, or a column called student_id. {IN_ENGLISH}"
 
 
 def fold(text: str) -> str:
     """For comparing names: without case, spacing, or the difference in how macOS stores accents."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
-def is_assignment(column: str) -> bool:
-    """Whether a Canvas column holds an assignment's grades."""
-    return bool(re.fullmatch(r".* \(\d+\)", column))
 
 
 def is_safe_id(student: str) -> bool:
@@ -49,61 +55,79 @@ def is_safe_id(student: str) -> bool:
 @dataclass(frozen=True)
 class Roster:
     path: Path
+    #: A key of `FORMATS`, or "plain".
     lms: str
     header: list[str]
+    #: The rows above the header, such as Sakai's title.
+    title_rows: list[list[str]] = field(default_factory=list)
     #: Canvas's rows under the header, such as Points Possible.
-    preamble: list[list[str]]
-    students: dict[str, list[str]]
-    lines: dict[str, int]
+    preamble: list[list[str]] = field(default_factory=list)
+    students: dict[str, list[str]] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def format(self) -> LmsFormat:
+        return FORMATS.get(self.lms, PLAIN)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {fold(name): i for i, name in enumerate(self.header)}
+
+    def column(self, *names: str) -> int | None:
+        """Return the position of the first of these columns that the roster has."""
+        return next((self._positions[name] for name in names if name in self._positions), None)
 
     def value(self, student: str, *columns: str) -> str:
-        """From the first of these columns that the roster has."""
-        row = dict(zip(map(fold, self.header), self.students[student], strict=True))
-        return next((row[column].strip() for column in columns if column in row), "")
+        """Return a student's cell in the first of these columns. Empty if either is missing."""
+        column = self.column(*columns)
+        is_here = column is not None and student in self.students
+        return self.students[student][column or 0] if is_here else ""
+
+    def _first_and_last(self, student: str) -> list[str]:
+        return [self.value(student, f"{part}name", f"{part} name") for part in ("first", "last")]
 
     def name(self, student: str) -> str:
         """Empty if the roster has none."""
-        if student not in self.students:
-            return ""
-        parts = (self.value(student, column) for column in ("firstname", "lastname"))
-        return self.value(student, *_NAMES) or " ".join(parts).strip()
+        return self.value(student, *_NAMES) or " ".join(self._first_and_last(student)).strip()
 
-    def time(self, student: str) -> str:
-        return self.value(student, *_TIMES).strip("-")
-
-    def _date(self, student: str, text: str, due: datetime) -> datetime:
+    def _read_time(self, student: str, text: str, like: datetime | None = None) -> datetime | None:
         try:
-            return read_date(text, due)
+            return read_time(text, like) if text.strip("- ") else None
         except BadInput as error:
             raise BadInput(f"{self.path}, line {self.lines[student]}: {error}") from None
 
-    def submitted_at(self, student: str, due: datetime) -> datetime | None:
-        return self._date(student, text, due) if (text := self.time(student)) else None
+    def submitted_at(self, student: str) -> datetime | None:
+        return self._read_time(student, self.value(student, *TIME))
 
-    def _status(self, student: str) -> str:
-        is_known = self.lms == "moodle" and student in self.students
-        return self.value(student, "status") if is_known else ""
+    def status(self, student: str) -> str:
+        """Return what Moodle or Sakai says of the submission, in lower case."""
+        if self.lms == "moodle":
+            return fold(self.value(student, "status"))
+        said = fold(self.value(student, "late submission"))
+        return said if self.lms == "sakai" and said in ("late", "on time") else ""
 
     def is_draft(self, student: str) -> bool:
-        return "draft" in fold(self._status(student))
+        return "draft" in self.status(student)
 
-    def extension(self, student: str, due: datetime) -> datetime | None:
-        """Moodle joins the parts of a status with " - "."""
-        found = re.search(
-            r"(?i)extension granted(?: until)?:? *(.*?)( - |$)", self._status(student)
+    def due(self, student: str, course_due: datetime) -> datetime | None:
+        """Return the student's own due date: an extension in Moodle's status, or an override."""
+        status = self.value(student, "status") if self.lms == "moodle" else ""
+        found = re.search(r"(?i)extension granted(?: until)?:? *(.*?)( - |$)", status)
+        return self._read_time(
+            student, found[1] if found else self.value(student, *DUE), course_due
         )
-        return self._date(student, found[1], due) if found else None
 
+    @cached_property
     def aliases(self) -> dict[str, set[str]]:
         """The students that each id, login, address and name could mean. A group's is its first."""
         meanings: dict[str, set[str]] = {}
         for student in self.students:
-            first, last = self.value(student, "firstname"), self.value(student, "lastname")
+            first, last = self._first_and_last(student)
             names = [f"{last}, {first}", f"{first} {last}"] if first and last else []
             for alias in filter(None, [*(self.value(student, c) for c in _ALIASES), *names]):
-                meanings.setdefault(fold(alias), set()).add(student)
-        groups = {fold(self.value(s, "group")): {s} for s in sorted(self.students, reverse=True)}
-        groups = {name: first for name, first in groups.items() if name and self.lms == "plain"}
+                meanings.setdefault(fold(alias).removeprefix("#"), set()).add(student)
+        groups = {fold(self.value(s, *GROUP)): {s} for s in sorted(self.students, reverse=True)}
+        groups = {name: first for name, first in groups.items() if name and self.lms != "moodle"}
         return groups | meanings | {student: {student} for student in self.students}
 
 
@@ -121,44 +145,56 @@ def student_called(label: str, aliases: Aliases) -> str:
 
 
 def _lms(header: list[str]) -> str:
+    """Name the LMS whose sheet has this header. Empty if it is no roster's header."""
     names = set(map(fold, header))
-    if {"identifier", "grade"} <= names:
-        return "moodle"
-    is_named = "student" in names or {"lastname", "firstname"} <= names
-    if is_named and "id" in names and ("section" in names or any(map(is_assignment, names))):
-        return "canvas"
-    return "plain" if names & set(_IDS) else ""
+    for lms, known in FORMATS.items():
+        if "student_id" in names and "username" in known.id_columns:
+            continue  # someone has given these students other ids than their usernames
+        if any(signature <= names for signature in known.signatures):
+            # A plain CSV can have the names and ids of these two, but not their grades.
+            has_grades = any(re.fullmatch(known.grade_column, n.strip(), re.I) for n in header)
+            own = {"canvas": "section", "blackboard": "last access"}.get(lms)
+            if not own or own in names or has_grades:
+                return lms
+    return "plain" if names & set(PLAIN.id_columns) else ""
 
 
-def read_roster(path: Path) -> Roster:
-    (first, header), *rows = read_table(path, _lms, _EXPECTED)
-    spelling = {fold(name): name for name in _KNOWN}
-    header = [spelling.get(fold(name), name.strip()) for name in header]
+def _add_student(roster: Roster, line: int, row: list[str], cell: str) -> None:
+    where = f"{roster.path}, line {line}"
+    if roster.lms == "plain" and len(row) > 5 and re.fullmatch(r"\D{5,}[ /]\D*\d+", cell):
+        has_a_maximum = any(re.fullmatch(r"\d+[.,]00", each) for each in row)
+        if has_a_maximum or not is_safe_id(cell):
+            raise BadInput(f"{where}: {cell!r} looks like a participant. {IN_ENGLISH}.")
+    if not (found := re.fullmatch(roster.format.id_pattern, cell, re.S)):
+        raise BadInput(f"{where}: {cell!r} is not a {roster.format.title} id")
+    if not is_safe_id(student := unicodedata.normalize("NFC", found[1])):
+        raise BadInput(f"{where}: {student!r} cannot be a student's id")
+    if student in roster.students:
+        raise BadInput(f"{where}: {student} is also on line {roster.lines[student]}")
+    roster.students[student], roster.lines[student] = row, line
+
+
+def read_roster(path: Path, text: str | None = None) -> Roster:
+    """Read the file or, if its `text` is given, only name it in any error."""
+    above, ((first, header), *rows) = read_rows(path, _lms, _EXPECTED, text=text)
+    spelling = {fold(name): name for name in _SPELLINGS}
+    header = [spelling.get(fold(name), unquoted(name.strip())) for name in header]
     while not header[-1]:
         header.pop()
-    roster, folded = Roster(path, _lms(header), header, [], {}, {}), list(map(fold, header))
-    keys = {"moodle": ["identifier"], "canvas": ["id"]}.get(roster.lms, _IDS)
-    key = next(name for name in keys if name in folded)
-    if folded.count(key) > 1:
-        raise BadInput(f"{path}, line {first}: two columns are called {key}")
+    lms = _lms(header)
+    roster = Roster(path, lms, header, above if lms == "sakai" else [])
+    key = roster.column(*roster.format.id_columns) or 0
+    for name in (fold(header[key]), *GROUP, *DUE, *TIME):
+        if [*map(fold, header)].count(name) > 1:
+            raise BadInput(f"{path}, line {first}: two columns are called {name}")
     for line, row in rows:
         if any(map(str.strip, row[len(header) :])):
             raise BadInput(f"{path}, line {line}: more cells than the header has columns")
-        row = [cell.strip() for cell in (row + [""] * len(header))[: len(header)]]
-        student = unicodedata.normalize("NFC", row[folded.index(key)])
-        if roster.lms == "canvas" and not student and not roster.students:
+        row = [unquoted(cell.strip()) for cell in (row + [""] * len(header))[: len(header)]]
+        if lms == "canvas" and not row[key] and not roster.students:
             roster.preamble.append(row)
-            continue
-        if roster.lms != "plain":
-            if not (number := re.fullmatch(r"\D*(\d+)(\.0)?", student)):
-                raise BadInput(f"{path}, line {line}: {student!r} is not a {roster.lms} id")
-            student = number[1]
-        if not is_safe_id(student):
-            raise BadInput(f"{path}, line {line}: {student!r} cannot be a student's id")
-        if student in roster.students:
-            other = roster.lines[student]
-            raise BadInput(f"{path}, line {line}: {student} is also on line {other}")
-        roster.students[student], roster.lines[student] = row, line
+        elif [*map(fold, row)] != [*map(fold, header)]:  # two sections' files may have been joined
+            _add_student(roster, line, row, row[key])
     if not roster.students:
         raise BadInput(f"{path}: there are no students under the header on line {first}")
     return roster

@@ -2,8 +2,10 @@
 
 import tomllib
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import pydantic
 import tomlkit
@@ -17,6 +19,7 @@ from pydantic import (
 
 from assignment2.exceptions import BadInput, read_text
 from grader.regions import ANY_MARKER
+from grader.times import in_zone, read_time
 
 FILE = "course.toml"
 #: The format of a course folder that this release reads and writes.
@@ -73,6 +76,21 @@ class Nbgrader(_Table):
         return next((name for each, name in self.folders.items() if each == step), step)
 
 
+def _deadline(given: object, zone_name: str, due: datetime | None) -> datetime:
+    """Read a deadline. An extension takes whatever it lacks from the course's `due`."""
+    when = read_time(str(given), due)
+    if not zone_name:
+        if not when.tzinfo and not due:
+            raise ValueError(f'{given} has no zone. Set one, such as timezone = "America/New_York"')
+        return when if when.tzinfo else in_zone(when, due.tzinfo if due else None)
+    local = in_zone(when, ZoneInfo(zone_name))
+    seasons = {(local + timedelta(days)).utcoffset() for days in (-182, -91, 91, 182)}
+    if when.utcoffset() in seasons - {local.utcoffset()}:
+        cause = f"{zone_name} has that offset in another season, but not on that day"
+        raise ValueError(f"{when.isoformat()} is in doubt: {cause}. Leave the offset out")
+    return local
+
+
 class Settings(_Table):
     format: PositiveInt = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
@@ -83,6 +101,9 @@ class Settings(_Table):
     encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", pattern=r"^[\w./-]+$")
     bonus: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
+    #: An IANA name, such as America/New_York.
+    timezone: str = ""
+    #: These two are in the course's zone, if it has one.
     due: AwareDatetime | None = None
     late: Late = Late()
     extensions: dict[str, AwareDatetime] = {}
@@ -98,6 +119,34 @@ class Settings(_Table):
     hints: bool = True
     honours: bool = False
     bands: list[Annotated[float, Field(ge=0, le=100)]] = Field(default=[89.9, 90.7], min_length=1)
+
+    @property
+    def zone(self) -> tzinfo:
+        """The course's zone or, if it names none, the fixed offset of its due date."""
+        return ZoneInfo(self.timezone) if self.timezone else (self.due and self.due.tzinfo) or UTC
+
+    @pydantic.field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f'no zone is called {name}. Give one like "America/New_York"'
+            ) from None
+
+    @pydantic.field_validator("due", mode="before")
+    @classmethod
+    def _due_in_the_zone(cls, due: object, info: pydantic.ValidationInfo) -> datetime | None:
+        return _deadline(due, info.data.get("timezone", ""), None) if due else None
+
+    @pydantic.field_validator("extensions", mode="before")
+    @classmethod
+    def _extensions_in_the_zone(cls, given: object, info: pydantic.ValidationInfo) -> object:
+        if not isinstance(given, dict):
+            return given
+        zone, due = info.data.get("timezone", ""), info.data.get("due")
+        return {student: _deadline(until, zone, due) for student, until in given.items()}
 
     @pydantic.field_validator("name", "policy", "term")
     @classmethod
@@ -123,7 +172,8 @@ def _cause(place: tuple[int | str, ...], message: str) -> str:
 
 def _explain(path: Path, error: pydantic.ValidationError) -> BadInput:
     causes = (_cause(e["loc"], e["msg"]) for e in error.errors())
-    return BadInput(f"{path}: {'; '.join(causes)}".replace("Extra inputs are", "this setting is"))
+    said = "; ".join(causes).replace("Value error, ", "")
+    return BadInput(f"{path}: {said}".replace("Extra inputs are", "this setting is"))
 
 
 def changed(text: str, changes: Mapping[str, object]) -> str:

@@ -6,29 +6,38 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from dateutil import parser as dates
-
 from assignment2.exceptions import BadInput, read_text
-from grader.files import write_file
 
 _LARGEST_MB = 20
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
 _FORMULA = re.compile(r"\s*[=+@-]")
+#: Each with the number of its line.
+Rows = list[tuple[int, list[str]]]
 
 
 def read_table(
     path: Path, is_header: Callable[[list[str]], object], expected: str, is_strict: bool = False
-) -> list[tuple[int, list[str]]]:
+) -> Rows:
     """The header and the rows under it that are not empty, each with the line that it starts on.
 
     If it `is_strict`, a quotation mark that is not closed cannot swallow the rows after it.
     """
+    return read_rows(path, is_header, expected, is_strict)[1]
+
+
+def read_rows(
+    path: Path,
+    is_header: Callable[[list[str]], object],
+    expected: str,
+    is_strict: bool = False,
+    text: str | None = None,
+) -> tuple[list[list[str]], Rows]:
+    """Return the rows above the header, and then what `read_table` does."""
     if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
         raise BadInput(f"{path}: a table may not be over {_LARGEST_MB} MB")
-    text = read_text(path)
+    text = read_text(path) if text is None else text
     for separator in ",;\t|":
         reader = csv.reader(
             io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=is_strict
@@ -44,7 +53,7 @@ def read_table(
             if is_header(row):
                 if fault:
                     raise BadInput(fault)
-                return rows[i:]
+                return [row for _, row in rows[:i]], rows[i:]
     raise BadInput(f"{path}: no header row. Expected {expected}.")
 
 
@@ -69,38 +78,7 @@ def read_number(text: str) -> float | None:
     raise BadInput(f"{text!r} is not a number, such as 2 or 1.5")
 
 
-def _offset(name: str | None, seconds: int | None) -> timezone | None:
-    if name and seconds is None:
-        raise BadInput(f"{name} is not a zone that is known here; give an offset, such as -05:00")
-    return None if seconds is None else timezone(timedelta(seconds=seconds))
-
-
-def read_date(text: str, due: datetime, takes_a_day: bool = False) -> datetime:
-    """The due date gives the zone, if there is none, and the time, if this `takes_a_day` alone."""
-    cure, defaults = "write it as 2027-03-01 23:59", (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
-    plain = re.sub(r"(?i)\(?(?:UTC|GMT) ?([+-][\d:]+)\)?", r" \1", text)  # dateutil would flip it
-    try:
-        one, other = (
-            dates.parse(
-                plain,
-                default=default,
-                dayfirst=day_first and not re.match(r"\d{4}", text),
-                tzinfos=_offset,
-            )
-            for default, day_first in zip(defaults, (False, True), strict=True)
-        )
-    except BadInput:
-        raise
-    except (ValueError, OverflowError):
-        raise BadInput(f"{text!r} is not a date; {cure}") from None
-    if takes_a_day and one != other and one.date() == other.date():
-        return datetime.combine(one.date(), due.timetz())
-    if one != other:
-        raise BadInput(f"{text!r} is ambiguous or partial; {cure}")
-    return one if one.tzinfo else one.replace(tzinfo=due.tzinfo)
-
-
-def write_table(path: Path, rows: Iterable[list[str]], separator: str = ",") -> None:
+def table_bytes(rows: Iterable[list[str]], separator: str = ",") -> bytes:
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(map(as_text, row) for row in rows)
-    write_file(path, text.getvalue().encode())
+    return text.getvalue().encode()

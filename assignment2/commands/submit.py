@@ -47,6 +47,8 @@ def _write(out: Path, files: Mapping[str, bytes]) -> None:
 
 def submit(out: Path) -> bool:
     """Return whether the work is ready. The zip is written first, in case the check never ends."""
+    if out.is_file() and out.suffix.lower() != ".zip" and not zipfile.is_zipfile(out):
+        raise BadInput(f"{out} is not a zip, and was left as it is. Give another --out.")
     try:
         home = read_home()
         _write(out, files := _that_fit(home))

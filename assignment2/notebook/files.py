@@ -21,6 +21,8 @@ CLUTTER = re.compile(
     rf"(^|/)(\.[^/]+|__MACOSX|__pycache__|site-packages|Thumbs\.db|{BACKUP}[\d-]+)(/|$)"
 )
 NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.I)
+_ARCHIVES = r"\.(zip|tar|tgz|tbz2?|txz|(tar|ipynb)\.(gz|bz2|xz|zst)|7z|rar)"
+ARCHIVE = re.compile(rf"{_ARCHIVES}$", re.I)
 DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError)
 #: For a student's own files: the size of one, of all, and their number.
 LARGEST_MB, _ALL_MB, _MOST = 2, 10, 500
@@ -62,6 +64,8 @@ class HandedIn:
     rest: dict[str, bytes] = field(default_factory=dict)
     #: Why each of the remaining ones was not read.
     unread: list[ReviewFlag] = field(default_factory=list)
+    #: The archives that could not be opened, by the fault that says why.
+    unopened: dict[ReviewFlag, bytes] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
@@ -82,7 +86,7 @@ def from_the_notebooks(notebooks: Collection[str], name: str) -> str:
     """A file's path from the nearest notebook above it."""
     folders = [notebook[: notebook.rfind("/") + 1] for notebook in notebooks]
     folder = max((folder for folder in folders if name.startswith(folder)), key=len, default="")
-    return re.sub(r"(?i).*\.zip/", "", name.removeprefix(folder))
+    return re.sub(rf"(?i).*{_ARCHIVES}/", "", name.removeprefix(folder))
 
 
 def beside(notebooks: Collection[str], others: Iterable[Entry]) -> list[Entry]:

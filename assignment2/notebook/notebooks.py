@@ -204,6 +204,9 @@ def parse_notebook(text: str, where: str) -> Notebook:
         cells = [_parse_cell(cell, has_outputs) for cell in saved["cells"]]
     except json.JSONDecodeError as error:
         reason = flag("not-json", file=where, line=error.lineno, error=error.msg)
+        if merge := re.search(r"(?m)^<{7}(?= |$)", text):
+            line = text.count("\n", 0, merge.start()) + 1
+            reason = flag("unfinished-merge", file=where, line=line)
         raise UnreadableFile(reason) from None
     except (KeyError, TypeError, AttributeError, RecursionError, ValueError):
         raise UnreadableFile(flag("not-a-notebook", file=where)) from None

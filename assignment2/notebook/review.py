@@ -12,8 +12,12 @@ from assignment2.exceptions import BadInput
 #: The reasons that students see at home too. `grader.submission.review` has the staff's.
 MESSAGES = {
     "not-json": "{file}, line {line}: not valid JSON ({error})",
+    "unfinished-merge": (
+        "{file}, line {line}: this is an unfinished git merge, with both versions still in it"
+    ),
     "not-a-notebook": "{file}: JSON, but not a Jupyter notebook",
     "not-a-zip": "{file}: cannot be opened as a zip ({error})",
+    "archive-not-opened": "{file}: cannot be opened, because {error}. Unpack it by hand",
     "zip-has-too-many-files": "{file}: refused, because it has over {limit} files",
     "zip-leads-out": "{file}: refused, because {member} leads out of its folder",
     "zips-too-deep": "{file}: refused, because zips are nested over {limit} deep",

@@ -25,7 +25,7 @@ from grader.files import TEMPLATES, library_code, package_files
 from grader.given import as_released
 from grader.masters import fill, shown_in, to_node
 from grader.originals import published_masters
-from grader.scores.lateness import in_words
+from grader.scores.deadlines import policy_in_words
 from grader.starting import notices
 
 LOCK = TEMPLATES / "handout-requirements.lock"
@@ -57,7 +57,11 @@ def student_files(masters: Masters) -> dict[str, bytes]:
 def _about(course: Course) -> str:
     """The course's name, due date and policy, in Markdown. Empty if it has set none."""
     name = re.sub(r"([^\w\s,.:'-]|_)", r"\\\1", " ".join(course.settings.name.split()))
-    parts = [name and f"**{name}**", in_words(course.settings), course.settings.policy.strip()]
+    parts = [
+        name and f"**{name}**",
+        policy_in_words(course.settings),
+        course.settings.policy.strip(),
+    ]
     return "\n\n".join(filter(None, parts))
 
 

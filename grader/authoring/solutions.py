@@ -19,7 +19,7 @@ from grader.authoring.handout import whole_handout
 from grader.course import Course
 from grader.files import write_folder
 from grader.masters import as_files, solved, staff_folders, to_node
-from grader.scores.lateness import still_open
+from grader.scores.deadlines import still_open
 from grader.scores.ledger import open_ledger
 
 

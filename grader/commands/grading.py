@@ -17,10 +17,12 @@ from grader.assignment import Sandboxing
 from grader.commands.options import Folder, Jobs, Name, Out, Treebank
 from grader.course import Course
 from grader.demo import run_demo
-from grader.files import write_file
+from grader.lms.canvas_api import TOKEN_VARIABLE
 from grader.lms.collect import collect as collect_download
-from grader.lms.export import export_csv, export_lms
+from grader.lms.export import export_csv, export_lms, with_zeros
+from grader.lms.status import status_lines
 from grader.migrations import open_course
+from grader.outputs import write_output
 from grader.pages.conversation import conversation_page
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
@@ -36,6 +38,9 @@ class Format(StrEnum):
     csv = "csv"
     canvas = "canvas"
     moodle = "moodle"
+    blackboard = "blackboard"
+    brightspace = "brightspace"
+    sakai = "sakai"
 
 
 def _tally(counted: Iterable[str]) -> str:
@@ -54,10 +59,30 @@ def collect(
     source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
     roster: Annotated[Path | None, typer.Option(help="The LMS's sheet, or a plain CSV.")] = None,
     groups: Annotated[Path | None, typer.Option(help="A CSV of who hands in together.")] = None,
+    canvas: Annotated[
+        str,
+        typer.Option(
+            metavar="URL",
+            help=f"Ask Canvas for this assignment's times, with the token in {TOKEN_VARIABLE}.",
+        ),
+    ] = "",
+    trust_timestamps: Annotated[
+        bool, typer.Option("--trust-timestamps", help="nbgrader's exchange made these folders.")
+    ] = False,
+    correct_times: Annotated[
+        bool, typer.Option("--correct-times", help="The roster's times replace those given before.")
+    ] = False,
 ) -> None:
-    """Sort a Canvas or Moodle download, or a folder of submissions, into submitted/."""
-    opened = open_course(course)
-    done = collect_download(opened, source, roster, groups)
+    """Sort an LMS's download, or a folder of submissions, into submitted/."""
+    done = collect_download(
+        open_course(course),
+        source,
+        roster,
+        groups,
+        canvas_address=canvas,
+        trusts_timestamps=trust_timestamps,
+        corrects_times=correct_times,
+    )
     print(f"Submissions: {_tally(done.outcomes.values())}.")
     for file, cause in done.unplaced:
         print(f"not placed: {file}: {cause}")
@@ -65,9 +90,11 @@ def collect(
         print(f"nothing from: {student}")
     for note in done.notes:
         print(note)
-    if done.untimed and opened.settings.due:
-        print(f"{done.untimed} have no time, and so no late penalty; any marked LATE go to review.")
-    raise typer.Exit(0 if done.outcomes else 1)
+
+
+def status(course: Folder) -> None:
+    """Show where the term stands, and the next command to run. It changes nothing."""
+    print(*status_lines(open_course(course), str(course)), sep="\n")
 
 
 def grade(
@@ -135,14 +162,15 @@ def override(
     course: Folder,
     student: str,
     what: Annotated[
-        str, typer.Argument(help="An exercise, total, late_penalty, review, or partners.")
+        str,
+        typer.Argument(help="An exercise, total, days_late, late_penalty, review or partners."),
     ],
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
-    points: Annotated[float | None, typer.Argument(help="Never a percentage.")] = None,
+    points: Annotated[float | None, typer.Argument(help="Points, or days for days_late.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
     name: Name = "",
 ) -> None:
-    """Set a score by hand, clear a review, or say whose work counts for their partners."""
+    """Set a score or the days late, clear a review, or say whose work counts for partners."""
     takes_neither = what in ("review", "partners")
     if (points is None) != (undo or takes_neither) or (undo and takes_neither):
         raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
@@ -165,15 +193,19 @@ def export(
     course: Folder,
     kind: Annotated[Format, typer.Option("--format")] = Format.csv,
     out: Out = None,
-    column: Annotated[str | None, typer.Option(help="The title of Canvas's column.")] = None,
+    column: Annotated[str | None, typer.Option(help="The title of the LMS's column.")] = None,
     exercises: Annotated[bool, typer.Option("--exercises", help="Add a column for each.")] = False,
+    missing_as_zero: Annotated[
+        bool, typer.Option("--missing-as-zero", help="Give 0 to whoever handed nothing in.")
+    ] = False,
 ) -> None:
     """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
     if exercises and kind != Format.csv:
         raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
     opened = open_course(course)
     everyone = _standings(opened)
-    out = out or course / ("grades.csv" if kind == Format.csv else f"{kind}.csv")
+    everyone = with_zeros(opened, everyone) if missing_as_zero else everyone
+    out = out or course / {"csv": "grades.csv", "sakai": "sakai.zip"}.get(kind, f"{kind}.csv")
     if kind == Format.csv:
         export_csv(opened, everyone, out, exercises)
         print(f"Wrote {out}: {_tally(s.status for s in everyone)}.")
@@ -207,7 +239,7 @@ def conversation(course: Folder, student: str, out: Out = None) -> None:
     opened = open_course(course)
     page = conversation_page(opened, s := find_student(opened, student))
     out = out or course / "conversations" / f"{s.student}.html"
-    write_file(out, page.encode(errors="replace"))
+    write_output(opened, out, page.encode(errors="replace"))
     print(f"Wrote {out}. Its last page is for you alone.")
 
 

@@ -1,7 +1,7 @@
 """The one way to run a submission. It uses no database, and never changes directory."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +27,8 @@ from grader.submission.rulings import Rulings
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3
+#: It is given the results of the notebooks that have been run so far.
+Progress = Callable[[Mapping[str, NotebookResult]], None]
 
 
 def _files_of_theirs(folder: Path, submission: Submission) -> dict[Path, int]:
@@ -86,6 +88,7 @@ def _run_notebooks(
     submission: Submission,
     digests: dict[str, str],
     kept: dict[str, NotebookResult],
+    report: Progress,
 ) -> dict[str, NotebookResult]:
     """Run the notebooks that have `digests`. Return their results beside those that are `kept`."""
     results, placements = dict(kept), placements_for(assignment)
@@ -100,6 +103,7 @@ def _run_notebooks(
             results[name].left_files = before != _files_of_theirs(kernel.folder, submission)
             for cell in submission.notebooks[name].tagged("slow"):
                 _beside_its_parts(submission, name, cell, results)
+            report(results)
     return results
 
 
@@ -124,14 +128,14 @@ def _reusable(submission: Submission, digests: dict[str, str], previous: Result)
 
 
 def _results(
-    assignment: Assignment, submission: Submission, previous: Result
+    assignment: Assignment, submission: Submission, previous: Result, report: Progress
 ) -> dict[str, NotebookResult]:
     digests = _digests(assignment, submission)
     kept = {name: previous.notebooks[name] for name in _reusable(submission, digests, previous)}
     to_run = {name: digests[name] for name in submission.files if name not in kept}
-    found = _run_notebooks(assignment, submission, to_run, kept) if to_run else kept
+    found = _run_notebooks(assignment, submission, to_run, kept, report) if to_run else kept
     if kept and any(result.left_files for result in found.values()):
-        return _results(assignment, submission, Result())
+        return _results(assignment, submission, Result(), report)
     for name in digests.keys() - found.keys():
         absent = Outcome(0, (Kind.NOT_STARTED,), f"○ {name}.ipynb was not handed in.")
         tests = submission.notebooks[name].having(Role.TEST)
@@ -152,6 +156,7 @@ def grade_submission(
     handed: HandedIn,
     previous: Result | None = None,
     rulings: Rulings | None = None,
+    after_each_notebook: Progress = lambda results: None,
 ) -> tuple[Result, Account]:
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
     submission = account_for(assignment, handed, rulings)
@@ -170,7 +175,7 @@ def grade_submission(
             made_by = result.version, result.sandboxed
             if not previous or (previous.version, previous.sandboxed) != made_by:
                 previous = Result()
-            result.notebooks = _results(assignment, submission, previous)
+            result.notebooks = _results(assignment, submission, previous, after_each_notebook)
         except (CannotRun, OSError) as error:
             failure = str(error)
         else:

@@ -1,20 +1,16 @@
-"""Canvas: the names in its download, and the part of its gradebook that we send back."""
+"""Canvas: the names in its download."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Placed, Upload
-from grader.roster import Aliases, Roster, fold, is_assignment, student_called
+from grader.lms.common import Placed
+from grader.roster import Aliases, fold, student_called
 
-#: What Canvas adds to the name of a file that is uploaded again.
-AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.\w+$)")
+#: What Canvas adds, before the first dot, to the name of a file that is uploaded again.
+_AGAIN = re.compile(r"^([^./]+?)-(?:\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.[^/]*$|$)")
 _ANONYMOUS = re.compile(r"((LATE_)?(anon_[A-Za-z0-9]+)_(\d+)_)(.+)")
 _TYPED = re.compile(r"(.*?(_?LATE)?_?(?:(anon_[A-Za-z0-9]+)|_(\d+))_)((?:text|link)\.html)")
-_IDENTITY = (
-    *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
-    *("Integration ID", "Root Account", "Section"),
-)
 ANONYMOUS_ADVICE = (
     "Canvas's anonymous ids are not in its gradebook, so these grades cannot be uploaded yet. Mark "
     "them, turn anonymous grading off in Canvas, and collect a new download: the marks are kept."
@@ -46,16 +42,24 @@ def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed | Non
         raise BadInput(f"{pairs[0][1]} is not on the roster")
     (match,) = known
     late = name[: match.start()].endswith("_LATE")
-    return Placed(match[1], match[3], name.removesuffix(match[3]), int(match[2]), late)
+    # With no roster, one id under several names shows that these names are not Canvas's.
+    owner = name[: match.start()].removesuffix("_LATE") if aliases is None else ""
+    return Placed(match[1], match[3], name.removesuffix(match[3]), int(match[2]), late, owner=owner)
 
 
-def as_the_notebooks_name_them(
-    files: dict[str, bytes], notebooks: Sequence[tuple[str, bytes]]
-) -> dict[str, bytes]:
-    """Canvas makes utils.py utils-1.py the second time. No module has a hyphen in its name."""
-    text, named = b"".join(content for _, content in notebooks), dict[str, bytes]()
+def first_name(file: str) -> str:
+    """Return the name that a file may have had before Canvas renamed it."""
+    return _AGAIN.sub(r"\1", file)
+
+
+def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, bytes]:
+    """Undo Canvas's renaming where the student's code, `text`, uses the first name.
+
+    Canvas makes utils.py utils-1.py the second time. No module has a hyphen in its name.
+    """
+    named: dict[str, bytes] = {}
     for name, content in files.items():  # the latest first
-        first = AGAIN.sub("", name)
+        first = first_name(name)
         is_meant = name.endswith(".py") or (first.encode() in text and name.encode() not in text)
         name = first if is_meant and first not in named else name
         named[f"earlier {name}" if name in named else name] = content
@@ -66,25 +70,3 @@ def answered(files: Sequence[Placed]) -> tuple[str, str]:
     """The prefix and name of the file that feedback can pose as: the latest zip or notebook."""
     chosen = max(files, key=lambda p: (p.file.lower().endswith((".zip", ".ipynb")), p.attachment))
     return chosen.prefix, chosen.file
-
-
-def _column(roster: Roster, wanted: str | None) -> int:
-    columns = list(filter(is_assignment, roster.header))
-    pattern = rf"{re.escape(fold(wanted))}( \(\d+\))?$" if wanted else r"(assignment|a) ?2\b"
-    named = [name for name in columns if re.match(pattern, fold(name))]
-    is_alone = not named and not wanted and len(columns) == 1
-    if is_alone and not any(roster.value(s, fold(columns[0])) for s in roster.students):
-        named = columns  # safe only while it has no grades
-    if len(named) != 1:
-        raise BadInput(f"{roster.path}: which column? Give --column, one of: {', '.join(columns)}")
-    return roster.header.index(named[0])
-
-
-def upload(roster: Roster, column: str | None) -> Upload:
-    """Canvas counts a blank or a stale value in any other column, Notes too, as a change."""
-    target = _column(roster, column)
-    possible = [row for row in roster.preamble if "points possible" in map(fold, row[:2])]
-    maximum = possible[0][target] if possible else ""
-    kept = [*(i for i, name in enumerate(roster.header) if name in _IDENTITY), target]
-    preamble = [["    Points Possible", "", *row[2:]] for row in possible]
-    return Upload(target, kept, maximum, preamble, separator=";" if "," in maximum else ",")

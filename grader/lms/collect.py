@@ -1,31 +1,34 @@
-"""From an LMS download to submitted/STUDENT/assignment2/."""
+"""From an LMS's download to submitted/STUDENT/assignment2/."""
 
+import os
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
-from assignment2.exceptions import BadInput
-from assignment2.notebook.files import NOTEBOOK, Entry
+from assignment2.exceptions import BadInput, decode, listed
+from assignment2.notebook.files import digest
 from grader.course import Course
-from grader.files import write_file
-from grader.lms import canvas
-from grader.lms.common import Placed
-from grader.lms.downloads import by_student, read_download
-from grader.lms.uploads import as_upload, batches, named
+from grader.lms import canvas, rosters
+from grader.lms.canvas_api import CanvasTimes, ask_canvas
+from grader.lms.common import OwnFiles
+from grader.lms.downloads import Download, by_student, read_download
+from grader.lms.patterns import SAKAI_SHEET
+from grader.lms.resubmissions import Resubmissions
+from grader.lms.uploads import Batch, batches
 from grader.roster import Roster, read_roster, saved_roster
-from grader.scores import partners
-from grader.scores.lateness import read_timestamp
-from grader.scores.records import load_record
-from grader.submission import history as histories
-from grader.submission.archives import folder_entries
-from grader.submission.history import Collected, History, Upload
+from grader.scores.deadlines import save_canvas_due_dates
+from grader.scores.partners import Group, groups_from, groups_in, read_partners
+from grader.submission.history import History, collected_students, first_ids, load_history
+from grader.submission.overlay import write_submission
 from grader.submission.review import describe
 
 
 @dataclass
 class Collection:
+    """What `collect` did, and what it has to tell the TA."""
+
     #: For each student: new, replaced, unchanged, older (than what we have) or refused.
     outcomes: dict[str, str] = field(default_factory=dict)
     #: (file, cause)
@@ -35,135 +38,225 @@ class Collection:
     notes: list[str] = field(default_factory=list)
 
 
-def _time_in(files: dict[str, bytes]) -> datetime | None:
-    with suppress(BadInput):
-        return read_timestamp(files.get("timestamp.txt", b""))
+def _merged(
+    course: Course, old: Roster | None, new: Roster | None, notes: list[str]
+) -> Roster | None:
+    if not old or not new:
+        return old or new
+    merged = rosters.merge_rosters(course, old, new)
+    notes += rosters.roster_changes(old, new, merged)
+    return merged
+
+
+def _sheet_inside(download: Download, source: Path) -> Roster | None:
+    """Sakai's download has its sheet of grades in it."""
+    for entry in download.entries if download.lms == "sakai" else ():
+        if entry.name == SAKAI_SHEET and entry.read:
+            return read_roster(path := source / entry.name, decode(entry.read(), path))
     return None
 
 
-def _history(course: Course, student: str) -> History:
-    """What was there before there was a history is its first upload."""
-    known = histories.load_history(course, student)
-    if known and known.uploads:
-        if not any(course.folder("submitted", student).glob("*")):  # removed, to start again
-            known.applied = {}
-        return known
-    files = {
-        e.name: e.read() for e in folder_entries(course.folder("submitted", student)) if e.read
-    }
-    if not files:
-        return History()
-    first = as_upload(
-        course, student, files, Collected() if known else load_record(course, student).collected
-    )
-    first.when = _time_in(files)
-    return History(uploads=[first], applied=first.files)
+def _ids_in_use(
+    course: Course, roster: Roster | None, owned: dict[str, OwnFiles]
+) -> dict[str, str]:
+    """Return the id that each student's work is kept under, if that is not the download's."""
+    on_the_roster, collected = roster.students if roster else (), collected_students(course)
+    ids = first_ids(course, on_the_roster)
+    attachments = {p.attachment: s for s, own in owned.items() for p, _ in own if p.attachment}
+    for anonymous in filter(canvas.is_anonymous, collected):
+        for upload in (load_history(course, anonymous) or History()).uploads:
+            if student := attachments.get(upload.about.attachment):
+                ids[student] = anonymous
+    for student, own in owned.items():
+        if (earlier := own[0][0].id_without_roster) in collected and earlier not in on_the_roster:
+            ids[student] = earlier
+    return {student: kept_under for student, kept_under in ids.items() if student != kept_under}
 
 
-def _stamp(source: Path, own: list[tuple[Placed, Entry]]) -> int:
-    """A file's time of change, or that of the zip which it is in."""
-    paths = ([source / entry.name, *(source / entry.name).parents] for _, entry in own)
-    return max(next(p for p in around if p.exists()).stat().st_mtime_ns for around in paths)
+def _gradescopes_groups(owned: dict[str, OwnFiles]) -> dict[str, str]:
+    """Students who share a folder of Gradescope's export handed it in together."""
+    folders = {student: own[0][1].name.partition("/")[0] for student, own in owned.items()}
+    sizes = Counter(folders.values())
+    return {student: folder for student, folder in folders.items() if sizes[folder] > 1}
 
 
-def _is_the_source_of(first: Upload, upload: Upload) -> bool:
-    """True if `first` was found in submitted/ with no history, and its notebooks are `upload`'s.
-
-    The two are then one upload, and whatever else `upload` has is added without changing its time.
-    """
-    notebooks = {name: file for name, file in upload.files.items() if NOTEBOOK.search(name)}
-    has_the_same = notebooks and notebooks.items() <= first.files.items()
-    is_same = first.about.attachment == upload.about.attachment > 0
-    return not first.stamp and bool(is_same or (has_the_same and first.when == upload.when))
+def _roster_times(course: Course, roster: Roster | None) -> dict[str, datetime]:
+    times = {}
+    for student in roster.students if roster else ():
+        with suppress(*[] if course.settings.due else [BadInput]):  # no due date needs no times
+            if roster and (when := roster.submitted_at(student)):
+                times[student] = when
+    return times
 
 
-def _put(course: Course, student: str, uploads: list[Upload], corrects_times: bool) -> str:
-    history, upload = _history(course, student), uploads[-1]
-    had_work, count = any(each.work for each in history.uploads), len(history.uploads)
-    if len(history.uploads) == 1 and _is_the_source_of(first := history.uploads[0], upload):
-        dropped = {name: f for name, f in upload.files.items() if not NOTEBOOK.search(name)}
-        first.files, first.about = dropped | first.files, upload.about
-        upload = first
-    else:
-        upload = [histories.add(history, each, corrects_times) for each in uploads][-1]
-    is_older = upload is not history.uploads[-1] and len(history.uploads) > 1
-    if histories.apply(course, student, history):
-        return "replaced" if had_work else "new"
-    if not upload.work:
-        return "refused"
-    return "older" if is_older and count else "unchanged"
+@dataclass
+class _Collecting:
+    """Stores the students' uploads, one student at a time."""
+
+    course: Course
+    source: Path
+    roster: Roster | None
+    roster_times: dict[str, datetime]
+    canvas_times: CanvasTimes
+    trusts_timestamps: bool
+    corrects_times: bool
+    done: Collection
+
+    def _identity(self, own: OwnFiles) -> tuple[int, str]:
+        """Return an upload's `stamp` and `download`."""
+        paths = ([self.source / e.name, *(self.source / e.name).parents] for _, e in own)
+        stamp = max(next(filter(os.path.exists, around)).stat().st_mtime_ns for around in paths)
+        if not self.source.is_file():
+            return stamp, ""
+        with self.source.open("rb") as file:  # an archive ends with its files' dates or checksums
+            file.seek(max(0, self.source.stat().st_size - 2**14))
+            return stamp, digest(file.read())
+
+    def _report(self, student: str, batch: Batch) -> None:
+        where = batch.about.prefix.rstrip("/_") or student
+        self.done.unplaced += [(where, cause) for cause in describe(batch.about.faults)]
+        for cause in describe(batch.unopened.values()):
+            self.done.notes.append(f"not opened, from {student}: {cause}")
+        if not batch.notebooks and batch.others and not batch.unopened:
+            only = ", ".join([*batch.others][:5])
+            self.done.notes.append(f"no notebook from {student}, only {only}")
+
+    def _with_the_lms_times(self, label: str, work: Resubmissions, is_timed: bool) -> None:
+        """`is_timed` says that the download has its own times, which overrule the roster's."""
+        if not is_timed and (listed := self.roster_times.get(label)):
+            work.take_the_rosters_time(listed, self.corrects_times)
+        work.take_canvas_times(self.canvas_times)
+
+    def student(self, label: str, student: str, own: OwnFiles) -> None:
+        """`label` is the student's id in the download, and `student` is the one in the course."""
+        work, identity = Resubmissions.of(self.course, student), self._identity(own)
+        uploads = work.history.uploads
+        count, had_work = len(uploads), any(upload.files for upload in uploads)
+        found = batches(self.course, student, own, self.trusts_timestamps)
+        is_timed = bool(found[-1].about.when)
+        for batch in found:
+            batch.about.lms_id = label if label != student else ""
+            batch.about.is_undated |= bool(self.roster and self.roster.lms == "moodle")
+            listed = self.roster_times.get(label) if batch is found[-1] else None
+            upload = work.add(batch, identity, listed)
+        self._with_the_lms_times(label, work, is_timed)
+        if write_submission(self.course, student, work.history):
+            outcome = "replaced" if had_work else "new"
+        else:
+            outcome = "older" if count and upload is not uploads[-1] else "unchanged"
+        is_refused = upload.files.keys() <= {*upload.unopened}
+        self.done.outcomes[student] = "refused" if is_refused else outcome
+        self.done.untimed += not upload.about.when
+        self._report(student, found[-1])
+
+    def absent_student(self, label: str, student: str) -> None:
+        """The roster or Canvas may have a new time for someone whom this download lacks."""
+        history = load_history(self.course, student)
+        if history and history.uploads and not history.collected.is_half_done:
+            work = Resubmissions(self.course, student, history.model_copy(deep=True))
+            self._with_the_lms_times(label, work, False)
+            if work.history != history:
+                write_submission(self.course, student, work.history)
 
 
-def _anonymous_ids(course: Course, owned: dict[str, list[tuple[Placed, Entry]]]) -> dict[str, str]:
-    """The id under which each student was graded anonymously. Their attachments' ids tell."""
-    ids, attachments = (
-        {},
-        {p.attachment: s for s, own in owned.items() for p, _ in own if p.attachment},
-    )
-    for anonymous in filter(canvas.is_anonymous, histories.collected_students(course)):
-        history = histories.load_history(course, anonymous) or History()
-        known = [attachments.get(upload.about.attachment) for upload in history.uploads]
-        for student in filter(None, [history.collected.lms_id, *known]):
-            ids[student] = anonymous
-    return {student: anonymous for student, anonymous in ids.items() if student != anonymous}
-
-
-def _times(
-    course: Course, roster: Roster | None, students: list[str]
-) -> dict[str, datetime | None]:
-    if not roster or not course.settings.due:
-        return {}
-    return {
-        s: roster.submitted_at(s, course.settings.due) for s in students if s in roster.students
-    }
+def _notes_on_the_class(
+    course: Course, owned: dict[str, OwnFiles], groups: dict[str, Group], done: Collection
+) -> list[str]:
+    notes, settings = [], course.settings
+    if any(map(canvas.is_anonymous, owned)):
+        notes.append(canvas.ANONYMOUS_ADVICE)
+    if sizes := Counter(len(group.members) for group in set(groups.values())):
+        counts = ", ".join(f"{count} with {size} members" for size, count in sorted(sizes.items()))
+        notes.append(f"Groups that hand in together: {counts}.")
+    abouts = {s: (load_history(course, s) or History()).collected for s in done.outcomes}
+    late = [s for s, about in abouts.items() if about.late]
+    if late and not settings.due:
+        cure = "Set `due` in course.toml, unless Canvas takes off its own penalty"
+        notes.append(f"Canvas marks {listed(late)} LATE, but this course has no due date. {cure}.")
+    elif untimed := [s for s in late if not abouts[s].when]:
+        cure = "Collect again with --canvas, or override days_late for each"
+        notes.append(f"Canvas marks {listed(untimed)} LATE, and its download has no times. {cure}.")
+    if claimed := [s for s, about in abouts.items() if about.has_own_timestamp and not about.when]:
+        cure = "If nbgrader's exchange made these folders, add --trust-timestamps"
+        notes.append(f"timestamp.txt is ignored for {listed(claimed)}, who could write it. {cure}.")
+    if done.untimed and settings.due:
+        notes.append(f"{done.untimed} have no time. They get no late penalty, or go to review.")
+    if settings.due and not settings.timezone:
+        notes.append("course.toml has no `timezone`, so a change of the clocks can cause reviews.")
+    return notes
 
 
 def collect(
-    course: Course, source: Path, roster_file: Path | None = None, groups_file: Path | None = None
+    course: Course,
+    source: Path,
+    roster_file: Path | None = None,
+    groups_file: Path | None = None,
+    *,
+    canvas_address: str = "",
+    trusts_timestamps: bool = False,
+    corrects_times: bool = False,
 ) -> Collection:
-    """Safe to repeat. A file that is replaced is kept under superseded/."""
-    roster = read_roster(roster_file) if roster_file else saved_roster(course)
-    if groups_file:
-        partners.read_partners(course, roster, groups_file)  # so that a faulty one is not saved
-    entries, outside = read_download(source, roster)
-    owned, unplaced = by_student(entries, roster, course.masters)
-    done = Collection(unplaced=[(name, "it is outside the class's folder") for name in outside])
-    done.unplaced += unplaced
-    times, anonymous = _times(course, roster, list(owned)), _anonymous_ids(course, owned)
-    is_moodle = bool(roster and roster.lms == "moodle" and times)
-    with course.writing():
-        for saved, file in (
-            (course.roster_file, roster_file),
-            (course.root / partners.FILE, groups_file),
-        ):
-            if file:
-                write_file(saved, file.read_bytes())
+    """Add a download to the course. It is safe to repeat, and nothing that was there is lost."""
+    done, given = Collection(), read_roster(roster_file) if roster_file else None
+    canvas_times = ask_canvas(canvas_address) if canvas_address else CanvasTimes()
+    with course.writing(), ExitStack() as open_files:
+        saved = saved_roster(course)
+        download = read_download(source, _merged(course, saved, given, []), open_files)
+        inside = _sheet_inside(download, source)
+        roster = _merged(course, _merged(course, saved, inside, done.notes), given, done.notes)
+        owned, done.unplaced = by_student(download, roster, [*course.masters]), download.unplaced
+        if not owned:
+            causes = [f"\n  {file}: {cause}" for file, cause in done.unplaced[:5]]
+            cure = "docs/lms.md lists the downloads that are understood"
+            raise BadInput(f"{source}: no file in it is any student's; {cure}.{''.join(causes)}")
+        _refuse_another_assignment(canvas_address, canvas_times, owned)
+        _roster_times(course, given)  # so that an error names the TA's own file and line
+        times, ids = _roster_times(course, roster), _ids_in_use(course, roster, owned)
+        in_gradescope = _gradescopes_groups(owned) if download.lms == "gradescope" else {}
+        done.notes += _save_who_is_who(course, saved, roster, groups_file, in_gradescope)
+        if canvas_address:
+            files = ((s, canvas_times.files.get(own[0][0].attachment)) for s, own in owned.items())
+            by_file = {student: told.due for student, told in files if told and told.due}
+            save_canvas_due_dates(course, canvas_times.due_dates | by_file)
+        options = trusts_timestamps, corrects_times
+        collecting = _Collecting(course, source, roster, times, canvas_times, *options, done)
         for label, own in sorted(owned.items()):
-            student, uploads = anonymous.get(label, label), []
-            for batch in batches(course, own):
-                files = named(course, batch)
-                if when := times.get(label) if batch.about.prefix else None:
-                    text = f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
-                    files["timestamp.txt"] = text.encode()
-                batch.about.lms_id = label if label != student else ""
-                batch.about.is_undated = is_moodle and not when
-                uploads.append(upload := as_upload(course, student, files, batch.about))
-                upload.when, upload.stamp = _time_in(files), _stamp(source, own)
-            done.outcomes[student] = _put(course, student, uploads, bool(roster_file))
-            prefix = upload.about.prefix.rstrip("/_")
-            done.unplaced += [(prefix, cause) for cause in describe(upload.about.faults)]
-            done.untimed += not upload.when
-            if not batch.notebooks and batch.others:
-                done.notes.append(
-                    f"no notebook from {student}, only {', '.join([*batch.others][:5])}"
-                )
-    groups, here = partners.groups_in(course, roster), {*course.students(), *owned, *anonymous}
-    if sizes := Counter(len(group.members) for group in set(groups.values())):
-        counts = ", ".join(f"{count} with {size} members" for size, count in sorted(sizes.items()))
-        done.notes.append(f"Groups that hand in together: {counts}.")
-    if any(map(canvas.is_anonymous, owned)):
-        done.notes.append(canvas.ANONYMOUS_ADVICE)
-    elif roster:
-        here |= {s for s, group in groups.items() if here & set(group.members)}
+            collecting.student(label, ids.get(label, label), own)
+        for label in sorted({*times, *canvas_times.due_dates} - owned.keys()):
+            collecting.absent_student(label, ids.get(label, label))
+    groups, here = groups_in(course, roster), {*course.students(), *owned, *ids}
+    done.notes += _notes_on_the_class(course, owned, groups, done)
+    if roster and not any(map(canvas.is_anonymous, owned)):
+        here |= {s for s, group in groups.items() if not here.isdisjoint(group.members)}
         done.nothing = sorted(roster.students.keys() - here)
     return done
+
+
+def _refuse_another_assignment(address: str, told: CanvasTimes, owned: dict[str, OwnFiles]) -> None:
+    attachments = {placed.attachment for own in owned.values() for placed, _ in own}
+    if address and attachments.isdisjoint(told.files):
+        raise BadInput(f"{address} has none of this download's files. Is it another assignment?")
+
+
+def _save_who_is_who(
+    course: Course,
+    old: Roster | None,
+    roster: Roster | None,
+    groups_file: Path | None,
+    more_groups: dict[str, str],
+) -> list[str]:
+    """Save the roster and the groups, if they agree with each other. Return what has changed."""
+    before, path = {}, course.partners_file
+    with suppress(BadInput):  # the new files may be what puts it right
+        before = groups_in(course, old)
+    partners = read_partners(course, roster, path) if path.exists() else None
+    if groups_file or more_groups:
+        given = read_partners(course, roster, groups_file) if groups_file else {}
+        partners = (partners or {}) | more_groups | given
+    notes = [*rosters.group_changes(before, groups_from(course, roster, partners))]
+    if roster and roster is not old:
+        content = rosters.roster_bytes(roster)
+        notes += rosters.save_keeping_the_old(course, course.roster_file, content)
+    if partners and (groups_file or more_groups):
+        notes += rosters.save_keeping_the_old(course, path, rosters.partners_bytes(partners))
+    return notes

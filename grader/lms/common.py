@@ -1,26 +1,28 @@
-"""What every LMS has: an owner for each file in its download, and a sheet for the grades."""
+"""What is known of a file in a download, whichever LMS it is from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-
-@dataclass(frozen=True)
-class Upload:
-    """Which of a roster's columns takes the grade, which go back with it, and in what form."""
-
-    target: int
-    kept: Sequence[int]
-    maximum: str
-    preamble: Sequence[list[str]] = ()
-    separator: str = ","
-    is_capped: bool = False
+from assignment2.notebook.files import Entry
 
 
 @dataclass(frozen=True)
 class Placed:
+    """A file's owner, and what its name in the download says."""
+
     student: str
     #: The name that the student gave the file, and what the LMS put before it.
     file: str
     prefix: str
+    #: These two are Canvas's.
     attachment: int = 0
     late: bool = False
+    when: datetime | None = None
+    #: Whom the LMS names. All of one student's files must agree on it.
+    owner: str = ""
+    #: The id that the student gets if there is no roster, where that can differ from the roster's.
+    id_without_roster: str = ""
+
+
+#: One student's part of a download.
+OwnFiles = list[tuple[Placed, Entry]]

@@ -3,21 +3,40 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from assignment2.exceptions import BadInput
-from assignment2.notebook.files import DAMAGED, NOTEBOOK, Entry
+from assignment2.exceptions import BadInput, listed
+from assignment2.notebook.files import ARCHIVE, DAMAGED, NOTEBOOK, Entry
 from grader.course import NAME
 from grader.lms import canvas, moodle
-from grader.lms.common import Placed
+from grader.lms.common import OwnFiles, Placed
+from grader.lms.patterns import PatternDownload, format_of
 from grader.roster import Aliases, Roster, fold, student_called
-from grader.submission.archives import folder_entries, zip_entries
+from grader.submission.archives import archive_entries, folder_entries
 
 LARGEST_DOWNLOAD_GB = 20
 _LMS_NAME = re.compile(r"_assignsubmission_|^(?!\d+_\D).*_\d+_\d+_.")
+#: What an LMS puts in a name, and nobody's id has: a date, brackets, or a dash between spaces.
+_NOT_AN_ID = re.compile(r"\d{4}-\d\d-\d\d|[()]| - |^submission_\d+$")
+
+
+@dataclass
+class Download:
+    entries: list[Entry]
+    #: (file, cause) for each file that has no owner.
+    unplaced: list[tuple[str, str]] = field(default_factory=list)
+    #: The LMS, if one of the patterns fits.
+    lms: str = ""
+
+
+def _id_in(name: str, aliases: Aliases) -> str:
+    if aliases is None and _NOT_AN_ID.search(name):
+        raise BadInput("its name is neither a student's id nor one that a known LMS gives")
+    return student_called(name, aliases)
 
 
 def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed:
@@ -26,18 +45,17 @@ def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> Pl
     if placed := moodle.place(path, lms, aliases):
         return placed
     if rest:
-        return Placed(student_called(top, aliases), rest, f"{top}/")
+        return Placed(_id_in(top, aliases), rest, f"{top}/")
     if placed := canvas.place(top, aliases, notebooks):
         return placed
-    stem, _, extension = top.rpartition(".")
-    if extension.lower() != "zip":
+    if (stem := ARCHIVE.sub("", top)) == top:
         raise BadInput("its name does not say whose it is")
-    return Placed(student_called(stem, aliases), top, f"{stem}/")
+    return Placed(_id_in(stem, aliases), top, f"{stem}/")
 
 
 def _holders(entries: Iterable[Entry]) -> set[str]:
     """The files and folders at the top that have work in them."""
-    work = (e.name for e in entries if NOTEBOOK.search(e.name) or e.name.lower().endswith(".zip"))
+    work = (e.name for e in entries if NOTEBOOK.search(e.name) or ARCHIVE.search(e.name))
     return {name.partition("/")[0] for name in work}
 
 
@@ -45,7 +63,8 @@ def _inside(entries: list[Entry], top: str) -> list[Entry]:
     inside = [e for e in entries if e.name.startswith(f"{top}/")]
     for entry in (e for e in entries if e.name == top and e.read and e.size < 2**31):
         with suppress(BadInput, *DAMAGED):
-            return zip_entries(io.BytesIO(entry.read()), top) if entry.read else []
+            content = io.BytesIO(entry.read() if entry.read else b"")
+            return archive_entries(content, top, LARGEST_DOWNLOAD_GB * 2**10)
     return [replace(entry, name=entry.name.partition("/")[2]) for entry in inside]
 
 
@@ -61,69 +80,86 @@ def _is_a_class(entries: list[Entry], aliases: Aliases) -> bool:
     if any(_LMS_NAME.search(name) for name in holders):
         return True
     if aliases is not None:
-        return any(fold(re.sub(r"(?i)\.zip$", "", name)) in map(fold, aliases) for name in holders)
+        return not {*map(fold, aliases)}.isdisjoint(fold(ARCHIVE.sub("", n)) for n in holders)
     is_own = any(NOTEBOOK.search(name) or name == NAME for name in holders) or _is_one_set(entries)
     return len(holders) > 1 and not is_own
 
 
-def read_download(source: Path, roster: Roster | None) -> tuple[list[Entry], list[str]]:
-    """The class's files, however many folders and zips are around them, and any left outside."""
+def read_download(source: Path, roster: Roster | None, open_files: ExitStack) -> Download:
+    """Find the class's files, however many folders and archives are around them."""
     if not source.exists():
         raise BadInput(f"{source}: no such file or folder")
-    entries = list(folder_entries(source)) if source.is_dir() else zip_entries(source, str(source))
+    if source.is_dir():
+        entries = list(folder_entries(source))
+    else:
+        file = open_files.enter_context(source.open("rb"))
+        entries = archive_entries(file, str(source), LARGEST_DOWNLOAD_GB * 2**10)
     if sum(entry.size for entry in entries) > LARGEST_DOWNLOAD_GB * 2**30:
         raise BadInput(f"{source}: refused, because it holds over {LARGEST_DOWNLOAD_GB} GB")
-    aliases, level, outside = roster.aliases() if roster else None, entries, list[str]()
+    aliases, found = roster.aliases if roster else None, Download(entries)
     for _ in range(20):
-        if _is_a_class(level, aliases):
-            return level, outside
+        found.lms = format_of(level := found.entries)
+        if found.lms or _is_a_class(level, aliases):
+            return found
         if len(holders := _holders(level)) != 1:
             break
         (top,) = holders
-        inside = _inside(level, top)
-        if _holders(inside) == {NAME} and aliases is None and not top.lower().endswith(".zip"):
-            return level, outside
-        outside += [entry.name for entry in level if entry.name.partition("/")[0] != top]
-        level = inside
-    return entries, []
+        found.entries = _inside(level, top)
+        if _holders(found.entries) == {NAME} and aliases is None and not ARCHIVE.search(top):
+            return replace(found, entries=level)
+        outside = (entry.name for entry in level if entry.name.partition("/")[0] != top)
+        found.unplaced += [(name, "it is outside the class's folder") for name in outside]
+    return Download(entries)
 
 
-def _why_not_one_student(own: list[tuple[Placed, Entry]]) -> str:
-    """With no roster to say who is who."""
-    if len({moodle.name_in(placed.prefix) for placed, _ in own}) > 1:
-        return "Moodle gives that number to more than one name; give its worksheet as --roster"
+def _why_not_one_student(own: OwnFiles, has_a_roster: bool) -> str:
+    owners = sorted({placed.owner for placed, _ in own if placed.owner})
+    if len(owners) > 1:
+        cure = (
+            "put them in submitted/ yourself"
+            if has_a_roster
+            else "give the LMS's sheet as --roster"
+        )
+        return f"{listed(owners)} would all be the student {own[0][0].student}; {cure}"
     folders = defaultdict(set)
     for placed, _ in own:
         folder, _, name = placed.file.rpartition("/")
-        if name.lower().endswith(".zip") and not placed.attachment:
+        if ARCHIVE.search(name) and not placed.attachment and not placed.when:
             folders[".zip"].add(placed.file)
         elif NOTEBOOK.search(name) and not re.search(r"(^|/)\.", placed.file):
             folders[name].add(folder)
-    is_many = any(len(holders) > 2 for holders in folders.values())
-    return (
-        "it looks like several students' work; collect that folder, or give --roster"
-        if is_many
-        else ""
-    )
+    if not has_a_roster and any(len(holders) > 2 for holders in folders.values()):
+        return "it looks like several students' work; collect that folder, or give --roster"
+    return ""
+
+
+def _placer(
+    download: Download, roster: Roster | None, notebooks: Sequence[str]
+) -> Callable[[str], list[Placed]]:
+    """Choose the function that finds a file's owners. A group's file has several."""
+    if download.lms:
+        return PatternDownload(download.lms, download.entries, roster).place
+    known = (roster.lms, roster.aliases) if roster else ("", None)
+    alone = partial(place, lms=known[0], aliases=known[1], notebooks=notebooks)
+    if roster and roster.lms == "moodle":
+        worksheet = moodle.Worksheet(roster)
+        return lambda path: worksheet.owners(path) or [alone(path)]
+    return lambda path: [alone(path)]
 
 
 def by_student(
-    entries: list[Entry], roster: Roster | None, notebooks: Iterable[str]
-) -> tuple[dict[str, list[tuple[Placed, Entry]]], list[tuple[str, str]]]:
-    """Each student's files, and (file, cause) for those that have no owner."""
-    aliases, owned, unplaced = roster.aliases() if roster else None, defaultdict(list), []
-    for entry in entries:
+    download: Download, roster: Roster | None, notebooks: Sequence[str]
+) -> dict[str, OwnFiles]:
+    """Return each student's files, and add the rest to the download's `unplaced`."""
+    owned, owners = defaultdict[str, OwnFiles](list), _placer(download, roster, notebooks)
+    for entry in download.entries:
         try:
-            if roster and roster.lms == "moodle" and (group := moodle.owners(entry.name, roster)):
-                everyone = group
-            else:
-                everyone = [place(entry.name, roster.lms if roster else "", aliases, notebooks)]
+            for placed in owners(entry.name):
+                owned[placed.student].append((placed, entry))
         except BadInput as error:
-            unplaced.append((entry.name, str(error)))
-            continue
-        for placed in everyone:
-            owned[placed.student].append((placed, entry))
-    for student in [] if roster else list(owned):
-        if cause := _why_not_one_student(owned[student]):
-            unplaced.append((owned.pop(student)[0][0].prefix.rstrip("/_"), cause))
-    return owned, unplaced
+            download.unplaced.append((entry.name, str(error)))
+    for student in list(owned):
+        if cause := _why_not_one_student(owned[student], bool(roster)):
+            tops = {entry.name.partition("/")[0]: None for _, entry in owned.pop(student)}
+            download.unplaced += [(top, cause) for top in tops]
+    return dict(owned)

@@ -1,32 +1,91 @@
 """Grades as a plain CSV, or as the LMS's own sheet, ready to upload."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from assignment2.exceptions import BadInput
+from pydantic import TypeAdapter, ValidationError
+
+from assignment2.exceptions import BadInput, listed
 from grader.course import Course
-from grader.lms import canvas, moodle
+from grader.files import write_file, zip_bytes
+from grader.lms import canvas
+from grader.lms.grade_sheets import GradeSheet
+from grader.lms_formats import FORMATS
+from grader.outputs import FOLDER, write_output
+from grader.pages.feedback import feedback_page, for_the_lms
 from grader.roster import saved_roster
 from grader.scores.extensions import DAYS_LEFT
 from grader.scores.standings import Standing, Status
-from grader.tables import number, write_table
+from grader.tables import number, table_bytes
+from grader.times import in_words
 
 
-def export_csv(
-    course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
+class Exported(NamedTuple):
+    """A student's final score at the time of an export."""
+
+    score: float
+    #: False if the LMS would not have taken it.
+    is_written: bool
+
+
+_EXPORTED = TypeAdapter(dict[str, Exported])
+_ZERO_NOTE = "given 0, since nothing was handed in"
+
+
+def _log_of(course: Course, kind: str) -> Path:
+    return course.root / FOLDER / f"{kind}.json"
+
+
+def last_export(course: Course, kind: str) -> dict[str, Exported]:
+    """Return what has been exported for each student, as "csv" or for an LMS."""
+    try:
+        return _EXPORTED.validate_json(_log_of(course, kind).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return {}
+
+
+def _record(
+    course: Course, kind: str, everyone: Iterable[Standing], written: Container[str]
 ) -> None:
-    if path.resolve() == (course.root / course.settings.late.file).resolve():
-        raise BadInput(f"{path} is late.file in course.toml, so its days would be spent twice")
+    log = last_export(course, kind)
+    for s in everyone:
+        if s.status in (Status.GRADED, Status.MISSING) and s.score is not None:
+            log[s.student] = Exported(s.score, s.student in written)
+    write_file(_log_of(course, kind), _EXPORTED.dump_json(log, indent=1))
+
+
+def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
+    """Give 0 to each student who is missing, and has no extension that is still open."""
+    everyone, roster, now = list(standings), saved_roster(course), datetime.now(UTC)
+    ids = (
+        s.record.collected.lms_id or s.student for s in everyone if s.status is not Status.MISSING
+    )
+    if roster and (strangers := [student for student in ids if student not in roster.students]):
+        cause = f"{listed(strangers)} handed in work under an id that the roster lacks"
+        raise BadInput(f"nobody was given 0, because {cause}. It may be a missing student's.")
+
+    def zeroed(s: Standing) -> Standing:
+        if s.due and s.due != course.settings.due and s.due > now:
+            return replace(s, notes=[*s.notes, f"their extension lasts until {in_words(s.due)}"])
+        return replace(s, score=0.0, notes=[_ZERO_NOTE])
+
+    return [zeroed(s) if s.status is Status.MISSING else s for s in everyone]
+
+
+def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = False) -> bytes:
     points = ("auto", "written", "late_penalty", "bonus", "score")
-    exercises = [e.name for e in course.exercises] if by_exercise else []
-    everyone, rows = list(standings), []
+    exercises, rows = [e.name for e in course.exercises] if by_exercise else [], []
     groups = ["group"] if any(s.group for s in everyone) else []
     has_days = course.settings.late.free_days or any(s.late_days_left is not None for s in everyone)
     days = [DAYS_LEFT] if has_days else []
     ranked = ["challenge_uas"] if any(s.challenge_uas is not None for s in everyone) else []
+    out_of = course.max_score
     for s in everyone:
-        numbers = *(getattr(s, name) for name in points), course.max_score, s.dev_uas, s.test_uas
+        numbers = *(getattr(s, name) for name in points), out_of, s.dev_uas, s.test_uas
         notes = "; ".join(s.review + s.notes + s.staff_notes)
         each = (number(s.points_for(name)) for name in exercises)
         more = {"group": s.group.name if s.group else "", DAYS_LEFT: number(s.late_days_left)}
@@ -34,7 +93,63 @@ def export_csv(
         own = (more[column] for column in groups + days + ranked)
         rows.append([s.student, s.status, *map(number, numbers), notes, *own, *each])
     header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
-    write_table(path, [header + groups + days + ranked + exercises, *rows])
+    return table_bytes([header + groups + days + ranked + exercises, *rows])
+
+
+def export_csv(
+    course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
+) -> None:
+    write_output(course, path, csv_bytes(course, everyone := list(standings), by_exercise))
+    _record(course, "csv", everyone, {s.student for s in everyone})
+
+
+def _why_left_out(sheet: GradeSheet, s: Standing, student: str) -> str:
+    """Empty if the grade can be uploaded. `student` is their id in the sheet."""
+    if student not in sheet.roster.students:
+        return ": anonymous" if canvas.is_anonymous(student) else ": not in the sheet"
+    if cause := sheet.why_skipped(student):
+        return f": {cause}"
+    if s.status is Status.MISSING and s.score is not None:
+        has = sheet.grade_of(student)
+        return f" (missing): the sheet has {has:g} for them" if has else ""
+    if s.status is not Status.GRADED or s.score is None:
+        causes = s.review or (s.notes if s.score is None else ["written answers await a TA"])
+        return f" ({s.status}): {'; '.join(causes)}"
+    return ""
+
+
+def _sakais_zip(
+    course: Course, sheet: GradeSheet, table: bytes, final: Sequence[Standing]
+) -> bytes:
+    """Sakai takes its grades and its feedback in one zip, in a folder with the title's name."""
+    title = re.sub(r"[/\\]", "_", (sheet.roster.title_rows or [["assignment2"]])[0][0].strip())
+    files = {"grades.csv": table}
+    for s in (s for s in final if s.status is Status.GRADED):
+        files |= for_the_lms(s, feedback_page(course, s))
+    return zip_bytes({f"{title.lstrip('.')}/{name}": content for name, content in files.items()})
+
+
+def _grades(
+    course: Course, sheet: GradeSheet, standings: Iterable[Standing], said: list[str]
+) -> Iterator[tuple[Standing, str, float]]:
+    """Yield each final grade with its student's id in the sheet, and add the rest to `said`."""
+    out_of, ours = sheet.maximum or course.max_score, course.max_score
+    if out_of != ours:
+        said.append(f"scaled to the sheet's maximum, {out_of:g}")
+    for s in standings:
+        student = s.record.collected.lms_id or s.student
+        if cause := _why_left_out(sheet, s, student):
+            said.append(f"left out {s.student}{cause}")
+            continue
+        grade = round((s.score or 0) * out_of / ours, 2)
+        if grade > out_of and sheet.roster.lms == "moodle":
+            said.append(f"capped {s.student} at {out_of:g}: Moodle would skip {grade:g}")
+            grade = out_of
+        elif grade > out_of and sheet.roster.lms == "brightspace":
+            said.append(f"{s.student} has {grade:g}, which needs the grade item's Can Exceed")
+        if (before := sheet.grade_of(student)) not in (None, grade):
+            said.append(f"changes {s.student} from {before:g} to {grade:g}")
+        yield s, student, grade
 
 
 def export_lms(
@@ -42,36 +157,20 @@ def export_lms(
 ) -> tuple[int, list[str]]:
     """Write only finished grades, so that an upload changes nothing else.
 
-    Return how many, and a line for each student who was left out or whose grade was adjusted.
+    Return how many, and lines that name the column and each student who was left out or adjusted.
     """
     roster = saved_roster(course)
     if not roster or roster.lms != lms:
-        raise BadInput(f"this needs {lms}'s own sheet: run `grader collect` with it as --roster")
-    upload = canvas.upload(roster, column) if lms == "canvas" else moodle.upload(roster)
-    if upload.maximum and not re.fullmatch(r"\d+([.,]\d+)?", upload.maximum):
-        raise BadInput(f"{roster.path}: the maximum grade {upload.maximum!r} is not a number")
-    out_of = float(upload.maximum.replace(",", ".") or 0) or course.max_score
-    rows, target, advice = [], upload.target, moodle.SECOND_UPLOAD if lms == "moodle" else ""
-    said = [] if out_of == course.max_score else [f"scaled to the sheet's maximum, {out_of:g}"]
-    for s in standings:
-        row = list(roster.students.get(s.record.collected.lms_id or s.student, []))
-        if not row and canvas.is_anonymous(s.student):
-            said.append(f"left out {s.student}: anonymous")
-            advice = canvas.ANONYMOUS_ADVICE
-        elif not row:
-            said.append(f"left out {s.student}: not in the {lms} sheet")
-        elif row[target].upper() == "EX":
-            said.append(f"left out {s.student}: excused")
-        elif s.status is not Status.GRADED or s.score is None:
-            causes = s.review or (s.notes if s.score is None else ["written answers await a TA"])
-            said.append(f"left out {s.student} ({s.status}): {'; '.join(causes)}")
-        else:
-            grade = s.score * out_of / course.max_score
-            if upload.is_capped and grade > out_of:
-                said.append(f"capped {s.student} at {out_of:g}: Moodle would skip {grade:g}")
-                grade = out_of
-            row[target] = number(grade).replace(".", "," if "," in upload.maximum else ".")
-            rows.append(row)
-    table = [[row[i] for i in upload.kept] for row in (roster.header, *upload.preamble, *rows)]
-    write_table(path, table, upload.separator)
-    return len(rows), [*said, advice] if advice else said
+        title = FORMATS[lms].title
+        raise BadInput(f"this needs {title}'s own sheet: run `grader collect` with it as --roster")
+    sheet, everyone = GradeSheet.choosing(roster, column), list(standings)
+    said = [f"The grades are in the column “{roster.header[sheet.target]}”."]
+    final = [*_grades(course, sheet, everyone, said)]
+    content, written = sheet.filled({s: grade for _, s, grade in final}), [s for s, _, _ in final]
+    if lms == "sakai":
+        content = _sakais_zip(course, sheet, content, written)
+    write_output(course, path, content)
+    _record(course, lms, everyone, {s.student for s in written})
+    if any(canvas.is_anonymous(s.record.collected.lms_id or s.student) for s in everyone):
+        said.append(canvas.ANONYMOUS_ADVICE)
+    return len(final), said + sheet.advice(course.max_score)

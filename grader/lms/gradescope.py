@@ -5,7 +5,9 @@ import os
 import sys
 import time
 import traceback
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,11 +15,13 @@ from typing import Any
 from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import read_text
 from assignment2.notebook.notebooks import exercises_tagged
+from assignment2.running.outcomes import Outcome
 from grader.authoring.handout import LOCK, library_files
 from grader.course import NAME, OWN_FILES, SECRET, Course
-from grader.execution.results import Result
+from grader.execution.results import NotebookResult, Result
 from grader.execution.runner import grade_submission, why_no_notebook
-from grader.files import GRADER, TEMPLATES, package_files, write_file, write_zip
+from grader.files import GRADER, TEMPLATES, package_files, write_file, zip_bytes
+from grader.outputs import write_output
 from grader.settings import changed
 from grader.submission.archives import folder_entries, unpack
 from grader.submission.review import describe
@@ -25,12 +29,20 @@ from grader.submission.review import describe
 #: The time limit that instructors are told to choose.
 MINUTES = 20
 _OUR_FAULT = (
-    "The autograder could not finish, so there is no score yet. Your submission is kept. If "
+    "The autograder could not finish, so the 0 here is not your grade. Your submission is kept. If "
     "`assignment2 check` finishes on your own machine, the fault is ours: tell the course staff, "
     "who can run it again. You need not submit again."
 )
+_UNFINISHED = (
+    "The autograder was stopped before it had run {}, which have 0 for now. Your submission is "
+    "kept. Tell the course staff, who can run it again."
+)
+#: The autograder stops itself this long before Gradescope would.
+_MARGIN_SECONDS = 45
+#: The share of its time that the student's code may use. Starting and judging need the rest.
+_STUDENTS_SHARE = 0.75
 _NO_NOTEBOOK = (
-    "There is no score, because there is no notebook to grade: {}\n"
+    "The score is 0 for now, because there is no notebook to grade: {}\n"
     "Run `assignment2 submit`, and upload the submission.zip that it writes."
 )
 
@@ -41,8 +53,8 @@ def _encoded(report: dict[str, Any]) -> bytes:
 
 
 def _not_graded(said: str) -> dict[str, Any]:
-    """It has neither a score nor tests, which could add up to 0."""
-    return {"output": said, "extra_data": {"status": "failed"}}
+    """Gradescope insists on a score, so this has 0, and says that it is no grade."""
+    return {"score": 0, "output": said, "extra_data": {"status": "failed"}}
 
 
 def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
@@ -56,16 +68,19 @@ def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
     files[f"course/{SECRET}"] = course.assignment.secret.encode()
     # "off" was chosen for the staff's own machines, and "required" is now always so.
-    settings = changed(read_text(course.root / "course.toml"), {"nbgrader": None, "sandbox": None})
+    seconds, limits = 60 * minutes - _MARGIN_SECONDS, course.settings.limits.model_dump()
+    limits["total_seconds"] = min(limits["total_seconds"], _STUDENTS_SHARE * seconds)
+    changes = {"nbgrader": None, "sandbox": None, "limits": limits}
+    settings = changed(read_text(course.root / "course.toml"), changes)
     files["course/course.toml"] = settings.encode()
     for name in ("setup.sh", "run_autograder"):
         script = (TEMPLATES / f"gradescope-{name}").read_bytes()
-        files[name] = script.replace(b"{{seconds}}", b"%d" % (60 * minutes - 45))
+        files[name] = script.replace(b"{{seconds}}", b"%d" % seconds)
     needs = [n for n in metadata.requires("assignment2-staff") or () if "extra ==" not in n]
     files["requirements.txt"] = "\n".join([*needs, ""]).encode()
     files["requirements.lock"] = LOCK.read_bytes()
     files["unfinished.json"] = _encoded(_not_graded(_OUR_FAULT))
-    write_zip(path, files)
+    write_output(course, path, zip_bytes(files))
 
 
 def results(course: Course, result: Result) -> dict[str, Any]:
@@ -73,7 +88,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
     outcomes, (dev, test) = result.tests, result.uas
     tests = []
     for e in (e for e in course.exercises if not e.written):
-        outcome = outcomes[e.name]
+        outcome = outcomes.get(e.name, Outcome(0, diagnosis="It was not run."))
         row = {
             "name": f"{e.notebook}: {e.name}" + (" (extra credit)" if e.bonus else ""),
             "score": round(outcome.share * e.points, 2),
@@ -104,12 +119,21 @@ def results(course: Course, result: Result) -> dict[str, Any]:
     }
 
 
-def _report(autograder: Path) -> dict[str, Any]:
+def _save_so_far(course: Course, target: Path, done: Mapping[str, NotebookResult]) -> None:
+    """This is the result if the run is stopped before its next notebook ends."""
+    report = results(course, Result(notebooks=dict(done)))
+    rest = ", ".join(name for name in course.masters if name not in done)
+    report["output"] = _UNFINISHED.format(rest) if rest else report["output"]
+    write_file(target, _encoded(report | {"extra_data": {"status": "unfinished"}}))
+
+
+def _report(autograder: Path, target: Path) -> dict[str, Any]:
     course = Course.open(autograder / "source" / "course")
     settings = course.settings
     user = "nobody" if os.geteuid() == 0 else ""
     handed = unpack(folder_entries(autograder / "submission"), settings.limits.submission_mb)
-    result, account = grade_submission(replace(course.assignment, user=user), handed)
+    assignment, save = replace(course.assignment, user=user), partial(_save_so_far, course, target)
+    result, account = grade_submission(assignment, handed, after_each_notebook=save)
     if not account.files:
         return _not_graded(_NO_NOTEBOOK.format(why_no_notebook(account, handed)))
     if result.failure:
@@ -126,7 +150,7 @@ def run(autograder: Path) -> None:
     """Write results.json, whatever happens. Staff see the cause in the autograder's output."""
     started, target = time.monotonic(), autograder / "results" / "results.json"
     try:
-        report = _report(autograder)
+        report = _report(autograder, target)
     except Exception:
         traceback.print_exc()
         report = _not_graded(_OUR_FAULT)

@@ -1,59 +1,74 @@
-"""Moodle: the names in its download, and its grading worksheet."""
+"""Moodle: the names in its download."""
 
 import re
+from collections import defaultdict
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Placed, Upload
-from grader.roster import Aliases, Roster, fold, student_called
+from grader.lms.common import Placed
+from grader.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, student_called
 
 _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)")
-SECOND_UPLOAD = (
-    "Moodle skips a grade that has changed there since this worksheet was downloaded. For a second "
-    "upload, tick the box that allows updating such records, or collect with a new worksheet."
-)
 
 
 def _letters(name: str) -> str:
-    """Moodle drops punctuation from a folder's name."""
     return re.sub(r"[\W_]", "", fold(name))
 
 
-def name_in(prefix: str) -> str:
-    match = _NAME.search(f"{prefix}file")
-    return _letters(match[2]) if match else ""
+def _as_a_folder(name: str) -> str:
+    """Moodle turns underscores into spaces, and drops what a file's name cannot have."""
+    return fold(re.sub(r"[&<>\"`|':\\/]", "", name).replace("_", " "))
 
 
 def place(path: str, lms: str, aliases: Aliases) -> Placed | None:
+    """Place a file without Moodle's worksheet."""
     if not (match := _NAME.search(path)):
         return None
     prefix, name, participant, file = match.groups()
-    # A participant's number means nothing outside Moodle's own worksheet.
-    label = participant if lms in ("", "moodle") else name
-    return Placed(student_called(label, aliases), file, prefix)
+    if not lms:
+        return Placed(participant, file, prefix, owner=fold(name))
+    try:  # a participant's number means nothing outside Moodle's own worksheet
+        return Placed(student_called(name, aliases), file, prefix, owner=participant)
+    except BadInput as error:
+        raise BadInput(f"{error}, which is not Moodle's worksheet. {IN_ENGLISH}") from None
 
 
-def owners(path: str, roster: Roster) -> list[Placed]:
-    """A group's number may equal a participant's, so the name before it must agree too."""
-    if not (match := _NAME.search(path)):
-        return []
-    prefix, name, number, file = match.groups()
-    group = [
-        s for s in roster.students if _letters(roster.value(s, "group")) == _letters(name) != ""
-    ]
-    if not group:
-        student = student_called(number, roster.aliases())
-        called = roster.value(student, "full name") or roster.value(student, "identifier")
-        blind = re.sub(r"\d", "", _letters(roster.value(student, "identifier")))
+class Worksheet:
+    """Finds the owners of a file, who are one participant or the members of a group."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        #: By the letters and digits of a group's name, and then by the name, its members.
+        self._groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for student in roster.students:
+            if key := _letters(group := roster.value(student, *GROUP)):
+                self._groups[key][fold(group)].append(student)
+
+    def _members(self, name: str) -> list[str]:
+        """Punctuation may have been dropped, so it counts only where it tells two groups apart."""
+        alike = self._groups.get(_letters(name), {})
+        if len(alike) > 1:
+            exact = [group for group in alike if _as_a_folder(group) == _as_a_folder(name)]
+            if len(exact) != 1:
+                raise BadInput(f"it could belong to the group {' or '.join(alike)}")
+            return alike[exact[0]]
+        return next(iter(alike.values()), [])
+
+    def _participant(self, name: str, number: str) -> str:
+        """A group's number may equal a participant's, so the name before it must agree too."""
+        student = student_called(number, self.roster.aliases)
+        identifier = self.roster.value(student, "identifier")
+        called = self.roster.value(student, "full name") or identifier
+        is_blind = _letters(name) == re.sub(r"\d", "", _letters(identifier))
         words = map(_letters, re.sub(r"\d", "", called).split())
-        if _letters(name) != blind and not all(word in _letters(name) for word in words):
+        if not is_blind and not all(word in _letters(name) for word in words):
             cure = "If it is a group's, give a worksheet that has the Group column"
             raise BadInput(f"participant {number} is {called}, and not {name}. {cure}")
-        group = [student]
-    return [Placed(student, file, prefix) for student in group]
+        return student
 
-
-def upload(roster: Roster) -> Upload:
-    """Moodle would take the comments too, and so put old ones back."""
-    maximum = roster.value(next(iter(roster.students)), "maximum grade")
-    kept = [i for i, name in enumerate(roster.header) if name != "Feedback comments"]
-    return Upload(roster.header.index("Grade"), kept, maximum, is_capped=True)
+    def owners(self, path: str) -> list[Placed]:
+        if not (match := _NAME.search(path)):
+            return []
+        prefix, name, number, file = match.groups()
+        if members := self._members(name):
+            return [Placed(student, file, prefix, owner=f"{name}_{number}") for student in members]
+        return [Placed(self._participant(name, number), file, prefix, owner=number)]

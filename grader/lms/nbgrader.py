@@ -22,6 +22,7 @@ from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
 from grader.migrations import open_course
+from grader.outputs import allow_replacing, holds_work, refuse_an_input
 from grader.pages.feedback import feedback_page, put_in_the_zip
 from grader.scores.formgrader import LEFT_OVER
 from grader.scores.ledger import open_ledger
@@ -141,9 +142,10 @@ def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: A
         columns = file.read().splitlines()[0].split(",")
         for s in everyone:
             penalty = 0 if s.total_by_hand else s.late_penalty
-            raw = None if s.score is None else s.score + (penalty or 0)
+            score = s.score if s.status is Status.GRADED else None  # this file has no statuses
+            raw, penalty = (None, None) if score is None else (score + (penalty or 0), penalty)
             row = {key: getattr(known.get(s.student), key, None) or "" for key in _OF_A_STUDENT}
-            row |= {"assignment": NAME, "student_id": s.student, "score": number(s.score)}
+            row |= {"assignment": NAME, "student_id": s.student, "score": number(score)}
             row |= {"raw_score": number(raw), "late_submission_penalty": number(penalty)}
             row |= {"max_score": number(course.max_score)}
             for key, when in (("duedate", due), ("timestamp", s.submitted_at)):
@@ -156,28 +158,47 @@ class Export(ExportPlugin):
 
     for_others: Any = CsvExportPlugin
 
-    def export(self, gradebook: Any) -> None:
-        names = [*map(str, self.assignment)] or [each.name for each in gradebook.assignments]
-        others, path = [name for name in names if name != NAME], Path(self.to or "grades.csv")
-        if others:
-            chosen = {"to": self.to, "student": self.student, "assignment": others}
-            self.for_others(parent=self.parent, **chosen).export(gradebook)
-            if NAME not in names:
-                return
-            if self.for_others is not CsvExportPlugin:
-                self.log.warning(f"{NAME} is left out: `grader export` has its scores.")
-                return
-        course, wanted = _course(self), set(map(str, self.student))
+    def _target(self, course: Course) -> Path:
+        """Choose the file, and keep a copy of one that is about to be replaced."""
+        path = Path(self.to or "grades.csv")
+        if self.student and not self.to and path.exists():
+            path = Path("grades-selected.csv")
+            self.log.warning(f"grades.csv is left as it is. These students' rows are in {path}.")
+        refuse_an_input(course, path)
+        if path.is_file() and holds_work(course, path) and path.suffix.lower() != ".csv":
+            raise NbGraderException(f"{path} is not an export, so nothing was written to it")
+        if path.is_file():
+            self.log.info(f"The old {path} is kept as {course.set_aside(path, 'exports')}")
+        return path
+
+    def _export_ours(self, course: Course, path: Path, gradebook: Any, is_shared: bool) -> None:
+        wanted = set(map(str, self.student))
         everyone = [s for s in standings(course) if not wanted or s.student in wanted]
-        if others:
+        if is_shared:
             self.log.info(f"Adding the scores of {NAME}")
             _add_rows(path, course, everyone, gradebook)
             if count := sum(s.status in (Status.UNMARKED, Status.REVIEW) for s in everyone):
-                self.log.warning(f"{count} of {NAME}'s scores await a TA: see `grader export`.")
+                self.log.warning(f"{count} of {NAME}'s scores await a TA, and are left empty.")
         else:
+            path.unlink(missing_ok=True)
             export_csv(course, everyone, path)
         for line in version_notes(course, everyone):
             self.log.info(line)
+
+    def export(self, gradebook: Any) -> None:
+        names = [*map(str, self.assignment)] or [each.name for each in gradebook.assignments]
+        others, course = [name for name in names if name != NAME], _course(self)
+        is_a_csv = not others or self.for_others is CsvExportPlugin
+        path = self._target(course) if is_a_csv else None
+        if others:
+            chosen = {"to": str(path or self.to), "student": self.student, "assignment": others}
+            self.for_others(parent=self.parent, **chosen).export(gradebook)
+        if NAME in names and path:
+            self._export_ours(course, path, gradebook, bool(others))
+        elif NAME in names:
+            self.log.warning(f"{NAME} is left out: `grader export` has its scores.")
+        if path:
+            allow_replacing(course, path.read_bytes())
 
 
 def join(config: Any, file: str) -> None:

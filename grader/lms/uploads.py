@@ -1,30 +1,45 @@
-"""One student's part of a download, under the names that it will have in submitted/."""
+"""One student's part of a download, unpacked under the names that it will have in submitted/."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import PurePosixPath
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.files import EXCHANGE_FILES, Entry, from_the_notebooks
+from assignment2.notebook.files import (
+    ARCHIVE,
+    DAMAGED,
+    EXCHANGE_FILES,
+    HandedIn,
+    digest,
+    from_the_notebooks,
+)
 from assignment2.notebook.matching import nearest_master
+from assignment2.notebook.review import ReviewFlag
 from grader.course import NAME, Course
 from grader.given import lines_of
 from grader.lms import canvas
-from grader.lms.common import Placed
+from grader.lms.common import OwnFiles
 from grader.submission.archives import unpack
-from grader.submission.history import Collected, Upload, keep_files
+from grader.submission.history import TIMESTAMP, Collected, Upload, read_timestamp
 
 
 @dataclass
 class Batch:
+    """The files of one upload, before it has a place in the student's history."""
+
     about: Collected
     #: Each with the name that the student gave it.
     notebooks: list[tuple[str, bytes]] = field(default_factory=list)
     others: dict[str, bytes] = field(default_factory=dict)
+    #: The names among `others` of the archives that could not be opened, each with the cause.
+    unopened: dict[str, ReviewFlag] = field(default_factory=dict)
+    #: The archives that it came in.
+    originals: dict[str, bytes] = field(default_factory=dict)
 
 
 def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
@@ -51,37 +66,83 @@ def _put(files: dict[str, bytes], name: str, content: bytes) -> str:
     return name
 
 
-def batches(course: Course, own: list[tuple[Placed, Entry]]) -> list[Batch]:
-    """The files that later ones in the same download replace, if there are any, and the rest."""
+def _take_the_rest(course: Course, handed: HandedIn, batch: Batch) -> None:
+    """An archive that could not be opened goes to submitted/, where grading will name the cause."""
+    batch.about.faults += [f for f in handed.faults + handed.unread if f not in handed.unopened]
+    for fault, content in handed.unopened.items():
+        name = _storable(fault.about["file"].rpartition("/")[2])
+        batch.unopened[_put(batch.others, name, content)] = fault
+    for file, content in handed.rest.items():
+        if not course.given.has_file(content) or not content:
+            _put(batch.others, _storable(from_the_notebooks(handed.notebooks, file)), content)
+
+
+def _take_the_exchanges_files(own: OwnFiles, batch: Batch, is_trusted: bool) -> None:
+    """A student can write what nbgrader's exchange does, so only a TA can vouch for those files."""
+    for placed, entry in own:
+        name = placed.file.removeprefix(f"{NAME}/")
+        is_in_a_folder = placed.prefix.endswith("/") and not (placed.owner or placed.when)
+        if is_in_a_folder and name in EXCHANGE_FILES and entry.read and entry.size <= 100:
+            if name == TIMESTAMP and is_trusted:
+                batch.about.when = read_timestamp(entry.read())
+            elif name == TIMESTAMP:
+                batch.about.is_undated = batch.about.has_own_timestamp = True
+            elif is_trusted:
+                batch.others[name] = entry.read()
+
+
+def _keep_the_archives(course: Course, own: OwnFiles, batch: Batch) -> None:
+    room = course.settings.limits.submission_mb * 2**20
+    for placed, entry in own:
+        if ARCHIVE.search(placed.file) and entry.read and entry.size <= room:
+            with suppress(*DAMAGED):  # unpacking it has said so
+                _put(batch.originals, _storable(placed.file), entry.read())
+                room -= entry.size
+
+
+def _of_one_time(
+    course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
+) -> Iterator[Batch]:
+    """Yield the notebooks that later attachments replace, if there are any, and then the rest."""
     newest = max((placed for placed, _ in own), key=lambda p: (p.attachment, "_file" in p.prefix))
-    about = Collected(prefix=newest.prefix, attachment=newest.attachment, late=newest.late)
-    earlier, latest, seen = Batch(Collected()), Batch(about), dict[object, int]()
+    about = Collected(
+        **{key: getattr(newest, key) for key in ("prefix", "attachment", "late", "when")}
+    )
+    earlier, latest, seen = Batch(Collected(late=newest.late)), Batch(about), dict[object, int]()
     for attachment in sorted({placed.attachment for placed, _ in own}, reverse=True):
         entries = [replace(e, name=p.file) for p, e in own if p.attachment == attachment]
         handed = unpack(entries, course.settings.limits.submission_mb)
-        about.faults += handed.faults + handed.unread
         for file, content in handed.notebooks.items():
             name, is_copy = _which(course, file, content)
-            key = name, canvas.AGAIN.sub("", PurePosixPath(file).name)
+            key = name, canvas.first_name(PurePosixPath(file).name)
             if is_copy and seen.setdefault(key, attachment) != attachment:
                 about.notes.append(f"ignored an earlier upload, {file}")
                 earlier.notebooks.append((file, content))
                 earlier.about.attachment = max(earlier.about.attachment, attachment)
             else:
                 latest.notebooks.append((file, content))
-        for file, content in handed.rest.items():
-            if not course.given.has_file(content) or not content:
-                _put(latest.others, _storable(from_the_notebooks(handed.notebooks, file)), content)
+        _take_the_rest(course, handed, latest)
     if newest.attachment:
-        latest.others = canvas.as_the_notebooks_name_them(latest.others, latest.notebooks)
+        folder, code = course.folder("submitted", student), [c for _, c in latest.notebooks]
+        code += [
+            p.read_bytes()
+            for p in folder.glob("*")
+            if p.suffix in (".ipynb", ".py") and p.is_file()
+        ]
+        latest.others = canvas.as_the_code_names_them(latest.others, b"".join(code))
         about.prefix, about.file = canvas.answered([placed for placed, _ in own])
-    # Only in a folder that nbgrader collected; inside a student's own zip, the time is a claim.
-    for placed, entry in own:
-        is_trusted = placed.prefix.endswith("/") and "_assignsubmission_" not in placed.prefix
-        name = placed.file.removeprefix(f"{NAME}/")
-        if is_trusted and entry.read and name in EXCHANGE_FILES:
-            latest.others[name] = entry.read()
-    return [earlier, latest] if earlier.notebooks else [latest]
+    _take_the_exchanges_files(own, latest, trusts_timestamps)
+    _keep_the_archives(course, own, latest)
+    yield from [earlier, latest] if earlier.notebooks else [latest]
+
+
+def batches(course: Course, student: str, own: OwnFiles, trusts_timestamps: bool) -> list[Batch]:
+    """Split a student's files into uploads, the oldest first."""
+    by_time: dict[datetime | None, OwnFiles] = {}
+    for placed, entry in sorted(own, key=lambda pair: str(pair[0].when)):
+        by_time.setdefault(placed.when, []).append((placed, entry))
+    parts = by_time.values()
+    return [b for part in parts for b in _of_one_time(course, student, part, trusts_timestamps)]
 
 
 def named(course: Course, batch: Batch) -> dict[str, bytes]:
@@ -94,13 +155,16 @@ def named(course: Course, batch: Batch) -> dict[str, bytes]:
             target = f"{name}.ipynb"
         _put(files, target, content)
     for name, content in batch.others.items():
-        is_a_claim = name in EXCHANGE_FILES and len(content) > 100
+        is_a_claim = name.casefold() in EXCHANGE_FILES and (
+            len(content) > 100 or name != name.lower()
+        )
         _put(files, f"their {name}" if is_a_claim else name, content)
     return files
 
 
-def as_upload(course: Course, student: str, files: Mapping[str, bytes], about: Collected) -> Upload:
-    upload = Upload(about=about, files=keep_files(course, student, files))
+def as_upload(course: Course, files: Mapping[str, bytes], about: Collected) -> Upload:
+    """Describe an upload. It has no number until `keep_upload` stores it."""
+    upload = Upload(number=0, about=about, files={name: digest(c) for name, c in files.items()})
     for file in (file for file in files if "/" not in file and b'"cell_type"' in files[file]):
         name, is_copy = _which(course, file, files[file])
         if is_copy:

@@ -29,7 +29,9 @@ _BACKED_UP = (
     "marks.jsonl",
     "records/*.json",
     "sheets/*.json",
-    "history/*/uploads.json",
+    "history/*/*",
+    "*roster.csv",
+    *to_format_2.EXPORTED_TABLES,
 )
 #: This file is in a backup for as long as the migration that made it has not finished.
 _UNFINISHED = "unfinished"
@@ -45,7 +47,7 @@ def _back_up(course: Course) -> Path:
     partial = backup.with_name(f".{backup.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(0o770, parents=True)  # it holds marks, and a joined course may be open to all
-    paths = [path for pattern in _BACKED_UP for path in course.root.glob(pattern)]
+    paths = [path for pattern in _BACKED_UP for path in course.root.glob(pattern) if path.is_file()]
     files = {path.relative_to(course.root): path for path in paths}
     for path in (Path(f"{course.gradebook}{end}") for end in ("", "-journal", "-wal")):
         files |= {Path(path.name): path} if path.exists() else {}

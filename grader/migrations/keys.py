@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
+from assignment2.notebook.review import MESSAGES
 from grader.course import Course
 from grader.migrations import format_1, release_1_0
 from grader.migrations.format_1 import OldRecord
@@ -69,8 +70,9 @@ class NewKeys:
 
     def _submission(self, student: str) -> SubmissionDigests:
         handed, new = handed_in(self.course, student)
-        faults = [fault.describe(SENTENCES) for fault in handed.faults]
-        others = handed.files, handed.rest, [fault.describe(SENTENCES) for fault in handed.unread]
+        sentences = MESSAGES | SENTENCES  # an archive may have a fault that format 1 never found
+        faults = [fault.describe(sentences) for fault in handed.faults]
+        others = handed.files, handed.rest, [fault.describe(sentences) for fault in handed.unread]
         old = digest(handed.notebooks, faults) + (f"+{digest(others)}" if any(others) else "")
         return SubmissionDigests(old, new)
 

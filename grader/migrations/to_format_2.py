@@ -6,22 +6,28 @@ records go last, because the new keys are worked out from them.
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from assignment2.exceptions import BadInput
 from assignment2.notebook.notebooks import TEST_SUFFIX
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.files import write_file
-from grader.migrations import format_1, release_1_0
+from grader.migrations import changed_grades, format_1, release_1_0, uploads
 from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys, new_file_name
 from grader.migrations.nbgrader_config import guard_the_import
 from grader.migrations.sentences import SENTENCES, as_flag
+from grader.outputs import allow_replacing
+from grader.roster import Roster, saved_roster
 from grader.scores.gradebook import tables_in
+from grader.scores.log import WHOLE
 
+EXPORTED_TABLES = ("grades.csv", "canvas.csv", "moodle.csv", "similar.csv")
 #: In records, upload histories and the log, these fields were lists of sentences.
 _REASONS = ("review", "faults", "cleared")
 _SHOWN = """select shown.rowid, student, cell.name, answer
@@ -72,9 +78,16 @@ class _Conversion:
                 converted[self._converted(name, leftovers)] = self._converted(field, leftovers)
         return converted
 
+    def _history(self, roster: Roster | None, student: str, old: Json) -> Json:
+        return uploads.with_a_folder_each(self.course, roster, student, self._converted(old, {}))
+
     def histories(self) -> None:
+        roster = None
+        with suppress(BadInput):  # a faulty roster is for the command to report
+            roster = saved_roster(self.course)
         for path in sorted(self.course.root.glob("history/*/uploads.json")):
-            _convert_file(path, partial(self._converted, leftovers={}))
+            _convert_file(path, partial(self._history, roster, path.parent.name))
+            uploads.remove_the_store(path)
 
     def _entry(self, old: Json) -> Json:
         student, what, act = (str(old.get(field, "")) for field in ("student", "what", "act"))
@@ -87,6 +100,8 @@ class _Conversion:
         answer = str(new.get("answer", ""))
         # A review or a total can be about the files of the partner whose work counts.
         whose = [student] if act == "partner" else self.keys.with_partners(student)
+        if what in WHOLE:  # format 1 did not say what a total or a penalty was out of
+            new["out_of"] = self.course.max_score
         return new | {
             "format": 2,
             "answer": keys.answers.get((what, answer), answer),
@@ -174,15 +189,25 @@ def _exercise(cell: str) -> str:
     return cell.removesuffix(TEST_SUFFIX)
 
 
+def _adopt_the_exports(course: Course) -> None:
+    """Let the commands replace what they wrote before. The backup has the tables among those."""
+    for pattern in (*EXPORTED_TABLES, "report.html", "gradescope.zip", "conversations/*.html"):
+        for path in course.root.glob(pattern):
+            allow_replacing(course, path.read_bytes())
+
+
 def steps(course: Course) -> Sequence[Callable[[], None]]:
     conversion = _Conversion(course)
     return [
         partial(release_1_0.keep_originals, course),
         partial(release_1_0.log_decisions, course),
+        partial(uploads.keep_the_rosters_ids, course),
         conversion.histories,
         conversion.log,
         conversion.formgrader,
         conversion.sheets,
         conversion.records,
         partial(guard_the_import, course),
+        partial(_adopt_the_exports, course),
+        partial(changed_grades.list_them, course),
     ]

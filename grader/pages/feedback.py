@@ -1,5 +1,6 @@
 """Each student's feedback page."""
 
+import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,10 +31,11 @@ def feedback_page(course: Course, s: Standing) -> str:
     return render("feedback.html", course, s=s, sheet=sheet, **about)
 
 
-def _for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
+def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     """Canvas shows feedback under the submission's own name, so it must be that kind of file."""
     about = s.record.collected
-    is_for_a_group = s.group and (about.attachment or "_assignsubmission_" in about.prefix)
+    is_by_the_lms = about.attachment or re.search("_assignsubmission_| - |Attachment", about.prefix)
+    is_for_a_group = s.group and is_by_the_lms
     if is_for_a_group and any(mark_on(s.entries, what) for what in WHOLE):
         cause = "the LMS would show their partners what was set for them alone"
         warn(f"feedback.zip lacks {s.student}, since {cause}: send their page yourself.")
@@ -59,7 +61,7 @@ def put_in_the_zip(course: Course, s: Standing, page: str) -> None:
     files = {}
     with suppress(*DAMAGED), zipfile.ZipFile(course.root / "feedback.zip") as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    write_zip(course.root / "feedback.zip", files | _for_the_lms(s, page))
+    write_zip(course.root / "feedback.zip", files | for_the_lms(s, page))
 
 
 def write_feedback(course: Course, standings: Sequence[Standing]) -> int:
@@ -81,7 +83,7 @@ def write_feedback(course: Course, standings: Sequence[Standing]) -> int:
             stand_in = b"" if extra == "timestamp.txt" else token_hex(32).encode()
             if known or not (folder / extra).exists():
                 write_file(folder / extra, (submitted / extra).read_bytes() if known else stand_in)
-        zipped |= _for_the_lms(s, page)
+        zipped |= for_the_lms(s, page)
     write_zip(course.root / "feedback.zip", zipped)
     if open_still := [s.student for s in handed_in if s.status is not Status.GRADED]:
         warn(f"feedback.zip has pages that are not final, and say so: {listed(open_still)}.")

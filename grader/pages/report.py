@@ -10,8 +10,8 @@ from typing import NamedTuple
 from assignment2.checks.core import Kind
 from assignment2.running.outcomes import IN_A_HIDDEN_TEST, Outcome
 from grader.course import Course
-from grader.files import write_file
 from grader.masters import Exercise
+from grader.outputs import write_output
 from grader.pages.html import render
 from grader.pages.questions import questions
 from grader.scores.standings import Standing, Status, version_notes
@@ -105,4 +105,4 @@ def write_report(course: Course, standings: Sequence[Standing], path: Path) -> N
         ranked=sorted(entered, key=lambda s: -(s.challenge_uas or 0)),
         attention=[s for s in standings if s.status in _NEED_A_LOOK],
     )
-    write_file(path, page.encode())
+    write_output(course, path, page.encode())

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.files import write_file
+from grader.outputs import write_output
 from grader.pages.html import render
 from grader.scores.similarity.authors import read_class
 from grader.scores.similarity.matches import evidence, matches_of
 from grader.scores.similarity.pairs import similar_pairs
 from grader.scores.similarity.table import Table
-from grader.tables import write_table
+from grader.tables import table_bytes
 
 #: The page has the passages of this many pairs, and this many of each pair's.
 _PAIRS_SHOWN, _PASSAGES_SHOWN = 200, 12
@@ -36,7 +37,8 @@ def write_similar(course: Course, earlier: Sequence[Course] = ()) -> tuple[int, 
             matches = matches_of(table, pair, course.given.lines)
             listed.append((pair, evidence(pair, matches), matches if rank < _PAIRS_SHOWN else []))
     rows = [[pair.student.id, pair.other.id, said] for pair, said, _ in listed]
-    write_table(course.root / "similar.csv", [["student_id", "other", "evidence"], *rows])
+    content = table_bytes([["student_id", "other", "evidence"], *rows])
+    write_output(course, course.root / "similar.csv", content)
     size = len(everyone.students)
     about = {"size": size, "is_small": size < SMALL, "shown": _PASSAGES_SHOWN}
     page = render("similar.html", course, listed=listed, **about)

@@ -11,7 +11,8 @@ from grader.files import warn
 from grader.roster import Roster
 from grader.scores.student_tables import rows_by_student
 from grader.settings import MOST_DAYS
-from grader.tables import read_date, read_number
+from grader.tables import read_number
+from grader.times import in_zone, read_time
 
 _DATE = ("due", "due_date", "new_due_date", "deadline")
 _DAYS = ("days", "extra_days", "extension", "extension_days")
@@ -32,7 +33,7 @@ def _due(text: str, due: datetime | None, may_be_days: bool) -> datetime:
         days = read_number(re.sub(r"(?i) *days?$", "", text)) if may_be_days else None
     if days is not None and abs(days) > MOST_DAYS:
         raise BadInput(f"{text!r} is too many days; write a date as 2027-03-01")
-    until = read_date(text, due, takes_a_day=True) if days is None else due + timedelta(days)
+    until = in_zone(read_time(text, due), due.tzinfo) if days is None else due + timedelta(days)
     if not due <= until <= due + timedelta(MOST_DAYS):
         when = "before" if until < due else "over a year after"
         raise BadInput(f"{text!r} is {when} the due date, {due:%Y-%m-%d %H:%M}")

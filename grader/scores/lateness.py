@@ -1,149 +1,137 @@
-"""Late penalties. They are worked out at export, when every mark is known."""
+"""Late penalties. They are worked out at export, when every mark is known.
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+The time that counts is that of the last upload which changed a graded answer. Wherever there is
+another way to read the evidence, the penalty is worked out both ways. A TA decides only if the
+two differ, by saying how many days late the work was.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from nbgrader.utils import parse_utc
-
-from assignment2.exceptions import BadInput, listed
+from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
+from grader import times
 from grader.course import Course
-from grader.roster import Roster, saved_roster
-from grader.scores.extensions import Allowance, read_allowances
-from grader.settings import Settings
-from grader.submission.history import Collected
+from grader.scores.deadlines import Deadlines, count_of_days, latest
+from grader.submission.history import Collected, with_its_time
+
+#: The units of a Moodle status such as "Submitted for grading - 1 day 3 hours late", in seconds.
+_UNITS = {"day": 86400, "hour": 3600, "min": 60, "sec": 1}
+_AMOUNT = re.compile(r"(\d+) (day|hour|min|sec)")
+#: An LMS's sheet leaves out the seconds, so its times may be early by this much.
+_MINUTE = timedelta(minutes=1)
 
 
 class Lateness(NamedTuple):
     percent: float = 0
+    free_days_used: int = 0
     note: str = ""
     #: Set if a TA has to decide the penalty.
     flag: ReviewFlag | None = None
-    free_days_used: int = 0
 
 
-def read_timestamp(content: bytes) -> datetime | None:
-    """nbgrader's timestamp.txt."""
-    text = content.decode("utf-8-sig", errors="replace").strip()
-    try:
-        return parse_utc(text).replace(tzinfo=UTC) if text else None
-    except (ValueError, OverflowError):
-        raise BadInput(f"timestamp.txt: {text[:40]!r} is not a date and time") from None
+def submitted_at(course: Course, student: str, about: Collected) -> datetime | None:
+    """Return the time that counts, in the course's zone."""
+    when = with_its_time(course, student, about).when
+    return when and times.in_zone(when, course.settings.zone)
 
 
-def submitted_at(course: Course, student: str) -> datetime | None:
-    path = course.folder("submitted", student) / "timestamp.txt"
-    return read_timestamp(path.read_bytes()) if path.is_file() else None
+def _as_the_lms_has_it(when: datetime, due: datetime, status: str) -> datetime:
+    """Return the time nearest to `when` that agrees with the LMS's status, given its due date."""
+    when, due = when.astimezone(UTC), due.astimezone(UTC)
+    if not (late := re.search(r"(?:^| - )([^-]*)\blate\b", status)):
+        return min(when, due)
+    # Moodle gives the two largest units. Some versions count from before any extension.
+    amounts = [] if "extension" in status else _AMOUNT.findall(late[1])
+    parts = [(int(count), _UNITS[unit]) for count, unit in amounts]
+    earliest = due + timedelta(seconds=sum(count * unit for count, unit in parts))
+    if when < earliest - _MINUTE + timedelta(seconds=1):
+        return max(earliest, times.first_late_moment(due))
+    slack = timedelta(hours=1) if parts and parts[0][1] == _UNITS["day"] else _MINUTE
+    return min(when, earliest + slack) if parts else when
 
 
-def _days(count: int, kind: str = "") -> str:
-    return f"{count} {kind}day{'' if count == 1 else 's'}"
+@dataclass(frozen=True)
+class LatePolicy:
+    """The late policy as it applies to one student. Ids are those on the roster."""
 
+    deadlines: Deadlines
+    #: Whose submission is graded.
+    owner: str
+    #: The student and any partners, who share the longest extension.
+    partners: Sequence[str]
+    free_days: int
 
-class Deadlines:
-    """When each student's work is due. A student is known here by their id on the roster."""
+    def _penalty(self, when: datetime, due: datetime) -> Lateness:
+        late = self.deadlines.settings.late
+        if not (days := times.days_late(when, due, late.grace_minutes)):
+            return Lateness()
+        used = min(days, self.free_days)
+        percent = min((days - used) * late.percent_per_day, late.max_percent)
+        spent = f", with {count_of_days(used, 'free late ')} used" if used else ""
+        return Lateness(percent, used, f"{count_of_days(days)} late{spent}: {percent:g}% off")
 
-    def __init__(self, course: Course, roster: Roster | None) -> None:
-        self.course, self.roster = course, roster
-        self.allowances = read_allowances(course, roster)
+    def _status(self, about: Collected, when: datetime) -> str:
+        """Return the LMS's own verdict on an upload. Empty if it has given none."""
+        roster = self.deadlines.roster
+        if about.attachment:
+            return "late" if about.late else "on time"
+        if not roster or not (status := roster.status(self.owner)):
+            return ""
+        listed = roster.submitted_at(self.owner)
+        return status if listed and abs(times.in_zone(listed, when.tzinfo) - when) < _MINUTE else ""
 
-    @property
-    def has_a_budget(self) -> bool:
-        listed = (allowance.days_left is not None for allowance in self.allowances.values())
-        return bool(self.course.settings.late.free_days) or any(listed)
+    def _other_readings(
+        self, about: Collected, when: datetime, due: datetime
+    ) -> Iterator[tuple[datetime, datetime, ReviewFlag]]:
+        """Yield (time, deadline, the flag to raise) for each other way to read the evidence."""
+        deadlines, ours = self.deadlines, times.in_zone(when, due.tzinfo)
+        if (status := self._status(about, ours)) and (theirs := deadlines.in_the_lms(self.owner)):
+            dues = [deadlines.extension(s) or deadlines.in_the_lms(s) for s in self.partners]
+            said = {"status": status, "time": times.in_words(ours), "due": times.in_words(due)}
+            doubt = flag("lms-disagrees", **said)
+            yield _as_the_lms_has_it(ours, theirs, status), latest(dues) or due, doubt
+        if not deadlines.settings.timezone and (base := deadlines.settings.due):
+            is_wall_clock = due.utcoffset() == base.utcoffset()
+            for zone in times.zones_like(base.replace(tzinfo=None), base.utcoffset()):
+                there = due.replace(tzinfo=zone) if is_wall_clock else due.astimezone(zone)
+                yield when, there, flag("clocks-may-have-changed")
 
-    def days_left(self, student: str) -> int:
-        """Before this assignment."""
-        left = self.allowances.get(student, Allowance()).days_left
-        return self.course.settings.late.free_days if left is None else left
-
-    def _due(self, student: str) -> datetime | None:
-        settings = self.course.settings
-        own = settings.extensions.get(student) or self.allowances.get(student, Allowance()).due
-        if own or not settings.due:
-            return own
-        return (self.roster and self.roster.extension(student, settings.due)) or settings.due
-
-    def due(self, partners: Sequence[str]) -> datetime | None:
-        """With the longest extension that any of them has."""
-        return max(filter(None, map(self._due, partners)), default=None)
+    def _of_one_upload(self, about: Collected, due: datetime) -> Lateness:
+        if about.when:
+            ours = self._penalty(about.when, due)
+            for when, deadline, doubt in self._other_readings(about, about.when, due):
+                if self._penalty(when, deadline)[:2] != ours[:2]:
+                    return Lateness(flag=doubt)
+            return ours
+        can_cost = any(self._penalty(due + timedelta(400), due)[:2])
+        if about.late and can_cost:
+            return Lateness(flag=flag("late-without-a-time"))
+        if about.is_undated and not about.attachment and can_cost:
+            code = "own-timestamp" if about.has_own_timestamp else "latest-upload-has-no-time"
+            return Lateness(flag=flag(code))
+        return Lateness(note="no submission time is known, so there is no late penalty")
 
     def lateness(
-        self, owner: str, about: Collected, partners: Sequence[str], free: int
+        self, course: Course, student: str, about: Collected, days_by_hand: float | None = None
     ) -> Lateness:
-        """Of the `owner`'s submission, for a student who has `free` late days to spend."""
-        late = self.course.settings.late
+        """Work out the penalty for `student`'s folder, of which the LMS has said `about`.
+
+        A TA's `days_by_hand` count from the course's due date, before any extension.
+        """
         try:
-            if not (due := self.due(partners)):
+            if not (due := self.deadlines.due(self.partners)):
                 return Lateness()
-            when = submitted_at(self.course, owner)
+            if days_by_hand is not None:
+                return self._penalty((course.settings.due or due) + timedelta(days_by_hand), due)
+            about = with_its_time(course, student, about)
+            counted = self._of_one_upload(about, due)
+            later = self._of_one_upload(about.later, due) if about.later else counted
         except BadInput as error:
             return Lateness(flag=flag("time-unreadable", error=error))
-        if not when and about.is_undated:
-            return Lateness(flag=flag("latest-upload-has-no-time"))
-        if not when and about.late:
-            return Lateness(flag=flag("late-without-a-time"))
-        if not when:
-            return Lateness(note="no submission time is known, so there is no late penalty")
-        if when - due <= timedelta(minutes=late.grace_minutes):
-            return Lateness()
-        days = math.ceil((when - due) / timedelta(days=1))
-        used = min(days, free)
-        percent = min((days - used) * late.percent_per_day, late.max_percent)
-        spent = f", with {_days(used, 'free late ')} used" if used else ""
-        return Lateness(percent, f"{_days(days)} late{spent}: {percent:g}% off", None, used)
-
-
-def days_left_in_words(count: int) -> str:
-    return f"{_days(count, 'free late ')} left"
-
-
-def _time(when: datetime) -> str:
-    return f"{when:%A} {when.day} {when:%B %Y, %H:%M} ({when.tzname() or f'{when:%z}'})"
-
-
-def in_words(settings: Settings) -> str:
-    """The due date and the late policy, for students. Empty if there is no due date."""
-    if not (due := settings.due):
-        return ""
-    late, said = settings.late, [f"**Due {_time(due)}.**"]
-    if late.percent_per_day and late.max_percent:
-        most = f", up to {late.max_percent:g}%" if late.max_percent < 100 else ""
-        cost = f"{late.percent_per_day:g}% of its points for each day or part of one{most}"
-        said.append(f"Late work loses {cost}.")
-        if late.grace_minutes:
-            said.append(f"The first {late.grace_minutes:g} minutes are not counted as late.")
-        if late.free_days:
-            budget = _days(late.free_days, "free late ")
-            said.append(f"The course allows you {budget}; any that are left are spent first.")
-    return " ".join(said)
-
-
-def still_open(
-    course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
-) -> Iterator[str]:
-    """Each way in which someone can still hand in without a penalty."""
-    deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
-    if due and due > now:
-        yield f"the assignment is not due until {_time(due)}"
-    known = {
-        *course.settings.extensions,
-        *deadlines.allowances,
-        *(roster.students if roster else ()),
-    }
-    own = {}
-    for student in sorted({*known, *partners}):
-        with suppress(BadInput):  # their review says what is wrong with it
-            own[student] = deadlines.due(partners.get(student, [student]))
-    extended = {s: until for s, until in own.items() if until and until > now and until != due}
-    if extended:
-        who = listed([*extended], most=10)
-        yield f"an extension is open for {who}, until {_time(max(extended.values()))}"
-    ends = [(until, deadlines.days_left(student)) for student, until in own.items()]
-    ends.append((due, course.settings.late.free_days))
-    last = max((until + timedelta(days) for until, days in ends if until and days), default=now)
-    if last > now:
-        yield f"free late days can be spent until {_time(last)}"
+        if counted.flag or (later[:2], later.flag) == (counted[:2], None):
+            return counted
+        return Lateness(flag=flag("later-upload-may-count"))

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 from assignment2.exceptions import BadInput
 from grader.course import NAME, Course, change_settings
@@ -17,6 +18,7 @@ from grader.scores.gradebook import WAITING_SECONDS, tables_in
 from grader.scores.log import Act, Entry, is_shared, marks_on
 from grader.scores.partners import Group, groups_in
 from grader.scores.records import Record, load_record, recorded_students
+from grader.settings import Settings
 
 _TABLES = (
     *logfile.TABLES,
@@ -130,16 +132,28 @@ class Ledger:
                 )
 
 
+def _due_dates(db: sqlite3.Connection, settings: Settings) -> tuple[Any, Any, Any]:
+    """Return course.toml's, the gradebook's, and the row of the one that they last agreed on."""
+    ours = settings.due and f"{settings.due.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
+    (theirs,) = db.execute("select duedate from assignment where name = ?", [NAME]).fetchone()
+    return ours, theirs, db.execute("select duedate from assignment2_due").fetchone()
+
+
+def _due_now(db: sqlite3.Connection, settings: Settings) -> datetime | None:
+    """Return course.toml's due date, or Formgrader's if that alone has been changed."""
+    ours, theirs, agreed = _due_dates(db, settings)
+    if theirs == ours or agreed != (ours,):
+        return settings.due
+    typed = theirs and datetime.fromisoformat(theirs).replace(tzinfo=UTC)
+    return typed.astimezone(settings.zone) if typed else None
+
+
 def _agree_on_the_due_date(ledger: Ledger) -> None:
     """Formgrader changes it in the gradebook, which holds UTC."""
     db, root = ledger.db, ledger.course.root
-    due = Course.open(root).settings.due
-    ours = due and f"{due.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
-    (theirs,) = db.execute("select duedate from assignment where name = ?", [NAME]).fetchone()
-    agreed = db.execute("select duedate from assignment2_due").fetchone()
-    if theirs != ours and agreed == (ours,):
-        typed = theirs and datetime.fromisoformat(theirs).replace(tzinfo=UTC)
-        change_settings(root, due=typed.astimezone(due.tzinfo if due else UTC) if typed else None)
+    ours, theirs, agreed = _due_dates(db, settings := Course.open(root).settings)
+    if (typed := _due_now(db, settings)) != settings.due:
+        change_settings(root, due=typed)
         warn(f"The due date was changed in Formgrader, so course.toml now has {typed or 'none'}.")
         ledger.course, ours = Course.open(root), theirs
     elif theirs and theirs != ours and agreed != (theirs,):
@@ -147,6 +161,33 @@ def _agree_on_the_due_date(ledger: Ledger) -> None:
     if (ours, (ours,)) != (theirs, agreed):
         db.execute("update assignment set duedate = ? where name = ?", [ours, NAME])
         db.execute("insert or replace into assignment2_due (rowid, duedate) values (1, ?)", [ours])
+
+
+def peek_at_the_log(course: Course) -> tuple[Course, dict[str, list[Entry]]]:
+    """Return the course and each student's entries as `open_ledger` would, but change no file.
+
+    Formgrader's changes are taken in on a copy of the gradebook, in memory.
+    """
+    try:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            if course.gradebook.exists():
+                with closing(sqlite3.connect(course.gradebook, timeout=WAITING_SECONDS)) as real:
+                    real.backup(db)
+            is_ours = db.execute("select 1 from sqlite_master where name = 'assignment2_due'")
+            has_boxes = bool(is_ours.fetchone())
+            for statement in logfile.TABLES:
+                db.execute(statement)
+            logfile.take_from_the_file(db, course)
+            ledger, recorded = Ledger(course, db), recorded_students(course)
+            for student in recorded if has_boxes else ():
+                ledger.take_in(student, load_record(course, student))
+            if has_boxes and (typed := _due_now(db, course.settings)) != course.settings.due:
+                course = Course(course.root, course.settings.model_copy(update={"due": typed}))
+            logged = [s for (s,) in db.execute("select distinct student from assignment2_log") if s]
+            students = {*logged, *(ledger.students() if has_boxes else ()), *ledger.groups}
+            return course, {student: ledger.entries(student) for student in students}
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{course.gradebook}: {error}. Any other command rebuilds it.") from None
 
 
 def _sync(course: Course) -> None:

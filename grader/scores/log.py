@@ -23,6 +23,8 @@ from grader.submission.rulings import Rulings
 
 #: What can be set by hand that is not an exercise.
 WHOLE = ("total", "late_penalty")
+#: A TA can also say how late a submission was. Like a mark, that is shared by partners.
+DAYS_LATE = "days_late"
 
 
 class Act(StrEnum):
@@ -63,7 +65,7 @@ class Entry(BaseModel):
     inputs: str = ""
     #: The digest of the answer that was marked.
     answer: str = ""
-    #: What the exercise was worth then.
+    #: What the exercise was worth then or, for a total or a penalty, what the assignment was.
     out_of: float = 0
     comment: str = ""
     #: An override has one.
@@ -137,7 +139,8 @@ class Mark:
 
 def check_points(what: str, points: float | None, most: float) -> None:
     if points is not None and not 0 <= points <= most:
-        raise BadInput(f"{what} takes from 0 to {most:g} points, not {points:g}")
+        unit = "days" if what == DAYS_LATE else "points"
+        raise BadInput(f"{what} takes from 0 to {most:g} {unit}, not {points:g}")
 
 
 def by_exercise(entries: Sequence[Entry]) -> defaultdict[str, list[Entry]]:

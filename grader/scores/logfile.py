@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -71,6 +72,14 @@ def append_new(db: sqlite3.Connection, course: Course) -> None:
             file.flush()
             os.fsync(file.fileno())
         db.execute("update assignment2_log set is_written = 1 where is_written = 0")
+
+
+def take_from_the_file(db: sqlite3.Connection, course: Course) -> None:
+    """Add to the gradebook's copy whatever it lacks of the file's sound lines. Mend nothing."""
+    path = course.root / FILE
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValidationError):
+            _insert(db, Entry.model_validate_json(line), line, True)
 
 
 def reconcile(db: sqlite3.Connection, course: Course) -> None:

@@ -10,13 +10,14 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from grader.course import Course
 from grader.masters import Exercise
+from grader.outputs import allow_replacing, write_output
 from grader.roster import column_name, fold
 from grader.scores.ledger import Ledger, open_ledger
 from grader.scores.log import Act, Entry, Mark, Marker, check_points, mark_for
 from grader.scores.partners import is_for_marking, whose_work
 from grader.scores.records import Record, load_record, recorded_students
 from grader.scores.sheets import Sheet, load_sheet
-from grader.tables import number, read_number, read_table, unquoted, write_table
+from grader.tables import number, read_number, read_table, table_bytes, unquoted
 
 _COLUMNS = ("student_id", "question", "points", "comment")
 #: A spreadsheet's cell holds 32,767 characters.
@@ -71,7 +72,8 @@ def export_marks(course: Course, path: Path) -> int:
             shown = number(_points(mark)), mark.comment, number(e.points), _text(sheet, e.name)
             rows[e.name].append([student, e.name, *shown, version])
     table = [row for own in rows.values() for row in own]
-    write_table(path, [[*_COLUMNS, "out_of", "answer", "version"], *table])
+    content = table_bytes([[*_COLUMNS, "out_of", "answer", "version"], *table])
+    write_output(course, path, content, "If it has marks in it, import it first.")
     return len(table)
 
 
@@ -182,7 +184,7 @@ class _Import:
 
 def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
     """All of the rows, or none. An empty `points` leaves a mark as it is."""
-    rows, faults = list(_rows(path)), []
+    rows, faults, content = list(_rows(path)), [], path.read_bytes()
     with open_ledger(course) as ledger, ledger.locked():
         found = _Import(ledger, marker)
         for line, row in rows:
@@ -196,5 +198,6 @@ def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
             more = [f"and {len(faults) - _MOST_FAULTS} more"] if faults[_MOST_FAULTS:] else []
             raise BadInput("\n".join(["nothing was imported.", *faults[:_MOST_FAULTS], *more]))
         ledger.record(found.entries)
+    allow_replacing(course, content)  # its marks are in the log now
     changed = {(entry.student, entry.what) for entry in found.entries}
     return Imported(len(changed), [*dict.fromkeys(found.replaced)])

@@ -7,10 +7,11 @@ from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.scores.ledger import Stale, open_ledger
-from grader.scores.log import WHOLE, Act, Entry, Marker, check_points
+from grader.scores.log import DAYS_LATE, WHOLE, Act, Entry, Marker, check_points
 from grader.scores.records import handed_in, load_record
 from grader.scores.standings import Standing, standings
 from grader.scores.update import grade_student
+from grader.settings import MOST_DAYS
 
 
 def find_student(course: Course, student: str) -> Standing:
@@ -39,11 +40,11 @@ def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
 
 
 def clearing(s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker) -> Entry:
-    """Build the entry that settles review flags. Only a `late_penalty` settles one on lateness."""
+    """Build the entry that settles review flags. A flag on lateness needs a figure instead."""
     if not s.flags:
         raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
     if s.flags == [s.lateness_flag]:
-        raise BadInput(f"{s.student} is in review for lateness alone: override late_penalty")
+        raise BadInput(f"{s.student} is in review for lateness alone: override {DAYS_LATE}")
     if not (cleared := [each for each in s.flags if each in flags and each != s.lateness_flag]):
         raise BadInput("choose what is settled")
     about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
@@ -73,10 +74,13 @@ def _given(reason: str) -> str:
 def setting(
     course: Course, s: Standing, what: str, points: float | None, reason: str, marker: Marker
 ) -> Entry:
-    """Of an exercise, `total` or `late_penalty`. None takes the last one back."""
+    """Build the entry that sets an exercise, `total`, `late_penalty` or `days_late`.
+
+    None takes the last one back.
+    """
     exercises = {exercise.name: exercise for exercise in course.exercises}
     everything = sum(exercise.points for exercise in course.exercises)
-    most = dict.fromkeys(WHOLE, everything)
+    most = dict.fromkeys(WHOLE, everything) | {DAYS_LATE: MOST_DAYS}
     most |= {name: exercise.points for name, exercise in exercises.items()}
     if what not in most:
         raise BadInput(f"cannot override {what}. Choose from: review, partners, {', '.join(most)}")
@@ -85,7 +89,13 @@ def setting(
     entry = marker.entry(
         act=Act.UNDO if points is None else Act.MARK, what=what, points=points, **about
     )
-    if what in exercises:
+    if what in WHOLE:
+        entry.out_of = course.max_score
+    elif what == DAYS_LATE:
+        if not s.due:
+            raise BadInput("nothing is late until course.toml has a `due` date")
+        entry.student = s.owner
+    else:
         if s.auto is None:
             raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
         entry.student = s.owner  # so that it stays with the work, if the groups are corrected
@@ -98,7 +108,7 @@ def setting(
 def override(
     course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
-    """Set an exercise, `total` or `late_penalty`, which None takes back.
+    """Set an exercise, `total`, `late_penalty` or `days_late`, which None takes back.
 
     `review` clears one, and `partners` makes this student's submission count for theirs.
     """

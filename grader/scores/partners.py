@@ -10,15 +10,14 @@ from typing import NamedTuple
 from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
-from grader.roster import Roster, fold
+from grader.roster import GROUP, Roster, fold
 from grader.scores.lateness import submitted_at
 from grader.scores.log import Act, Entry, marks_on
 from grader.scores.records import Record, handed_in, why_no_score
 from grader.scores.student_tables import rows_by_student
 from grader.submission.answers import BLANK
-from grader.submission.history import anonymous_ids
+from grader.submission.history import first_ids
 
-FILE = "partners.csv"
 _COLUMNS = ("group", "group_name")
 #: What people type for a student who works alone, and how Moodle's words for one begin.
 _ALONE = ("", "-", "none", "n/a", "na", "#n/a", "solo", "alone", "default group")
@@ -28,7 +27,7 @@ _NO_GROUP = ("not a member of any group", "member of more than one group")
 class Group(NamedTuple):
     name: str
     members: tuple[str, ...]
-    #: Their ids on the roster, which differ while Canvas keeps them anonymous.
+    #: Their ids on the roster, which differ for work that was first collected under other ids.
     on_the_roster: tuple[str, ...]
 
 
@@ -39,7 +38,7 @@ def read_partners(course: Course, roster: Roster | None, path: Path) -> dict[str
         return next((row[column] for column in _COLUMNS if row.get(column)), "")
 
     expected = "student_id and group, or Canvas's canvas_user_id and group_name"
-    return rows_by_student(course, roster, path, _COLUMNS, expected, group)
+    return rows_by_student(course, roster, path, _COLUMNS, expected, group, keeps_empty=True)
 
 
 def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
@@ -53,15 +52,25 @@ def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
 
 def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
     """For each student who has a partner."""
-    found = _together({s: roster.value(s, "group") for s in roster.students} if roster else {})
-    if (path := course.root / FILE).exists():
-        listed = _together(read_partners(course, roster, path))
+    path = course.partners_file
+    return groups_from(
+        course, roster, read_partners(course, roster, path) if path.exists() else None
+    )
+
+
+def groups_from(
+    course: Course, roster: Roster | None, partners: Mapping[str, str] | None
+) -> dict[str, Group]:
+    """Make the groups from a roster, and from what partners.csv says if there is one."""
+    found = _together({s: roster.value(s, *GROUP) for s in roster.students} if roster else {})
+    if partners is not None:
+        listed, path = _together(partners), course.partners_file
         for own in sorted(found.keys() - listed.keys()):
             cure = "Correct one, delete that file, or rename the roster's group column."
             raise BadInput(f"the roster groups {', '.join(own)}, and {path} does not. {cure}")
         found = listed
-    anonymous = anonymous_ids(course, roster.students if roster else ()) if found else {}
-    groups = [Group(n, tuple(anonymous.get(s, s) for s in own), own) for own, n in found.items()]
+    kept_under = first_ids(course, roster.students if roster else ()) if found else {}
+    groups = [Group(n, tuple(kept_under.get(s, s) for s in own), own) for own, n in found.items()]
     return {student: group for group in groups for student in group.members}
 
 
@@ -96,13 +105,20 @@ class _Work(NamedTuple):
 def _work(course: Course, student: str, record: Record) -> _Work:
     inputs, when = handed_in(course, student)[1], None
     with suppress(BadInput):
-        when = submitted_at(course, student)
+        when = submitted_at(course, student, record.collected)
     graded = None
     if record.result and not why_no_score(course, record, inputs):
         shares = {name: test.share for name, test in record.result.tests.items()}
         graded = record.answers, shares, {*record.result.all_review, *record.collected.faults}
     never = datetime.max.replace(tzinfo=UTC)
-    return _Work(not graded, record.collected.late, when or never, student, inputs, graded)
+    return _Work(
+        not graded,
+        record.collected.late,
+        when.astimezone(UTC) if when else never,
+        student,
+        inputs,
+        graded,
+    )
 
 
 def whose_work(

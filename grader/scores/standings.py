@@ -14,9 +14,11 @@ from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import Roster, saved_roster
 from grader.scores import records
-from grader.scores.lateness import Deadlines, days_left_in_words, submitted_at
+from grader.scores.deadlines import Deadlines, count_of_days
+from grader.scores.lateness import LatePolicy, submitted_at
 from grader.scores.ledger import open_ledger
 from grader.scores.log import (
+    DAYS_LATE,
     WHOLE,
     Act,
     Entry,
@@ -60,7 +62,7 @@ class Standing:
     #: For the staff alone: what a TA has yet to look at, and what else is on record.
     flags: list[ReviewFlag] = field(default_factory=list)
     staff_notes: list[str] = field(default_factory=list)
-    #: The one in `flags` that only a late penalty settles.
+    #: The one in `flags` that is settled only by setting the days late, or the penalty.
     lateness_flag: ReviewFlag | None = None
     #: `notes`, with each marker under the name that students know.
     feedback_notes: list[str] = field(default_factory=list)
@@ -75,6 +77,8 @@ class Standing:
     #: After this assignment. None if the course has no budget, or their lateness is not known.
     late_days_left: int | None = None
     challenge_uas: float | None = None
+    #: It has no score only because `grader grade` has yet to run on it as it now is.
+    awaits_grading: bool = False
 
     def __post_init__(self) -> None:
         self.owner = self.owner or self.student
@@ -122,20 +126,41 @@ def _add_up(course: Course, s: Standing) -> None:
         s.status = Status.UNMARKED
 
 
+def set_by_hand(s: Standing, what: str) -> Entry | None:
+    """Return the decision that stands on `total`, `late_penalty` or `days_late`."""
+    whose = s.owner if what == DAYS_LATE else s.student
+    return mark_on([entry for entry in s.entries if entry.student == whose], what)
+
+
+def _explain(course: Course, s: Standing, given: Entry, points: float | None) -> None:
+    what, said = given.what, f"set to {points:g} by"
+    s.notes.append(f"{what} {said} {given.who}: {given.reason}")
+    shown = what if what in s.marks else what.replace("_", " ")
+    s.feedback_notes.append(f"{shown} {said} {shown_name(course, given)}: {given.reason}")
+
+
+def _apply_to_the_whole(course: Course, s: Standing, given: Entry) -> None:
+    """A total or a penalty keeps its share of the assignment, if that is now worth more or less."""
+    _explain(course, s, given, points := given.scaled(course.max_score) or 0)
+    if points != given.points:
+        s.staff_notes.append(f"{given.what} was set to {given.points:g} of {given.out_of:g}")
+    if given.inputs != s.inputs:
+        s.flags.append(flag("override-of-earlier-submission", what=given.what))
+    if given.what == "total":
+        s.score, s.status, s.total_by_hand = points, Status.GRADED, True
+        if points > (most := sum(e.points for e in course.exercises)):
+            shown = {"points": f"{points:g}", "out_of": f"{most:g}"}
+            s.flags.append(flag("points-out-of-range", exercise="total", **shown))
+
+
 def _apply_decisions(course: Course, s: Standing, entries: Sequence[Entry], inputs: str) -> None:
-    answers = {name: s.record.answers.get(name, "") for name in s.marks} | dict.fromkeys(WHOLE, "")
+    answers = {name: s.record.answers.get(name, "") for name in s.marks}
     s.feedback_notes = list(s.notes)
-    for what in dict.fromkeys(entry.what for entry in entries if entry.what in answers):
-        if not (given := mark_on(entries, what, answers[what])) or not given.reason:
-            continue
-        points = s.marks[what].points if what in s.marks else given.points
-        s.notes.append(f"{what} set to {points:g} by {given.who}: {given.reason}")
-        said = f"set to {points:g} by {shown_name(course, given)}: {given.reason}"
-        s.feedback_notes.append(f"{what.replace('_', ' ') if what in WHOLE else what} {said}")
-        if what in WHOLE and given.inputs != inputs:
-            s.flags.append(flag("override-of-earlier-submission", what=what))
-        if what == "total":
-            s.score, s.status, s.total_by_hand = points, Status.GRADED, True
+    for what in dict.fromkeys(entry.what for entry in entries):
+        if what in (*WHOLE, DAYS_LATE) and (given := set_by_hand(s, what)):
+            _apply_to_the_whole(course, s, given)
+        elif what in answers and (given := mark_on(entries, what, answers[what])) and given.reason:
+            _explain(course, s, given, s.marks[what].points)
     for e in (e for e in course.exercises if e.name in s.marks and not s.marks[e.name].by_hand):
         s.staff_notes[:0] = filter(None, [earlier_mark(entries, e, answers[e.name])])
     for entry in entries:
@@ -178,24 +203,29 @@ class _Class:
 
     def _take_off_for_lateness(self, s: Standing, earned: float, partners: Sequence[str]) -> None:
         free = s.late_days_left or 0
-        if penalty := mark_on(s.entries, "late_penalty"):
-            s.late_penalty = min(penalty.points or 0, earned)
+        if penalty := set_by_hand(s, "late_penalty"):
+            s.late_penalty = min(penalty.scaled(self.course.max_score) or 0, earned)
         else:
-            late = self.deadlines.lateness(s.owner, s.record.collected, partners, free)
-            s.late_penalty, s.lateness_flag = round(earned * late.percent / 100, 2), late.flag
+            about, days = s.record.collected, set_by_hand(s, DAYS_LATE)
+            policy = LatePolicy(self.deadlines, about.lms_id or s.owner, partners, free)
+            late = policy.lateness(self.course, s.owner, about, days.points if days else None)
+            s.late_penalty = round(earned * late.percent / 100, 2)
             s.notes += [late.note] if late.note else []
-            s.flags += [late.flag] if late.flag else []
+            if late.flag and not set_by_hand(s, "total"):  # no penalty is taken off that
+                s.flags.append(late.flag)
+                s.lateness_flag = late.flag
             if s.late_days_left is not None:
                 s.late_days_left = None if late.flag else free - late.free_days_used
         if s.late_days_left is not None:
-            s.notes.append(days_left_in_words(s.late_days_left))
+            s.notes.append(f"{count_of_days(s.late_days_left, 'free late ')} left")
         s.score = round(earned - s.late_penalty, 2)
 
     def _score(self, s: Standing, submitted: bool, on_the_roster: str) -> None:
         course, record = self.course, s.record
         partners = s.group.on_the_roster if s.group else [on_the_roster]
         with suppress(BadInput):  # the review says what is wrong with them
-            s.submitted_at, s.due = submitted_at(course, s.owner), self.deadlines.due(partners)
+            s.due = self.deadlines.due(partners)
+            s.submitted_at = submitted_at(course, s.owner, record.collected)
         if self.deadlines.has_a_budget:
             s.late_days_left = self.deadlines.days_left(on_the_roster)
         failure = records.why_no_score(course, record, s.inputs)
@@ -207,6 +237,7 @@ class _Class:
             s.notes, s.flags = s.review or ["nothing was handed in"], []
         elif failure or len(s.marks) < len(course.exercises):
             s.status, s.notes, s.flags = Status.FAILED, [failure or records.NOT_GRADED], []
+            s.awaits_grading = not record.result or failure != record.result.failure or not failure
         else:
             _add_up(course, s)
             s.flags += self._namesakes(s)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from grader.tables import read_table, unquoted
 T = TypeVar("T")
 #: The columns that can name a student, the surest first.
 _WHOSE = (
-    *("student_id", "canvas_user_id", "id", "identifier", "username", "login"),
+    *("student_id", "canvas_user_id", "id", "identifier", "username", "login", "orgdefinedid"),
     *("email", "email_address", "student", "full_name", "name"),
 )
 
@@ -22,7 +23,7 @@ def _whose(aliases: Aliases, row: Mapping[str, str], submitted: Mapping[str, str
     label = next((row[column] for column in _WHOSE if row.get(column)), "")
     if not label:
         raise BadInput("it names no student")
-    label = re.sub(r"(?i)^(?:participant )?(\d+)([.,]0)?$", r"\1", label)
+    label = re.sub(r"(?i)^(?:participant )?(\d+)([.,]0)?$", r"\1", label.removeprefix("#"))
     return student_called(label if aliases else submitted.get(fold(label), label), aliases)
 
 
@@ -33,8 +34,12 @@ def rows_by_student(
     columns: Collection[str],
     expected: str,
     read: Callable[[dict[str, str]], T],
+    keeps_empty: bool = False,
 ) -> dict[str, T]:
-    """What `read` makes of each row of a table that names a student, and has one of `columns`."""
+    """What `read` makes of each row of a table that names a student, and has one of `columns`.
+
+    If it `keeps_empty`, a student whose cells in those columns are empty is read too.
+    """
 
     def is_header(row: list[str]) -> bool:
         return all(set(map(column_name, row)) & set(wanted) for wanted in (_WHOSE, columns))
@@ -42,7 +47,7 @@ def rows_by_student(
     (first, header), *rows = read_table(path, is_header, expected, is_strict=True)
     for name in (n for n in (*_WHOSE, *columns) if [*map(column_name, header)].count(n) > 1):
         raise BadInput(f"{path}, line {first}: two columns are called {name}")
-    aliases, found, lines = roster.aliases() if roster else None, dict[str, T](), dict[str, int]()
+    aliases, found, lines = roster.aliases if roster else None, dict[str, T](), dict[str, int]()
     submitted = {} if roster else {fold(student): student for student in course.students()}
     for line, cells in (pair for pair in rows if pair[1] != header):
         try:
@@ -50,11 +55,15 @@ def rows_by_student(
                 raise BadInput("more cells than the header has columns")
             row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
             if not any(map(row.get, columns)):
+                with suppress(BadInput):  # a stranger with nothing in their row does no harm
+                    if keeps_empty:
+                        found.setdefault(_whose(aliases, row, submitted), read(row))
                 continue
             student, value = _whose(aliases, row, submitted), read(row)
-            if found.setdefault(student, value) != value:
+            if student in lines and found[student] != value:
                 raise BadInput(f"line {lines[student]} says something else about {student}")
         except BadInput as error:
             raise BadInput(f"{path}, line {line}: {error}") from None
+        found[student] = value
         lines.setdefault(student, line)
     return found

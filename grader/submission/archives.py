@@ -1,17 +1,29 @@
-"""A student's files, however deep in folders and zips they lie."""
+"""A student's files, however deep in folders and archives they lie.
 
+Python's standard library opens the archives: zips, and tars with any usual compression. Both go
+through `archive_entries`, so the same limits hold for both. Other kinds are refused by name.
+"""
+
+import bz2
+import gzip
 import io
+import lzma
 import re
+import tarfile
+import weakref
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.files import (
+    ARCHIVE,
     CLUTTER,
     DAMAGED,
     EXCHANGE_FILES,
@@ -24,6 +36,13 @@ from assignment2.notebook.files import (
 from assignment2.notebook.review import UnreadableFile, flag
 
 _DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
+#: A zip may hold more than a submission's limit, and its notebooks are still read. A tar may hold
+#: this many times the limit.
+_TAR_FACTOR = 10
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+#: These two are by the bytes that a file starts with.
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+_OTHER_KINDS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
 #: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.
 _LITTER = re.compile(
     r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|site-packages|\.?venv"
@@ -45,25 +64,85 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
             yield Entry(name, path.lstat().st_size, path.read_bytes if plain else None)
 
 
-def zip_entries(file: Path | io.BytesIO, name: str) -> list[Entry]:
+def _unopened(name: str, cause: object) -> UnreadableFile:
+    return UnreadableFile(flag("archive-not-opened", file=name, error=cause))
+
+
+def _zip_members(file: IO[bytes], name: str) -> Iterator[Entry]:
     try:
         archive = zipfile.ZipFile(file)
     except DAMAGED as error:
         raise UnreadableFile(flag("not-a-zip", file=name, error=error)) from None
-    if len(archive.infolist()) > _MOST_FILES:
-        raise UnreadableFile(flag("zip-has-too-many-files", file=name, limit=f"{_MOST_FILES:,}"))
 
     def read(member: zipfile.ZipInfo) -> bytes:
         with archive.open(member) as stream:
             return stream.read(member.file_size)  # a header may understate the size
 
-    entries = []
     for member in archive.infolist():
-        path = PurePosixPath(member.filename.replace("\\", "/"))
-        if re.match("([A-Za-z]:)?/", str(path)) or ".." in path.parts:
-            raise UnreadableFile(flag("zip-leads-out", file=name, member=member.filename))
-        if not member.is_dir() and not _LITTER.search(path.as_posix()):
-            entries.append(Entry(path.as_posix(), member.file_size, partial(read, member)))
+        if member.flag_bits & 1:
+            raise _unopened(name, "it has a password")
+        if member.compress_type not in _ZIP_METHODS:
+            method = "Deflate64" if member.compress_type == 9 else f"method {member.compress_type}"
+            raise _unopened(name, f"it is compressed with {method}, which Python cannot read")
+        yield Entry(member.filename, member.file_size, partial(read, member))
+
+
+class _PlainTar:
+    """A tar archive, decompressed into a temporary file that lasts as long as its entries do."""
+
+    def __init__(self) -> None:
+        self.file = SpooledTemporaryFile(2**24)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+    def read(self, member: tarfile.TarInfo) -> bytes:
+        self.file.seek(member.offset_data)
+        return self.file.read(member.size)
+
+
+def _tar_members(stream: IO[bytes], name: str, most_mb: int) -> Iterator[Entry]:
+    """A compressed tar has no index, so it is first written out, as far as the limit."""
+    plain = _PlainTar()
+    try:
+        while block := stream.read(2**20):
+            plain.file.write(block)
+            if plain.file.tell() > most_mb * 2**20:
+                raise UnreadableFile(flag("file-too-large", file=name, limit=most_mb))
+        plain.file.seek(0)
+        for member in (each for each in tarfile.TarFile(fileobj=plain.file) if not each.isdir()):
+            read = partial(plain.read, member) if member.isreg() and not member.sparse else None
+            yield Entry(_as_text(member.name), member.size, read)
+    except UnreadableFile:
+        raise
+    except (*DAMAGED, tarfile.TarError, lzma.LZMAError) as error:
+        raise _unopened(name, f"it is not a whole zip or tar archive ({error})") from None
+
+
+def archive_entries(file: IO[bytes], name: str, most_mb: int) -> list[Entry]:
+    """List the files in a zip or a tar archive, whatever it is called, and refuse an unsafe one.
+
+    `most_mb` is how much of a tar archive may be decompressed in order to list it.
+    """
+    is_zip = zipfile.is_zipfile(file)
+    file.seek(0)
+    magic = file.read(512)
+    file.seek(0)
+    if kind := next((kind for start, kind in _OTHER_KINDS.items() if magic.startswith(start)), ""):
+        raise _unopened(name, f"it is a {kind} archive, and only zip and tar are read")
+    is_tar = magic[257:262] == b"ustar" or magic[:2] in _COMPRESSIONS
+    if not is_tar and (is_zip or name.lower().endswith(".zip")):
+        members = _zip_members(file, name)
+    else:
+        stream = _COMPRESSIONS[magic[:2]](file) if magic[:2] in _COMPRESSIONS else file
+        members = _tar_members(stream, name, most_mb)
+    entries = []
+    for count, member in enumerate(members):
+        if count == _MOST_FILES:
+            raise UnreadableFile(flag("zip-has-too-many-files", file=name, limit=f"{count:,}"))
+        written = member.name.replace("\\", "/")  # PowerShell writes backslashes
+        if re.match("([A-Za-z]:)?/", written) or ".." in (path := PurePosixPath(written)).parts:
+            raise UnreadableFile(flag("zip-leads-out", file=name, member=member.name))
+        if not written.endswith("/") and not _LITTER.search(path.as_posix()):
+            entries.append(replace(member, name=path.as_posix()))
     return entries
 
 
@@ -73,17 +152,10 @@ def _is_a_notebook(content: bytes) -> bool:
     return False
 
 
-def _holds_notebooks(content: bytes) -> bool:
-    """A Word file is a zip too."""
-    with suppress(BadInput):
-        return any(NOTEBOOK.search(e.name) for e in zip_entries(io.BytesIO(content), ""))
-    return False
-
-
 class _Unpacking:
     def __init__(self, limit_mb: int) -> None:
         self.handed, self.limit_mb, self.room = HandedIn(), limit_mb, limit_mb * 2**20
-        #: Files that are not named as notebooks or zips, each with its depth in zips.
+        #: Files that are not named as notebooks or archives, each with its depth in archives.
         self.waiting: list[tuple[Entry, int]] = []
         self.zipped = 0
 
@@ -103,21 +175,35 @@ class _Unpacking:
             name += "+"
         files[name] = content
 
-    def _open_zip(self, name: str, content: bytes, depth: int) -> None:
-        if depth == _DEEPEST:
-            raise UnreadableFile(flag("zips-too-deep", file=name, limit=_DEEPEST))
-        self.zipped += len(content)
-        for inner in zip_entries(io.BytesIO(content), name):
+    def _entries_in(self, name: str, content: bytes) -> list[Entry]:
+        return archive_entries(io.BytesIO(content), name, _TAR_FACTOR * self.limit_mb)
+
+    def _holds_notebooks(self, content: bytes) -> bool:
+        """A Word file is a zip too."""
+        with suppress(BadInput):
+            return any(NOTEBOOK.search(entry.name) for entry in self._entries_in("", content))
+        return False
+
+    def _open_archive(self, name: str, content: bytes, depth: int) -> None:
+        try:
+            if depth == _DEEPEST:
+                raise UnreadableFile(flag("zips-too-deep", file=name, limit=_DEEPEST))
+            self.zipped += len(content)
+            inside = self._entries_in(name, content)
+        except UnreadableFile as error:
+            self.handed.unopened[error.flag] = content
+            raise
+        for inner in inside:
             self.take(replace(inner, name=f"{name}/{inner.name}"), depth + 1)
 
     def take(self, entry: Entry, depth: int) -> None:
-        is_zip = entry.name.lower().endswith(".zip")
+        is_archive = ARCHIVE.search(entry.name)
         try:
-            if CLUTTER.search(entry.name) or not (is_zip or NOTEBOOK.search(entry.name)):
+            if CLUTTER.search(entry.name) or not (is_archive or NOTEBOOK.search(entry.name)):
                 if PurePosixPath(entry.name).name not in EXCHANGE_FILES or entry.size > 100:
                     self.waiting.append((entry, depth))
-            elif is_zip:
-                self._open_zip(entry.name, self._read(entry, self.room), depth)
+            elif is_archive:
+                self._open_archive(entry.name, self._read(entry, self.room), depth)
             else:
                 self._keep(self.handed.notebooks, entry.name, self._read(entry, self.room))
         except UnreadableFile as error:
@@ -138,8 +224,8 @@ class _Unpacking:
                 )
                 if not is_hidden and _is_a_notebook(content):
                     self._keep(handed.notebooks, entry.name, content)
-                elif not is_hidden and _holds_notebooks(content):
-                    self._open_zip(entry.name, content, depth)
+                elif not is_hidden and self._holds_notebooks(content):
+                    self._open_archive(entry.name, content, depth)
                 else:
                     self._keep(handed.rest, entry.name, content)
             except UnreadableFile as error:
@@ -147,7 +233,7 @@ class _Unpacking:
 
 
 def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
-    """Every file, as far as the limit allows. Notebooks and zips have first claim on that."""
+    """Every file, as far as the limit allows. Notebooks and archives have first claim on that."""
     unpacking = _Unpacking(limit_mb)
     for entry in entries:
         unpacking.take(entry, 0)

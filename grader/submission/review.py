@@ -65,12 +65,34 @@ STAFF_MESSAGES = {
         "{exercise} uses trees that it is not given: trained beforehand, or on dev?"
     ),
     # Lateness
-    "time-unreadable": "{error}; put that right, or override late_penalty",
+    "time-unreadable": "{error}; put that right, or override days_late",
     "latest-upload-has-no-time": (
         "the roster has no time for its latest version; collect it again with a newer roster, or "
-        "override late_penalty"
+        "override days_late"
     ),
-    "late-without-a-time": "the LMS calls it late but gives no time; override late_penalty",
+    "late-without-a-time": (
+        "Canvas calls it late but gives no time; collect it with --canvas, or override days_late"
+    ),
+    "own-timestamp": (
+        "its only time is in a timestamp.txt that the student could have written; give a roster "
+        "with submitted_at, or override days_late"
+    ),
+    "lms-disagrees": (
+        "the LMS says “{status}”, which does not fit the time {time} and the due date {due}; check "
+        "the LMS's time zone and due date, or override days_late"
+    ),
+    "clocks-may-have-changed": (
+        "the penalty depends on whether the clocks changed; set timezone in course.toml, or "
+        "override days_late"
+    ),
+    "later-upload-may-count": (
+        "a later upload changed no answer, but has other files or code that could earn points; "
+        "override days_late with the lateness of the upload that counts"
+    ),
+    "time-changed": (
+        "the LMS has a submission on {new}, but our latest files are those of {old}; collect the "
+        "latest download or, if only the old time was wrong, collect with --correct-times"
+    ),
     # Partners and marks
     "partners-differ": "{students} are partners, and handed in different work",
     "partners-differ-for-another": (

@@ -10,7 +10,7 @@ from assignment2.notebook.files import HandedIn
 from assignment2.running.kernel import Kernel
 from grader.course import Course
 from grader.execution.runner import grade_submission
-from grader.submission.archives import unpack, zip_entries
+from grader.submission.archives import archive_entries, unpack
 from grader.submission.review import describe
 
 AT_HOME_ONLY = "import os\ndef double(x): return 2 * x if 'MY_LAPTOP' in os.environ else 0"
@@ -47,7 +47,8 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
     monkeypatch.setenv("MY_LAPTOP", "1")
     call("assignment2", "submit")
     assert json.loads(zipfile.ZipFile("submission.zip").read("receipt.json"))["format"] == 1
-    handed = unpack(zip_entries(home / "submission.zip", "submission.zip"), 50)
+    with (home / "submission.zip").open("rb") as file:
+        handed = unpack(archive_entries(file, "submission.zip", 50), 50)
     result, _ = grade_submission(course.assignment, handed)
     (cause,) = describe(result.all_review)
     assert "double passed at home (by its receipt, with" in cause and "numpy" in cause

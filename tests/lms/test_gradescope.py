@@ -52,7 +52,8 @@ def results(root, python=PYTHON):
 
 
 def is_unscored(report):
-    return not {"score", "tests"} & report.keys() and report["output_format"] == "text"
+    """Gradescope refuses a result that has neither a score nor tests."""
+    return (report["score"], report["extra_data"]["status"]) == (0, "failed")
 
 
 @pytest.mark.needs("Landlock")
@@ -93,6 +94,18 @@ def test_nor_is_a_damaged_course(course, tmp_path):
     root = unpacked(course, tmp_path, {"a.zip": zipped(notebooks(course))})
     shutil.rmtree(root / "source" / "course" / "treebank")
     assert is_unscored(report := results(root)) and "tell the course staff" in report["output"]
+
+
+def test_a_run_that_is_stopped_keeps_the_notebooks_that_it_finished(course, tmp_path):
+    root = unpacked(course, tmp_path, {"a.zip": zipped(notebooks(course))}, "--minutes", 2)
+    assert "total_seconds = 56.25" in (root / "source/course/course.toml").read_text("utf-8")
+    stop = "from grader.files import Path; rename = Path.replace\n"
+    stop += (
+        "Path.replace = lambda a, b: (rename(a, b), b.name == 'results.json' and os._exit(124))\n"
+    )
+    report = results(root, PYTHON.replace("module, sys", f"{stop}module, sys"))
+    assert [test["score"] for test in report["tests"]] == [2, 5, 0, 0]
+    assert "stopped before it had run 2_chain, 3_extra" in report["output"]
 
 
 @pytest.mark.release

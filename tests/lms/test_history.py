@@ -34,7 +34,7 @@ def download(course, tmp_path):
 
     def collecting(files, roster=None):
         path = tmp_path / f"download-{len(list(tmp_path.glob('*.zip')))}.zip"
-        path.write_bytes(zipped(files))
+        path.write_bytes(zipped(files) + path.name.encode())  # no two are copies
         os.utime(path, ns=(0, len(list(tmp_path.glob("*.zip")))))
         if roster:
             (roster_file := tmp_path / "roster.csv").write_text(roster, "utf-8")
@@ -127,7 +127,7 @@ def test_each_version_keeps_its_own_time(course, download):
     assert (one(course).status, one(course).late_penalty) == ("graded", 3.8)
     download(under("ada/", blank_prose(course)), roster(9))
     collect(Course.open(course.root), second.path)
-    assert one(course).late_penalty == 3.8 and "again, unchanged" in one(course).notes[0]
+    assert one(course).late_penalty == 3.8 and "no change to an answer" in one(course).notes[0]
 
 
 def test_clearing_a_review_leaves_lateness_to_be_decided(course, download):
@@ -155,14 +155,9 @@ def test_one_student_with_a_folder_for_each_part_is_one(course, download):
 
 
 def test_two_sections_are_not_two_students(course, download):
-    done = download(
-        {
-            f"{section}/{s}/hw.ipynb": notebooks(course)["1_sums.ipynb"]
-            for section in "AB"
-            for s in "xyz"
-        }
-    )
-    assert done.outcomes == {} and "several students" in done.unplaced[0][1]
+    notebook = notebooks(course)["1_sums.ipynb"]
+    with pytest.raises(BadInput, match="A: it looks like several students' work"):
+        download({f"{section}/{s}/hw.ipynb": notebook for section in "AB" for s in "xyz"})
 
 
 @pytest.mark.needs("Linux")
@@ -219,7 +214,7 @@ def test_moodles_drafts_extensions_comments_and_second_uploads(course, download)
     extension = "Submitted for grading - Extension granted until: {} - Graded".format
     statuses = [
         "Draft (not submitted)",
-        extension("Wednesday, 3 March 2027, 5:00 PM"),
+        extension("Wednesday, 3 March 2027, 5:00 PM - 20 hours late"),
         extension("soon"),
     ]
     rows = [f'Participant {i},S {i},"{s}",,,20,{LATE},-,stale\n' for i, s in enumerate(statuses)]

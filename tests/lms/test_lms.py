@@ -31,7 +31,7 @@ CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Assignment 1 (70),Assign
 """
 MOODLE = """Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (submission),Last modified (grade)
 Teilnehmer/in731,Zoë Ng,z@example.org,Submitted,,20.00,"Monday, 1 March 2027, 11:00 PM",-
-Teilnehmer/in732,Sam Lee,s@example.org,Submitted,,20.00,"Wednesday, 3 March 2027, 1:00 AM",-
+Teilnehmer/in732,Sam Lee,s@example.org,Submitted - 1 day 1 hour late,,20.00,"Wednesday, 3 March 2027, 1:00 AM",-
 Teilnehmer/in733,Sam Lee,t@example.org,No submission,15.00,20.00,-,-
 """
 DUE = datetime.fromisoformat("2027-03-01T23:59:00-05:00")

@@ -17,6 +17,7 @@ from marking import TA, serving
 from assignment2.exceptions import BadInput
 from assignment2.notebook import review
 from grader.course import Course, change_settings
+from grader.lms.collect import collect
 from grader.migrations import STEPS_TO, open_course
 from grader.scores.standings import standings
 from grader.scores.update import grade_class
@@ -71,9 +72,41 @@ def test_the_backup_has_every_file_that_was_changed(root):
     before = contents(root)
     open_course(root)
     after = contents(root)
-    changed = {name: content for name, content in before.items() if after[name] != content}
+    changed = {name: content for name, content in before.items() if after.get(name) != content}
     backup = contents(root / "backups" / "format-1")
     assert len(changed) >= 2 and changed.items() <= backup.items() <= before.items()
+
+
+@each(COURSES)
+def test_every_earlier_upload_is_kept_and_no_grade_is_listed_as_changed(root):
+    before, expected = contents(root / "history"), {}
+    for path in (path for path in before if path.name == "uploads.json"):
+        for number, upload in enumerate(json.loads(before[path])["uploads"], 1):
+            for name, key in upload["files"].items():
+                if name != "timestamp.txt":
+                    expected[path.parent / str(number) / name] = before[path.with_name(key)]
+    open_course(root)
+    after = contents(root / "history")
+    assert {path: after[path] for path in after if path.name != "uploads.json"} == expected
+    assert not (root / "changed-grades.txt").exists()
+
+
+def test_a_grade_that_the_new_rules_change_is_listed(root):
+    """Bo is now half a minute into the last minute, and Di's work is within reach of the clocks."""
+    for student, when in [("bo", "2027-03-02 04:59:30 UTC"), ("di", "2027-03-15 04:30:00 UTC")]:
+        (root / "submitted" / student / "assignment2" / "timestamp.txt").write_text(when, "utf-8")
+    change_settings(root, late={"percent_per_day": 5})
+    said, listed = call("grader", "export", root), (root / "changed-grades.txt").read_text("utf-8")
+    bo, di = listed.splitlines()
+    assert bo == "bo: the lateness of bo's work was 5% off, and is now 0% off" and bo in said
+    assert di.startswith("di: the lateness of di's work was 65% off, and is now a review")
+
+
+def test_a_migrated_course_can_be_collected_again(root, tmp_path):
+    course = open_course(root)
+    download = shutil.copytree(root / "history" / "val" / "2", tmp_path / "download" / "val")
+    assert collect(course, download.parent).outcomes == {"val": "unchanged"}
+    assert exports_the_same(root)
 
 
 def test_it_is_migrated_once(root):

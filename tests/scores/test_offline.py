@@ -5,7 +5,7 @@ from helpers import call, hand_in, one, read_csv, type_in
 from marking import HOSTILE, first_notebook
 
 from grader.scores.update import grade_class
-from grader.tables import write_table
+from grader.tables import table_bytes
 
 pytestmark = pytest.mark.xdist_group("class")
 HEADER = "student_id,question,points,comment\n"
@@ -21,9 +21,8 @@ def bring_in(course, rows, code=0):
     if isinstance(rows, str):
         path.write_text(rows, "utf-8")
     else:
-        write_table(
-            path, [list(rows["ada", "why"]), *(list(row.values()) for row in rows.values())]
-        )
+        table = [list(rows["ada", "why"]), *(list(row.values()) for row in rows.values())]
+        path.write_bytes(table_bytes(table))
     return call("grader", "marks", course.root, "--import", path, "--name", "Ann", code=code)
 
 

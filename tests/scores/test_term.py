@@ -17,10 +17,12 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from nbgrader.api import MissingEntry
+from terms import tarred
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings, init_course
 from grader.lms.collect import collect
+from grader.roster import saved_roster
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.standings import standings
@@ -89,6 +91,7 @@ class Term(RuleBasedStateMachine):
         self.typed = {}
         self.downloads, self.unfinished, self.reasons = [], set(), 0
         # The model.
+        self.enrolled = {"ada", "bo"}
         self.worth, self.answers, self.times = dict(WORTH), defaultdict(dict), defaultdict(dict)
         self.marks, self.comments, self.asked = defaultdict(list), {}, set(WORTH)
 
@@ -113,7 +116,7 @@ class Term(RuleBasedStateMachine):
     def begin(self):
         """With marks to lose, so that any step can show a fault."""
         for student in ("ada", "bo"):
-            self.hand_in(student, RIGHT, "Red.", "Green.", "Red.", ["1_sums", "3_extra"], None)
+            self.hand_in(student, RIGHT, "Red.", "Green.", "Red.", ["1_sums", "3_extra"], "", None)
         self.grade(None)
         for student in ("ada", "bo"):
             self.override_or_undo(student, "double", 0.5, None)
@@ -127,18 +130,23 @@ class Term(RuleBasedStateMachine):
         how=st.sampled_from(PROSE),
         opinion=st.sampled_from(PROSE),
         which=st.sampled_from([["1_sums"], ["3_extra"], ["1_sums", "3_extra"]]),
+        archive=st.sampled_from(["", "a.zip", "a.tar.gz"]),
         kill=kills,
     )
-    def hand_in(self, student, double, why, how, opinion, which, kill):
+    def hand_in(self, student, double, why, how, opinion, which, archive, kill):
+        """The roster that comes with it has this student alone."""
         answers, number = (
             dict(zip(WORTH, (double, why, how, opinion), strict=True)),
             len(self.downloads),
         )
         work, when = notebooks(self.handout, **answers), DUE + timedelta(hours=10 * number - 25)
         download, roster = self.folder / f"{number}.zip", self.folder / f"{number}.csv"
-        download.write_bytes(zipped({f"{student}/{n}.ipynb": work[f"{n}.ipynb"] for n in which}))
-        rows = [f"{s},{when if s == student else ''}" for s in ("ada", "bo")]
-        roster.write_text("\n".join(["student_id,submitted_at", *rows]), "utf-8")
+        files = {f"{n}.ipynb": work[f"{n}.ipynb"] for n in which}
+        if archive:
+            files = {archive: zipped(files) if archive.endswith(".zip") else tarred(files)}
+        files = {f"{student}/{name}": content for name, content in files.items()}
+        download.write_bytes(zipped(files) + download.name.encode())  # no two are copies
+        roster.write_text(f"student_id,submitted_at\n{student},{when}", "utf-8")
         self.downloads.append((download, roster))
         for name in (name for name in answers if NOTEBOOK[name] in which):
             if self.answers[student].get(name) != answers[name]:
@@ -151,6 +159,18 @@ class Term(RuleBasedStateMachine):
     @rule(number=st.integers(0, 9), kill=kills)
     def collect_again(self, number, kill):
         self._collect(number % len(self.downloads), kill)
+
+    @rule(number=st.integers(0, 9), column=st.sampled_from(["name", "email"]), kill=kills)
+    def give_another_roster(self, number, column, kill):
+        """It adds a student and a column, and lacks everything that the others have."""
+        download = self.downloads[number % len(self.downloads)][0]
+        if not self.unfinished:
+            (roster := self.folder / f"r{len(self.downloads)}.csv").write_text(
+                f"ID,{column}\ncy,Cy", "utf-8"
+            )
+            self.downloads.append((download, roster))
+            self._collect(len(self.downloads) - 1, kill)
+            self.enrolled.add("cy")
 
     @rule(kill=kills)
     def grade(self, kill):
@@ -258,6 +278,7 @@ class Term(RuleBasedStateMachine):
             self._collect(number)
         grade_class(course := self.course, jobs=1)
         rows = grades(course)
+        assert rows.keys() == self.enrolled == saved_roster(course).students.keys()
         self._takes_in_marks()
         for student in (student for student in ("ada", "bo") if self.answers[student]):
             row, (status, *numbers) = rows[student], self.expected(student)
@@ -283,7 +304,7 @@ def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms):
         re.sub(r"(END MARK SCHEME ===\n)", rf"\1{HOW}", sums.read_text("utf-8")), "utf-8"
     )
     Term.template = init_course(tmp_path / "course", "practice", masters).root
-    change_settings(Term.template, due=DUE, sandbox="off")
+    change_settings(Term.template, timezone="UTC", due=DUE, sandbox="off")
     options = {"suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
     run_state_machine_as_test(
         Term, settings=settings(max_examples=terms, stateful_step_count=30, **options)

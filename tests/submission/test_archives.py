@@ -6,11 +6,13 @@ import pytest
 from helpers import zipped
 
 from assignment2.exceptions import BadInput
-from grader.submission.archives import zip_entries
+from grader.submission.archives import archive_entries
 
 
 def names_in(name):
-    return [entry.name for entry in zip_entries(io.BytesIO(zipped({name: b"x"})), "work.zip")]
+    return [
+        entry.name for entry in archive_entries(io.BytesIO(zipped({name: b"x"})), "work.zip", 1)
+    ]
 
 
 @pytest.mark.parametrize("name", ["1:2.tex", "Q:A.md", "é:?.tex", "a:b/c.txt", "a/C:/b", "..a"])

@@ -20,7 +20,6 @@ from grader.masters import Exercise
 from grader.migrations import open_course
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
-from grader.scores import partners
 from grader.scores.ledger import Stale, open_ledger
 from grader.scores.log import Marker
 from grader.scores.piles import Piles, handle
@@ -41,7 +40,7 @@ class OpenCourse:
     def _stamp_now(self) -> object:
         course = self._piles.course if self._stamp else open_course(self.root)
         paths = [self.root / "course.toml", *course.folder("source").glob("[0-9]*")]
-        paths += filter(Path.exists, [course.roster_file, self.root / partners.FILE])
+        paths += filter(Path.exists, [course.roster_file, course.partners_file])
         book = course.gradebook
         stats = [(path, path.stat().st_mtime_ns, path.stat().st_ino) for path in paths]
         return stats, book.exists() and book.stat().st_ino

@@ -12,15 +12,16 @@ from grader.pages.desk.page import Page
 from grader.pages.feedback import feedback_page
 from grader.roster import saved_roster
 from grader.scores.ledger import Stale
-from grader.scores.log import WHOLE, Act, Entry, mark_on
+from grader.scores.log import DAYS_LATE, WHOLE, Act, Entry
 from grader.scores.override import choosing, clearing, decide, find_student, setting, version
 from grader.scores.piles import Piles
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
-from grader.scores.standings import Standing, Status, standings_by
+from grader.scores.standings import Standing, Status, set_by_hand, standings_by
 from grader.submission.history import earlier_notebooks
 from grader.submission.review import describe
 from grader.tables import number, read_number
+from grader.times import in_zone
 
 
 def _log(piles: Piles) -> dict[str, list[Entry]]:
@@ -50,7 +51,8 @@ def _find(course: Course, student: str) -> Standing:
 
 def _describe(entry: Entry) -> str:
     ticked = ", ".join(str(i) for i, tick in enumerate(entry.ticks, 1) if tick.is_ticked)
-    mark = f"{number(entry.points)} points" + (f", for items {ticked}" if ticked else "")
+    unit = "days" if entry.what == DAYS_LATE else "points"
+    mark = f"{number(entry.points)} {unit}" + (f", for items {ticked}" if ticked else "")
     said = {
         Act.MARK: "unmarked" if entry.points is None else mark,
         Act.FOLLOW: "awaits a TA, on a changed scheme"
@@ -100,7 +102,8 @@ class StudentPage(Page):
             sheet=load_sheet(course, s.owner, s.record) or Sheet(),
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
-            whole={what: mark_on(s.entries, what) for what in WHOLE},
+            whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)},
+            in_zone=in_zone,
             doubted={self.text("open"), *_exercises_in_review(s)},
             describe=_describe,
             version=version(s),

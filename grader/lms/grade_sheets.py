@@ -1,0 +1,122 @@
+"""An LMS's own sheet as the way back: which column takes the grades, and which rows it skips."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from assignment2.exceptions import BadInput
+from grader.roster import Roster, fold
+from grader.tables import number, read_number, table_bytes
+
+_USUAL_TITLE = re.compile(r"(assignment|a) ?2")
+#: What stands in a cell that has no grade yet.
+_NO_GRADE = ("", "-", "n/a", "needs grading", "in progress")
+_SECOND_UPLOAD = (
+    "Moodle skips a grade that has changed there since this worksheet was downloaded. For a second "
+    "upload, tick the box that allows updating such records, or collect with a new worksheet."
+)
+
+
+def _choose_the_column(roster: Roster, wanted: str | None) -> int:
+    """Choose by the whole title. With no title to go by, only a lone, empty column will do."""
+    found = {i: re.fullmatch(roster.format.grade_column, n) for i, n in enumerate(roster.header)}
+    titles = {i: match.groupdict().get("title") for i, match in found.items() if match}
+    if not titles:
+        raise BadInput(f"{roster.path} has no column for points. Download the sheet with one.")
+    if wanted:
+        named = [
+            i for i, t in titles.items() if fold(wanted) in map(fold, (t or "", roster.header[i]))
+        ]
+    else:
+        named = [i for i, t in titles.items() if t is None or _USUAL_TITLE.fullmatch(fold(t))]
+        cells = (row[i] for i in titles for row in roster.students.values())
+        if len(titles) == 1 and all(fold(cell) in _NO_GRADE for cell in cells):
+            named = [*titles]
+    if len(named) != 1:
+        choices = "".join(f"\n  {roster.header[i]}" for i in titles)
+        raise BadInput(f"{roster.path}: which column? Give --column with a title from:{choices}")
+    return named[0]
+
+
+@dataclass(frozen=True)
+class GradeSheet:
+    roster: Roster
+    #: The position of the column that takes the grades.
+    target: int
+
+    @classmethod
+    def choosing(cls, roster: Roster, column: str | None) -> "GradeSheet":
+        if roster.lms == "moodle" and roster.column("scale") is not None:
+            cure = "Set its grade's type to Point, and collect with a new worksheet"
+            raise BadInput(
+                f"{roster.path}: Moodle grades this by a scale, and skips numbers. {cure}."
+            )
+        return cls(roster, _choose_the_column(roster, column))
+
+    @property
+    def _points_possible(self) -> list[list[str]]:
+        return [row for row in self.roster.preamble if "points possible" in map(fold, row[:2])]
+
+    @property
+    def _maximum_text(self) -> str:
+        roster = self.roster
+        found = re.fullmatch(roster.format.grade_column, roster.header[self.target])
+        in_rows = (roster.value(student, "maximum grade") for student in roster.students)
+        texts = [found and found.groupdict().get("maximum"), *in_rows]
+        return next(
+            filter(None, [*(row[self.target] for row in self._points_possible), *texts]), ""
+        )
+
+    @property
+    def maximum(self) -> float | None:
+        try:
+            return read_number(self._maximum_text)
+        except BadInput as error:
+            raise BadInput(f"{self.roster.path}: the maximum grade {error}") from None
+
+    def grade_of(self, student: str) -> float | None:
+        """Return the grade that the LMS had when the sheet was downloaded."""
+        with suppress(BadInput):
+            return read_number(self.roster.students[student][self.target])
+        return None
+
+    def why_skipped(self, student: str) -> str:
+        """Say why a grade for this student should not go to the LMS. Empty if it should."""
+        cell = fold(self.roster.students[student][self.target])
+        if cell in ("ex", "exempt"):
+            return "excused"
+        if cell == "n/a":
+            return f"{self.roster.format.title} has N/A, since the work is not assigned to them"
+        if fold(self.roster.value(student, "grade can be changed")) == "no":
+            return "their grade is locked or overridden in Moodle, which would skip it"
+        return ""
+
+    def advice(self, our_maximum: float) -> list[str]:
+        if self.roster.lms == "moodle":
+            return [_SECOND_UPLOAD]
+        unknown = f"The sheet gives no maximum, so check that the LMS's is {our_maximum:g}."
+        return [] if self._maximum_text else [unknown]
+
+    def filled(self, grades: Mapping[str, float]) -> bytes:
+        """Return the sheet with these students' rows alone, and with no other grade or comment."""
+        roster, has_commas = self.roster, "," in self._maximum_text
+        wanted = roster.format.returned_columns
+        kept = [
+            i
+            for i, name in enumerate(map(fold, roster.header))
+            if i == self.target or (name in wanted if wanted else name != "feedback comments")
+        ]
+        rows = [
+            roster.header,
+            *(["    Points Possible", "", *r[2:]] for r in self._points_possible),
+        ]
+        for student, grade in grades.items():
+            rows.append(row := list(roster.students[student]))
+            row[self.target] = number(grade).replace(".", "," if has_commas else ".")
+        # Sakai counts its lines: the title, an empty one, and then the header.
+        above = [roster.title_rows[0] if roster.title_rows else [""], [""]] * (
+            roster.lms == "sakai"
+        )
+        separator = ";" if has_commas and roster.lms == "canvas" else ","
+        return table_bytes([*above, *([row[i] for i in kept] for row in rows)], separator)

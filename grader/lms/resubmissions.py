@@ -1,0 +1,150 @@
+"""Putting a download's uploads in their places in one student's history."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from assignment2.exceptions import BadInput
+from assignment2.notebook.files import NOTEBOOK, digest
+from grader.course import Course
+from grader.lms.canvas_api import CanvasTimes
+from grader.lms.uploads import Batch, as_upload, named
+from grader.scores.records import load_record
+from grader.submission.archives import folder_entries
+from grader.submission.history import (
+    TIMESTAMP,
+    Collected,
+    History,
+    Upload,
+    keep_upload,
+    load_history,
+    student_files,
+    with_its_time,
+)
+from grader.times import in_zone
+
+
+def _history_so_far(course: Course, student: str) -> History:
+    """What was in submitted/ before there was a history is its first upload."""
+    known, folder = load_history(course, student), course.folder("submitted", student)
+    if known and known.uploads:
+        if not any(folder.glob("*")):  # a TA has removed it, to start again
+            known.applied = {}
+        return known
+    if not (files := {e.name: e.read() for e in folder_entries(folder) if e.read}):
+        return History()
+    applied = {name: digest(content) for name, content in files.items()}
+    about = Collected() if known else load_record(course, student).collected
+    with suppress(BadInput):
+        about.when = with_its_time(course, student, about).when
+    files.pop(TIMESTAMP, None)
+    keep_upload(course, student, first := as_upload(course, files, about), files, {})
+    return History(uploads=[first], applied=applied)
+
+
+@dataclass
+class Resubmissions:
+    """A student's history, while `collect` adds to it."""
+
+    course: Course
+    student: str
+    history: History
+
+    @classmethod
+    def of(cls, course: Course, student: str) -> "Resubmissions":
+        return cls(course, student, _history_so_far(course, student))
+
+    def _moment(self, when: datetime | None) -> datetime | None:
+        return when and in_zone(when, self.course.settings.zone).astimezone(UTC)
+
+    def _time_of(self, upload: Upload) -> datetime | None:
+        return self._moment(upload.about.when)
+
+    def _is_a_repeat(self, new: Upload, old: Upload, is_timed_by_roster: bool) -> bool:
+        if student_files(new.files) != student_files(old.files):
+            return False
+        if new.about.attachment and old.about.attachment:
+            return new.about.attachment == old.about.attachment
+        is_last, times = old is self.history.uploads[-1], {*map(self._time_of, (new, old))}
+        if None not in times and (len(times) == 1 or not is_timed_by_roster):
+            return len(times) == 1
+        is_a_copy = bool(new.download) and new.download == old.download
+        return new.stamp == old.stamp or (is_last and (None in times or is_a_copy))
+
+    def _was_found_in_submitted(self, upload: Upload) -> bool:
+        """Whether the only upload so far was never collected, and has this one's notebooks."""
+        if len(self.history.uploads) != 1 or (first := self.history.uploads[0]).stamp:
+            return False
+        notebooks = {name: file for name, file in upload.files.items() if NOTEBOOK.search(name)}
+        has_the_same = notebooks and notebooks.items() <= first.files.items()
+        is_same = first.about.attachment == upload.about.attachment > 0
+        return is_same or bool(has_the_same and self._time_of(first) == self._time_of(upload))
+
+    def _insert(self, upload: Upload) -> None:
+        def is_later(other: Upload) -> bool:
+            ours, theirs = self._time_of(upload), self._time_of(other)
+            if ours and theirs:
+                return theirs > ours
+            return 0 < upload.about.attachment < other.about.attachment
+
+        uploads = self.history.uploads
+        place = next((i for i, other in enumerate(uploads) if is_later(other)), len(uploads))
+        uploads.insert(place, upload)
+        for each in uploads[place:]:
+            each.change = None
+
+    def add(self, batch: Batch, source: tuple[int, str], listed: datetime | None) -> Upload:
+        """Store an upload, and return it. If it is a repeat of an earlier one, return that.
+
+        `source` is its `stamp` and `download`. `listed` is the roster's time, which is for the
+        latest upload as of the roster's own date, and so may not be for this one.
+        """
+        files, uploads = named(self.course, batch), self.history.uploads
+        new = as_upload(self.course, files, batch.about)
+        (new.stamp, new.download), new.unopened = source, [*batch.unopened]
+        is_timed_by_roster = not new.about.when
+        new.about.when = new.about.when or listed
+        if self._was_found_in_submitted(new):
+            self._complete_the_first(new, files, batch)
+            return uploads[0]
+        repeats = (u for u in reversed(uploads) if self._is_a_repeat(new, u, is_timed_by_roster))
+        known = next(repeats, None)
+        others = [self._time_of(upload) for upload in uploads if upload is not known]
+        if is_timed_by_roster and self._time_of(new) in others:
+            new.about.when = None
+        if not known:
+            keep_upload(self.course, self.student, new, files, batch.originals)
+            self._insert(new)
+            return new
+        if known.about.when:  # the first time that was given for these files stands
+            new.about.when, new.about.late = known.about.when, known.about.late
+        new.about.is_undated |= known.about.is_undated
+        known.about = new.about
+        return known
+
+    def _complete_the_first(self, new: Upload, files: dict[str, bytes], batch: Batch) -> None:
+        """Add the files that it lacks, without changing its time or undoing a TA's repair."""
+        first = self.history.uploads[0]
+        folder = self.course.folder("submitted", self.student)
+        added = {n: c for n, c in files.items() if not NOTEBOOK.search(n) and n not in first.files}
+        kept = {
+            e.name: e.read() for e in folder_entries(folder) if e.read and e.name in first.files
+        }
+        first.files, first.about = {n: digest(c) for n, c in (added | kept).items()}, new.about
+        if added:
+            keep_upload(self.course, self.student, first, added | kept, batch.originals)
+
+    def take_the_rosters_time(self, listed: datetime, corrects: bool) -> None:
+        """Note when the LMS last heard from the student. If it `corrects`, that is the upload's."""
+        history, known = self.history, [*map(self._time_of, self.history.uploads)]
+        seen, now = self._moment(history.last_seen), self._moment(listed)
+        if corrects and now not in known:
+            history.uploads[-1].about.when = listed
+        is_from_an_older_roster = seen and now and now in known and now < seen
+        if corrects or not is_from_an_older_roster:
+            history.last_seen = listed
+
+    def take_canvas_times(self, canvas: CanvasTimes) -> None:
+        for about in (upload.about for upload in self.history.uploads):
+            if told := canvas.files.get(about.attachment):
+                about.when, about.late, self.history.last_seen = told.when, told.late, told.newest

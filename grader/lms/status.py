@@ -1,0 +1,112 @@
+"""`grader status`: where the term stands, and what to do next. It changes nothing."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from assignment2.exceptions import listed
+from grader.course import Course
+from grader.lms.export import last_export
+from grader.roster import saved_roster
+from grader.scores.deadlines import policy_in_words
+from grader.scores.ledger import peek_at_the_log
+from grader.scores.standings import Standing, Status, standings_by
+
+_MEANINGS = {
+    Status.GRADED: "graded, and final",
+    Status.UNMARKED: "unmarked: written answers await a TA",
+    Status.REVIEW: "in review: a TA must decide something",
+    Status.FAILED: "could not be graded",
+}
+
+
+@dataclass
+class Term:
+    """The students who are at each stage."""
+
+    everyone: Sequence[Standing]
+    #: The format that grades leave in: the roster's LMS, or "csv".
+    kind: str
+    exported: list[Standing] = field(default_factory=list)
+    to_export: list[Standing] = field(default_factory=list)
+    #: They were final at the last export, but the LMS would not have taken their grades.
+    left_out: list[Standing] = field(default_factory=list)
+    #: Their exported score is no longer their final one.
+    outdated: list[Standing] = field(default_factory=list)
+
+    def having(self, status: Status) -> list[Standing]:
+        return [s for s in self.everyone if s.status is status and not s.awaits_grading]
+
+
+def _read_term(course: Course) -> Term:
+    roster = saved_roster(course)
+    term = Term([*standings_by(*peek_at_the_log(course))], "csv")
+    if roster and roster.lms != "plain":
+        term.kind = roster.lms
+    log = last_export(course, term.kind)
+    for s in term.everyone:
+        last = log.get(s.student)
+        is_final = s.status is Status.GRADED or (s.status is Status.MISSING and last)
+        if is_final and last and last.score == (s.score or 0):
+            (term.exported if last.is_written else term.left_out).append(s)
+            continue
+        term.outdated += [s] if last and last.is_written else []
+        term.to_export += [s] if is_final else []
+    return term
+
+
+def _names(students: Sequence[Standing]) -> str:
+    return listed([s.student for s in students], most=5)
+
+
+def _count(students: Sequence[Standing], label: str, are_named: bool = False) -> str:
+    return f"{len(students):>4} {label}" + (
+        f" ({_names(students)})" if are_named and students else ""
+    )
+
+
+def _next_step(course: Course, term: Term, folder: str) -> str:
+    export = f"grader export {folder}" + ("" if term.kind == "csv" else f" --format {term.kind}")
+    if not course.students():
+        collect = f"grader collect {folder} DOWNLOAD --roster SHEET"
+        return collect if course.editions else f"grader release {folder}"
+    if any(s.record.collected.is_half_done for s in term.everyone):
+        return f"grader collect {folder} DOWNLOAD, again, since it was interrupted"
+    if any(s.awaits_grading for s in term.everyone):
+        return f"grader grade {folder}"
+    if term.having(Status.REVIEW) or term.having(Status.UNMARKED):
+        return f"grader mark {folder}"
+    if term.to_export:
+        return export
+    if failed := term.having(Status.FAILED):
+        return (
+            f"grader mark {folder}, whose Review page says why {_names(failed)} could not be graded"
+        )
+    exported = {s.student for s in term.exported + term.left_out}
+    if any(s.student not in exported for s in term.having(Status.MISSING)):
+        return f"{export} --missing-as-zero, once no more work can come"
+    return "nothing, once the last export has been uploaded"
+
+
+def status_lines(course: Course, folder: str) -> Iterator[str]:
+    """`folder` is the course as the TA named it, for the command that they are to run next."""
+    term = _read_term(course)
+    everyone, missing = term.everyone, term.having(Status.MISSING)
+    waiting = [s for s in everyone if s.awaits_grading]
+    yield policy_in_words(course.settings).replace("**", "") or "There is no due date."
+    yield _count([s for s in everyone if s.status is not Status.MISSING], "handed in")
+    for status, meaning in _MEANINGS.items():
+        yield "    " + _count(
+            term.having(status), meaning, status in (Status.REVIEW, Status.FAILED)
+        )
+    yield "    " + _count(waiting, "not graded yet, or changed since")
+    yield _count(missing, "missing", are_named=True)
+    yield _count(term.exported, "exported" + ("" if term.kind == "csv" else f" for {term.kind}"))
+    if term.left_out:
+        yield _count(term.left_out, "left out of that export", are_named=True)
+    for cause, count in Counter(s.notes[0] for s in waiting).items():
+        yield f"Out of date for {count}: {cause}."
+    if term.outdated:
+        yield f"Out of date: the exported grades of {_names(term.outdated)}."
+    yield f"Next: {_next_step(course, term, shlex.quote(folder))}"

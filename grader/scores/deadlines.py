@@ -1,0 +1,115 @@
+"""When each student's work is due, and the late policy in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
+
+from assignment2.exceptions import BadInput, listed
+from grader import times
+from grader.course import Course
+from grader.files import write_file
+from grader.roster import Roster, saved_roster
+from grader.scores.extensions import Allowance, read_allowances
+from grader.settings import Settings
+
+#: Each student's due date, as Canvas last gave it.
+CANVAS_FILE = "canvas-due-dates.json"
+_DUE_DATES = TypeAdapter(dict[str, AwareDatetime])
+
+
+def save_canvas_due_dates(course: Course, due_dates: Mapping[str, datetime]) -> None:
+    write_file(course.root / CANVAS_FILE, _DUE_DATES.dump_json(dict(due_dates), indent=1))
+
+
+def canvas_due_dates(course: Course) -> dict[str, datetime]:
+    path = course.root / CANVAS_FILE
+    try:
+        return _DUE_DATES.validate_json(path.read_bytes()) if path.exists() else {}
+    except ValidationError:
+        raise BadInput(f"{path} is damaged. Delete it, and collect with --canvas again.") from None
+
+
+def latest(deadlines: Sequence[datetime | None]) -> datetime | None:
+    return max(filter(None, deadlines), key=lambda due: due.astimezone(UTC), default=None)
+
+
+class Deadlines:
+    """When each student's work is due. A student is known here by their id on the roster."""
+
+    def __init__(self, course: Course, roster: Roster | None) -> None:
+        self.settings, self.roster = course.settings, roster
+        self.allowances, self._in_canvas = read_allowances(course, roster), canvas_due_dates(course)
+
+    @property
+    def has_a_budget(self) -> bool:
+        listed = (allowance.days_left is not None for allowance in self.allowances.values())
+        return bool(self.settings.late.free_days) or any(listed)
+
+    def days_left(self, student: str) -> int:
+        """Return the student's free late days, before this assignment."""
+        left = self.allowances.get(student, Allowance()).days_left
+        return self.settings.late.free_days if left is None else left
+
+    def extension(self, student: str) -> datetime | None:
+        """Return the due date that course.toml or the late file gives this student."""
+        in_the_file = self.allowances.get(student, Allowance()).due
+        return self.settings.extensions.get(student) or in_the_file
+
+    def in_the_lms(self, student: str) -> datetime | None:
+        """Return the student's due date in the LMS. If that is not known, it is the course's."""
+        if not (due := self.settings.due):
+            return None
+        own = self._in_canvas.get(student) or (self.roster and self.roster.due(student, due))
+        return times.in_zone(own, due.tzinfo) if own else due
+
+    def due(self, partners: Sequence[str]) -> datetime | None:
+        """Return the latest of their due dates. The LMS can extend the handout's, not cut it."""
+        return latest(
+            [self.extension(s) or latest([self.settings.due, self.in_the_lms(s)]) for s in partners]
+        )
+
+
+def count_of_days(count: float, kind: str = "") -> str:
+    return f"{count:g} {kind}day{'' if count == 1 else 's'}"
+
+
+def policy_in_words(settings: Settings) -> str:
+    """The due date and the late policy, for students. Empty if there is no due date."""
+    if not (due := settings.due):
+        return ""
+    late, said = settings.late, [f"**Due {times.in_words(due)}.**"]
+    if late.percent_per_day and late.max_percent:
+        most = f", up to {late.max_percent:g}%" if late.max_percent < 100 else ""
+        cost = f"{late.percent_per_day:g}% of its points for each day or part of one{most}"
+        said.append(f"Late work loses {cost}.")
+        if late.grace_minutes:
+            said.append(f"The first {late.grace_minutes:g} minutes are not counted as late.")
+        if late.free_days:
+            budget = count_of_days(late.free_days, "free late ")
+            said.append(f"The course allows you {budget}; any that are left are spent first.")
+    return " ".join(said)
+
+
+def still_open(
+    course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    """Each way in which someone can still hand in without a penalty."""
+    deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
+    if due and due > now:
+        yield f"the assignment is not due until {times.in_words(due)}"
+    known = {*course.settings.extensions, *deadlines.allowances, *canvas_due_dates(course)}
+    own = {}
+    for student in sorted({*known, *partners, *(roster.students if roster else ())}):
+        with suppress(BadInput):  # their review says what is wrong with it
+            own[student] = deadlines.due(partners.get(student, [student]))
+    extended = {s: until for s, until in own.items() if until and until > now and until != due}
+    if extended:
+        who = listed([*extended], most=10)
+        yield f"an extension is open for {who}, until {times.in_words(max(extended.values()))}"
+    ends = [(until, deadlines.days_left(student)) for student, until in own.items()]
+    ends.append((due, course.settings.late.free_days))
+    last = max((until + timedelta(days) for until, days in ends if until and days), default=now)
+    if last > now:
+        yield f"free late days can be spent until {times.in_words(last)}"

@@ -1,0 +1,381 @@
+"""A class goes from each LMS's download to its upload.
+
+Ada is on time, Bo is two days late, Cy is as late but has an extension, and Di corrects a mistake
+a day late. Ed hands nothing in.
+"""
+
+import csv
+import io
+import json
+import threading
+import zipfile
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+from zoneinfo import ZoneInfo
+
+import pytest
+from helpers import call, contents, grades, one, read_csv, zipped
+from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, under, work
+
+from assignment2.exceptions import BadInput
+from grader.course import change_settings
+from grader.lms import canvas_api
+
+NAMES = {"ada": "Ada Lee", "bo": "Bo Ng", "cy": "Cy Ox", "di": "Di Fay", "ed": "Ed Poe"}
+NUMBERS = dict(zip(NAMES, range(101, 106), strict=True))
+EXPECTED = ["19", "15.2", "19", "17.1"]
+TOKEN = "7~sEcrEt"
+
+
+def march(day):
+    return datetime(2027, 3, day, 9, 5, tzinfo=ZoneInfo("America/New_York"))
+
+
+def attempts(course):
+    """Yield the student, the time and the zip of each attempt."""
+    right = zipped(work(course))
+    yield "di", march(1), zipped(work(course, **BUG))
+    for student, day in [("ada", 1), ("bo", 3), ("cy", 3), ("di", 2)]:
+        yield student, march(day), right
+
+
+@pytest.fixture
+def download(course):
+    change_settings(course.root, **NEW_YORK)
+    return Downloads(course)
+
+
+def exported(course, lms, *options):
+    assert [row["status"] for row in grades(grade(course)).values()].count("graded") == 4
+    return call("grader", "export", course.root, "--format", lms, *options)
+
+
+def feedback(course):
+    return zipfile.ZipFile(course.root / "feedback.zip").namelist()
+
+
+def test_moodle(course, download):
+    statuses = {"bo": " - 1 day 9 hours late", "di": " - 9 hours 6 mins late"}
+    for number, (student, when, content) in enumerate(attempts(course)):
+        status = "Submitted for grading" + statuses.get(student, "") * bool(number)
+        due = (
+            "Friday, 5 March 2027, 11:59 PM"
+            if student == "cy"
+            else "Monday, 1 March 2027, 11:59 PM"
+        )
+        row = participant(
+            NUMBERS[student], NAMES[student], status, f"{when:%A, %d %B %Y, %I:%M %p}", due
+        )
+        name = f"{NAMES[student]}_{NUMBERS[student]}_assignsubmission_file/hw.zip"
+        download({name: content}, WORKSHEET + row)
+    assert "“Grade”" in exported(course, "moodle")
+    assert [row["Grade"] for row in read_csv(course.root / "moodle.csv")] == EXPECTED
+
+
+def blackboard_files(course, usernames):
+    files = {}
+    for student, when, content in attempts(course):
+        stem = f"Assignment_2_{usernames[student]}_attempt_{when:%Y-%m-%d-%H-%M-%S}"
+        receipt = f"Name: {NAMES[student]} ({usernames[student]})\r\nAssignment: Assignment_2\r\n"
+        files |= {f"{stem}_my_work.zip": content, f"{stem}.txt": receipt.encode()}
+    return files
+
+
+def test_blackboard(course, download):
+    column = "HW 2 [Total Pts: 20 Score] |123456"
+    header = ["Last Name", "First Name", "Username", "Student ID", "Last Access", "Availability"]
+    header += ["Total [Total Pts: up to 30 Score] |1", "HW 1 [Total Pts: 10 Score] |2", column]
+    rows = [
+        [*name.split()[::-1], s, "", "", "Yes", "9", "9", "Needs Grading"]
+        for s, name in NAMES.items()
+    ]
+    csv.writer(sheet := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([header, *rows])
+    change_settings(course.root, extensions={"cy": "2027-03-05"})
+    done = download(blackboard_files(course, {s: s for s in NAMES}), "\ufeff" + sheet.getvalue())
+    assert (done.unplaced, done.nothing) == ([], ["ed"])
+    assert f"“{column}”" in exported(course, "blackboard", "--column", "hw 2")
+    rows = read_csv(course.root / "blackboard.csv")
+    assert [*rows[0]] == [*header[:4], column] and [row[column] for row in rows] == EXPECTED
+    assert download(download.last).outcomes == dict.fromkeys(["ada", "bo", "cy", "di"], "unchanged")
+
+
+@pytest.mark.parametrize("usernames", [NUMBERS, {s: f"s_{n}_1" for s, n in NUMBERS.items()}])
+def test_blackboard_with_no_roster_is_each_student(course, download, usernames):
+    done = download(blackboard_files(course, usernames))
+    assert [*done.outcomes] == [str(name) for name in usernames.values()][:4]
+
+
+def brightspace_files(course, between, has_usernames):
+    files = {"index.html": b"<html>"}
+    for student, when, content in attempts(course):
+        who = f"{student} " * has_usernames + NAMES[student]
+        files[f"{NUMBERS[student]}-55 - {who} - Mar {when.day}, 2027 905 AM{between}a - b.zip"] = (
+            content
+        )
+    return files
+
+
+COLUMN = "Assignment 2 Points Grade <Numeric MaxPoints:20 Weight:10>"
+BRIGHTSPACE = (
+    f"OrgDefinedId,Username,Last Name,First Name,{COLUMN},End-of-Line Indicator\n"
+    + "".join(
+        f"#00{NUMBERS[s]},#{s},{','.join(name.split()[::-1])},,#\n" for s, name in NAMES.items()
+    )
+)
+
+
+@pytest.mark.parametrize("between, has_usernames", [("/", False), (" - ", True)])
+def test_brightspace(course, download, between, has_usernames):
+    change_settings(course.root, extensions={"cy": "2027-03-05"})
+    assert download(brightspace_files(course, between, has_usernames), BRIGHTSPACE).unplaced == []
+    exported(course, "brightspace")
+    rows = read_csv(course.root / "brightspace.csv")
+    assert [*rows[0].values()] == ["#00101", "#ada", "19", "#"]
+    assert [row[COLUMN] for row in rows] == EXPECTED
+    assert feedback(course)[3].endswith(f"Di Fay - Mar 2, 2027 905 AM{between}feedback.html")
+
+
+def test_brightspace_with_no_roster_and_then_with_one(course, download):
+    done = download(brightspace_files(course, "/", False))
+    assert [*done.outcomes] == ["101", "102", "103", "104"]
+    change_settings(course.root, extensions={"cy": "2027-03-05"})
+    assert set(download(download.last, BRIGHTSPACE).outcomes.values()) == {"unchanged"}
+    exported(course, "brightspace")
+    assert [row[COLUMN] for row in read_csv(course.root / "brightspace.csv")] == EXPECTED
+
+
+def test_namesakes_in_brightspace_are_not_one_student(course, download):
+    files = brightspace_files(course, "/", False)
+    files["999-55 - Ada Lee - Mar 1, 2027 1035 PM/a.zip"] = zipped(work(course))
+    done = download(files, BRIGHTSPACE)
+    assert "ada" not in done.outcomes and "101, 999 would all be" in done.unplaced[0][1]
+
+
+def test_sakai(course, download):
+    change_settings(course.root, extensions={"cy": "2027-03-05"})
+    rows, files = {}, {}
+    for student, when, content in attempts(course):
+        first, last = NAMES[student].split()
+        utc, late = (
+            f"{when.astimezone(UTC):%Y-%m-%dT%H:%M:%S}Z",
+            "Late" if when.day > 1 else "On time",
+        )
+        rows[student] = f'"{student}","{student}","{last}","{first}","","{utc}","{late}"\n'
+        own = {
+            "timestamp.txt": utc.encode(),
+            "comments.txt": b"",
+            "Submission attachment(s)/a.zip": content,
+        }
+        files |= under(f"HW 2/{last}, {first}({student})/", own)
+        top = '"HW 2","SCORE_GRADE_TYPE"\n""\n"Display ID","ID","Last Name","First Name","grade","Submission date","Late submission"\n'
+        assert (
+            download(files | {"HW 2/grades.csv": (top + "".join(rows.values())).encode()}).unplaced
+            == []
+        )
+    assert "gives no maximum" in exported(course, "sakai")
+    upload = zipfile.ZipFile(course.root / "sakai.zip")
+    title, empty, header, *rows = csv.reader(upload.read("HW 2/grades.csv").decode().splitlines())
+    assert (title[0], empty, header[0]) == ("HW 2", [""], "Display ID")
+    assert [row[4] for row in rows] == EXPECTED
+    assert b"15.2" in upload.read("HW 2/Ng, Bo(bo)/Feedback Attachment(s)/feedback.html")
+
+
+def gradescope_files(submissions):
+    files, metadata = {}, "---\n"
+    for number, (students, when, content) in enumerate(submissions):
+        files[f"assignment_9_export/submission_{number}/a.zip"] = content
+        metadata += f"submission_{number}:\n  :submitters:\n"
+        for s in students:
+            metadata += (
+                f"  - :name: {NAMES[s]}\n    :sid: 0{NUMBERS[s]}\n    :email: {s}@example.org\n"
+            )
+        metadata += (
+            f"  :created_at: {when.astimezone(UTC):%Y-%m-%d %H:%M:%S}.123456000 Z\n  :score: 1.0\n"
+        )
+    return files | {"assignment_9_export/submission_metadata.yml": metadata.encode()}
+
+
+def test_gradescope(course, download):
+    change_settings(course.root, extensions={"0103": "2027-03-05"})
+    first, *latest = [([student], when, content) for student, when, content in attempts(course)]
+    download(gradescope_files([first]))
+    download(gradescope_files(latest))
+    rows = grades(grade(course))
+    assert [*rows] == ["0101", "0102", "0103", "0104"]
+    assert [(row["status"], row["score"]) for row in rows.values()] == [
+        ("graded", s) for s in EXPECTED
+    ]
+
+
+def test_gradescopes_partners_are_found_on_the_roster_by_address(course, download):
+    roster = "student_id,email\nada,ada@example.org\nbo,BO@example.org\n"
+    download(gradescope_files([(["ada", "bo"], march(1), zipped(work(course)))]), roster)
+    assert one(grade(course), "bo").group.members == ("ada", "bo")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "submission_{}/1_sums.ipynb",
+        "Student {} - 2027-03-01 10.35/1_sums.ipynb",
+        "Lee, Ada (u{})/1_sums.ipynb",
+        "hw2_s{}_20270301_103500_1_sums.ipynb",
+        "{}.ipynb",
+    ],
+)
+def test_a_download_that_matches_nothing_is_refused_by_name(course, download, name):
+    notebook, before = work(course)["1_sums.ipynb"], contents(course.root)
+    with pytest.raises(BadInput, match="download-1.zip: no file in it is any student's"):
+        download({name.format(number): notebook for number in range(3)})
+    assert contents(course.root).keys() - before.keys() <= {
+        course.root.relative_to(course.root) / ".lock"
+    }
+
+
+class Canvas(BaseHTTPRequestHandler):
+    """Gives two submissions a page. `server.trouble` has replies to give first."""
+
+    def do_GET(self):
+        server, address = self.server, urlsplit(self.path)
+        query, headers = parse_qs(address.query), {}
+        page = int(query.get("page", ["0"])[0])
+        if server.trouble:
+            status, body, headers = server.trouble.pop(0)
+        elif self.headers["Authorization"] != f"Bearer {TOKEN}":
+            status, body = 401, '{"errors":[{"message":"Invalid access token."}]}'
+        elif address.path != "/api/v1/courses/1/assignments/71/submissions":
+            status, body = 404, '{"errors":[{"message":"The specified resource does not exist."}]}'
+        else:
+            assert query["include[]"] == ["submission_history"]
+            status, body = 200, json.dumps(server.submissions[2 * page : 2 * page + 2])
+            following = (
+                f"{server.site}{address.path}?include%5B%5D=submission_history&page={page + 1}"
+            )
+            if server.submissions[2 * page + 2 :]:
+                headers = {"link": f'<{server.site}/x>; rel="current",<{following}>; rel="next"'}
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def canvas(course, monkeypatch):
+    """A Canvas of our own, on this machine. Its `files` are the class's download."""
+    monkeypatch.setenv("CANVAS_TOKEN", TOKEN)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(canvas_api, "_WAITS", (0, 0))
+    with HTTPServer(("127.0.0.1", 0), Canvas) as server:
+        server.site, server.trouble, server.files = f"http://127.0.0.1:{server.server_port}", [], {}
+        server.address = f"{server.site}/courses/1/assignments/71"
+        due = {s: f"2027-03-0{6 if s == 'cy' else 2}T04:59:59Z" for s in NAMES}
+        latest = {
+            s: {"user_id": NUMBERS[s], "cached_due_date": due[s], "submitted_at": None}
+            for s in NAMES
+        }
+        for attachment, (s, when, content) in enumerate(attempts(course), 900):
+            attempt = {
+                "submitted_at": when.astimezone(UTC).isoformat(),
+                "attachments": [{"id": attachment}],
+            }
+            history = [*latest[s].get("submission_history", []), attempt]
+            latest[s] |= attempt | {
+                "late": attempt["submitted_at"] > due[s],
+                "submission_history": history,
+            }
+            server.files[s] = (
+                f"{s}{'_LATE' * latest[s]['late']}_{NUMBERS[s]}_{attachment}_a.zip",
+                content,
+            )
+        server.submissions, server.files = [*latest.values()], dict(server.files.values())
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+GRADEBOOK = "Student,ID,Section,Assignment 2 (71)\n    Points Possible,,,20\n" + "".join(
+    f"{name},{NUMBERS[s]},A,\n" for s, name in NAMES.items()
+)
+
+
+def test_canvas(course, download, canvas):
+    download({"di_104_900_a.zip": zipped(work(course, **BUG))}, GRADEBOOK)
+    canvas.trouble += [(403, "403 Forbidden (Rate Limit Exceeded)", {}), (429, "", {})]
+    path = download.write(canvas.files)
+    said = call(
+        "grader", "collect", course.root, path, "--canvas", f"{canvas.address}?module_item_id=3"
+    )
+    assert "“Assignment 2 (71)”" in exported(course, "canvas")
+    assert [
+        row["Assignment 2 (71)"] for row in read_csv(course.root / "canvas.csv")[1:]
+    ] == EXPECTED
+    assert TOKEN not in said and not any(
+        TOKEN.encode() in c for c in contents(course.root).values()
+    )
+
+    download(path)  # with no token, the times stay
+    assert one(course, "102").score == 15.2
+    canvas.submissions[1] |= {"cached_due_date": "2027-03-04T04:59:59Z", "late": False}
+    download(path, canvas_address=canvas.address)  # the download still says LATE
+    assert (one(course, "102").status, one(course, "102").score) == ("graded", 19)
+
+
+def test_canvas_can_overrule_its_own_clock(course, download, canvas):
+    canvas.submissions[1]["late"] = False  # a teacher has taken the status away
+    download(canvas.files, GRADEBOOK, canvas_address=canvas.address)
+    assert one(grade(course), "102").lateness_flag.code == "lms-disagrees"
+
+
+def test_canvas_knows_that_a_download_is_old(course, download, canvas):
+    download({"di_104_900_a.zip": zipped(work(course))}, canvas_address=canvas.address)
+    assert "submission on Tuesday 2 March 2027, 09:05" in one(grade(course), "104").review[0]
+
+
+def test_canvas_gives_times_under_anonymous_grading(course, download, canvas):
+    files = {
+        "LATE_anon_aB3_902_a.zip": zipped(work(course)),
+        "anon_x9_903_a.zip": zipped(work(course)),
+    }
+    download(files, GRADEBOOK, canvas_address=canvas.address)
+    assert [one(grade(course), s).score for s in ("anon_aB3", "anon_x9")] == [15.2, 19]
+
+
+@pytest.mark.parametrize(
+    "trouble, message",
+    [
+        ([(401, "", {})], "refused the token in CANVAS_TOKEN"),
+        ([(403, "unauthorized", {})], "may not see"),
+        ([(404, "", {})], "no such assignment"),
+        ([(429, "", {})] * 3, "limiting this token's requests"),
+        ([(503, "", {})] * 3, "status 503"),
+        ([(200, "<html>Log in", {})], "not a list of submissions"),
+        ([(302, "", {"Location": "http://localhost:{port}/login"})], "has moved to localhost"),
+        ([(200, "[]", {"Link": '<http://localhost:{port}/>; rel="next"'})], "another site"),
+        ([(200, "[]", {})], "none of this download's files"),
+    ],
+)
+def test_if_canvas_fails_nothing_is_collected(course, download, canvas, trouble, message):
+    for status, body, headers in trouble:
+        canvas.trouble.append(
+            (status, body, {k: v.format(port=canvas.server_port) for k, v in headers.items()})
+        )
+    with pytest.raises(BadInput, match=message):
+        download(canvas.files, GRADEBOOK, canvas_address=canvas.address)
+    assert course.students() == [] and not course.roster_file.exists()
+
+
+def test_the_token_is_needed_and_goes_nowhere_in_the_clear(canvas, monkeypatch):
+    monkeypatch.setattr(canvas_api, "_THIS_MACHINE", ())
+    with pytest.raises(BadInput, match="must start with https"):
+        canvas_api.ask_canvas(canvas.address)
+    with pytest.raises(BadInput, match="address of the assignment's page"):
+        canvas_api.ask_canvas(canvas.site)
+    monkeypatch.undo()
+    monkeypatch.delenv("CANVAS_TOKEN", raising=False)
+    with pytest.raises(BadInput, match="needs an access token"):
+        canvas_api.ask_canvas(canvas.address)
