@@ -136,7 +136,7 @@ def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp
     alone = shutil.copytree(theirs, tmp_path / "alone")
     join(theirs)
     change_settings(theirs, gate=30, drop=["3_extra"])
-    hand_in(Course.open(theirs), "ada", notebooks(Course.open(theirs)))
+    hand_in(Course.open(theirs), "ada", notebooks(Course.open(theirs), why=""))
     (theirs / "handed-in/ada/assignment2/timestamp.txt").write_bytes(b"2027-03-02 12:00:00 UTC")
     (theirs / "source/assignment2/notes.py").write_bytes(b"the staff's")
     for root, names in [(alone, "ps1"), (theirs, "*")]:
@@ -159,6 +159,25 @@ def test_nbgrader_does_for_their_assignment_what_it_did_without_ours(theirs, tmp
         ("ada", "Ada", "17", "15.3"),
         ("bo", "", "", ""),
     ]
+
+
+def test_nbgraders_export_has_only_final_scores_and_loses_no_file(theirs):
+    join(theirs)
+    change_settings(theirs, gate=30, drop=["2_chain", "3_extra"], due=None)
+    course = Course.open(theirs)
+    hand_in(course, "ada", notebooks(course))
+    hand_in(course, "bo", notebooks(course, why=""))
+    hand_in(course, "cy", notebooks(course, why="") | {"x.ipynb": b"{"})
+    grade_class(course)
+    assert [row["status"] for row in grades(course).values()] == ["unmarked", "graded", "review"]
+    ours = (theirs / "grades.csv").read_bytes()
+    run("nbgrader", "export", "--student=bo", "--assignment=assignment2", cwd=theirs)
+    assert (theirs / "grades.csv").read_bytes() == ours
+    assert [row["student_id"] for row in read_csv(theirs / "grades-selected.csv")] == ["bo"]
+    run("nbgrader", "export", cwd=theirs)
+    rows = [row for row in read_csv(theirs / "grades.csv") if row["assignment"] == "assignment2"]
+    assert [(row["raw_score"], row["score"]) for row in rows] == [("", ""), ("7", "7"), ("", "")]
+    assert ours in contents(theirs / "backups" / "exports").values()
 
 
 def test_our_folders_are_as_closed_as_their_source_folder(theirs):

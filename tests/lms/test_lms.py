@@ -161,7 +161,7 @@ def test_folders_and_zips_with_a_plain_roster(course, tmp_path):
     assert done.outcomes == {"ada": "new", "bo": "new", "evil": "refused"} and done.nothing == [
         "=cy"
     ]
-    assert "any of =cy, bo" in done.unplaced[0][1] and "evil.zip: refused" in done.unplaced[1][1]
+    assert "any of =cy, bo" in done.unplaced[0][1] and "evil.zip: refused" in done.notes[0]
     shutil.rmtree(folder / "ADA")
     save(folder / "ada.zip", zipped(work(course, double="")))
     assert collect(course, folder).outcomes["ada"] == "replaced"

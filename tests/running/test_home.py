@@ -93,6 +93,11 @@ def test_62_mb_of_output_is_left_at_home(course, work, at_home, tmp_path):
     assert handed_in(course, tmp_path).auto == 17
 
 
+def test_submit_does_not_write_over_a_notebook(work, at_home):
+    assert "is not a zip, and was left" in at_home("submit", "--out", "1_sums.ipynb", code=2)
+    assert Path("1_sums.ipynb").read_bytes().startswith(b"{")
+
+
 def test_an_old_zip_is_kept_if_no_new_one_can_be_written(work, at_home):
     work.update(dict.fromkeys(work, b"{"), **{"submission.zip": b"old"})
     said = at_home("submit", code=2)

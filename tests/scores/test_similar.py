@@ -71,7 +71,8 @@ def test_rare_work_is_listed_and_nothing_else_changes(course):
     assert pairs.keys() == {("'=ada", "bob"), ("cy", "di")}
     assert "prose in why" in pairs["'=ada", "bob"] and "code in mean" in pairs["cy", "di"]
     now = contents(course.root)
-    assert {p.name for p in now if now[p] != before.get(p)} == {"similar.csv", "similar.html"}
+    changed = {p.name for p in now if now[p] != before.get(p) and p.parts[0] != "exports"}
+    assert changed == {"similar.csv", "similar.html"}
     page = BeautifulSoup((course.root / "similar.html").read_bytes(), "html.parser")
     assert not page(["script", "img"]) and HOSTILE in page.get_text()
     assert any("two baskets" in mark.get_text() for mark in page("mark"))

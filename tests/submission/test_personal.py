@@ -175,11 +175,12 @@ def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
         s: (personal_points(one(course, s), course), rows[s]["status"]) for s in rows if s != "ada"
     }
     assert found == {
-        "old": (7, "unmarked"),
+        "old": (7, "review"),
         "updated": (8, "unmarked"),
         "named_later": (0, "review"),
         "new": (8, "unmarked"),
     }
+    assert {flag.code for flag in one(course, "old").flags} == {"not-in-handout"}  # new exercises
     assert "practice" not in rows["old"]["notes"]
     assert "the cases of an earlier handout" in rows["named_later"]["notes"]
 
