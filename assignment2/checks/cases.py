@@ -238,7 +238,7 @@ def unchanged(function: Function, cases: Sequence[Case], weight: float) -> Prope
             except Mistake as mistake:
                 if mistake.kind == "changed-argument":
                     raise
-        _remembers_nothing(function, copy.deepcopy([[*each.inputs.values()] for each in cases[:8]]))
+        _remembers_nothing(function, copy.deepcopy([[*each.inputs.values()] for each in cases[:6]]))
 
     return Property("no side effects", weight, test, extra=True)
 

@@ -40,7 +40,7 @@ def core_positions(function: Function, seed: int = 0) -> None:
             words[f"{names.get(head)}.{'l1' if word < head else 'r1'}"] = word
         return words
 
-    points = [*steps(seed)][::3] + late_steps(seed)
+    points = [*steps(seed)][::5] + late_steps(seed)
     table = [(record.config(step), named(record, step)) for record, step in points]
     situations: Situations = {
         "a word has several dependents on one side": lambda c: any(

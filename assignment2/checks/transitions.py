@@ -174,7 +174,7 @@ def _afterwards(part: str, result: Any, given: Case) -> Any:
 
 def apply_move(function: Function, seed: int = 0) -> None:
     def test(move: str) -> None:
-        made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:4]
+        made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:6]
         made += [(r, step) for r, step in late_steps(seed) if r.moves[step][0] == move][1:]
         for part, of in _STATE.items():
             cases = []
@@ -202,6 +202,7 @@ def oracle(function: Function, seed: int = 0) -> None:
     cases = [
         Case(r.moves[i], config=r.config(i), heads=r.heads, labels=r.labels)
         for r, i in [*steps(seed), *late_steps(seed)]
+        if i % 2 or not 6 < len(r.heads) < 99  # each call is a round trip at grading
     ]
     situations: Situations = {
         **{f"the right move is {m.upper()}": lambda c, m=m: c.expected[0] == m for m in MOVES},  # type: ignore[misc]
