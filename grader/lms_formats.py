@@ -43,8 +43,8 @@ FORMATS = {
         grade_column="Grade",
         path_pattern=(
             r"(?P<upload>[^/]*\((?P<who>[^/()]+)\)[/_])"
-            r"(?:Submission attachment\(s\)[/_](?P<file>.+)"
-            r"|Feedback Attachment\(s\).*|[^/]*(?:timestamp|comments)\.txt|[^/]*Text\.html)"
+            r"(?:(?:Submission attachment\(s\)[/_]|[^/]*_(?=submissionText\.html))(?P<file>.+)"
+            r"|Feedback Attachment\(s\).*|[^/]*(?:timestamp|comments)\.txt|feedbackText\.html)"
         ),
         feedback_place="Feedback Attachment(s)/",
     ),
@@ -68,7 +68,7 @@ FORMATS = {
         returned_columns=("orgdefinedid", "username", "end-of-line indicator"),
         path_pattern=(
             r"(?P<upload>(?P<user>\d+)-\d+ - (?P<who>[^/]+?) - "
-            r"(?P<time>[^/]*?\d{4},? \d{3,4}(?: ?[AP]M)?)(?:/| - ))(?P<file>.+)"
+            r"(?P<time>(?:(?! - )[^/])*?\d{4},? \d{3,4}(?: ?[AP]M)?)(?:/| - ))(?P<file>.+)"
         ),
         feedback_place="",
     ),
@@ -90,4 +90,4 @@ FORMATS = {
     ),
 }
 #: Any other table with a column of ids.
-PLAIN = LmsFormat("a plain CSV", id_columns=("student_id", "student id", "id", "username", "login"))
+PLAIN = LmsFormat("a plain CSV", id_columns=("student_id", "id", "username", "login"))

@@ -42,9 +42,7 @@ def write_output(course: Course, path: Path, content: bytes, advice: str = "") -
     refuse_an_input(course, path)
     if holds_work(course, path) and path.read_bytes() != content:
         cause = "this course did not write it, or someone has changed it since"
-        cure = f"{advice} Otherwise rename" if advice else "Rename"
-        raise BadInput(
-            f"{path} was left as it is, because {cause}. {cure} it, or use another name."
-        )
+        cure = "Rename it, or give the command another file to write."
+        raise BadInput(f"{path} was left as it is, because {cause}. {advice or cure}")
     allow_replacing(course, content)
     write_file(path, content)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
@@ -27,11 +27,8 @@ _SPELLINGS = (
 )
 #: The columns that we read, each under any of these names.
 GROUP = ("group",)
-DUE = ("due date", "due_date")
-TIME = (
-    *("submitted_at", "submitted at", "timestamp"),
-    *("last modified (submission)", "submission date"),
-)
+DUE = ("due date",)
+TIME = ("submitted_at", "timestamp", "last modified (submission)", "submission date")
 _NAMES = ("student", "full name", "name")
 _OTHER_IDS = ("sis user id", "sis login id", "orgdefinedid", "display id", "id number")
 _ALIASES = (*PLAIN.id_columns, *_OTHER_IDS, *_NAMES, "email", "email address")
@@ -45,6 +42,14 @@ _EXPECTED = f"an LMS's own sheet of grades, or a column called student_id. {IN_E
 def fold(text: str) -> str:
     """For comparing names: without case, spacing, or the difference in how macOS stores accents."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def letters(text: str) -> str:
+    """Keep only the letters and digits, so that "Submitted At" and "submitted_at" are the same."""
+    return re.sub(r"[\W_]", "", fold(unicodedata.normalize("NFKC", text)))
+
+
+_letters_of_a_column = cache(letters)
 
 
 def is_safe_id(student: str) -> bool:
@@ -71,11 +76,12 @@ class Roster:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {fold(name): i for i, name in enumerate(self.header)}
+        return {letters(name): i for i, name in reversed([*enumerate(self.header)])}
 
     def column(self, *names: str) -> int | None:
         """Return the position of the first of these columns that the roster has."""
-        return next((self._positions[name] for name in names if name in self._positions), None)
+        found = (self._positions.get(_letters_of_a_column(name)) for name in names)
+        return next((position for position in found if position is not None), None)
 
     def value(self, student: str, *columns: str) -> str:
         """Return a student's cell in the first of these columns. Empty if either is missing."""
@@ -98,6 +104,11 @@ class Roster:
 
     def submitted_at(self, student: str) -> datetime | None:
         return self._read_time(student, self.value(student, *TIME))
+
+    def grade_column(self, position: int) -> re.Match[str] | None:
+        """Match a column's header, if it is one that the LMS takes grades from."""
+        pattern = self.format.grade_column
+        return re.fullmatch(pattern, self.header[position], re.I) if pattern else None
 
     def status(self, student: str) -> str:
         """Return what Moodle or Sakai says of the submission, in lower case."""
@@ -156,7 +167,7 @@ def _lms(header: list[str]) -> str:
             own = {"canvas": "section", "blackboard": "last access"}.get(lms)
             if not own or own in names or has_grades:
                 return lms
-    return "plain" if names & set(PLAIN.id_columns) else ""
+    return "plain" if {*map(letters, names)} & {*map(letters, PLAIN.id_columns)} else ""
 
 
 def _add_student(roster: Roster, line: int, row: list[str], cell: str) -> None:
@@ -178,6 +189,7 @@ def read_roster(path: Path, text: str | None = None) -> Roster:
     """Read the file or, if its `text` is given, only name it in any error."""
     above, ((first, header), *rows) = read_rows(path, _lms, _EXPECTED, text=text)
     spelling = {fold(name): name for name in _SPELLINGS}
+    spelling |= {"org defined id": "OrgDefinedId", "end of line indicator": "End-of-Line Indicator"}
     header = [spelling.get(fold(name), unquoted(name.strip())) for name in header]
     while not header[-1]:
         header.pop()

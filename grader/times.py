@@ -16,7 +16,7 @@ from dateutil import parser
 
 from assignment2.exceptions import BadInput
 
-_YEARS = range(1970, 2200)
+_YEARS = range(1970, 9000)
 
 
 def in_zone(when: datetime, zone: tzinfo | None) -> datetime:

@@ -204,7 +204,10 @@ def export(
         raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
     opened = open_course(course)
     everyone = _standings(opened)
-    everyone = with_zeros(opened, everyone) if missing_as_zero else everyone
+    if missing_as_zero:
+        everyone = with_zeros(opened, everyone)
+        zeros = [s.student for s in everyone if s.status is Status.MISSING and s.score == 0]
+        print(f"Missing, and so given 0: {', '.join(zeros) or 'nobody'}.")
     out = out or course / {"csv": "grades.csv", "sakai": "sakai.zip"}.get(kind, f"{kind}.csv")
     if kind == Format.csv:
         export_csv(opened, everyone, out, exercises)

@@ -10,7 +10,7 @@ from pathlib import Path
 from assignment2.exceptions import BadInput, decode, listed
 from assignment2.notebook.files import digest
 from grader.course import Course
-from grader.lms import canvas, rosters
+from grader.lms import canvas, rosters, unplaced
 from grader.lms.canvas_api import CanvasTimes, ask_canvas
 from grader.lms.common import OwnFiles
 from grader.lms.downloads import Download, by_student, read_download
@@ -118,8 +118,9 @@ class _Collecting:
         for cause in describe(batch.unopened.values()):
             self.done.notes.append(f"not opened, from {student}: {cause}")
         if not batch.notebooks and batch.others and not batch.unopened:
-            only = ", ".join([*batch.others][:5])
-            self.done.notes.append(f"no notebook from {student}, only {only}")
+            only, folder = ", ".join([*batch.others][:5]), self.course.folder("submitted", student)
+            rest = ". Their earlier notebooks still count." if any(folder.glob("*.ipynb")) else ""
+            self.done.notes.append(f"no notebook from {student}, only {only}{rest}")
 
     def _with_the_lms_times(self, label: str, work: Resubmissions, is_timed: bool) -> None:
         """`is_timed` says that the download has its own times, which overrule the roster's."""
@@ -147,7 +148,8 @@ class _Collecting:
         is_refused = upload.files.keys() <= {*upload.unopened}
         self.done.outcomes[student] = "refused" if is_refused else outcome
         self.done.untimed += not upload.about.when
-        self._report(student, found[-1])
+        for batch in found:
+            self._report(student, batch)
 
     def absent_student(self, label: str, student: str) -> None:
         """The roster or Canvas may have a new time for someone whom this download lacks."""
@@ -179,8 +181,13 @@ def _notes_on_the_class(
     if claimed := [s for s, about in abouts.items() if about.has_own_timestamp and not about.when]:
         cure = "If nbgrader's exchange made these folders, add --trust-timestamps"
         notes.append(f"timestamp.txt is ignored for {listed(claimed)}, who could write it. {cure}.")
-    if done.untimed and settings.due:
-        notes.append(f"{done.untimed} have no time. They get no late penalty, or go to review.")
+    others = (s for s, a in abouts.items() if not (a.when or a.attachment or a.has_own_timestamp))
+    if settings.due and (untimed := [*others]):
+        cure = "A roster with `submitted_at` gives one"
+        notes.append(f"No time is known for {listed(untimed)}, so no lateness is either. {cure}.")
+    if waiting := unplaced.awaiting_an_owner(course):
+        cure = "Type each one's student_id there, or `none`, and collect again"
+        notes.append(f"{course.root / unplaced.FILE} lists {len(waiting)} with no owner. {cure}.")
     if settings.due and not settings.timezone:
         notes.append("course.toml has no `timezone`, so a change of the clocks can cause reviews.")
     return notes
@@ -204,7 +211,8 @@ def collect(
         download = read_download(source, _merged(course, saved, given, []), open_files)
         inside = _sheet_inside(download, source)
         roster = _merged(course, _merged(course, saved, inside, done.notes), given, done.notes)
-        owned, done.unplaced = by_student(download, roster, [*course.masters]), download.unplaced
+        owned = by_student(download, roster, [*course.masters], unplaced.read_unplaced(course))
+        done.unplaced += download.unplaced
         if not owned:
             causes = [f"\n  {file}: {cause}" for file, cause in done.unplaced[:5]]
             cure = "docs/lms.md lists the downloads that are understood"
@@ -214,6 +222,8 @@ def collect(
         times, ids = _roster_times(course, roster), _ids_in_use(course, roster, owned)
         in_gradescope = _gradescopes_groups(owned) if download.lms == "gradescope" else {}
         done.notes += _save_who_is_who(course, saved, roster, groups_file, in_gradescope)
+        tops = {entry.name.partition("/")[0] for entry in download.entries}
+        unplaced.update_unplaced(course, tops, download.unplaced)
         if canvas_address:
             files = ((s, canvas_times.files.get(own[0][0].attachment)) for s, own in owned.items())
             by_file = {student: told.due for student, told in files if told and told.due}

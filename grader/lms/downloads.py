@@ -3,7 +3,7 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +15,7 @@ from grader.course import NAME
 from grader.lms import canvas, moodle
 from grader.lms.common import OwnFiles, Placed
 from grader.lms.patterns import PatternDownload, format_of
+from grader.lms.unplaced import Unplaced
 from grader.roster import Aliases, Roster, fold, student_called
 from grader.submission.archives import archive_entries, folder_entries
 
@@ -115,12 +116,8 @@ def read_download(source: Path, roster: Roster | None, open_files: ExitStack) ->
 def _why_not_one_student(own: OwnFiles, has_a_roster: bool) -> str:
     owners = sorted({placed.owner for placed, _ in own if placed.owner})
     if len(owners) > 1:
-        cure = (
-            "put them in submitted/ yourself"
-            if has_a_roster
-            else "give the LMS's sheet as --roster"
-        )
-        return f"{listed(owners)} would all be the student {own[0][0].student}; {cure}"
+        cure = "" if has_a_roster else "; give the LMS's sheet as --roster"
+        return f"{listed(owners)} would all be the student {own[0][0].student}{cure}"
     folders = defaultdict(set)
     for placed, _ in own:
         folder, _, name = placed.file.rpartition("/")
@@ -147,17 +144,43 @@ def _placer(
     return lambda path: [alone(path)]
 
 
+def _as_the_ta_says(
+    path: str, student: str, by_name: Callable[[str], list[Placed]]
+) -> list[Placed]:
+    """Give a file to this student, with whatever else its name says, such as its time."""
+    top, _, rest = path.partition("/")
+    try:
+        found = by_name(path)[:1]
+    except BadInput:
+        found = [Placed(student, rest or top, "")]
+    return [replace(placed, student=student, owner="", id_without_roster="") for placed in found]
+
+
 def by_student(
-    download: Download, roster: Roster | None, notebooks: Sequence[str]
+    download: Download,
+    roster: Roster | None,
+    notebooks: Sequence[str],
+    chosen: Mapping[str, Unplaced],
 ) -> dict[str, OwnFiles]:
-    """Return each student's files, and add the rest to the download's `unplaced`."""
-    owned, owners = defaultdict[str, OwnFiles](list), _placer(download, roster, notebooks)
+    """Return each student's files, and add the rest to the download's `unplaced`.
+
+    `chosen` has what a TA has said of the files that could not be placed before.
+    """
+    owned = defaultdict[str, OwnFiles](list)
+    owners, by_name = (_placer(download, each, notebooks) for each in (roster, None))
     for entry in download.entries:
+        choice = chosen.get(entry.name.partition("/")[0], Unplaced())
         try:
-            for placed in owners(entry.name):
-                owned[placed.student].append((placed, entry))
+            if choice.owner and not choice.is_nobodys:
+                student = student_called(choice.owner, roster.aliases if roster else None)
+                found = _as_the_ta_says(entry.name, student, by_name)
+            else:
+                found = [] if choice.is_nobodys else owners(entry.name)
         except BadInput as error:
             download.unplaced.append((entry.name, str(error)))
+            continue
+        for placed in found:
+            owned[placed.student].append((placed, entry))
     for student in list(owned):
         if cause := _why_not_one_student(owned[student], bool(roster)):
             tops = {entry.name.partition("/")[0]: None for _, entry in owned.pop(student)}

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from assignment2.exceptions import BadInput, listed
 from grader.course import Course
 from grader.files import write_file, zip_bytes
-from grader.lms import canvas
+from grader.lms import canvas, unplaced
 from grader.lms.grade_sheets import GradeSheet
 from grader.lms_formats import FORMATS
 from grader.outputs import FOLDER, write_output
@@ -68,6 +68,10 @@ def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
         cause = f"{listed(strangers)} handed in work under an id that the roster lacks"
         raise BadInput(f"nobody was given 0, because {cause}. It may be a missing student's.")
 
+    if waiting := unplaced.awaiting_an_owner(course):
+        cause = f"{course.root / unplaced.FILE} has no owner for {listed(waiting)}"
+        raise BadInput(f"nobody was given 0, because {cause}. It may be a missing student's.")
+
     def zeroed(s: Standing) -> Standing:
         if s.due and s.due != course.settings.due and s.due > now:
             return replace(s, notes=[*s.notes, f"their extension lasts until {in_words(s.due)}"])
@@ -111,7 +115,7 @@ def _why_left_out(sheet: GradeSheet, s: Standing, student: str) -> str:
         return f": {cause}"
     if s.status is Status.MISSING and s.score is not None:
         has = sheet.grade_of(student)
-        return f" (missing): the sheet has {has:g} for them" if has else ""
+        return f" (missing): the sheet has {has} for them" if has not in ("", "0") else ""
     if s.status is not Status.GRADED or s.score is None:
         causes = s.review or (s.notes if s.score is None else ["written answers await a TA"])
         return f" ({s.status}): {'; '.join(causes)}"
@@ -147,8 +151,8 @@ def _grades(
             grade = out_of
         elif grade > out_of and sheet.roster.lms == "brightspace":
             said.append(f"{s.student} has {grade:g}, which needs the grade item's Can Exceed")
-        if (before := sheet.grade_of(student)) not in (None, grade):
-            said.append(f"changes {s.student} from {before:g} to {grade:g}")
+        if (before := sheet.grade_of(student)) not in ("", number(grade)):
+            said.append(f"changes {s.student} from {before} to {grade:g}")
         yield s, student, grade
 
 

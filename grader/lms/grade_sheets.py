@@ -20,7 +20,7 @@ _SECOND_UPLOAD = (
 
 def _choose_the_column(roster: Roster, wanted: str | None) -> int:
     """Choose by the whole title. With no title to go by, only a lone, empty column will do."""
-    found = {i: re.fullmatch(roster.format.grade_column, n) for i, n in enumerate(roster.header)}
+    found = {i: roster.grade_column(i) for i in range(len(roster.header))}
     titles = {i: match.groupdict().get("title") for i, match in found.items() if match}
     if not titles:
         raise BadInput(f"{roster.path} has no column for points. Download the sheet with one.")
@@ -56,12 +56,12 @@ class GradeSheet:
 
     @property
     def _points_possible(self) -> list[list[str]]:
-        return [row for row in self.roster.preamble if "points possible" in map(fold, row[:2])]
+        return [row for row in self.roster.preamble if "points possible" in map(fold, row)]
 
     @property
     def _maximum_text(self) -> str:
         roster = self.roster
-        found = re.fullmatch(roster.format.grade_column, roster.header[self.target])
+        found = roster.grade_column(self.target)
         in_rows = (roster.value(student, "maximum grade") for student in roster.students)
         texts = [found and found.groupdict().get("maximum"), *in_rows]
         return next(
@@ -75,11 +75,12 @@ class GradeSheet:
         except BadInput as error:
             raise BadInput(f"{self.roster.path}: the maximum grade {error}") from None
 
-    def grade_of(self, student: str) -> float | None:
-        """Return the grade that the LMS had when the sheet was downloaded."""
+    def grade_of(self, student: str) -> str:
+        """Return the grade that the LMS had when the sheet was downloaded. Empty if it had none."""
+        cell = self.roster.students[student][self.target]
         with suppress(BadInput):
-            return read_number(self.roster.students[student][self.target])
-        return None
+            return number(read_number(cell))
+        return "" if fold(cell) in _NO_GRADE else cell
 
     def why_skipped(self, student: str) -> str:
         """Say why a grade for this student should not go to the LMS. Empty if it should."""
@@ -107,10 +108,14 @@ class GradeSheet:
             for i, name in enumerate(map(fold, roster.header))
             if i == self.target or (name in wanted if wanted else name != "feedback comments")
         ]
-        rows = [
-            roster.header,
-            *(["    Points Possible", "", *r[2:]] for r in self._points_possible),
-        ]
+        rows = [roster.header]
+        for row in self._points_possible:  # Canvas knows this row by its indented label
+            rows.append(
+                [
+                    "    Points Possible",
+                    *("" if fold(c) == "points possible" else c for c in row[1:]),
+                ]
+            )
         for student, grade in grades.items():
             rows.append(row := list(roster.students[student]))
             row[self.target] = number(grade).replace(".", "," if has_commas else ".")

@@ -5,13 +5,9 @@ from collections import defaultdict
 
 from assignment2.exceptions import BadInput
 from grader.lms.common import Placed
-from grader.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, student_called
+from grader.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, letters, student_called
 
 _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)")
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", fold(name))
 
 
 def _as_a_folder(name: str) -> str:
@@ -40,12 +36,12 @@ class Worksheet:
         #: By the letters and digits of a group's name, and then by the name, its members.
         self._groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for student in roster.students:
-            if key := _letters(group := roster.value(student, *GROUP)):
+            if key := letters(group := roster.value(student, *GROUP)):
                 self._groups[key][fold(group)].append(student)
 
     def _members(self, name: str) -> list[str]:
         """Punctuation may have been dropped, so it counts only where it tells two groups apart."""
-        alike = self._groups.get(_letters(name), {})
+        alike = self._groups.get(letters(name), {})
         if len(alike) > 1:
             exact = [group for group in alike if _as_a_folder(group) == _as_a_folder(name)]
             if len(exact) != 1:
@@ -58,9 +54,9 @@ class Worksheet:
         student = student_called(number, self.roster.aliases)
         identifier = self.roster.value(student, "identifier")
         called = self.roster.value(student, "full name") or identifier
-        is_blind = _letters(name) == re.sub(r"\d", "", _letters(identifier))
-        words = map(_letters, re.sub(r"\d", "", called).split())
-        if not is_blind and not all(word in _letters(name) for word in words):
+        is_blind = letters(name) == re.sub(r"\d", "", letters(identifier))
+        words = map(letters, re.sub(r"\d", "", called).split())
+        if not is_blind and not all(word in letters(name) for word in words):
             cure = "If it is a group's, give a worksheet that has the Group column"
             raise BadInput(f"participant {number} is {called}, and not {name}. {cure}")
         return student

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import NOTEBOOK, digest
 from grader.course import Course
+from grader.files import write_file
 from grader.lms.canvas_api import CanvasTimes
 from grader.lms.uploads import Batch, as_upload, named
 from grader.scores.records import load_record
@@ -19,6 +20,7 @@ from grader.submission.history import (
     keep_upload,
     load_history,
     student_files,
+    upload_folder,
     with_its_time,
 )
 from grader.times import in_zone
@@ -105,7 +107,7 @@ class Resubmissions:
         is_timed_by_roster = not new.about.when
         new.about.when = new.about.when or listed
         if self._was_found_in_submitted(new):
-            self._complete_the_first(new, files, batch)
+            self._complete_the_first(new, files)
             return uploads[0]
         repeats = (u for u in reversed(uploads) if self._is_a_repeat(new, u, is_timed_by_roster))
         known = next(repeats, None)
@@ -116,23 +118,23 @@ class Resubmissions:
             keep_upload(self.course, self.student, new, files, batch.originals)
             self._insert(new)
             return new
-        if known.about.when:  # the first time that was given for these files stands
-            new.about.when, new.about.late = known.about.when, known.about.late
+        new.about.when = known.about.when or new.about.when  # the first time that is given stands
+        if new.about.attachment and new.stamp > known.stamp:
+            known.stamp = new.stamp  # Canvas's verdict is as new as its download
+        else:
+            new.about.late = known.about.late
         new.about.is_undated |= known.about.is_undated
         known.about = new.about
         return known
 
-    def _complete_the_first(self, new: Upload, files: dict[str, bytes], batch: Batch) -> None:
-        """Add the files that it lacks, without changing its time or undoing a TA's repair."""
+    def _complete_the_first(self, new: Upload, files: dict[str, bytes]) -> None:
+        """Add the files that it lacks. They came with it, so its time does not change."""
         first = self.history.uploads[0]
-        folder = self.course.folder("submitted", self.student)
-        added = {n: c for n, c in files.items() if not NOTEBOOK.search(n) and n not in first.files}
-        kept = {
-            e.name: e.read() for e in folder_entries(folder) if e.read and e.name in first.files
-        }
-        first.files, first.about = {n: digest(c) for n, c in (added | kept).items()}, new.about
-        if added:
-            keep_upload(self.course, self.student, first, added | kept, batch.originals)
+        for name in (n for n in files if not NOTEBOOK.search(n) and n not in first.files):
+            write_file(upload_folder(self.course, self.student, first) / name, files[name])
+            first.files[name] = new.files[name]
+        new.about.when = new.about.when or first.about.when
+        first.about = new.about
 
     def take_the_rosters_time(self, listed: datetime, corrects: bool) -> None:
         """Note when the LMS last heard from the student. If it `corrects`, that is the upload's."""

@@ -3,7 +3,6 @@
 The new one wins wherever it has a cell. A student or a column that it lacks stays as it was.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -27,11 +26,11 @@ def _cells(roster: Roster, row: list[str]) -> dict[str, str]:
     return {_meaning(roster, i): cell for i, cell in enumerate(row)}
 
 
-def _is_the_lms_own(roster: Roster, column: str) -> bool:
+def _is_the_lms_own(roster: Roster, position: int) -> bool:
     """Whether a column's absence from a fresh sheet means that the LMS no longer has it."""
     if roster.lms == "moodle":
-        return fold(column) in (*DUE, "scale", "maximum grade")
-    return roster.lms != "plain" and bool(re.fullmatch(roster.format.grade_column, column))
+        return position in map(roster.column, (*DUE, "scale", "maximum grade"))
+    return bool(roster.grade_column(position))
 
 
 def _in_terms_of(base: Roster, other: Roster, student: str) -> str:
@@ -56,7 +55,7 @@ def merge_rosters(course: Course, old: Roster, new: Roster) -> Roster:
     is_fresh = base is new and base.lms == other.lms
     header = {_meaning(base, i): name for i, name in enumerate(base.header)}
     for i, name in enumerate(other.header):
-        if not (is_fresh and _is_the_lms_own(old, name)):
+        if not (is_fresh and _is_the_lms_own(old, i)):
             header.setdefault(_meaning(other, i), name)
     rows = {student: _cells(base, row) for student, row in base.students.items()}
     for student, row in other.students.items():

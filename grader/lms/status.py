@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from assignment2.exceptions import listed
 from grader.course import Course
+from grader.lms import unplaced
 from grader.lms.export import last_export
 from grader.roster import saved_roster
 from grader.scores.deadlines import policy_in_words
@@ -73,6 +74,8 @@ def _next_step(course: Course, term: Term, folder: str) -> str:
         return collect if course.editions else f"grader release {folder}"
     if any(s.record.collected.is_half_done for s in term.everyone):
         return f"grader collect {folder} DOWNLOAD, again, since it was interrupted"
+    if unplaced.awaiting_an_owner(course):
+        return f"fill in {folder}/{unplaced.FILE}, and then grader collect {folder} DOWNLOAD"
     if any(s.awaits_grading for s in term.everyone):
         return f"grader grade {folder}"
     if term.having(Status.REVIEW) or term.having(Status.UNMARKED):
@@ -105,6 +108,8 @@ def status_lines(course: Course, folder: str) -> Iterator[str]:
     yield _count(term.exported, "exported" + ("" if term.kind == "csv" else f" for {term.kind}"))
     if term.left_out:
         yield _count(term.left_out, "left out of that export", are_named=True)
+    if files := unplaced.awaiting_an_owner(course):
+        yield f"{len(files):>4} files or folders with no owner ({listed(files)})"
     for cause, count in Counter(s.notes[0] for s in waiting).items():
         yield f"Out of date for {count}: {cause}."
     if term.outdated:

@@ -49,10 +49,9 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
         shown = v4.new_output("display_data", {"text/html": page})
         cell = v4.new_code_cell(id="feedback", outputs=[shown])
         return {about.prefix + about.file: writes(v4.new_notebook(cells=[cell])).encode()}
-    cure = "send their page yourself" if about.file else "collect the download again"
-    warn(
-        f"feedback.zip lacks {s.student}, since Canvas needs a zip or a notebook to answer: {cure}."
-    )
+    cure = "send their page from feedback/ yourself" if about.file else "collect the download again"
+    cause = "Canvas takes feedback only as a new version of an uploaded zip or notebook"
+    warn(f"feedback.zip lacks {s.student}, since {cause}: {cure}.")
     return {}
 
 

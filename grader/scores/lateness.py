@@ -113,6 +113,9 @@ class LatePolicy:
         if about.is_undated and not about.attachment and can_cost:
             code = "own-timestamp" if about.has_own_timestamp else "latest-upload-has-no-time"
             return Lateness(flag=flag(code))
+        has_an_lms = self.deadlines.roster and self.deadlines.roster.lms != "plain"
+        if has_an_lms and not (about.prefix or about.attachment) and can_cost:
+            return Lateness(flag=flag("not-collected"))
         return Lateness(note="no submission time is known, so there is no late penalty")
 
     def lateness(
@@ -132,6 +135,6 @@ class LatePolicy:
             later = self._of_one_upload(about.later, due) if about.later else counted
         except BadInput as error:
             return Lateness(flag=flag("time-unreadable", error=error))
-        if counted.flag or (later[:2], later.flag) == (counted[:2], None):
+        if counted.flag or not about.later or (later[:2], later.flag) == (counted[:2], None):
             return counted
-        return Lateness(flag=flag("later-upload-may-count"))
+        return Lateness(flag=flag("later-upload-may-count", files=about.later.file or "no file"))

@@ -73,7 +73,7 @@ def export_marks(course: Course, path: Path) -> int:
             rows[e.name].append([student, e.name, *shown, version])
     table = [row for own in rows.values() for row in own]
     content = table_bytes([[*_COLUMNS, "out_of", "answer", "version"], *table])
-    write_output(course, path, content, "If it has marks in it, import it first.")
+    write_output(course, path, content, "If it has marks, import it first. Or else rename it.")
     return len(table)
 
 

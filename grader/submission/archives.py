@@ -122,18 +122,16 @@ def archive_entries(file: IO[bytes], name: str, most_mb: int) -> list[Entry]:
 
     `most_mb` is how much of a tar archive may be decompressed in order to list it.
     """
-    is_zip = zipfile.is_zipfile(file)
-    file.seek(0)
     magic = file.read(512)
     file.seek(0)
     if kind := next((kind for start, kind in _OTHER_KINDS.items() if magic.startswith(start)), ""):
         raise _unopened(name, f"it is a {kind} archive, and only zip and tar are read")
-    is_tar = magic[257:262] == b"ustar" or magic[:2] in _COMPRESSIONS
-    if not is_tar and (is_zip or name.lower().endswith(".zip")):
-        members = _zip_members(file, name)
+    if magic[:2] in _COMPRESSIONS:
+        members = _tar_members(_COMPRESSIONS[magic[:2]](file), name, most_mb)
+    elif magic[257:262] == b"ustar":
+        members = _tar_members(file, name, most_mb)
     else:
-        stream = _COMPRESSIONS[magic[:2]](file) if magic[:2] in _COMPRESSIONS else file
-        members = _tar_members(stream, name, most_mb)
+        members = _zip_members(file, name)
     entries = []
     for count, member in enumerate(members):
         if count == _MOST_FILES:

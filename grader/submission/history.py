@@ -52,6 +52,7 @@ class Collected(BaseModel):
     # The rest are only for a submission.
     is_half_done: bool = False
     #: A later upload than the one whose time counts, which may or may not change the grade.
+    #: Its `file` names its files.
     later: "Collected | None" = None
     #: The digest of the timestamp.txt that we wrote for nbgrader.
     timestamp: str = ""

@@ -10,6 +10,7 @@ from datetime import UTC
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from assignment2.exceptions import listed
 from assignment2.notebook.files import EXCHANGE_FILES, RECEIPT, Entry, digest
 from assignment2.notebook.review import flag
 from assignment2.notebook.uses import files_used
@@ -118,10 +119,10 @@ def time_of_the_submission(course: Course, student: str, history: History) -> di
         fields = about.model_dump(include={"when", "late", "has_own_timestamp"})
         return fields | {"is_undated": not about.when and (about.is_undated or any_is_dated)}
 
-    later = unclear and Collected(attachment=unclear.about.attachment)
-    return timing(counted.about) | {
-        "later": later and unclear and later.model_copy(update=timing(unclear.about))
-    }
+    if not unclear:
+        return timing(counted.about) | {"later": None}
+    later = Collected(attachment=unclear.about.attachment, file=listed([*unclear.files]))
+    return timing(counted.about) | {"later": later.model_copy(update=timing(unclear.about))}
 
 
 def _summary(

@@ -86,8 +86,11 @@ STAFF_MESSAGES = {
         "override days_late"
     ),
     "later-upload-may-count": (
-        "a later upload changed no answer, but has other files or code that could earn points; "
-        "override days_late with the lateness of the upload that counts"
+        "a later upload ({files}) changed no answer that the grader could read, but might earn "
+        "points; override days_late with the lateness of the upload that you count"
+    ),
+    "not-collected": (
+        "it did not come through `grader collect`, so its time is unknown; override days_late"
     ),
     "time-changed": (
         "the LMS has a submission on {new}, but our latest files are those of {old}; collect the "

@@ -15,7 +15,7 @@ from urllib.parse import parse_qs, urlsplit
 from zoneinfo import ZoneInfo
 
 import pytest
-from helpers import call, contents, grades, one, read_csv, zipped
+from helpers import call, contents, grades, hand_in, one, read_csv, zipped
 from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, under, work
 
 from assignment2.exceptions import BadInput
@@ -152,6 +152,23 @@ def test_namesakes_in_brightspace_are_not_one_student(course, download):
     assert "ada" not in done.outcomes and "101, 999 would all be" in done.unplaced[0][1]
 
 
+def test_work_with_no_owner_is_remembered_until_a_ta_names_one(course, download):
+    roster = BRIGHTSPACE + "#00106,#ada2,Lee,Ada,,#\n#00107,#zoe,Cruz - Diaz,Zoë Ann,,#\n"
+    names = ["1-5 - Ada Lee - Mar 3, 2027 905 AM", "2-5 - Stranger - Mar 3, 2027 905 AM"]
+    names += ["3-5 - Zoë Ann Cruz - Diaz - Mar 1, 2027 905 AM"]
+    done = download({f"{name}/a.zip": zipped(work(course)) for name in names}, roster)
+    assert [*done.outcomes] == ["zoe"] and "lists 2 with no owner" in done.notes[0]
+    zeros = "grader", "export", grade(course).root, "--missing-as-zero"
+    assert "has no owner for 1-5 - Ada Lee" in call(*zeros, code=2)
+    assert "Next: fill in" in call("grader", "status", course.root)
+    text = (path := course.root / "unplaced.csv").read_text("utf-8")
+    path.write_text(text.replace('AM",,', 'AM",ADA2,', 1).replace('AM",,', 'AM",None,'), "utf-8")
+    assert download(download.last).unplaced == [] and one(grade(course), "ada2").score == 15.2
+    assert "given 0: ada, bo, cy, di, ed." in call(*zeros)
+    hand_in(course, "bo", work(course))
+    assert one(grade(course), "bo").lateness_flag.code == "not-collected"
+
+
 def test_sakai(course, download):
     change_settings(course.root, extensions={"cy": "2027-03-05"})
     rows, files = {}, {}
@@ -165,6 +182,8 @@ def test_sakai(course, download):
         own = {
             "timestamp.txt": utc.encode(),
             "comments.txt": b"",
+            "feedbackText.html": b"",
+            f"{last}, {first}({student})_submissionText.html": b"",
             "Submission attachment(s)/a.zip": content,
         }
         files |= under(f"HW 2/{last}, {first}({student})/", own)

@@ -81,6 +81,16 @@ def test_a_sheet_with_other_ids_is_refused(course, download):
         download(download.last, GRADEBOOK)
 
 
+@pytest.mark.parametrize(
+    "header", ["StudentID,Submitted At", "student-id;SUBMITTED_AT", "ID,Timestamp"]
+)
+def test_a_column_is_known_however_it_is_spaced(download, header):
+    row = header.translate({ord(c): "" for c in header if c not in ",;"}).join(
+        ["ada", "2027-03-04 12:00"]
+    )
+    assert read_roster(download.saved("r.csv", f"{header}\n{row}")).submitted_at("ada").day == 4
+
+
 def test_an_override_that_moodle_no_longer_has_is_gone(course, download):
     files = under("Ada_1_assignsubmission_file/", work(course))
     download(files, WORKSHEET + participant(1, "Ada", due="5 March 2027, 1:00 PM"))

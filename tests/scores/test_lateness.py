@@ -279,6 +279,15 @@ def test_days_late_by_hand_are_treated_as_anyones(course, download):
     assert outcome(grade(course), "1") == "override-of-earlier-submission"
 
 
+def test_a_newer_download_brings_canvas_verdict_up_to_date(course, download):
+    download({"ada_LATE_1_5_a.zip": (content := zipped(work(course)))}, on(3, student="1"))
+    first = download.last
+    assert outcome(grade(course), "1") == 20
+    download({"ada_1_5_a.zip": content})  # she has been given an extension in Canvas
+    download(first)
+    assert outcome(course, "1") == "lms-disagrees"
+
+
 def test_canvas_late_needs_no_review_if_it_costs_nothing(course, download):
     change_settings(course.root, late={"percent_per_day": 0})
     download({"ada_LATE_1_5_a.zip": zipped(work(course))})

@@ -1,0 +1,63 @@
+"""unplaced.csv: the files and folders of a download that `collect` could give to no student.
+
+A TA types an id beside each, or `none`, and collects again. Until then it may be anyone's work.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from grader.course import Course
+from grader.files import write_file
+from grader.roster import column_name, fold
+from grader.tables import read_table, table_bytes, unquoted
+
+FILE = "unplaced.csv"
+_COLUMNS = ["file", "student_id", "cause"]
+
+
+class Unplaced(NamedTuple):
+    #: What the TA has typed.
+    owner: str = ""
+    cause: str = ""
+
+    @property
+    def is_nobodys(self) -> bool:
+        return fold(self.owner) == "none"
+
+
+def read_unplaced(course: Course) -> dict[str, Unplaced]:
+    """Return the rows, by the name that each has at the top of its download."""
+
+    def is_header(row: list[str]) -> bool:
+        return {*_COLUMNS[:2]} <= {*map(column_name, row)}
+
+    if not (path := course.root / FILE).exists():
+        return {}
+    (_, header), *rows = read_table(path, is_header, "the columns file and student_id", True)
+    named = (
+        dict(zip(map(column_name, header), map(unquoted, row), strict=False)) for _, row in rows
+    )
+    return {
+        r.get("file", ""): Unplaced(r.get("student_id", "").strip(), r.get("cause", ""))
+        for r in named
+    }
+
+
+def awaiting_an_owner(course: Course) -> list[str]:
+    return [name for name, row in read_unplaced(course).items() if not row.is_nobodys and row.cause]
+
+
+def update_unplaced(
+    course: Course, tops: Collection[str], faults: Iterable[tuple[str, str]]
+) -> None:
+    """`tops` are the names at the top of a download, and `faults` is (path, cause) for any in it.
+
+    A row whose file has been placed loses its cause, and keeps the TA's choice for next time.
+    """
+    before, causes = read_unplaced(course), {path.partition("/")[0]: why for path, why in faults}
+    rows = {name: row._replace(cause="") if name in tops else row for name, row in before.items()}
+    for name in causes.keys() & tops:
+        rows[name] = Unplaced(before.get(name, Unplaced()).owner, causes[name])
+    if (rows := {name: row for name, row in rows.items() if any(row)}) != before:
+        table = [[name, *row] for name, row in sorted(rows.items())]
+        write_file(course.root / FILE, table_bytes([_COLUMNS, *table]))
