@@ -63,7 +63,7 @@ def _names(students: Sequence[Standing]) -> str:
 
 def _count(students: Sequence[Standing], label: str, are_named: bool = False) -> str:
     return f"{len(students):>4} {label}" + (
-        f" ({_names(students)})" if are_named and students else ""
+        f" (ids: {_names(students)})" if are_named and students else ""
     )
 
 
