@@ -17,6 +17,7 @@ from grader.files import write_zip
 from grader.scores.ledger import open_ledger
 from grader.scores.log import Entry
 from grader.scores.records import handed_in, load_record, save_record
+from grader.scores.sheets import save_sheet
 
 _HEADER = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Last modified (submission)"
 
@@ -53,6 +54,7 @@ def _store_one_result_for_all(course: Course) -> None:
                 account.digests,
             )
             save_record(course, student, record)
+            save_sheet(course, student, record, account)
             answer = account.digests["analysis"]
             ledger.write(Entry(student=student, what="analysis", answer=answer, points=1))
 
@@ -66,7 +68,9 @@ def measure(size: int) -> dict[str, float]:
         work = {"5_errors.ipynb": model_submission(course.masters).notebooks["5_errors.ipynb"]}
         start = _cpu_seconds("status", root)
         seconds = {"collect": _collect(course, range(0, size, 2), 20, work)}
-        seconds["collect again"] = _collect(course, range(0, size, 20), 21, {"receipt.json": b"{}"})
+        seconds["collect"] += (
+            _collect(course, range(0, size, 20), 21, {"receipt.json": b"{}"}) - start
+        )
         _store_one_result_for_all(course)
         seconds["export"] = _cpu_seconds("export", root)
         seconds["export for Moodle"] = _cpu_seconds("export", root, "--format=moodle")
