@@ -31,7 +31,7 @@ def test_grading_never_falls_back_to_another_treebank(course):
     "line, message",
     [
         ("gaet = 3", "gaet: this setting is not permitted"),
-        ("due = 2027-03-01T23:59:00", "due: Input should have timezone"),
+        ("due = 2027-03-01T23:59:00", "due: .* has no zone"),
         ("gate = ", "line 2"),
         ("[limits]\ndrop = []", r"limits.drop: .* Move it above the first \[table\]"),
         ("policy = 'x ### BEGIN SOLUTION'", "policy: .* one of its markers"),

@@ -115,6 +115,7 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
     text = (
         settings.read_text("utf-8")
         .replace("# due =", "due =")
+        .replace("# timezone =", "timezone =")
         .replace('file = ""', 'file = "extensions.csv"')
     )
     text = text.replace('# "student_id" =', '# zelda is ill\n"zelda" =')
@@ -126,6 +127,7 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
     assert not [name for name, file in contents(new.root).items() if b"zelda" in file]
     assert (new.masters, new.own_files, new.students()) == (was.masters, was.own_files, [])
     assert (new.settings.due, new.settings.late.free_days, new.settings.gate) == (None, 3, 30)
+    assert new.settings.timezone == "America/New_York"
     assert not new.settings.late.file and new.settings.limits == was.settings.limits
 
 

@@ -7,6 +7,8 @@ from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, under
 from grader.course import Course, change_settings
 from grader.scores.override import override
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def download(course):

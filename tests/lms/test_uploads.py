@@ -11,6 +11,8 @@ from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, tarre
 from grader.course import change_settings
 from grader.submission.review import describe
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def download(course):
