@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NoReturn
 
 from assignment2.exceptions import BadInput, decode, listed
 from assignment2.notebook.files import digest
@@ -34,7 +35,6 @@ class Collection:
     #: (file, cause)
     unplaced: list[tuple[str, str]] = field(default_factory=list)
     nothing: list[str] = field(default_factory=list)
-    untimed: int = 0
     notes: list[str] = field(default_factory=list)
 
 
@@ -147,7 +147,6 @@ class _Collecting:
             outcome = "older" if count and upload is not uploads[-1] else "unchanged"
         is_refused = upload.files.keys() <= {*upload.unopened}
         self.done.outcomes[student] = "refused" if is_refused else outcome
-        self.done.untimed += not upload.about.when
         for batch in found:
             self._report(student, batch)
 
@@ -214,16 +213,13 @@ def collect(
         owned = by_student(download, roster, [*course.masters], unplaced.read_unplaced(course))
         done.unplaced += download.unplaced
         if not owned:
-            causes = [f"\n  {file}: {cause}" for file, cause in done.unplaced[:5]]
-            cure = "docs/lms.md lists the downloads that are understood"
-            raise BadInput(f"{source}: no file in it is any student's; {cure}.{''.join(causes)}")
+            _refuse_the_download(course, source, download)
         _refuse_another_assignment(canvas_address, canvas_times, owned)
         _roster_times(course, given)  # so that an error names the TA's own file and line
         times, ids = _roster_times(course, roster), _ids_in_use(course, roster, owned)
         in_gradescope = _gradescopes_groups(owned) if download.lms == "gradescope" else {}
         done.notes += _save_who_is_who(course, saved, roster, groups_file, in_gradescope)
-        tops = {entry.name.partition("/")[0] for entry in download.entries}
-        unplaced.update_unplaced(course, tops, download.unplaced)
+        unplaced.update_unplaced(course, download.tops, download.unplaced)
         if canvas_address:
             files = ((s, canvas_times.files.get(own[0][0].attachment)) for s, own in owned.items())
             by_file = {student: told.due for student, told in files if told and told.due}
@@ -232,7 +228,8 @@ def collect(
         collecting = _Collecting(course, source, roster, times, canvas_times, *options, done)
         for label, own in sorted(owned.items()):
             collecting.student(label, ids.get(label, label), own)
-        for label in sorted({*times, *canvas_times.due_dates} - owned.keys()):
+        heard_from = set() if download.lms else {*times, *canvas_times.due_dates}
+        for label in sorted(heard_from - owned.keys()):
             collecting.absent_student(label, ids.get(label, label))
     groups, here = groups_in(course, roster), {*course.students(), *owned, *ids}
     done.notes += _notes_on_the_class(course, owned, groups, done)
@@ -240,6 +237,16 @@ def collect(
         here |= {s for s, group in groups.items() if not here.isdisjoint(group.members)}
         done.nothing = sorted(roster.students.keys() - here)
     return done
+
+
+def _refuse_the_download(course: Course, source: Path, download: Download) -> NoReturn:
+    """If it is a known LMS's, it has someone's work, so a TA can still say whose."""
+    cure = "docs/lms.md lists the downloads that are understood"
+    if download.lms:
+        unplaced.update_unplaced(course, download.tops, download.unplaced)
+        cure = f"say whose they are in {course.root / unplaced.FILE}"
+    causes = "".join(f"\n  {file}: {cause}" for file, cause in download.unplaced[:5])
+    raise BadInput(f"{source}: no file in it is any student's; {cure}.{causes}")
 
 
 def _refuse_another_assignment(address: str, told: CanvasTimes, owned: dict[str, OwnFiles]) -> None:

@@ -33,6 +33,11 @@ class Download:
     #: The LMS, if one of the patterns fits.
     lms: str = ""
 
+    @property
+    def tops(self) -> set[str]:
+        """The names of the files and folders at its top."""
+        return {entry.name.partition("/")[0] for entry in self.entries}
+
 
 def _id_in(name: str, aliases: Aliases) -> str:
     if aliases is None and _NOT_AN_ID.search(name):

@@ -236,7 +236,6 @@ def test_gradescopes_partners_are_found_on_the_roster_by_address(course, downloa
 @pytest.mark.parametrize(
     "name",
     [
-        "submission_{}/1_sums.ipynb",
         "Student {} - 2027-03-01 10.35/1_sums.ipynb",
         "Lee, Ada (u{})/1_sums.ipynb",
         "hw2_s{}_20270301_103500_1_sums.ipynb",
@@ -250,6 +249,15 @@ def test_a_download_that_matches_nothing_is_refused_by_name(course, download, na
     assert contents(course.root).keys() - before.keys() <= {
         course.root.relative_to(course.root) / ".lock"
     }
+
+
+def test_a_known_download_with_no_owners_can_still_be_given_out(course, download):
+    with pytest.raises(BadInput, match="say whose they are in .*\n.*submission_metadata.yml"):
+        download({"submission_1/a.zip": zipped(work(course))})
+    assert course.students() == []
+    path = course.root / "unplaced.csv"
+    path.write_text(path.read_text("utf-8").replace("_1,,", "_1,ada,"), "utf-8")
+    assert download(download.last).outcomes == {"ada": "new"}
 
 
 class Canvas(BaseHTTPRequestHandler):
