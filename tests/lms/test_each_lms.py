@@ -22,6 +22,7 @@ from assignment2.exceptions import BadInput
 from grader.course import change_settings
 from grader.lms import canvas_api
 
+pytestmark = pytest.mark.slow
 NAMES = {"ada": "Ada Lee", "bo": "Bo Ng", "cy": "Cy Ox", "di": "Di Fay", "ed": "Ed Poe"}
 NUMBERS = dict(zip(NAMES, range(101, 106), strict=True))
 EXPECTED = ["19", "15.2", "19", "17.1"]

@@ -19,6 +19,7 @@ from grader.scores.override import override
 from grader.settings import Settings
 from grader.submission.history import Collected
 
+pytestmark = pytest.mark.slow
 AUTUMN = {"timezone": "America/New_York", "due": "2027-11-06T20:00:00"}
 NO_ZONE = {"due": "2027-11-06T20:00:00-04:00"}
 EXTENDED = {"extensions": {"ada": "2027-11-09"}}
@@ -175,7 +176,6 @@ def test_lateness_agrees_with_a_simple_model(
         ("Submitted for grading - 1 hour late", "1 March 2027, 1:00 PM", "1 March 2027, 12:00 PM", "lms-disagrees"),
     ],
 )  # fmt: skip
-@pytest.mark.slow
 def test_moodles_status_is_a_second_witness(course, download, status, when, due, expected):
     row = participant(7, "Ada Lee", status, when, due)
     download(under("Ada Lee_7_assignsubmission_file/", work(course)), WORKSHEET + row)
@@ -224,7 +224,6 @@ def run_again(course):
         ("It distributes.", lambda c: {"work.7z": b"7z\xbc\xaf"}, "later-upload-may-count"),
     ],
 )
-@pytest.mark.slow
 def test_only_an_upload_that_changes_an_answer_sets_the_time(
     course, download, why, later, expected
 ):
