@@ -90,7 +90,7 @@ class Roster:
         return self.students[student][column or 0] if is_here else ""
 
     def _first_and_last(self, student: str) -> list[str]:
-        return [self.value(student, f"{part}name", f"{part} name") for part in ("first", "last")]
+        return [self.value(student, "first name"), self.value(student, "last name")]
 
     def name(self, student: str) -> str:
         """Empty if the roster has none."""

@@ -61,9 +61,7 @@ def _record(
 def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
     """Give 0 to each student who is missing, and has no extension that is still open."""
     everyone, roster, now = list(standings), saved_roster(course), datetime.now(UTC)
-    ids = (
-        s.record.collected.lms_id or s.student for s in everyone if s.status is not Status.MISSING
-    )
+    ids = (s.roster_id for s in everyone if s.status is not Status.MISSING)
     if roster and (strangers := [student for student in ids if student not in roster.students]):
         cause = f"{listed(strangers)} handed in work under an id that the roster lacks"
         raise BadInput(f"nobody was given 0, because {cause}. It may be a missing student's.")
@@ -141,7 +139,7 @@ def _grades(
     if out_of != ours:
         said.append(f"scaled to the sheet's maximum, {out_of:g}")
     for s in standings:
-        student = s.record.collected.lms_id or s.student
+        student = s.roster_id
         if cause := _why_left_out(sheet, s, student):
             said.append(f"left out {s.student}{cause}")
             continue
@@ -175,6 +173,6 @@ def export_lms(
         content = _sakais_zip(course, sheet, content, written)
     write_output(course, path, content)
     _record(course, lms, everyone, {s.student for s in written})
-    if any(canvas.is_anonymous(s.record.collected.lms_id or s.student) for s in everyone):
+    if any(canvas.is_anonymous(s.roster_id) for s in everyone):
         said.append(canvas.ANONYMOUS_ADVICE)
     return len(final), said + sheet.advice(course.max_score)

@@ -84,6 +84,11 @@ class Standing:
         self.owner = self.owner or self.student
 
     @property
+    def roster_id(self) -> str:
+        """Their id on the roster, which differs if their work was first collected under another."""
+        return self.record.collected.lms_id or self.student
+
+    @property
     def reasons(self) -> dict[ReviewFlag, str]:
         """Each distinct flag, with its text."""
         return describe_each(self.flags)

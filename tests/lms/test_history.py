@@ -15,6 +15,7 @@ from helpers import (
     type_in,
     zipped,
 )
+from terms import under
 
 from assignment2.exceptions import BadInput
 from grader.authoring.release import student_files
@@ -50,10 +51,6 @@ def submitted(course, student="ada"):
     return {
         p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
     }
-
-
-def under(folder, files):
-    return {f"{folder}{name}": content for name, content in files.items()}
 
 
 def blank_prose(course, **answers):

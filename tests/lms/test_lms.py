@@ -8,6 +8,7 @@ from datetime import datetime
 import nbformat
 import pytest
 from helpers import call, fixture_course, grades, notebooks, read_csv, zipped
+from terms import work
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
@@ -40,10 +41,6 @@ DUE = datetime.fromisoformat("2027-03-01T23:59:00-05:00")
 def save(path, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
-
-
-def work(course, **answers):
-    return notebooks(course, why="", opinion="", **answers)
 
 
 def canvas_zip(course, path):
