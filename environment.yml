@@ -37,6 +37,8 @@ dependencies:
   - typer>=0.15
   - pip
   - pip:
+      - pi-heif>=0.22
+      - pypdfium2>=4.30
       - syntok>=1.4.4
       # For the sandbox on a Linux without bubblewrap.
       - landlockpy>=0.2,<0.3; sys_platform == "linux"

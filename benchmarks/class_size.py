@@ -19,10 +19,10 @@ from grader.authoring.release import model_submission
 from grader.course import init_course
 from grader.execution.runner import grade_submission
 from grader.files import write_zip
-from grader.scores.ledger import Ledger, open_ledger
-from grader.scores.log import Entry
+from grader.scores.events import Marker
 from grader.scores.records import Record, load_record, save_record
-from grader.scores.update import store
+from grader.scores.store import MarkStore, open_store
+from grader.scores.update import save_result
 
 
 def _measure(*arguments: str | Path) -> str:
@@ -51,7 +51,7 @@ def commands(size: int) -> None:
 
 def storing(*sizes: int) -> None:
     """Each class is stored in full and marked. Then the classes take turns to store one more."""
-    ledgers: dict[int, Ledger] = {}
+    stores: dict[int, MarkStore] = {}
     with ExitStack() as stack:
         for size in sizes:
             course = init_course(
@@ -60,21 +60,20 @@ def storing(*sizes: int) -> None:
             handed = model_submission(course.masters)
             handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}
             result, account = grade_submission(course.assignment, handed)
-            ledger = ledgers[size] = stack.enter_context(open_ledger(course))
+            store = stores[size] = stack.enter_context(open_store(course))
             written = {e.name: account.digests[e.name] for e in course.exercises if e.written}
             for student in map(str, range(size)):
-                store(ledger, student, handed.digest, result, account)
-                ledger.write(
-                    *(
-                        Entry(student=student, what=q, answer=a, points=1)
-                        for q, a in written.items()
+                save_result(store, student, handed.digest, result, account)
+                about = {"student": student, "points": 1}
+                with store.locked():
+                    store.add(
+                        [Marker().event(what=q, answer=a, **about) for q, a in written.items()]
                     )
-                )
         seconds: dict[int, list[float]] = {size: [] for size in sizes}
         for i in range(40):
-            for size, ledger in ledgers.items():
+            for size, store in stores.items():
                 seconds[size].append(
-                    timed(store, ledger, f"new{i}", handed.digest, result, account)[1]
+                    timed(save_result, store, f"new{i}", handed.digest, result, account)[1]
                 )
     for size in sizes:
         print(f"storing one more of {size} students: {1000 * median(seconds[size]):.0f} ms")

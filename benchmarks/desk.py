@@ -1,9 +1,11 @@
-"""From the key that moves on to the next answer on the screen, in a synthetic class of 400.
+"""How long the desk takes in a synthetic class of 500: each page, and from Enter to the next answer.
 
-Everyone has the real notebooks, with written answers of their own. No parser is trained: all share
-the outcomes of one run of notebook 5. Formgrader's next page is timed on the same class.
+Everyone has the real notebooks, with written answers of their own, and every other student has a
+scan of three pages. No parser is trained: all share the outcomes of one run of notebook 5.
+Formgrader's next page is timed on the same class.
 """
 
+import io
 import os
 import shutil
 import socket
@@ -13,9 +15,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from statistics import median, quantiles
 
+from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from assignment2.notebook.notebooks import Role
@@ -25,14 +29,15 @@ from grader.course import NAME, Course, init_course
 from grader.execution.runner import grade_submission
 from grader.files import write_folder
 from grader.masters import solved
+from grader.scores.answer_groups import LiveClass, Marking, confirming, handle
+from grader.scores.events import Marker
 from grader.scores.gradebook import open_gradebook
-from grader.scores.ledger import open_ledger
-from grader.scores.log import Entry
 from grader.scores.records import handed_in
-from grader.scores.update import store
+from grader.scores.store import open_store
+from grader.scores.update import save_result
 from grader.submission.account import account_for
 
-SIZE, TIMED = 400, "derive_centre"
+SIZE, TIMED = 500, "derive_centre"
 #: It resolves once another answer has been painted, with the time since Enter went down.
 _STOPWATCH = """() => { window.took = new Promise((done) => {
     let pressed;
@@ -45,8 +50,16 @@ _STOPWATCH = """() => { window.took = new Promise((done) => {
 }) }"""
 
 
+@cache
+def _scan() -> bytes:
+    """Return three pages of A4 at 150 dots an inch, in about a megabyte."""
+    page = Image.effect_noise((1240, 1754), 10)
+    page.save(out := io.BytesIO(), "PDF", save_all=True, append_images=[page] * 2, resolution=150)
+    return out.getvalue()
+
+
 def make_class(root: Path) -> Course:
-    """Every question but the timed one is marked already, one tick at a time."""
+    """Every question but the timed one is marked already. One student in 25 is in review."""
     course = init_course(root, "practice")
     models = {
         c.id: c.source for m in course.masters.values() for c in solved(m).having(Role.WRITTEN)
@@ -54,33 +67,25 @@ def make_class(root: Path) -> Course:
     handed = model_submission(course.masters)
     handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}
     result, _ = grade_submission(course.assignment, handed)
-    with open_ledger(course, syncs=True) as ledger:
+    result.name = ""  # or they would all be in review for sharing it
+    with open_store(course, syncs=True) as store:
         for i in range(SIZE):
             # The spaces make each formula a new one to typeset.
             own = {q: f"Answer {i}. {t.replace('=', '=' + ' ' * i)}" for q, t in models.items()}
-            student = f"s{i}"
-            write_folder(
-                course.folder("submitted", student), model_submission(course.masters, own).notebooks
-            )
+            own |= {TIMED: "It is in the scan."} if i % 2 else {}
+            student, files = f"s{i}", model_submission(course.masters, own).notebooks
+            files |= {"scan.pdf": _scan() + b"%% %d" % i} if i % 2 else {}
+            write_folder(course.folder("submitted", student), files)
             handed, inputs = handed_in(course, student)
-            account = account_for(course.assignment, handed)
-            store(ledger, student, inputs, result, account)
-            ledger.write(
-                *(
-                    Entry(
-                        student=student,
-                        what=e.name,
-                        answer=account.digests[e.name],
-                        out_of=e.points,
-                        points=e.scheme.earned(ticks, e.points),
-                        ticks=ticks,
-                        is_shared=True,
-                    )
-                    for e in course.exercises
-                    if e.written and e.name != TIMED
-                    for ticks in (e.scheme.ticked(range(n)) for n in (1, 2))
-                )
-            )
+            save_result(store, student, inputs, result, account_for(course.assignment, handed))
+        with (live := LiveClass(store)).locked():
+            events = []
+            for e in (e for e in live.questions.values() if e.name != TIMED):
+                for number, group in enumerate(live.groups(e.name)):
+                    flag = "Please look." if e.name == "analysis" and number % 25 == 0 else ""
+                    marking = Marking(frozenset([e.rubric.items[0].id]), flag=flag)
+                    events += confirming(e, group, marking, Marker(name="Ann"), False)
+            store.add(events)
     return course
 
 
@@ -124,9 +129,18 @@ def _next_answer(page: Page, pause: int, *keys: str) -> float:
 
 def time_the_desk(page: Page, course: Course) -> None:
     with _serving(course, "grader", "mark", str(course.root)) as url:
-        page.goto(f"{url}/desk?token=timing")
+        seconds = timed(page.goto, f"{url}/desk?token=timing")[1]
+        print(f"the first page, after the desk has read the class: {seconds:.1f} s")
         page.keyboard.type("Stopwatch\n")
         page.wait_for_url("**/desk")
+        answer = f"/question/{TIMED}/{handle('s7')}"
+        pages = "", f"/question/{TIMED}", answer, "/review", "/students", "/student/s7"
+        for path in (*pages, "/student/s7/feedback"):
+            get = partial(timed, page.request.get, f"{url}/desk{path}", fail_on_status_code=True)
+            _say(f"/desk{path}", [1000 * get()[1] for _ in range(20)])
+        page.goto(f"{url}/desk{answer}")
+        address = url + page.locator("#scan option").evaluate_all("all => all[0].dataset.src")
+        _say("a page of a scan", [1000 * timed(page.request.get, address)[1] for _ in range(20)])
         page.goto(f"{url}/desk/question/{TIMED}/next")
         for what, pause, keys in (
             ("Enter 150 ms after a", 150, ["a"]),
@@ -134,8 +148,6 @@ def time_the_desk(page: Page, course: Course) -> None:
             ("Enter 150 ms after a comment", 150, ["a", "c", "!", "Escape"]),
         ):
             _say(f"desk, {what}", [_next_answer(page, pause, *keys) for _ in range(100)])
-        for path in ("", f"/question/{TIMED}", "/student/s7", "/review"):
-            print(f"/desk{path}: {timed(page.goto, f'{url}/desk{path}')[1]:.2f} s")
 
 
 def time_formgrader(page: Page, course: Course) -> None:

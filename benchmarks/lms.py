@@ -14,10 +14,10 @@ from grader.authoring.release import model_submission
 from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission
 from grader.files import write_zip
-from grader.scores.ledger import open_ledger
-from grader.scores.log import Entry
+from grader.scores.events import MarkEvent
 from grader.scores.records import handed_in, load_record, save_record
 from grader.scores.sheets import save_sheet
+from grader.scores.store import open_store
 
 _HEADER = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Last modified (submission)"
 
@@ -45,7 +45,7 @@ def _collect(course: Course, students: range, day: int, files: dict[str, bytes])
 def _store_one_result_for_all(course: Course) -> None:
     result, account = grade_submission(course.assignment, handed_in(course, "0")[0])
     result.name = ""  # or they would all be in review for sharing it
-    with open_ledger(course) as ledger:
+    with open_store(course) as store:
         for student in course.students():
             record = load_record(course, student)
             record.inputs, record.course = handed_in(course, student)[1], course.fingerprint
@@ -56,7 +56,8 @@ def _store_one_result_for_all(course: Course) -> None:
             save_record(course, student, record)
             save_sheet(course, student, record, account)
             answer = account.digests["analysis"]
-            ledger.write(Entry(student=student, what="analysis", answer=answer, points=1))
+            with store.locked():
+                store.add([MarkEvent(student=student, what="analysis", answer=answer, points=1)])
 
 
 def measure(size: int) -> dict[str, float]:

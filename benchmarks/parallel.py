@@ -11,7 +11,7 @@ from benchmarks.common import timed
 from grader.authoring.release import model_submission
 from grader.course import init_course
 from grader.files import write_folder
-from grader.scores.gradebook import open_gradebook, sync
+from grader.scores.gradebook import sync
 from grader.scores.standings import standings
 
 STUDENTS = 4
@@ -19,8 +19,7 @@ STUDENTS = 4
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with open_gradebook(course := init_course(Path(folder))) as book:
-            sync(book, course)
+        sync(course := init_course(Path(folder)))
         for i in range(STUDENTS):
             wrong = {"softmax": "def softmax(x): return x"} if i % 2 else {}
             files = model_submission(course.masters, wrong).notebooks

@@ -106,6 +106,10 @@ class Course:
     def max_score(self) -> float:
         return sum(exercise.points for exercise in self.exercises if not exercise.bonus)
 
+    @property
+    def max_with_bonus(self) -> float:
+        return sum(exercise.points for exercise in self.exercises)
+
     def treebank_file(self, split: str) -> Path:
         path = self.root / "treebank" / datasets.file_name(self.settings.treebank, split)
         if not path.is_file():

@@ -18,8 +18,8 @@ from grader.lms.collect import collect
 from grader.lms.export import export_csv
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
-from grader.scores.ledger import open_ledger
 from grader.scores.standings import standings
+from grader.scores.store import open_store
 from grader.scores.update import grade_class
 
 _MARK = ".demo"
@@ -58,7 +58,7 @@ def run_demo(root: Path, treebank: str) -> Course:
         raise BadInput(f"{root} is in use, and is not an earlier demo. Give another --out.")
     course = init_course(root, treebank)
     (root / _MARK).touch()
-    with open_ledger(course):  # before two threads can both make it
+    with open_store(course):  # before two threads can both make it
         pass
     print(f"Made a course in {root}, on {title(course.settings.treebank)}.")
     with ThreadPoolExecutor(1) as beside:

@@ -30,7 +30,7 @@ from grader.bank import typing_in
 from grader.dropping import exercises_in, without
 from grader.files import GRADER
 from grader.regions import HINT_MARKER, MARKER, as_answered, split_region, with_hints
-from grader.scheme import Scheme
+from grader.rubric import Rubric
 from grader.settings import Settings
 
 #: The kinds of cell in which each marked region may stand.
@@ -53,7 +53,7 @@ class Exercise:
     points: float
     written: bool
     bonus: bool
-    scheme: Scheme = Scheme()
+    rubric: Rubric = Rubric()
 
 
 def staff_folders() -> list[Path]:
@@ -136,17 +136,20 @@ def read_masters(folders: Iterable[Path]) -> Masters:
     return masters
 
 
-def _scheme(cell: Cell) -> Scheme:
+def _rubric(cell: Cell, notebook: str) -> Rubric:
     out_of = float(cell.get("points_in_master", cell.nbgrader["points"]))
     text = split_region(cell.source, "MARK SCHEME")[1]
-    return Scheme() if cell.is_code else Scheme.read(text, out_of)
+    try:
+        return Rubric() if cell.is_code else Rubric.read(text, out_of)
+    except BadInput as error:
+        raise BadInput(f"the source notebook {notebook}, cell {cell.id}: {error}") from None
 
 
 def exercises(masters: Masters) -> list[Exercise]:
     def exercise(cell: Cell, name: str) -> Exercise:
         points, is_bonus = float(cell.nbgrader["points"]), masters[name].bonus
         return Exercise(
-            cell.exercise, name, cell.name, points, not cell.is_code, is_bonus, _scheme(cell)
+            cell.exercise, name, cell.name, points, not cell.is_code, is_bonus, _rubric(cell, name)
         )
 
     return [exercise(c, n) for n, m in masters.items() for c in m.having(Role.TEST, Role.WRITTEN)]

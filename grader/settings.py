@@ -60,6 +60,9 @@ class Feedback(_Table):
 
     scheme: bool = False
     model_answers: bool = False
+    regrade: str = (
+        "Write to the course staff. Name the exercise, and say what you think was missed."
+    )
 
 
 class Nbgrader(_Table):

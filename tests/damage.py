@@ -247,9 +247,15 @@ def a_right_answer_and_then_a_wrong_one(w):
     duplicate(w.notebook, w.name, source=f"def {w.name}(x): return 0")
 
 
-@case("review", note="have different answers")
+@case("review", "exercise", note="have different answers")
 def two_versions(w):
-    w.files["final.ipynb"] = other = copy.deepcopy(w.notebook)
+    w.files["final.ipynb"] = copy.deepcopy(w.notebook)
+    w.body("return 0")
+
+
+@case()
+def an_older_copy_with_a_wrong_answer(w):
+    w.files[w.file.replace(".", "-Copy1.")] = other = copy.deepcopy(w.notebook)
     cell(other, w.name)["source"] = f"def {w.name}(x): return 0"
 
 

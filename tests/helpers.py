@@ -19,8 +19,11 @@ import time
 import zipfile
 from pathlib import Path
 
+import matplotlib
 import pytest
 from bs4 import BeautifulSoup
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
 from PIL import Image
 
 import grader.__main__  # noqa: F401  (it spares every later import two seconds)
@@ -33,8 +36,8 @@ from grader.course import NAME, Course, change_settings, init_course
 from grader.lms.export import export_csv
 from grader.masters import as_files, solved
 from grader.scores.gradebook import open_gradebook
-from grader.scores.ledger import open_ledger
 from grader.scores.standings import standings
+from grader.scores.store import open_store
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -89,7 +92,7 @@ def _made_once():
     folder = tempfile.TemporaryDirectory()
     atexit.register(folder.cleanup)
     course = init_course(Path(folder.name), "practice", ROOT / "tests" / "fixture")
-    with open_ledger(course):
+    with open_store(course):
         return course.root
 
 
@@ -251,6 +254,25 @@ def as_formgrader_shows(content):
 
 def picture(colour, size=(8, 8), kind="PNG"):
     Image.new("RGB", size, colour).save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+def scan(*colours):
+    """A PDF as a scanner makes it: one picture a page, and no text."""
+    first, *rest = (Image.new("RGB", (210, 297), colour) for colour in colours)
+    first.save(buffer := io.BytesIO(), "PDF", save_all=True, append_images=rest)
+    return buffer.getvalue()
+
+
+def printed(notebook):
+    """A PDF with a notebook's text, as printing it makes."""
+    lines = [line for c in notebook["cells"] for line in "".join(c["source"]).split("\n")]
+    options = {"pdf.use14corefonts": True, "text.parse_math": False, "font.family": "monospace"}
+    with matplotlib.rc_context(options), PdfPages(buffer := io.BytesIO()) as pdf:
+        for start in range(0, len(lines), 60):
+            text = "\n".join(lines[start : start + 60]).encode("ascii", "replace").decode()
+            (page := Figure((8.3, 11.7))).text(0.05, 0.95, text, size=7, va="top")
+            pdf.savefig(page)
     return buffer.getvalue()
 
 

@@ -19,10 +19,15 @@ from helpers import (
 )
 
 from grader.course import Course
-from grader.scores.piles import handle
+from grader.scores.answer_groups import LiveClass, Marking, confirming, handle
+from grader.scores.events import Marker
+from grader.scores.store import open_store
 from grader.scores.update import grade_class
 
-SCHEME = "- 1: names distributivity.\\n- 1.5: writes $2x = x + x$.\\n- 0.5: is brief."
+RUBRIC = (
+    "- 1 [law]: names distributivity.\\n  - For students: No law was named.\\n"
+    "- 1.5 [sum]: writes $2x = x + x$.\\n- 0.5 [brief]: is brief."
+)
 HOSTILE = "The <UNK> word <script>document.title='run'</script> <img src=x onerror=alert(1)>"
 
 
@@ -37,7 +42,7 @@ def written(course, *students):
 
 def sample_class(root):
     """Each has 7 for code. `why` is out of 3, and the bonus `opinion` is not begun."""
-    edit_master(fixture_course(root), "1_sums", "- 3: names distributivity.", SCHEME)
+    edit_master(fixture_course(root), "1_sums", "- 3: names distributivity.", RUBRIC)
     course = Course.open(root)
     (root / "roster.csv").write_text("student_id,name\nada,Ada Zeller\n", "utf-8")
     hand_in(course, "ada", first_notebook(course, why="It distributes."))
@@ -50,6 +55,14 @@ def sample_class(root):
     hand_in(course, "eve", draft | {"final.ipynb": final})
     grade_class(course)
     return course
+
+
+def confirm(course, student, *selected, is_a_regrade=False, **more):
+    """Mark `why` as the desk does, with no server."""
+    with open_store(course) as store, (live := LiveClass(store)).locked():
+        group = (live.alone if is_a_regrade else live.group_of)("why", live.standings[student])
+        marking, marker = Marking(frozenset(selected), **more), Marker("am123", "Ann Marker")
+        store.add(confirming(live.questions["why"], group, marking, marker, is_a_regrade))
 
 
 @contextlib.contextmanager
@@ -87,7 +100,9 @@ class Page:
         return Page(self.session, self.session.post(url, fields | typed))
 
     def tick(self, *numbers, **typed):
-        return self.press("Enter", **{"item": [n - 1 for n in numbers], "points": ""} | typed)
+        """Tick these items, which count from 1, and confirm. With `draft`, do not confirm."""
+        ids = [self.soup.select("[name=item]")[n - 1]["value"] for n in numbers]
+        return self.press("Confirm", **{"item": ids, "points": ""} | typed)
 
 
 class TA:

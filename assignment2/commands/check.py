@@ -163,8 +163,11 @@ def check(home: Home) -> Checked:
     print(*_warnings(home, findings), sep="\n")
     flags = home.submission.review + [each for found in findings.values() for each in found.review]
     flags = [each for each in flags if each.about.get("notebook") in (None, *home.names)]
-    for reason in describe_each(flags).values():
-        print(f"✗ {reason}. Put that right, or a TA will have to decide.")
+    for each, reason in describe_each(flags).items():
+        cure = (
+            "" if each.code == "scan-left-out" else " Put that right, or a TA will have to decide."
+        )
+        print(f"✗ {reason}.{cure}")
     passes = _print_points(home, findings)
     return Checked({name: found.tests for name, found in findings.items()}, passes and not flags)
 

@@ -33,12 +33,12 @@ from assignment2.notebook.files import (
 from assignment2.notebook.matching import nearest_master
 from assignment2.notebook.notebooks import Notebook, Role, cells_in
 from assignment2.notebook.released import Released, adapt, read_released
-from assignment2.notebook.review import describe_each
+from assignment2.notebook.review import describe_each, flag
 from assignment2.notebook.uses import files_used
 from assignment2.running.answers import locate
 
 _MOST_LOOKED_AT = 20_000
-_DOCUMENT = re.compile(r"\.(pdf|docx?|odt|jpe?g|png|heic)$", re.I)
+_DOCUMENT = re.compile(r"\.(pdf|docx?|odt|jpe?g|png|heic|webp|tiff?)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,9 @@ def _courses_files(released: Released, folder: Path, submission: Submission) -> 
 def _to_hand_in(
     submission: Submission, notebooks: dict[str, bytes], released: Released
 ) -> HandedIn:
-    """The notebooks under the course's names, those in doubt, and the files that they use."""
-    room = released.limits["submission_mb"] * 2**20 / 3  # for large files
+    """The notebooks under the course's names, those in doubt, scans, and the files in use."""
+    most = released.limits["submission_mb"] / 3  # for scans and large files
+    room = most * 2**20
     handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
     for file in submission.doubted:
         name = PurePosixPath(file).name
@@ -130,14 +131,16 @@ def _to_hand_in(
     used = files_used(own, others, "\n".join(prose))
     handed.files = read_small(used)
     for entry in (entry for entry in others if entry.name not in handed.files):
-        is_a_document = _DOCUMENT.search(entry.name) and "/" not in entry.name
-        if entry in used and entry.read and entry.size <= room:
+        is_a_scan = _DOCUMENT.search(entry.name) and re.fullmatch(r"(scans/)?[^/]+", entry.name)
+        if (is_a_scan or entry in used) and entry.read and entry.size <= room:
             handed.rest[entry.name], room = entry.read(), room - entry.size
-            said = f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it"
-            submission.notes.append(Note(said))
-        elif entry in used or is_a_document:
-            cause = "it is too large" if entry in used else "no notebook mentions it"
-            submission.notes.append(Note(f"{entry.name} is left out, because {cause}"))
+            if not is_a_scan:
+                said = f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it"
+                submission.notes.append(Note(said))
+        elif is_a_scan:
+            submission.review.append(flag("scan-left-out", file=entry.name, limit=f"{most:.0f}"))
+        elif entry in used:
+            submission.notes.append(Note(f"{entry.name} is left out, because it is too large"))
     spare = notebooks.keys() - {*submission.files.values(), *submission.doubted}
     for entry in files_used(own, [Entry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]):
         file = next(file for file in spare if PurePosixPath(file).name == entry.name)

@@ -189,6 +189,8 @@ def _parse_cell(saved: dict[str, Any], has_outputs: bool) -> Cell:
         attachments=_mapping(saved.get("attachments")),
         metadata={"nbgrader": _mapping(metadata.get("nbgrader")), "tags": tags},
     )
+    if isinstance(saved.get("execution_count"), int):
+        cell["run_number"] = saved["execution_count"]
     return cell | {"ran_without_error": True} if _ran_without_error(saved, has_outputs) else cell
 
 

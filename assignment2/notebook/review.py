@@ -25,6 +25,10 @@ MESSAGES = {
     "file-too-large": "{file}: refused, because it passes the limit of {limit} MB",
     "file-unreadable": "{file}: cannot be read ({error})",
     "too-many-files": "only {limit} of its files were read",
+    "scan-left-out": (
+        "{file} is not in the zip, because scans may come to {limit} MB in all. Make it smaller, "
+        "or hand it in beside the zip"
+    ),
     "copies-differ": "{graded} and {file} have different answers; graded the first",
     "two-answers": "{notebook}: {exercise} has two different answers",
     "code-below-its-test": "{notebook}: {exercise} fails, and needs code that is below its test",

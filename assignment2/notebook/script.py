@@ -58,8 +58,17 @@ class Script:
     #: Why a cell could not be read, by the cell's name.
     broken: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    #: The exercises whose saved output shows that the whole public test passed.
-    ticked: set[str] = field(default_factory=set)
+    #: The exercises whose saved output shows that the whole public test passed, each with the
+    #: number that Jupyter gave that run. 0 if it saved none.
+    ticked: dict[str, int] = field(default_factory=dict)
+    #: The same number for each code cell, by the cell's name.
+    run_numbers: dict[str, int] = field(default_factory=dict)
+
+    def has_a_current_tick(self, exercise: str) -> bool:
+        """True if a test has a saved tick, and no code that its answer uses was run after that."""
+        cells = (statement.cell for statement in reached(self.own, [exercise]))
+        last_run = max((self.run_numbers.get(cell, 0) for cell in cells), default=0)
+        return exercise in self.ticked and not 0 < self.ticked[exercise] < last_run
 
     def stands(self, exercise: str | None = None) -> list[Stand]:
         return [s for s in self.steps if isinstance(s, Stand) and exercise in (None, s.exercise)]
@@ -152,7 +161,7 @@ def _cell_steps(
         kept = {s: replace(s, copied=True) for s in copies if s.sets and "slow" not in test.tags}
         steps = [kept.get(s, s) for s in steps if s in kept or s not in copies]  # type: ignore[arg-type]
         if cell.ran_without_error and public and public <= codes:
-            script.ticked.add(test.exercise)
+            script.ticked[test.exercise] = cell.get("run_number", 0)
     return steps
 
 
@@ -210,6 +219,7 @@ def write_script(master: Notebook, cells: Sequence[Cell], names: Sequence[str]) 
         is_first = name and name not in names[:number]
         labelled = cell | {"id": name if is_first else f"cell {number + 1}"}
         steps.append(_cell_steps(script, master, names, name, labelled))
+        script.run_numbers[labelled.id] = cell.get("run_number", 0)
     script.steps = list(_with_the_masters(master, names, steps))
     script.steps = list(_without_repeats(master, script))
     if any(cell.is_code and _without_installs(cell.source) != cell.source for cell in cells):

@@ -63,7 +63,7 @@ def passed_at_home(receipt: bytes | None, script: Script, exercise: str) -> Pass
         fields = json.loads(receipt or "")
         if fields["checks"] != _checks():
             return None
-        if fields["tests"][exercise] == {"passed": True, "inputs": _inputs(script, exercise)}:
-            return PassAtHome(describe(fields["versions"]))
+        if (test := fields["tests"][exercise])["inputs"] == _inputs(script, exercise):
+            return PassAtHome(describe(fields["versions"])) if test["passed"] else None
     is_same_test = not script.settings_changed(script.stands(exercise)[0])
-    return PassAtHome(None) if exercise in script.ticked and is_same_test else None
+    return PassAtHome(None) if script.has_a_current_tick(exercise) and is_same_test else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from assignment2.checks.core import Kind
-from assignment2.exceptions import Refused
+from assignment2.exceptions import Refused, listed
 from assignment2.notebook.files import HandedIn, digest
 from assignment2.notebook.released import course_file
 from grader.assignment import Assignment
@@ -20,7 +20,7 @@ from grader.execution.runner import grade_submission
 from grader.files import GRADER, warn, write_file, write_folder, zip_bytes
 from grader.given import from_masters, write_editions
 from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders
-from grader.scores.ledger import open_ledger
+from grader.scores.store import open_store
 from grader.settings import Settings
 
 #: Of the files that nbgrader copies from beside the masters, these are never for students.
@@ -145,8 +145,13 @@ def release(course: Course) -> Path:
     refuse_a_faulty_handout(course)
     prove(course)
     refuse_a_broken_notebook(course)
-    with course.writing(), open_ledger(course, syncs=True) as ledger:
-        course = ledger.course  # the due date may have been changed in Formgrader
+    if bare := [
+        e.name for e in course.exercises if any(not i.for_students for i in e.rubric.items)
+    ]:
+        cure = "Add a line `For students:` under each, or write it at the desk."
+        warn(f"students will not read why they lost some rubric items of {listed(bare)}. {cure}")
+    with course.writing(), open_store(course, syncs=True) as store:
+        course = store.course  # the due date may have been changed in Formgrader
         course.remember_handout()  # the one that is about to be replaced
         handout = write_handout(course)
         for name in {name for edition in course.editions for name in edition.files}:

@@ -20,7 +20,7 @@ from grader.course import Course
 from grader.files import write_folder
 from grader.masters import as_files, solved, staff_folders, to_node
 from grader.scores.deadlines import still_open
-from grader.scores.ledger import open_ledger
+from grader.scores.store import open_store
 
 
 def execute(
@@ -64,9 +64,9 @@ def run_in_the_handout(course: Course, notebooks: Masters) -> Iterator[tuple[str
 
 
 def write_solutions(course: Course) -> Path:
-    with open_ledger(course) as ledger:  # the due date may have been changed in Formgrader
-        partners = {s: g.on_the_roster for g in ledger.groups.values() for s in g.on_the_roster}
-    for line in still_open(ledger.course, datetime.now(UTC), partners):
+    with open_store(course) as store:  # the due date may have been changed in Formgrader
+        partners = {s: g.on_the_roster for g in store.groups.values() for s in g.on_the_roster}
+    for line in still_open(store.course, datetime.now(UTC), partners):
         print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
     try:
         files = {

@@ -29,7 +29,7 @@ from grader.execution.queue import default_jobs
 from grader.joining import is_nbgraders
 from grader.lms.gradescope import MINUTES, build
 from grader.migrations import open_course
-from grader.scores.ledger import open_ledger
+from grader.scores.store import open_store
 
 
 def init(
@@ -51,7 +51,7 @@ def init(
         if old
         else init_course(course, treebank or "ewt", masters)
     )
-    with open_ledger(made, syncs=True):
+    with open_store(made, syncs=True):
         pass
     is_own = made.settings.treebank not in SHIPPED
     step = "calibrate" if is_own and not old else "release"

@@ -24,10 +24,10 @@ from grader.lms.status import status_lines
 from grader.migrations import open_course
 from grader.outputs import write_output
 from grader.pages.conversation import conversation_page
+from grader.pages.csv_marking import export_marks, import_marks
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
-from grader.scores.log import WHOLE, Marker
-from grader.scores.offline import export_marks, import_marks
+from grader.scores.events import HOLD, WHOLE, Marker
 from grader.scores.override import find_student
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
@@ -163,22 +163,29 @@ def override(
     student: str,
     what: Annotated[
         str,
-        typer.Argument(help="An exercise, total, days_late, late_penalty, review or partners."),
+        typer.Argument(
+            help="An exercise, total, days_late, late_penalty, review, partners, hold or release."
+        ),
     ],
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
     points: Annotated[float | None, typer.Argument(help="Points, or days for days_late.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
     name: Name = "",
 ) -> None:
-    """Set a score or the days late, clear a review, or say whose work counts for partners."""
-    takes_neither = what in ("review", "partners")
+    """Set a score or the days late, settle a review, choose a partner's work, or hold a grade."""
+    if what == HOLD and undo:
+        what, undo = "release", False
+    takes_neither = what in ("review", "partners", HOLD, "release")
     if (points is None) != (undo or takes_neither) or (undo and takes_neither):
-        raise BadInput("give either POINTS or --undo; `review` and `partners` take neither")
+        raise BadInput(
+            "give either POINTS or --undo; review, partners, hold and release take neither"
+        )
     s = record_override(open_course(course), student, what, points, reason, name)
-    print(f"{student} is now {s.status}" + (f", with {s.score:g}." if s.score is not None else "."))
+    state = "held" if s.hold else s.status
+    print(f"{student} is now {state}" + (f", with {s.score:g}." if s.score is not None else "."))
     if s.late_penalty and not s.total_by_hand:
         print(f"That is after a late penalty of {s.late_penalty:g} points.")
-    if s.group and what in WHOLE:
+    if s.group and what in (*WHOLE, HOLD):
         print(f"That is for {student} alone, and not for the rest of {s.group.name}.")
 
 

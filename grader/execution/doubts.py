@@ -12,6 +12,7 @@ from assignment2.notebook.statements import reached
 from assignment2.notebook.uses import files_used
 from assignment2.running.receipt import describe, passed_at_home
 from grader.execution.results import Result
+from grader.given import lines_of
 from grader.submission.account import Account
 
 
@@ -54,6 +55,28 @@ def _passed_at_home(
                 yield flag("passed-by-saved-output", **here)
             else:
                 yield flag("passed-by-receipt", home_versions=at_home.versions, **here)
+
+
+def _may_earn_more(file: str, submission: Account, result: Result) -> bool:
+    """True if a copy that was not graded has an answer that could earn more, and is not shown."""
+    for name, copies in submission.rivals.items():
+        for exercise, text in copies.get(file, {}).items():
+            if text == copies[submission.files[name]].get(exercise):
+                continue
+            if written := submission.written.get(exercise):
+                is_shown = any(extra.file == file for extra in written.extras)
+                if not is_shown and not lines_of([text]) <= lines_of([written.text]):
+                    return True
+            elif exercise not in result.tests or result.tests[exercise].share < 1:
+                return True
+    return False
+
+
+def can_matter(reason: ReviewFlag, submission: Account, result: Result) -> bool:
+    """False for a flag on the files that no decision could turn into a point."""
+    if reason.code == "copies-differ":
+        return _may_earn_more(reason.about["file"], submission, result)
+    return reason.code != "answer-cell-gone"  # the marker sees the stray text beside the question
 
 
 def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterator[ReviewFlag]:

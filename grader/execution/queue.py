@@ -21,7 +21,6 @@ from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.execution.sandbox import sandbox_for
 from grader.submission.account import Account
-from grader.submission.rulings import Rulings
 
 _LOOK_SECONDS = 5
 #: What a judge and the libraries take, beside what the student may use.
@@ -34,7 +33,8 @@ class Job(NamedTuple):
     #: The digest of what is in submitted/.
     inputs: str
     previous: Result | None
-    rulings: Rulings
+    #: By notebook, the file that a TA has chosen for it.
+    copies: dict[str, str]
 
 
 class _Pool(NamedTuple):
@@ -136,7 +136,7 @@ def run_class(
     ):
         for _ in students:
             for job in islice(waiting, pool.width - len(running)):
-                arguments = assignment, job.handed, job.previous, job.rulings
+                arguments = assignment, job.handed, job.previous, job.copies
                 running[pool.executor.submit(grade_submission, *arguments)] = job
             job = running.pop(future := _next_done(pool, running))
             try:

@@ -15,7 +15,7 @@ from assignment2.running.kernel import CannotRun
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import Findings, SubmissionRun
 from grader.assignment import Assignment, library_digest
-from grader.execution.doubts import doubts
+from grader.execution.doubts import can_matter, doubts
 from grader.execution.judging import Judging, placements_for, timing
 from grader.execution.placement import is_scored_by_trees
 from grader.execution.results import NotebookResult, Result
@@ -23,7 +23,6 @@ from grader.execution.sandbox import sandbox_for
 from grader.execution.workspace import workspace
 from grader.submission.account import Account, account_for
 from grader.submission.review import describe
-from grader.submission.rulings import Rulings
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3
@@ -155,12 +154,13 @@ def grade_submission(
     assignment: Assignment,
     handed: HandedIn,
     previous: Result | None = None,
-    rulings: Rulings | None = None,
+    copies: Mapping[str, str] | None = None,
     after_each_notebook: Progress = lambda results: None,
 ) -> tuple[Result, Account]:
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
-    submission = account_for(assignment, handed, rulings)
-    if not submission.files and not submission.forms:
+    submission = account_for(assignment, handed, copies)
+    has_an_export = any(each.code == "notebook-in-another-form" for each in submission.review)
+    if not submission.files and not has_an_export:
         failure = f"no notebook to grade: {why_no_notebook(submission, handed)}"
         return Result(failure=failure), submission
     notes = [note.text for note in submission.notes]
@@ -179,6 +179,7 @@ def grade_submission(
         except (CannotRun, OSError) as error:
             failure = str(error)
         else:
+            result.review = [each for each in result.review if can_matter(each, submission, result)]
             result.review += doubts(submission, result, handed.files.get(RECEIPT))
             return result, submission
     return Result(failure=failure), submission

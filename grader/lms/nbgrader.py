@@ -1,32 +1,31 @@
 """How plain nbgrader commands, and Formgrader's buttons, reach the grader.
 
-They do so through `exporter_class`, since no preprocessor is called for a notebook that does not
-parse. Each exporter passes any other assignment to the one that the course had.
+They do so through `exporter_class`, which is the first of our code that nbgrader's converters run.
+Each exporter leaves any other assignment to the one that the course had.
 """
 
 import csv
-import shutil
 from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import HTMLExporter, NotebookExporter
-from nbgrader.converters.base import NbGraderException
+from nbgrader.converters.base import BaseConverter, NbGraderException
 from nbgrader.plugins.export import CsvExportPlugin, ExportPlugin
 from traitlets.utils.importstring import import_item
 
-from assignment2.exceptions import read_text
+from assignment2.exceptions import BadInput, Refused, read_text
 from grader.authoring.release import release
 from grader.course import NAME, Course
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
 from grader.migrations import open_course
 from grader.outputs import allow_replacing, holds_work, refuse_an_input
-from grader.pages.feedback import feedback_page, put_in_the_zip
-from grader.scores.formgrader import LEFT_OVER
-from grader.scores.ledger import open_ledger
+from grader.pages.feedback import write_feedback
+from grader.scores.gradebook import name_students
 from grader.scores.standings import Standing, Status, standings, version_notes
+from grader.scores.store import open_store
 from grader.scores.update import grade_student
 from grader.tables import as_text, number
 
@@ -38,10 +37,9 @@ def _course(plugin: Any) -> Course:
 
 
 class _Step(NotebookExporter):
-    """nbgrader asks an exporter for each notebook's output, and writes that where it belongs.
+    """An exporter that steps in before nbgrader's converter touches this assignment.
 
-    An exporter is used rather than a preprocessor because it comes before the file is parsed,
-    and so also gets the notebooks that nbformat would reject.
+    Left to itself, a converter deletes its output folder first, and again if anything fails.
     """
 
     #: What the course's other assignments go through.
@@ -52,6 +50,9 @@ class _Step(NotebookExporter):
         self.others = self.for_others(config=config, **kw)
         self.file_extension = self.others.file_extension
         self._preprocessors = self.others._preprocessors
+        self.converter: Any = kw["parent"]
+        self.convert_the_rest = self.converter.convert_notebooks
+        self.converter.convert_notebooks = self._convert
 
     @classmethod
     def section_names(cls) -> list[str]:
@@ -62,77 +63,83 @@ class _Step(NotebookExporter):
     def course(self) -> Course:
         return _course(self)
 
-    def output(self, notebook: str, student: str) -> str:
+    def run(self) -> None:
+        """Do this step for our assignment. `ours` has the folders that nbgrader found for it."""
         raise NotImplementedError
 
+    def _convert(self) -> None:
+        found = self.converter.assignments
+        self.ours = {folder: found.pop(folder) for folder in [*found] if Path(folder).name == NAME}
+        try:
+            self.convert_the_rest()
+        finally:
+            try:
+                if self.ours:
+                    self.run()
+            except (BadInput, Refused) as error:
+                raise NbGraderException(str(error)) from None
+
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
-        about = resources["nbgrader"]
-        if about["assignment"] != NAME:
-            self.others._preprocessors = self._preprocessors  # nbgrader sets this for each pass
-            return self.others.from_filename(filename, resources=resources)
-        text = self.output(about["notebook"], about["student"])
-        return text, resources | {"output_extension": self.file_extension}
+        self.others._preprocessors = self._preprocessors  # nbgrader sets this for each pass
+        return self.others.from_filename(filename, resources=resources)
 
 
 class Autograde(_Step):
-    """Grades a whole submission when nbgrader asks for the first of its notebooks."""
+    """Grades a whole submission when nbgrader asks for the first of its notebooks.
+
+    It is asked before the file is parsed, and so also gets notebooks that nbformat would reject.
+    """
 
     student: str | None = None
 
-    def output(self, notebook: str, student: str) -> str:
-        course = self.course
+    def run(self) -> None:
+        check_sandbox(self.course.assignment)
+        with open_store(self.course, syncs=True):
+            self.course.remember_handout()
+        self.converter.assignments = self.ours
+        self.convert_the_rest()
+
+    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
+        if (about := resources["nbgrader"])["assignment"] != NAME:
+            return super().from_filename(filename, resources)
+        course, student, notebook = self.course, about["student"], about["notebook"]
         if student != self.student:
-            with open_ledger(course, syncs=self.student is None) as ledger:
-                if self.student is None:
-                    course.remember_handout()
-                    check_sandbox(course.assignment)
-                result = grade_student(ledger, student, force=True)
-                ledger.name_students()
+            with open_store(course) as store:
+                result = grade_student(store, student, force=True)
+                name_students(store.db, course)
             self.student = student
             if result and result.failure:
                 raise NbGraderException(result.failure)
-        if notebook not in course.masters:  # dropped from the course, but still in the gradebook
-            return read_text(course.folder("submitted", student) / f"{notebook}.ipynb")
-        return read_text(course.folder("autograded", student) / f"{notebook}.ipynb")
+        # A notebook that the course has dropped may still be in the gradebook.
+        folder = course.folder("autograded" if notebook in course.masters else "submitted", student)
+        return read_text(folder / f"{notebook}.ipynb"), resources | {"output_extension": ".ipynb"}
 
 
 class Release(_Step):
-    """`grader release`, when nbgrader asks for the first notebook."""
+    """Runs `grader release`."""
 
-    is_done = False
-
-    def output(self, notebook: str, student: str) -> str:
-        if not self.is_done:
-            release(self.course)
-            self.is_done = True
-        return read_text(self.course.folder("release") / f"{notebook}.ipynb")
-
-    def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
-        """nbgrader writes a file for each master, so for one that is left out it writes another."""
-        about = resources["nbgrader"]
-        if about["assignment"] == NAME and about["notebook"] not in self.course.masters:
-            about["notebook"] = resources["unique_key"] = min(self.course.masters)
-        return super().from_filename(filename, resources)
+    def run(self) -> None:
+        BaseConverter.init_assignment(self.converter, NAME, ".")  # it copies the supporting files
+        release(self.course)
+        self.converter.set_permissions(NAME, ".")
 
 
 class Feedback(_Step):
-    """nbgrader wants a page for each notebook, and each is the whole page."""
+    """Runs `grader feedback`, for the students that nbgrader was asked about."""
 
     for_others = HTMLExporter
-    student, page = "", ""
 
-    def output(self, notebook: str, student: str) -> str:
-        if student != self.student:
-            s = next(standings(self.course, student))
-            self.student, self.page = student, feedback_page(self.course, s)
-            put_in_the_zip(self.course, s, self.page)
-            shutil.rmtree(self.course.folder("feedback", student) / LEFT_OVER, ignore_errors=True)
-        return self.page
+    def run(self) -> None:
+        asked = self.converter.coursedir
+        excluded = asked.student_id_exclude.split(",")
+        everyone = standings(self.course, None if asked.student_id == "*" else asked.student_id)
+        chosen = [s for s in everyone if s.student not in excluded]
+        write_feedback(self.course, chosen, asked.student_id == "*" and not any(excluded))
 
 
 class Solution(_Step):
-    def output(self, notebook: str, student: str) -> str:
-        raise NbGraderException("use `grader solutions`: this command would release hidden tests")
+    def run(self) -> None:
+        raise Refused("use `grader solutions`: this command would release hidden tests")
 
 
 def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: Any) -> None:

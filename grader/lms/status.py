@@ -9,15 +9,15 @@ from assignment2.exceptions import listed
 from grader.course import Course
 from grader.lms import unplaced
 from grader.lms.export import last_export
-from grader.roster import saved_roster
 from grader.scores.deadlines import policy_in_words
-from grader.scores.ledger import peek_at_the_log
-from grader.scores.standings import Standing, Status, standings_by
+from grader.scores.standings import Standing, Status, standing_of
+from grader.scores.store import peek_at_store
+from grader.scores.stored_class import StoredClass
 
 _MEANINGS = {
     Status.GRADED: "graded, and final",
     Status.UNMARKED: "unmarked: written answers await a TA",
-    Status.REVIEW: "in review: a TA must decide something",
+    Status.REVIEW: "in review: a TA must decide something, or has put the grade on hold",
     Status.FAILED: "could not be graded",
 }
 
@@ -41,8 +41,10 @@ class Term:
 
 
 def _read_term(course: Course) -> Term:
-    roster = saved_roster(course)
-    term = Term([*standings_by(*peek_at_the_log(course))], "csv")
+    with peek_at_store(course) as store:
+        stored = StoredClass(store)
+        term = Term([standing_of(stored, student) for student in stored.students], "csv")
+    roster = stored.roster
     if roster and roster.lms != "plain":
         term.kind = roster.lms
     log = last_export(course, term.kind)
@@ -78,7 +80,7 @@ def _next_step(course: Course, term: Term, folder: str) -> str:
         return f"fill in {folder}/{unplaced.FILE}, and then grader collect {folder} DOWNLOAD"
     if any(s.awaits_grading for s in term.everyone):
         return f"grader grade {folder}"
-    if term.having(Status.REVIEW) or term.having(Status.UNMARKED):
+    if any(not s.hold for s in term.having(Status.REVIEW)) or term.having(Status.UNMARKED):
         return f"grader mark {folder}"
     if term.to_export:
         return export
@@ -89,6 +91,8 @@ def _next_step(course: Course, term: Term, folder: str) -> str:
     exported = {s.student for s in term.exported + term.left_out}
     if any(s.student not in exported for s in term.having(Status.MISSING)):
         return f"{export} --missing-as-zero, once no more work can come"
+    if held := [s for s in term.everyone if s.hold]:
+        return f"grader override {folder} ID release, when the hold on {_names(held)} can end"
     return "nothing, once the last export has been uploaded"
 
 

@@ -15,8 +15,9 @@ from grader.files import warn, write_file
 from grader.migrations import format_1
 from grader.roster import saved_roster
 from grader.scores.deadlines import Deadlines, latest
+from grader.scores.events import MarkEvent, mark_on
 from grader.scores.lateness import LatePolicy
-from grader.scores.log import Entry, mark_on
+from grader.scores.marks import lapsed, mark_for
 from grader.scores.partners import groups_in
 from grader.scores.records import Record, load_record
 from grader.submission.history import TIMESTAMP
@@ -58,18 +59,18 @@ def _lateness_in_1_1(course: Course, student: str, record: Record, policy: LateP
     )
 
 
-def _log(course: Course) -> dict[str, list[Entry]]:
-    entries: dict[str, dict[str, Entry]] = {}
-    for line in [*format_1.lines_in_the_gradebook(course), *format_1.lines_in_the_file(course)]:
+def _log(course: Course) -> dict[str, list[MarkEvent]]:
+    events: dict[str, list[MarkEvent]] = {}
+    for fields in format_1.logged(course):
         with suppress(ValidationError):
-            entry = Entry.model_validate_json(line)
-            entries.setdefault(entry.student, {})[entry.id] = entry
-    return {student: [*own.values()] for student, own in entries.items()}
+            event = MarkEvent.model_validate(fields)
+            events.setdefault(event.student, []).append(event)
+    return events
 
 
 def _changes(course: Course) -> Iterator[str]:
     deadlines, log = Deadlines(course, roster := saved_roster(course)), _log(course)
-    groups, most = groups_in(course, roster), sum(e.points for e in course.exercises)
+    groups, most = groups_in(course, roster), course.max_with_bonus
     for student, entries in log.items():
         if (total := mark_on(entries, "total")) and (total.points or 0) > most:
             yield f"{student}: the total of {total.points:g} is too high, and now needs a review"
@@ -78,6 +79,12 @@ def _changes(course: Course) -> Iterator[str]:
         names = (path.name for path in course.folder("submitted", student).rglob("*"))
         for name in (n for n in names if ARCHIVE.search(n) and not n.lower().endswith(".zip")):
             yield f"{student}: {name} now counts as an archive, so run `grader grade` again"
+        for e in (e for e in course.exercises if e.name in record.answers and record.is_graded):
+            own = log.get(student, [])
+            if lapsed(
+                own, e, record.answers[e.name], mark_for(own, record, e, record.answers[e.name])
+            ):
+                yield f"{student}: {e.name} changed after it was marked, and now needs a review"
         owner = record.collected.lms_id or student
         for member in group.members if group else [student]:
             partners = group.on_the_roster if group else [owner]

@@ -6,7 +6,7 @@ graded them again. So one folder can hold records of both.
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -14,8 +14,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from grader.course import Course
-from grader.scores.gradebook import WAITING_SECONDS, tables_in
-from grader.submission.rulings import Rulings
+from grader.files import write_file
+from grader.scores import gradebook
+from grader.scores.gradebook import tables_in
 
 LOG = "marks.jsonl"
 Json = dict[str, Any]
@@ -25,6 +26,14 @@ class OldResult(BaseModel):
     failure: str = ""
     #: 1.0 recorded none.
     version: str = ""
+
+
+class Rulings(BaseModel):
+    """What TAs had decided about how a submission was to be read."""
+
+    copies: dict[str, str] = {}
+    #: By the digest of some extra material, the only questions that it answers.
+    leftovers: dict[str, list[str]] = {}
 
 
 class OldRecord(BaseModel):
@@ -73,7 +82,7 @@ def parse(content: bytes) -> Json:
 
 
 def connect(course: Course) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(course.gradebook, timeout=WAITING_SECONDS))
+    return closing(gradebook.connect(course))
 
 
 def lines_in_the_file(course: Course) -> list[bytes]:
@@ -87,3 +96,15 @@ def lines_in_the_gradebook(course: Course) -> Sequence[bytes]:
         return []
     with connect(course) as db:
         return [line for (line,) in db.execute("select line from assignment2_log")]
+
+
+def logged(course: Course) -> list[Json]:
+    """Return every sound entry of the log once, in order, whichever copy has it."""
+    entries = map(parse, [*lines_in_the_gradebook(course), *lines_in_the_file(course)])
+    return list({(e["id"], e.get("format")): e for e in entries if "id" in e}.values())
+
+
+def add_to_the_log(course: Course, entries: Iterable[Json]) -> None:
+    *lines, unfinished = lines_in_the_file(course)
+    if new := [json.dumps(entry).encode() for entry in entries]:
+        write_file(course.root / LOG, b"\n".join([*lines, *new, unfinished]))

@@ -1,15 +1,14 @@
 """The keys that marks and decisions are stored under: from format 1's to format 2's.
 
-Format 1 made three of them from English: the digest of a submission with a file that could not be
-read, the digest of extra material with a missing picture, and the name of an earlier upload. And
-1.0 had its own digests of submissions and of answers. A key is replaced only if it belongs to the
-files that are here now, so whatever was out of date stays out of date.
+Format 1 made two of them from English: the digest of a submission with a file that could not be
+read, and the name of an earlier upload. It had another rule for the extra material that is part of
+an answer's digest, and 1.0 had its own digests of submissions and of answers. A key is replaced
+only if it belongs to the files that are here now, so whatever was out of date stays out of date.
 """
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -23,13 +22,8 @@ from grader.migrations.sentences import SENTENCES
 from grader.roster import saved_roster
 from grader.scores.partners import Group, groups_in
 from grader.scores.records import handed_in
-from grader.submission.account import Account, account_for
+from grader.scores.sheets import read_submission
 from grader.submission.answers import BLANK
-from grader.submission.history import with_earlier
-from grader.submission.pictures import MISSING_PICTURE
-from grader.submission.rulings import Rulings
-
-_OLD_MISSING_PICTURE = " *(a picture that is not here)*"
 
 
 def new_file_name(name: str) -> str:
@@ -48,14 +42,8 @@ class SubmissionDigests(NamedTuple):
     new: str
 
 
-@dataclass
-class AnswerKeys:
-    """One student's new digests."""
-
-    #: By the exercise and the old digest of its answer.
-    answers: dict[tuple[str, str], str] = field(default_factory=dict)
-    #: By the old digest of a piece of extra material.
-    leftovers: dict[str, str] = field(default_factory=dict)
+def new_copies(record: OldRecord) -> dict[str, str]:
+    return {notebook: new_file_name(file) for notebook, file in record.rulings.copies.items()}
 
 
 class NewKeys:
@@ -94,41 +82,27 @@ class NewKeys:
                 return f"{_before_the_plus(new)}+{others}" if plus else new
         return stored
 
-    def _may_lack_a_picture(self, student: str) -> bool:
-        sheet = self.course.root / "sheets" / f"{student}.json"
-        return not sheet.exists() or _OLD_MISSING_PICTURE.encode() in sheet.read_bytes()
-
-    def _read_submission(self, student: str, old: Rulings, leftovers: dict[str, str]) -> Account:
-        rulings = Rulings(
-            copies={notebook: new_file_name(file) for notebook, file in old.copies.items()},
-            leftovers={leftovers.get(key, key): old.leftovers[key] for key in old.leftovers},
-        )
-        handed = with_earlier(self.course, student, handed_in(self.course, student)[0], rulings)
-        return account_for(self.course.assignment, handed, rulings)
-
-    def _of_answers(self, student: str) -> AnswerKeys:
-        keys, record = AnswerKeys(), self.records.get(student, OldRecord())
-        if not record.answers or not (record.is_from_1_0 or self._may_lack_a_picture(student)):
+    def _of_answers(self, student: str) -> dict[tuple[str, str], str]:
+        """Return the new digest of each of a student's answers, by its exercise and old digest."""
+        keys, record = dict[tuple[str, str], str](), self.records.get(student, OldRecord())
+        if not record.answers:
             return keys
-        account = self._read_submission(student, record.rulings, {})
-        for left in (left for left in account.leftovers if MISSING_PICTURE in left.text):
-            words = left.text.replace(MISSING_PICTURE, _OLD_MISSING_PICTURE).split()
-            old = digest(words, [picture.name for picture in left.pictures] or left.content)
-            keys.leftovers[old] = left.digest
-        if keys.leftovers:
-            account = self._read_submission(student, record.rulings, keys.leftovers)
+        account = read_submission(self.course, student, new_copies(record))
         is_same_work = self.inputs(record.inputs, [student]) == self.submission(student).new
         is_same_work = is_same_work and record.is_graded
         for e in (e for e in self.course.exercises if e.name in record.answers):
             old, new = record.answers[e.name], account.digests[e.name]
             if e.written:
-                # A blank stays one until the next `grader grade`, or an export would change.
-                is_same = _before_the_plus(old) == _before_the_plus(new) and BLANK not in (old, new)
+                # A blank stays as it is until the next `grader grade`, or an export would change.
+                # But one that a ruling had closed gets a mark of 0, under its new digest.
+                is_ruled = old == BLANK and record.rulings.leftovers and is_same_work
+                is_same = _before_the_plus(old) == _before_the_plus(new)
+                is_same = is_same and (bool(is_ruled) or BLANK not in (old, new))
                 is_same = is_same and (is_same_work or record.is_from_1_0)
             else:
                 is_same = record.is_from_1_0 and (
                     is_same_work or release_1_0.graded_this_code(self.course, student, e, account)
                 )
             if is_same:
-                keys.answers[e.name, old] = new
+                keys[e.name, old] = new
         return keys

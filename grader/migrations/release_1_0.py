@@ -88,14 +88,9 @@ def log_decisions(course: Course) -> None:
     records = {s: record for s, record in format_1.read_records(course).items() if record.decisions}
     if not records:
         return
-    lines, by_hand = format_1.lines_in_the_file(course), _points_set_by_hand(course)
-    logged = [*lines, *format_1.lines_in_the_gradebook(course)]
-    known, new = {identity(format_1.parse(line)) for line in logged}, []
-    for student, record in records.items():
-        entries = _as_entries(student, record, by_hand)
-        new += [json.dumps(entry).encode() for entry in entries if identity(entry) not in known]
-    if new:
-        write_file(course.root / format_1.LOG, b"\n".join([*lines[:-1], *new, lines[-1]]))
+    by_hand, known = _points_set_by_hand(course), set(map(identity, format_1.logged(course)))
+    entries = (e for s, record in records.items() for e in _as_entries(s, record, by_hand))
+    format_1.add_to_the_log(course, [e for e in entries if identity(e) not in known])
 
 
 def fingerprint(course: Course) -> str:

@@ -17,15 +17,15 @@ from assignment2.notebook.notebooks import TEST_SUFFIX
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.files import write_file
-from grader.migrations import changed_grades, format_1, release_1_0, uploads
+from grader.migrations import changed_grades, format_1, marks, release_1_0, uploads
 from grader.migrations.format_1 import Json
-from grader.migrations.keys import NewKeys, new_file_name
+from grader.migrations.keys import NewKeys, new_copies, new_file_name
 from grader.migrations.nbgrader_config import guard_the_import
 from grader.migrations.sentences import SENTENCES, as_flag
 from grader.outputs import allow_replacing
 from grader.roster import Roster, saved_roster
+from grader.scores.events import WHOLE
 from grader.scores.gradebook import tables_in
-from grader.scores.log import WHOLE
 
 EXPORTED_TABLES = ("grades.csv", "canvas.csv", "moodle.csv", "similar.csv")
 #: In records, upload histories and the log, these fields were lists of sentences.
@@ -55,19 +55,26 @@ class _Conversion:
         return NewKeys(self.course)
 
     @cached_property
+    def _cancelled(self) -> dict[str, list[str]]:
+        return marks.cancelled_by_each_undo(format_1.logged(self.course), self.keys)
+
+    def close_blanks(self) -> None:
+        marks.log_the_closed_blanks(self.course, self.keys)
+
+    @cached_property
     def _fingerprint_in_1_0(self) -> str:
         return release_1_0.fingerprint(self.course)
 
     def _flag(self, sentence: str) -> Json:
         fields = asdict(self._marker_flags.get(sentence) or as_flag(sentence))
-        return fields | {"about": self._converted(fields["about"], {})}
+        return fields | {"about": self._converted(fields["about"])}
 
-    def _converted(self, value: Any, leftovers: Mapping[str, str]) -> Any:
-        """Return JSON with flags for sentences, and with new keys for uploads and leftovers."""
+    def _converted(self, value: Any) -> Any:
+        """Return JSON with flags for sentences, and with new keys for uploads."""
         if isinstance(value, str):
-            return leftovers.get(value) or new_file_name(value)
+            return new_file_name(value)
         if isinstance(value, list):
-            return [self._converted(each, leftovers) for each in value]
+            return [self._converted(each) for each in value]
         if not isinstance(value, dict):
             return value
         converted = {}
@@ -75,11 +82,11 @@ class _Conversion:
             if name in _REASONS and isinstance(field, list):
                 converted[name] = [self._flag(str(sentence)) for sentence in field]
             else:
-                converted[self._converted(name, leftovers)] = self._converted(field, leftovers)
+                converted[self._converted(name)] = self._converted(field)
         return converted
 
     def _history(self, roster: Roster | None, student: str, old: Json) -> Json:
-        return uploads.with_a_folder_each(self.course, roster, student, self._converted(old, {}))
+        return uploads.with_a_folder_each(self.course, roster, student, self._converted(old))
 
     def histories(self) -> None:
         roster = None
@@ -96,7 +103,7 @@ class _Conversion:
             raised = flag("flagged-by-marker", exercise=what, marker=marker, comment=comment)
             self._marker_flags[raised.describe(SENTENCES)] = raised
         keys = self.keys.of_answers(student)
-        new = self._converted(old, keys.leftovers)
+        new = marks.as_an_event(self._converted(old), self._cancelled, self.course)
         answer = str(new.get("answer", ""))
         # A review or a total can be about the files of the partner whose work counts.
         whose = [student] if act == "partner" else self.keys.with_partners(student)
@@ -104,7 +111,7 @@ class _Conversion:
             new["out_of"] = self.course.max_score
         return new | {
             "format": 2,
-            "answer": keys.answers.get((what, answer), answer),
+            "answer": keys.get((what, answer), answer),
             "inputs": self.keys.inputs(str(old.get("inputs", "")), whose),
         }
 
@@ -131,10 +138,9 @@ class _Conversion:
         with format_1.connect(self.course) as db, db:
             db.execute("begin immediate")
             db.create_function("converted", 1, lambda line: new.get(line, line))
-            db.create_function("answer_in", 1, lambda line: format_1.parse(line).get("answer"))
             db.execute("update assignment2_log set line = converted(line)")
-            db.execute("update assignment2_latest set line = converted(line)")
-            db.execute("update or replace assignment2_latest set answer = answer_in(line)")
+            for table in ("assignment2_latest", "assignment2_held"):
+                db.execute(f"drop table if exists {table}")
 
     def formgrader(self) -> None:
         """Give the new digests to our table of which answer each of Formgrader's boxes is for."""
@@ -145,9 +151,10 @@ class _Conversion:
             changes = [
                 (new, row)
                 for row, student, cell, old in rows
-                if (new := self.keys.of_answers(student).answers.get((_exercise(cell), old)))
+                if (new := self.keys.of_answers(student).get((_exercise(cell), old)))
             ]
             with db:
+                db.execute("begin immediate")
                 db.executemany("update assignment2_shown set answer = ? where rowid = ?", changes)
 
     def _with_new_keys(self, student: str, answers_field: str, old: Json) -> Json:
@@ -156,20 +163,25 @@ class _Conversion:
             return old
         keys = self.keys.of_answers(student)
         answers = old.get(answers_field, {}).items()
-        return self._converted(old, keys.leftovers) | {
+        return self._converted(old) | {
             "inputs": self.keys.inputs(old.get("inputs", ""), [student]),
-            answers_field: {e: keys.answers.get((e, answer), answer) for e, answer in answers},
+            answers_field: {e: keys.get((e, answer), answer) for e, answer in answers},
         }
+
+    def _sheet(self, student: str, old: Json) -> Json:
+        """Make a sheet out of date, since its extra material is. Its answers may be shown yet."""
+        return self._with_new_keys(student, "digests", old) | {"inputs": "", "leftovers": {}}
 
     def sheets(self) -> None:
         for path in sorted((self.course.root / "sheets").glob("[!.]*.json")):
-            _convert_file(path, partial(self._with_new_keys, path.stem, "digests"))
+            _convert_file(path, partial(self._sheet, path.stem))
 
     def _record(self, student: str, old: Json) -> Json:
         new = self._with_new_keys(student, "answers", old)
         if not (record := self.keys.records.get(student)):
             return new
-        new.pop("decisions", None)
+        new = {name: new[name] for name in new if name not in ("decisions", "rulings", "drawn")}
+        new["copies"] = new_copies(record)
         new["staff_notes"] = new.pop("lapsed", [])
         # Its notebooks were graded without the other files that are there now.
         submission = self.keys.submission(student)
@@ -203,6 +215,7 @@ def steps(course: Course) -> Sequence[Callable[[], None]]:
         partial(release_1_0.log_decisions, course),
         partial(uploads.keep_the_rosters_ids, course),
         conversion.histories,
+        conversion.close_blanks,
         conversion.log,
         conversion.formgrader,
         conversion.sheets,

@@ -15,10 +15,10 @@ from grader.execution.results import NotebookResult, Result
 from grader.masters import Exercise, staff_folders
 from grader.pages.html import render
 from grader.pages.questions import questions
-from grader.scores.records import handed_in, why_no_score
+from grader.scores.records import why_no_score
+from grader.scores.sheets import read_submission
 from grader.scores.standings import Standing
-from grader.submission.account import Account, account_for
-from grader.submission.history import with_earlier
+from grader.submission.account import Account
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _on_a_case(exercise: str, case: Case) -> Topic:
 
 
 def _on_words(e: Exercise, work: Account) -> Topic:
-    good = "\n".join(f"- {item.text}" for item in e.scheme.items if item.worth > 0)
+    good = "\n".join(f"- {item.text}" for item in e.rubric.items if item.points > 0)
     ask = "Explain this answer of yours in other words, without reading from it."
     text = work.written[e.name].text
     return Topic(e.name, ask, good or "It agrees with what they wrote.", words=text)
@@ -105,12 +105,10 @@ def topics(course: Course, student: str, work: Account, result: Result) -> list[
 
 
 def conversation_page(course: Course, s: Standing) -> str:
-    handed, inputs = handed_in(course, s.owner)
-    rulings = s.record.rulings
-    work = account_for(course.assignment, with_earlier(course, s.owner, handed, rulings), rulings)
+    work = read_submission(course, s.owner, s.record.copies)
     if not work.files:
         raise BadInput(f"{s.student} has handed in no notebook to talk about")
-    is_current = not why_no_score(course, s.record, inputs)
+    is_current = not why_no_score(course, s.record, s.inputs)
     result = s.record.result if s.record.result and is_current else Result()
     chosen = topics(course, s.student, work, result)
     about = {"topics": chosen, "questions": questions(course), "is_graded": is_current}

@@ -2,32 +2,52 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
 from secrets import token_hex
 
 from nbformat import v4, writes
 
+from assignment2.checks.core import Kind
 from assignment2.exceptions import listed
 from assignment2.notebook.files import DAMAGED, EXCHANGE_FILES
 from grader.course import Course
 from grader.files import warn, write_file, write_zip, zip_bytes
+from grader.masters import Exercise
 from grader.pages.html import render
 from grader.pages.questions import questions
-from grader.scores.log import WHOLE, mark_on
+from grader.scores.events import DAYS_LATE, WHOLE
 from grader.scores.sheets import load_sheet
-from grader.scores.standings import Standing, Status
+from grader.scores.standings import Standing, Status, set_by_hand
 
 
 def feedback_page(course: Course, s: Standing) -> str:
-    notebooks = [(name, list(own)) for name, own in groupby(course.exercises, lambda e: e.notebook)]
+    """Return a page that opens with the score and each lost point, and folds the rest away."""
+    sheet = load_sheet(course, s.owner, s.record) if s.auto is not None and not s.hold else None
     tests = s.record.result.tests if s.record.result else {}
-    sheet = load_sheet(course, s.owner, s.record) if s.auto is not None else None
-    begun = [e for e in course.exercises if sheet and e.notebook in sheet.files]
-    known = [(e, s.marks[e.name]) for e in begun if not s.marks[e.name].unmarked]
-    lost = {e.name: e.points - mark.points for e, mark in known if mark.points < e.points}
-    about = {"lost": lost, "notebooks": notebooks, "tests": tests, "questions": questions(course)}
+
+    def is_untouched(e: Exercise) -> bool:
+        mark, is_answered = s.marks[e.name], sheet and sheet.answers[e.name].text
+        is_begun = is_answered if e.written else Kind.NOT_STARTED not in tests[e.name].kinds
+        return not (is_begun or mark.unmarked or mark.given or mark.comment or mark.points)
+
+    # Each exercise goes under one heading. Those that were never begun are only listed.
+    under: dict[str, list[Exercise]] = defaultdict(list)
+    for e in course.exercises if sheet else ():
+        mark = s.marks[e.name]
+        if is_untouched(e):
+            under["not begun" if e.points and not e.bonus else "left out"].append(e)
+        elif mark.unmarked:
+            under["unmarked"].append(e)
+        elif mark.points < e.points:
+            under["bonus lost" if e.bonus else "lost"].append(e)
+        else:
+            under[
+                "commented" if mark.comment or mark.given and mark.given.reason else "full"
+            ].append(e)
+    by_hand = [*filter(None, (set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)))]
+    about = {"under": under, "tests": tests, "questions": questions(course), "by_hand": by_hand}
     return render("feedback.html", course, s=s, sheet=sheet, **about)
 
 
@@ -36,7 +56,7 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     about = s.record.collected
     is_by_the_lms = about.attachment or re.search("_assignsubmission_| - |Attachment", about.prefix)
     is_for_a_group = s.group and is_by_the_lms
-    if is_for_a_group and any(mark_on(s.entries, what) for what in WHOLE):
+    if is_for_a_group and (s.hold or any(set_by_hand(s, what) for what in WHOLE)):
         cause = "the LMS would show their partners what was set for them alone"
         warn(f"feedback.zip lacks {s.student}, since {cause}: send their page yourself.")
         return {}
@@ -55,17 +75,12 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     return {}
 
 
-def put_in_the_zip(course: Course, s: Standing, page: str) -> None:
-    """Bring one student's part of feedback.zip up to date."""
-    files = {}
-    with suppress(*DAMAGED), zipfile.ZipFile(course.root / "feedback.zip") as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
-    write_zip(course.root / "feedback.zip", files | for_the_lms(s, page))
-
-
-def write_feedback(course: Course, standings: Sequence[Standing]) -> int:
-    """One page for everyone who handed something in, and all of them in feedback.zip."""
+def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: bool = True) -> int:
+    """Write a page for each student who handed something in, and put those in feedback.zip."""
     zipped: dict[str, bytes] = {}
+    if not is_everyone:
+        with suppress(*DAMAGED), zipfile.ZipFile(course.root / "feedback.zip") as archive:
+            zipped = {name: archive.read(name) for name in archive.namelist()}
     handed_in = [s for s in standings if s.status is not Status.MISSING]
     for s in handed_in:
         submitted, folder = (course.folder(step, s.student) for step in ("submitted", "feedback"))

@@ -8,16 +8,20 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from assignment2.checks.core import Kind
+from assignment2.notebook.dealing import slots
 from assignment2.running.outcomes import IN_A_HIDDEN_TEST, Outcome
 from grader.course import Course
+from grader.execution.results import Result
 from grader.masters import Exercise
 from grader.outputs import write_output
 from grader.pages.html import render
 from grader.pages.questions import questions
 from grader.scores.standings import Standing, Status, version_notes
+from grader.tables import number
 
 _NEED_A_LOOK = (Status.REVIEW, Status.FAILED, Status.MISSING)
 _SHOWN = 12
+_OTHER_CASES = {"right-for-other-cases", "pictures-of-other-cases", "cases-of-earlier-handout"}
 #: These name no misunderstanding, and their diagnoses quote one student's code.
 _IN_GENERAL: dict[str, str] = {
     Kind.ERROR: "raises an error.",
@@ -52,11 +56,16 @@ def _in_words(test: Outcome) -> Iterator[tuple[str, str]]:
 
 
 def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
-    """In the words that most of those students read. Not one that a TA gave full marks."""
+    """Return each kind of mistake that cost points, in the words that most of its students read.
+
+    Whoever may have answered someone else's cases is left out of the personal exercises.
+    """
     wordings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    personal = slots(course.masters)
     for s in graded:
-        tests = s.record.result.tests if s.record.result else {}
-        for e in course.exercises:
+        result = s.record.result or Result()
+        tests, has_other_cases = result.tests, _OTHER_CASES & {f.code for f in result.all_review}
+        for e in (e for e in course.exercises if not (has_other_cases and e.name in personal)):
             if e.name in tests and s.marks[e.name].points < e.points:
                 for kind, words in _in_words(tests[e.name]):
                     wordings[e.name, kind][words] += 1
@@ -64,13 +73,20 @@ def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
 
 
 def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[Lesson]:
-    for e in course.exercises:
-        marks = (s.marks[e.name] for s in graded)
-        judged = [mark.ticks for mark in marks if mark.ticks and not mark.unmarked]
-        for i, item in enumerate(e.scheme.items):
-            if missed := sum(ticks[i].is_missed for ticks in judged):
-                words = f"(a deduction) {item.text}" if item.worth < 0 else item.text
+    """Yield each rubric item that was lost, and each question's losses with no item to explain."""
+    for e in (e for e in course.exercises if e.written):
+        marks = [m for s in graded if (m := s.marks[e.name]).by_hand and not m.unmarked]
+        judged = [mark.selected for mark in marks if mark.selected is not None]
+        for item in e.rubric.items:
+            if missed := sum(map(item.is_lost, judged)):
+                words = f"(a deduction) {item.text}" if item.points < 0 else item.text
                 yield Lesson(e.name, words, missed, len(judged))
+        typed = [mark.points for mark in marks if mark.selected is None]
+        if lost := [e.points - points for points in typed if points < e.points]:
+            words = (
+                f"lost {number(mean(lost))} of {e.points:g} on average, in marks given as points."
+            )
+            yield Lesson(e.name, words, len(lost), len(typed))
 
 
 def _rate(e: Exercise, graded: Sequence[Standing]) -> tuple[Exercise, int, list[float]]:

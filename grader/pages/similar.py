@@ -7,6 +7,8 @@ from grader.course import Course
 from grader.files import write_file
 from grader.outputs import write_output
 from grader.pages.html import render
+from grader.roster import saved_roster
+from grader.scores.records import load_record, name_of
 from grader.scores.similarity.authors import read_class
 from grader.scores.similarity.matches import evidence, matches_of
 from grader.scores.similarity.pairs import similar_pairs
@@ -40,7 +42,11 @@ def write_similar(course: Course, earlier: Sequence[Course] = ()) -> tuple[int, 
     content = table_bytes([["student_id", "other", "evidence"], *rows])
     write_output(course, course.root / "similar.csv", content)
     size = len(everyone.students)
-    about = {"size": size, "is_small": size < SMALL, "shown": _PASSAGES_SHOWN}
+    about: dict[str, object] = {"size": size, "is_small": size < SMALL, "shown": _PASSAGES_SHOWN}
+    roster = saved_roster(course)
+    about["names"] = {
+        a.id: name_of(roster, a.id, load_record(course, a.id)) for a in everyone.students
+    }
     page = render("similar.html", course, listed=listed, **about)
     write_file(course.root / "similar.html", page.encode(errors="replace"))
     return size, len(listed)

@@ -1,5 +1,5 @@
 """What is stored of each student, and what it adds up to.
 
-Others import `update`, `standings`, `override`, `piles`, `offline`, `sheets`, `rubric`, `ledger`,
-`log`, `records` and `lateness`.
+`update` stores the results of grading, and `store` holds the TAs' decisions as `events`. From those
+two, `marks` works out each exercise's points, and `standings` each student's score and status.
 """

@@ -1,25 +1,28 @@
-"""nbgrader's gradebook: making it, and giving it the masters' cells.
+"""nbgrader's gradebook: making it, and giving it the course's cells, names and due date.
 
 A bonus cell has a max_score of 0 there and earns extra credit, so the denominator leaves it out.
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
-from sqlalchemy import NullPool, create_engine, inspect, text
+from sqlalchemy import NullPool, StaticPool, create_engine, inspect, text
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.notebooks import Role
-from grader.course import NAME, Course
+from grader.course import NAME, Course, change_settings
 from grader.files import warn
 from grader.masters import to_node
+from grader.roster import saved_roster
 
 #: How long to wait for another command, or Formgrader, to release the gradebook.
-WAITING_SECONDS = 60
+_WAITING_SECONDS = 60
 NEW_ID = "lower(hex(randomblob(16)))"
 ADD_NOTEBOOKS = f"""
 insert or ignore into submitted_notebook (id, assignment_id, notebook_id, flagged)
@@ -27,12 +30,28 @@ select {NEW_ID}, submitted.id, notebook.id, 0
 from submitted_assignment submitted join notebook using (assignment_id)"""
 
 
+def connect(course: Course) -> sqlite3.Connection:
+    return sqlite3.connect(course.gradebook, timeout=_WAITING_SECONDS, isolation_level=None)
+
+
+def copy_in_memory(course: Course) -> sqlite3.Connection:
+    """Return a copy of the gradebook. If there is none, it has nbgrader's tables, empty."""
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    if course.gradebook.exists():
+        with closing(connect(course)) as real:
+            real.backup(db)
+    api.Base.metadata.create_all(
+        create_engine("sqlite://", creator=lambda: db, poolclass=StaticPool)
+    )
+    return db
+
+
 def tables_in(course: Course) -> set[str]:
     """Return the names of the gradebook's tables. A damaged one is set aside, and has none."""
     if not (path := course.gradebook).exists():
         return set()
     try:
-        with closing(sqlite3.connect(path, timeout=WAITING_SECONDS)) as db:
+        with closing(connect(course)) as db:
             if db.execute("pragma quick_check(1)").fetchone() == ("ok",):
                 return {name for (name,) in db.execute("select name from sqlite_master")}
     except sqlite3.OperationalError:  # it is locked or forbidden, which is not damage
@@ -64,11 +83,16 @@ def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
         yield book
 
 
-def sync(book: api.Gradebook, course: Course) -> None:
+def sync(course: Course) -> None:
     """Make the gradebook's cells those of the masters, even after grading has begun.
 
     nbgrader's SaveCells refuses that. A cell that has gone is worth nothing.
     """
+    with open_gradebook(course) as book:
+        _sync(book, course)
+
+
+def _sync(book: api.Gradebook, course: Course) -> None:
     try:
         assignment = book.find_assignment(NAME)
     except api.MissingEntry:
@@ -97,3 +121,45 @@ def sync(book: api.Gradebook, course: Course) -> None:
     if course.masters.keys() - known:  # `nbgrader autograde` expects every student to have each
         book.db.execute(text(f"{ADD_NOTEBOOKS} where assignment_id = :id"), {"id": assignment.id})
     book.db.commit()
+
+
+def name_students(db: sqlite3.Connection, course: Course) -> None:
+    """Give Formgrader each student's name. It shows "None, None" for none, and does not escape."""
+    if course.is_shared:  # the names are every assignment's
+        return
+    roster = saved_roster(course)
+    unnamed = "select id from student where coalesce(last_name, first_name, id) = id"
+    update = "update student set last_name = ?, first_name = ? where id = ?"
+    for (student,) in db.execute(unnamed).fetchall():
+        name = (roster and roster.name(student)) or ""
+        db.execute(update, [*(re.sub("[<>]", "", n) for n in (student, name)), student])
+
+
+def _in_utc(due: datetime | None) -> str | None:
+    return f"{due.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}" if due else None
+
+
+def with_the_due_date(db: sqlite3.Connection, course: Course, may_write: bool) -> Course:
+    """Return the course with course.toml's due date, or Formgrader's if that alone has changed.
+
+    Both places are given that date, and a table of ours remembers that they agreed on it.
+    """
+    db.execute("create table if not exists assignment2_due (duedate)")
+    settings = Course.open(course.root).settings
+    row = db.execute("select duedate from assignment where name = ?", [NAME]).fetchone()
+    agreed = db.execute("select duedate from assignment2_due").fetchone()
+    ours, theirs = _in_utc(settings.due), row and row[0]
+    if theirs != ours and agreed == (ours,):
+        due = theirs and datetime.fromisoformat(theirs).replace(tzinfo=UTC).astimezone(
+            settings.zone
+        )
+        course, ours = Course(course.root, settings.model_copy(update={"due": due})), theirs
+        if may_write:
+            change_settings(course.root, due=due)
+            warn(f"The due date was changed in Formgrader, so course.toml now has {due or 'none'}.")
+    elif may_write and theirs and theirs != ours and agreed != (theirs,):
+        warn(f"Formgrader had the due date {theirs[:16]} UTC. The one in course.toml counts.")
+    if (ours, (ours,)) != (theirs, agreed):
+        db.execute("update assignment set duedate = ? where name = ?", [ours, NAME])
+        db.execute("insert or replace into assignment2_due (rowid, duedate) values (1, ?)", [ours])
+    return course

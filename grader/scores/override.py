@@ -1,17 +1,26 @@
-"""A TA's decisions about one student, each recorded with its reason."""
+"""A TA's decisions about one student, each recorded with its reason.
 
-from collections.abc import Collection, Sequence
+Each function here builds the events for what a request would change. So a repeated request builds
+none, and only one that does change something has to pass the test for a page that is out of date.
+"""
+
+from collections.abc import Collection
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
-from grader.scores.ledger import Stale, open_ledger
-from grader.scores.log import DAYS_LATE, WHOLE, Act, Entry, Marker, check_points
-from grader.scores.records import handed_in, load_record
-from grader.scores.standings import Standing, standings
-from grader.scores.update import grade_student
+from grader.files import warn
+from grader.scores.events import DAYS_LATE, HOLD, WHOLE, EventType, Marker, MarkEvent, in_force
+from grader.scores.marks import check_points
+from grader.scores.standings import Standing, set_by_hand, standing_of, standings
+from grader.scores.store import open_store
+from grader.scores.stored_class import StoredClass
 from grader.settings import MOST_DAYS
+
+
+class Stale(BadInput):
+    """A decision was made on a page, or in a file, that is out of date."""
 
 
 def find_student(course: Course, student: str) -> Standing:
@@ -20,105 +29,157 @@ def find_student(course: Course, student: str) -> Standing:
     return found
 
 
-def version(s: Standing) -> str:
-    """Changes with their files, their answers, or any decision about them."""
-    return digest(s.inputs, s.record.answers, len(s.entries), [each.key for each in s.reasons])
+def _last_event(s: Standing, what: str) -> MarkEvent | None:
+    return next((event for event in reversed(s.events) if event.what == what), None)
 
 
-def decide(course: Course, s: Standing, entries: Sequence[Entry]) -> None:
-    """Unless something else has been decided or graded since `s` was found."""
-    is_a_ruling = any(entry.act in (Act.COPY, Act.LEFTOVER) for entry in entries)
-    with open_ledger(course, syncs=is_a_ruling) as ledger:
-        with ledger.locked():
-            record = load_record(course, s.student)
-            now = load_record(course, s.owner).answers, len(ledger.take_in(s.student, record))
-            if now != (s.record.answers, len(s.entries)):
-                raise Stale(f"{s.student} has just been marked or graded: look again")
-            ledger.record(entries)
-        if is_a_ruling:
-            grade_student(ledger, s.owner)
+def version(course: Course, s: Standing, what: str) -> str:
+    """Return a digest of what a decision on one subject rests on, and of the last event on it."""
+    last, e = _last_event(s, what), next((e for e in course.exercises if e.name == what), None)
+    items = [(item.id, item.points) for item in e.rubric.items] if e else []
+    about = (s.record.answers.get(what), e.points, items) if e else s.inputs
+    return digest(about, last and last.id)[:12]
 
 
-def clearing(s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker) -> Entry:
-    """Build the entry that settles review flags. A flag on lateness needs a figure instead."""
-    if not s.flags:
-        raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
-    if s.flags == [s.lateness_flag]:
-        raise BadInput(f"{s.student} is in review for lateness alone: override {DAYS_LATE}")
-    if not (cleared := [each for each in s.flags if each in flags and each != s.lateness_flag]):
-        raise BadInput("choose what is settled")
-    about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
-    return marker.entry(act=Act.REVIEW, what="review", cleared=cleared, **about)
+def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
+    """Raise unless `seen` is still the version of a subject. Every way of marking calls this."""
+    if seen != version(course, s, what):
+        raise Stale(f"the answer, the rubric or the mark of {what} has changed since you saw it.")
 
 
-def choosing(course: Course, s: Standing, reason: str, marker: Marker) -> list[Entry]:
-    """That this student's submission counts for their partners too."""
-    submitted = [each for each in course.students() if s.group and each in s.group.members]
-    if s.student not in submitted:
-        raise BadInput(f"{s.student} has {'handed nothing in' if s.group else 'no partner'}")
-    about = {
-        "act": Act.PARTNER,
-        "what": "partners",
-        "chosen": [s.student],
-        "reason": _given(reason),
-    }
-    return [marker.entry(student=p, inputs=handed_in(course, p)[1], **about) for p in submitted]
-
-
-def _given(reason: str) -> str:
+def required(reason: str) -> str:
     if not reason.strip():
         raise BadInput("give a reason")
     return reason
 
 
-def setting(
-    course: Course, s: Standing, what: str, points: float | None, reason: str, marker: Marker
-) -> Entry:
-    """Build the entry that sets an exercise, `total`, `late_penalty` or `days_late`.
+def _is_a_repeat(s: Standing, what: str, act: EventType, reason: str) -> bool:
+    last = _last_event(s, what)
+    return bool(last and (last.act, last.reason, last.inputs) == (act, required(reason), s.inputs))
 
-    None takes the last one back.
-    """
-    exercises = {exercise.name: exercise for exercise in course.exercises}
-    everything = sum(exercise.points for exercise in course.exercises)
-    most = dict.fromkeys(WHOLE, everything) | {DAYS_LATE: MOST_DAYS}
-    most |= {name: exercise.points for name, exercise in exercises.items()}
-    if what not in most:
-        raise BadInput(f"cannot override {what}. Choose from: review, partners, {', '.join(most)}")
-    check_points(what, points, most[what])
-    about = {"student": s.student, "inputs": s.inputs, "reason": _given(reason)}
-    entry = marker.entry(
-        act=Act.UNDO if points is None else Act.MARK, what=what, points=points, **about
+
+def _event(s: Standing, reason: str, marker: Marker, **fields: object) -> MarkEvent:
+    return marker.event(
+        **{"student": s.student, "inputs": s.inputs, "reason": required(reason)} | fields
     )
+
+
+def settling(
+    s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker
+) -> list[MarkEvent]:
+    """Build the event that settles review flags. A hold, or a doubt about lateness, stays."""
+    cleared = [each for each in flags if each != s.lateness_flag and each.code != "held"]
+    if cleared:
+        return [_event(s, reason, marker, act=EventType.REVIEW, what="review", cleared=cleared)]
+    if _is_a_repeat(s, "review", EventType.REVIEW, reason):
+        return []
+    if s.lateness_flag:
+        raise BadInput(f"{s.student} is in review for lateness alone: override {DAYS_LATE}")
+    if s.hold:
+        raise BadInput(f"{s.student} is held. To end that, override release")
+    raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
+
+
+def holding(s: Standing, reason: str, marker: Marker) -> list[MarkEvent]:
+    """Build the event that keeps a student's score out of every export."""
+    if s.hold and s.hold.reason == reason:
+        return []
+    return [_event(s, reason, marker, act=EventType.HOLD, what=HOLD)]
+
+
+def choosing(stored: StoredClass, s: Standing, reason: str, marker: Marker) -> list[MarkEvent]:
+    """Build the events that make this student's submission count for their partners too."""
+    members = s.group.members if s.group else ()
+    inputs = {each: stored.inputs(each) for each in members if each in stored.submitted}
+    if s.student not in inputs:
+        raise BadInput(f"{s.student} has {'handed nothing in' if s.group else 'no partner'}")
+    made = {e.student: (e.inputs, e.chosen) for e in s.events if e.act is EventType.PARTNER}
+    about = {"act": EventType.PARTNER, "what": "partners", "chosen": [s.student]}
+    return [
+        _event(s, reason, marker, student=each, inputs=inputs[each], **about)
+        for each in inputs
+        if made.get(each) != (inputs[each], [s.student])
+    ]
+
+
+def _standing_mark(course: Course, s: Standing, what: str) -> MarkEvent | None:
+    """Return the event that a subject's points come from, and refuse an unknown subject."""
+    if what in (*WHOLE, DAYS_LATE):
+        return set_by_hand(s, what)
+    if what not in (names := [e.name for e in course.exercises]):
+        choices = ", ".join(["review", "partners", HOLD, "release", *WHOLE, DAYS_LATE, *names])
+        raise BadInput(f"cannot override {what}. Choose from: {choices}")
+    if s.auto is None:
+        raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
+    return s.marks[what].given
+
+
+def setting(
+    course: Course, s: Standing, what: str, points: float, reason: str, marker: Marker
+) -> list[MarkEvent]:
+    """Build the event that sets an exercise, `total`, `late_penalty` or `days_late`."""
+    given = _standing_mark(course, s, what)
+    event = _event(s, reason, marker, what=what, points=points)
     if what in WHOLE:
-        entry.out_of = course.max_score
+        most, event.out_of = course.max_with_bonus, course.max_score
     elif what == DAYS_LATE:
         if not s.due:
             raise BadInput("nothing is late until course.toml has a `due` date")
-        entry.student = s.owner
+        most, event.student = MOST_DAYS, s.owner
     else:
-        if s.auto is None:
-            raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
-        entry.student = s.owner  # so that it stays with the work, if the groups are corrected
-        entry.answer, entry.out_of = s.record.answers[what], exercises[what].points
-        if points is None and (given := s.marks[what].given) and given.is_shared:
-            raise BadInput(f"{what} has no override to take back: it was marked at the desk")
-    return entry
+        most = event.out_of = next(e.points for e in course.exercises if e.name == what)
+        # It is the owner's, so that it stays with the work if the groups are corrected.
+        event.student, event.answer = s.owner, s.record.answers[what]
+    check_points(what, points, most)
+    same = {"points", "out_of", "reason", "answer" if event.answer else "inputs"}
+    return (
+        []
+        if given and given.model_dump(include=same) == event.model_dump(include=same)
+        else [event]
+    )
+
+
+def undoing(course: Course, s: Standing, what: str, reason: str, marker: Marker) -> list[MarkEvent]:
+    """Build the event that releases a hold, or takes back the override that stands, if any."""
+    if what == HOLD:
+        undone = in_force(s.events, HOLD)
+    else:
+        undone = [given] if (given := _standing_mark(course, s, what)) and given.reason else []
+    if _is_a_repeat(s, what, EventType.UNDO, reason) or not undone:
+        return []
+    about = {"student": undone[0].student, "what": what, "answer": undone[0].answer}
+    return [_event(s, reason, marker, act=EventType.UNDO, cancels=[e.id for e in undone], **about)]
+
+
+def commenting(s: Standing, what: str, comment: str, marker: Marker) -> list[MarkEvent]:
+    if comment.split() == s.marks[what].comment.split():
+        return []
+    about = {"student": s.owner, "what": what, "answer": s.record.answers[what]}
+    return [marker.event(act=EventType.COMMENT, comment=comment, **about)]
 
 
 def override(
     course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
-    """Set an exercise, `total`, `late_penalty` or `days_late`, which None takes back.
+    """Set an exercise, `total`, `late_penalty` or `days_late`. None takes an override back.
 
-    `review` clears one, and `partners` makes this student's submission count for theirs.
+    `review` clears one, `partners` makes this student's submission count for theirs, and `hold`
+    keeps their score out of the exports until `release`.
     """
-    s, marker = find_student(course, student), Marker(name=name)
-    if what == "review":
-        entries = [clearing(s, s.flags, reason, marker)]
-    elif what == "partners":
-        entries = choosing(course, s, reason, marker)
-    else:
-        entries = [setting(course, s, what, points, reason, marker)]
-    with open_ledger(course) as ledger:
-        ledger.write(*entries)
+    student, marker = find_student(course, student).student, Marker(name=name)
+    with open_store(course) as store, store.locked():
+        s = standing_of(stored := StoredClass(store), student)
+        if what == "review":
+            events = settling(s, s.reasons, reason, marker)
+        elif what == "partners":
+            events = choosing(stored, s, reason, marker)
+        elif what == HOLD:
+            events = holding(s, reason, marker)
+        elif points is None:
+            events = undoing(course, s, HOLD if what == "release" else what, reason, marker)
+        else:
+            events = setting(course, s, what, points, reason, marker)
+        store.add(events)
+    if not events:
+        warn("nothing has changed. Either this was done already, or there is nothing to take back.")
     return find_student(course, student)

@@ -1,7 +1,7 @@
 """Who hands in together, and whose submission then counts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,9 +11,9 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.roster import GROUP, Roster, fold
+from grader.scores.events import EventType, MarkEvent, in_force
 from grader.scores.lateness import submitted_at
-from grader.scores.log import Act, Entry, marks_on
-from grader.scores.records import Record, handed_in, why_no_score
+from grader.scores.records import Record, why_no_score
 from grader.scores.student_tables import rows_by_student
 from grader.submission.answers import BLANK
 from grader.submission.history import first_ids
@@ -74,69 +74,60 @@ def groups_from(
     return {student: group for group in groups for student in group.members}
 
 
-def _is_set_aside(student: str, inputs: str, entries: Sequence[Entry], group: Group | None) -> bool:
-    """Whether a TA has chosen a partner's work over this. That lapses if they hand in again."""
-    own = [entry for entry in entries if entry.act is Act.PARTNER and entry.student == student]
-    if not group or not own or own[-1].inputs != inputs:
-        return False
-    return own[-1].chosen[0] in set(group.members) - {student}
+class Work(NamedTuple):
+    """One partner's submission."""
 
-
-def is_for_marking(
-    student: str, record: Record, entries: Sequence[Entry], groups: Mapping[str, Group]
-) -> bool:
-    return record.is_graded and not _is_set_aside(
-        student, record.inputs, entries, groups.get(student)
-    )
-
-
-class _Work(NamedTuple):
-    """In order of preference."""
-
-    has_no_score: bool
-    is_called_late: bool
-    when: datetime
     student: str
+    record: Record
+    #: The digest of their files as they are now.
     inputs: str
-    #: All that grading made of it.
-    graded: object
 
 
-def _work(course: Course, student: str, record: Record) -> _Work:
-    inputs, when = handed_in(course, student)[1], None
+def _is_set_aside(work: Work, events: Sequence[MarkEvent], group: Group) -> bool:
+    """True if a TA has chosen a partner's work over this. That lapses if they hand in again."""
+    own = [e for e in events if e.act is EventType.PARTNER and e.student == work.student]
+    others = set(group.members) - {work.student}
+    return bool(own) and own[-1].inputs == work.inputs and own[-1].chosen[0] in others
+
+
+def _preference(course: Course, work: Work) -> tuple[bool, bool, datetime, str]:
+    """Order submissions so that the earliest one with a score comes first."""
+    when, about = None, work.record.collected
     with suppress(BadInput):
-        when = submitted_at(course, student, record.collected)
-    graded = None
-    if record.result and not why_no_score(course, record, inputs):
-        shares = {name: test.share for name, test in record.result.tests.items()}
-        graded = record.answers, shares, {*record.result.all_review, *record.collected.faults}
-    never = datetime.max.replace(tzinfo=UTC)
-    return _Work(
-        not graded,
-        record.collected.late,
-        when.astimezone(UTC) if when else never,
-        student,
-        inputs,
-        graded,
+        when = submitted_at(course, work.student, about)
+    in_utc = when.astimezone(UTC) if when else datetime.max.replace(tzinfo=UTC)
+    return bool(why_no_score(course, work.record, work.inputs)), about.late, in_utc, work.student
+
+
+def _what_earns_points(course: Course, work: Work) -> object:
+    record = work.record
+    if not record.result or why_no_score(course, record, work.inputs):
+        return work.inputs
+    written = [record.answers.get(e.name) for e in course.exercises if e.written]
+    shares = {name: test.share for name, test in record.result.tests.items()}
+    return written, shares, {*record.result.all_review, *record.collected.faults}
+
+
+def _differ(course: Course, first: Work, other: Work, events: Sequence[MarkEvent]) -> bool:
+    """True if a grade could depend on which of two submissions counts."""
+    only_theirs = other.record.answers.items() - first.record.answers.items()
+    return first.inputs != other.inputs and (
+        _what_earns_points(course, first) != _what_earns_points(course, other)
+        or any(in_force(events, *answer) for answer in only_theirs)
     )
 
 
 def whose_work(
-    course: Course,
-    student: str,
-    group: Group,
-    found: Mapping[str, tuple[Record, Sequence[Entry]]],
-    submitted: Collection[str],
+    course: Course, student: str, group: Group, works: Sequence[Work], events: Sequence[MarkEvent]
 ) -> tuple[str, ReviewFlag | None]:
-    """Whose submission a student's grade is for, and any doubt. Of equal ones, the earliest."""
-    works = sorted(_work(course, s, found[s][0]) for s in group.members if s in submitted)
-    entries = found[student][1]
-    works = [w for w in works if not _is_set_aside(w.student, w.inputs, entries, group)] or works
+    """Return whose submission a student's grade is for, and a flag if a TA has to choose."""
+    works = [work for work in works if not _is_set_aside(work, events, group)] or works
     if not works:
         return student, None
-    first, rivals = works[0], sorted(work.student for work in works)
-    if all(w.inputs == first.inputs or (w.graded and w.graded == first.graded) for w in works):
+    first = min(works, key=lambda work: _preference(course, work))
+    if not any(_differ(course, first, other, events) for other in works):
         return first.student, None
+    rivals = sorted(work.student for work in works)
     names = " and ".join(rivals)
     if student in rivals:
         return student, flag("partners-differ", students=names)
@@ -144,27 +135,25 @@ def whose_work(
 
 
 def without_the_others(
-    course: Course, entries: Sequence[Entry], student: str, owner: str
-) -> list[Entry]:
-    """Partners with different work share a mark only on something that both of them wrote."""
+    course: Course, events: Sequence[MarkEvent], student: str, owner: str
+) -> list[MarkEvent]:
+    """Keep the events of partners with different work apart, except on something both wrote."""
     written = {exercise.name for exercise in course.exercises if exercise.written}
     return [
-        entry
-        for entry in entries
-        if entry.student in (student, owner) or (entry.what in written and entry.answer != BLANK)
+        event
+        for event in events
+        if event.student in (student, owner) or (event.what in written and event.answer != BLANK)
     ]
 
 
-def marked_twice(entries: Sequence[Entry], answers: Mapping[str, str]) -> Iterator[ReviewFlag]:
-    """Formgrader has a page for each partner, and cannot show what was typed on the other."""
+def marked_twice(events: Sequence[MarkEvent], answers: Mapping[str, str]) -> Iterator[ReviewFlag]:
+    """Flag two marks for one answer. Formgrader has a page for each partner, which invites that."""
     for what, answer in answers.items():
-        if len(marks := marks_on(entries, what, answer)) > 1:
+        marks = [event for event in in_force(events, what, answer) if event.act is EventType.MARK]
+        if len(marks) > 1:
             earlier, last = marks[-2:]
             is_deliberate = last.name or last.reason or earlier.is_shared
-            if (
-                earlier.student != last.student
-                and earlier.points != last.points
-                and not is_deliberate
-            ):
+            is_another = earlier.student != last.student and earlier.points != last.points
+            if is_another and not is_deliberate:
                 both = {"first": earlier.student, "second": last.student}
                 yield flag("partners-marked-twice", exercise=what, **both)

@@ -9,9 +9,9 @@ from assignment2.notebook.files import HandedIn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.files import refuse_another_format, write_file
+from grader.roster import Roster
 from grader.submission.archives import folder_entries, unpack
 from grader.submission.history import Collected, collected_students, load_collected
-from grader.submission.rulings import Rulings
 
 NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and nested files"
 
@@ -31,14 +31,21 @@ class Record(BaseModel):
     needs_a_run: bool = False
     #: A digest of the masters that Formgrader's pages were drawn from.
     drawn: str = ""
-    #: Those that it was read with.
-    rulings: Rulings = Rulings()
+    #: By notebook, the file that a TA had chosen for it.
+    copies: dict[str, str] = {}
+    #: It has a PDF or a photo, so its answers may go beyond what is typed.
+    has_scans: bool = False
     #: The number of the handout that it was done on. 0 if that is not known.
     handout: int = 0
 
     @property
     def is_graded(self) -> bool:
         return bool(self.result and not self.result.failure)
+
+
+def name_of(roster: Roster | None, student: str, record: Record) -> str:
+    """Return the roster's name for a student. Empty if it has none."""
+    return roster.name(record.collected.lms_id or student) if roster else ""
 
 
 def _path(course: Course, student: str) -> Path:

@@ -12,9 +12,10 @@ from grader.course import Course
 from grader.files import write_file
 from grader.scores.records import Record, handed_in
 from grader.submission.account import Account, account_for
+from grader.submission.extras import Extra, Style
 from grader.submission.history import with_earlier
-from grader.submission.leftovers import Leftover, Style
 from grader.submission.pictures import Picture, addresses
+from grader.submission.scans import count_pages
 
 _LONGEST, _MOST_SAVED = 50_000, 20
 
@@ -25,15 +26,16 @@ class Passage(BaseModel):
     pictures: dict[str, str] = {}
     #: Only its start is here.
     is_cut: bool = False
-    #: Where it is: the file that was handed in, and for a leftover the place in that.
+    #: The file that was handed in, and for extra material the place in that.
     file: str = ""
     place: str = ""
+    #: For a PDF or a photo, how many pages the desk can show.
+    pages: int = 0
 
 
 class Answer(Passage):
-    covered_by: list[str] = []
-    #: The digests of the leftovers that it may be in.
-    leftovers: list[str] = []
+    #: The digests of the extra material that may hold it, or part of it.
+    extras: list[str] = []
 
 
 class Sheet(BaseModel):
@@ -42,7 +44,9 @@ class Sheet(BaseModel):
     inputs: str = ""
     digests: dict[str, str] = {}
     answers: dict[str, Answer] = {}
-    leftovers: dict[str, Passage] = {}
+    extras: dict[str, Passage] = {}
+    #: By their digests, the answers that a later submission has replaced.
+    earlier: dict[str, Passage] = {}
     #: The file that was graded for each notebook.
     files: dict[str, str] = {}
     #: By notebook and then by file, the answers on which its copies differ.
@@ -58,15 +62,19 @@ def _passage(text: str, style: Style, pictures: Iterable[Picture], file: str) ->
     return Passage(text=shown, style=style, pictures=addresses(pictures), is_cut=is_cut, file=file)
 
 
-def _leftover(left: Leftover) -> Passage:
-    passage = _passage(left.text, left.style, left.pictures, left.file)
-    return passage.model_copy(update={"place": left.place})
+def _extra(extra: Extra) -> Passage:
+    if extra.is_a_scan:
+        return Passage(file=extra.file, place=extra.place, pages=count_pages(extra.content))
+    passage = _passage(extra.text, extra.style, extra.pictures, extra.file)
+    return passage.model_copy(update={"place": extra.place})
 
 
 def _sheet(course: Course, record: Record, account: Account) -> Sheet:
     sheet = Sheet(inputs=record.inputs, digests=record.answers, files=account.files)
-    sheet.leftovers = {left.digest: _leftover(left) for left in account.leftovers}
-    sheet.saved = {id: [*map(_leftover, own[:_MOST_SAVED])] for id, own in account.saved.items()}
+    beside = (extra for written in account.written.values() for extra in written.extras)
+    extras = {extra.digest: extra for extra in (*account.extras, *beside)}
+    sheet.extras = {key: _extra(extra) for key, extra in extras.items()}
+    sheet.saved = {id: [*map(_extra, own[:_MOST_SAVED])] for id, own in account.saved.items()}
     sheet.cases = {e: case.text for e, case in by_exercise(course.masters, account.cases).items()}
     for name, copies in account.rivals.items():
         sheet.rivals[name] = {
@@ -77,8 +85,7 @@ def _sheet(course: Course, record: Record, account: Account) -> Sheet:
         file = account.files.get(e.notebook, "")
         if written := account.written.get(e.name):
             answer = Answer(**dict(_passage(written.text, Style.MARKDOWN, written.pictures, file)))
-            answer.covered_by = list(written.covered_by)
-            answer.leftovers = [left.digest for left in written.leftovers]
+            answer.extras = [extra.digest for extra in written.extras]
         else:
             answer = Answer(**dict(_passage(account.answers.get(e.name, ""), Style.CODE, (), file)))
         sheet.answers[e.name] = answer
@@ -89,18 +96,30 @@ def _path(course: Course, student: str) -> Path:
     return course.root / "sheets" / f"{student}.json"
 
 
+def _stored(course: Course, student: str) -> Sheet:
+    with suppress(OSError, ValidationError):
+        return Sheet.model_validate_json(_path(course, student).read_bytes())
+    return Sheet()
+
+
 def save_sheet(course: Course, student: str, record: Record, account: Account) -> None:
-    write_file(_path(course, student), _sheet(course, record, account).model_dump_json().encode())
+    old, new = _stored(course, student), _sheet(course, record, account)
+    replaced = old.digests.items() - new.digests.items()
+    new.earlier = old.earlier | {key: old.answers[e] for e, key in replaced if e in old.answers}
+    write_file(_path(course, student), new.model_dump_json().encode())
+
+
+def read_submission(course: Course, student: str, copies: dict[str, str]) -> Account:
+    """Read a student's files as they are now, with the copies that a TA has chosen."""
+    handed = with_earlier(course, student, handed_in(course, student)[0], copies)
+    return account_for(course.assignment, handed, copies)
 
 
 def load_sheet(course: Course, student: str, record: Record) -> Sheet | None:
-    """The answers that a record is about. None if they can no longer be had."""
-    with suppress(OSError, ValidationError):
-        sheet = Sheet.model_validate_json(_path(course, student).read_bytes())
-        if (sheet.inputs, sheet.digests) == (record.inputs, record.answers):
-            return sheet
-    handed, inputs = handed_in(course, student)
-    if record.inputs != inputs:
+    """Return the answers that a record is about. None if they can no longer be had."""
+    sheet = _stored(course, student)
+    if sheet.answers and (sheet.inputs, sheet.digests) == (record.inputs, record.answers):
+        return sheet
+    if record.inputs != handed_in(course, student)[1]:
         return None
-    handed = with_earlier(course, student, handed, record.rulings)
-    return _sheet(course, record, account_for(course.assignment, handed, record.rulings))
+    return _sheet(course, record, read_submission(course, student, record.copies))

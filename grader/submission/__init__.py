@@ -1,4 +1,1 @@
-"""What a student handed in: its versions, its answers, and whatever is left over.
-
-Others import `archives`, `history` and `account`, and the types of `account`'s parts.
-"""
+"""A student's uploads, and the answers and extra material in them. Nothing here runs their code."""

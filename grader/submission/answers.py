@@ -1,4 +1,8 @@
-"""What a mark belongs to: each answer as a TA sees it, and its digest."""
+"""What a mark belongs to: each answer as a TA sees it, and its digest.
+
+A blank question gets 0 unless the student added prose, a picture or a document that could answer
+it. Then it awaits a TA, who sees those beside the question.
+"""
 
 import ast
 import re
@@ -12,12 +16,12 @@ from assignment2.notebook.statements import reached
 from assignment2.notebook.uses import modules_used
 from grader.masters import Exercise
 from grader.regions import split_region
-from grader.submission.leftovers import Leftover, Weight
-from grader.submission.pictures import Picture, embed, own_words
-from grader.submission.rulings import Rulings
+from grader.submission.extras import Extra, Style
+from grader.submission.pictures import Picture, embed
 
 #: The digest of a question that nothing in the submission could answer. It scores 0 with no TA.
 BLANK = digest([])
+_NAMES_A_SCAN = re.compile(r"\b(attached|pdf|scan|scanned|photo|handwritten|paper)s?\b", re.I)
 _POINTS_ELSEWHERE = re.compile(
     r"\b(above|below|questions?|exercises?|answer(s|ed)|Q\d|attached|pdf|file|picture|cell)\b", re.I
 )
@@ -30,58 +34,52 @@ class Written:
 
     text: str
     pictures: Sequence[Picture]
-    #: For one that is blank or only points elsewhere, the questions whose answers may cover it too.
-    covered_by: Sequence[str]
-    #: The leftovers that it may be in.
-    leftovers: Sequence[Leftover]
+    #: What the marker sees beside it.
+    extras: Sequence[Extra]
+    #: The digest of the text and, after a +, that of the pictures and the extra material.
     digest: str
 
 
-def _may_cover(text: str, model: str, blank: str) -> bool:
-    """Whether an answer speaks of another, or is long enough to be two."""
-    is_long = len(text) > 1.5 * len(split_region(model, "MARK SCHEME")[0]) + 60
-    own = "\n".join(line for line in text.split("\n") if line not in model)
+def _may_hold_two(answer: Extra, model: str, blank: str) -> bool:
+    """True if an answer has a picture, speaks of another, or is long enough to be two."""
+    is_long = len(answer.text) > 1.5 * len(split_region(model, "MARK SCHEME")[0]) + 60
+    own = "\n".join(line for line in answer.text.split("\n") if line not in model)
     return is_long or ("_" in blank and blank in own) or bool(_POINTS_ELSEWHERE.search(own))
 
 
+def _typed(work: Submission, name: str, question: str, files: Mapping[str, bytes]) -> Extra:
+    """Return an answer as extra material for the other questions."""
+    parts = [embed(p.cell.source, p.cell.attachments, files) for p in work.parts[question]]
+    text = "\n\n".join(dict.fromkeys(text for text, _ in parts))
+    pictures = [picture for _, own in parts for picture in own]
+    file, place = work.files.get(name, ""), f"their answer to {question}"
+    return Extra(file, place, text, Style.MARKDOWN, pictures, notebook="" if pictures else name)
+
+
 def written_answers(
-    masters: Masters,
-    work: Submission,
-    files: Mapping[str, bytes],
-    leftovers: Sequence[Leftover],
-    rulings: Rulings,
+    masters: Masters, work: Submission, files: Mapping[str, bytes], extras: Sequence[Extra]
 ) -> dict[str, Written]:
     questions = {c.id: (name, c) for name, m in masters.items() for c in m.having(Role.WRITTEN)}
-    texts, pictures = {}, {}
-    for question in questions:
-        parts = [embed(p.cell.source, p.cell.attachments, files) for p in work.parts[question]]
-        texts[question] = "\n\n".join(dict.fromkeys(text for text, _ in parts))
-        pictures[question] = [picture for _, own in parts for picture in own]
-
+    typed = {q: _typed(work, name, q, files) for q, (name, _) in questions.items()}
     answers = {}
     for question, (name, _) in questions.items():
-        is_begun = any(cell.id in work.answers for cell in masters[name].cells)
-        weights = (
-            {Weight.FULL, Weight.SLIGHT} if is_begun or not masters[name].bonus else {Weight.FULL}
-        )
-        text = texts[question]
-        is_a_pointer = len(text.split()) < _FEW_WORDS and _POINTS_ELSEWHERE.search(text)
-        unplaced = [left for left in leftovers if left.digest not in rulings.leftovers]
-        could_be = [left for left in leftovers if left.digest in rulings.placed_at(question)]
-        if is_a_pointer or not text:
-            could_be += [left for left in unplaced if left.weight in weights]
-        beside = {q: c for q, (n, c) in questions.items() if n == name and q != question}
-        others = [q for q in beside if texts[q]] if is_a_pointer else []
+        text, pictures = typed[question].text, typed[question].pictures
+        others = {q: answer for q, answer in typed.items() if answer.text and q != question}
         if not text:
-            others = [q for q, c in beside.items() if _may_cover(texts[q], c.source, question)]
-        # The digest of the text, and after a + that of whatever else the marker is shown.
+            held = (
+                a for q, a in others.items() if _may_hold_two(a, questions[q][1].source, question)
+            )
+            beside = [*extras, *held]
+        elif len(text.split()) < _FEW_WORDS and _POINTS_ELSEWHERE.search(text) and not pictures:
+            beside = [*extras, *others.values()]
+        else:
+            names_a_scan = _NAMES_A_SCAN.search(text)
+            beside = [e for e in extras if e.question == question or (e.content and names_a_scan)]
+        beside = [e for e in beside if e.notebook in ("", name) and not e.is_part_of(text)]
         found = digest([work.answers[question].split()]) if text else BLANK
-        beyond = [picture.name for picture in pictures[question]] + [
-            own_words(texts[q]) for q in others
-        ]
-        if beyond := beyond + sorted(left.digest for left in could_be):
+        if beyond := [picture.name for picture in pictures] + sorted(e.digest for e in beside):
             found += f"+{digest(beyond)}"
-        answers[question] = Written(text, pictures[question], others, could_be, found)
+        answers[question] = Written(text, pictures, beside, found)
     return answers
 
 

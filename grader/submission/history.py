@@ -21,7 +21,6 @@ from assignment2.notebook.files import EXCHANGE_FILES, HandedIn, digest
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
 from grader.files import refuse_another_format, write_file
-from grader.submission.rulings import Rulings
 from grader.times import in_zone, read_time
 
 _FILE = "uploads.json"
@@ -210,12 +209,12 @@ def earlier_notebooks(course: Course, student: str) -> dict[str, Earlier]:
     return found
 
 
-def with_earlier(course: Course, student: str, handed: HandedIn, rulings: Rulings) -> HandedIn:
-    """With any earlier notebook that a TA has said counts."""
-    earlier = earlier_notebooks(course, student) if rulings.copies else {}
-    chosen = {
-        name: earlier[name].path.read_bytes() for name in rulings.copies.values() if name in earlier
-    }
+def with_earlier(
+    course: Course, student: str, handed: HandedIn, copies: Mapping[str, str]
+) -> HandedIn:
+    """Add any earlier notebook that is among the copies that a TA has chosen."""
+    earlier = earlier_notebooks(course, student) if copies else {}
+    chosen = {name: earlier[name].path.read_bytes() for name in copies.values() if name in earlier}
     return replace(handed, notebooks=handed.notebooks | chosen)
 
 

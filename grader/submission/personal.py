@@ -16,6 +16,7 @@ from grader.assignment import Assignment
 from grader.bank import Case, by_exercise, cases_by_text, read_bank
 
 _PICTURED = re.compile(rb"Arc diagram of: ([\w ]+)")
+_CHECKING = re.compile(r"(?m)^ *(assert |raise |print\(|if len\().*")
 
 
 def _value(node: ast.expr | None, known: Mapping[str, Any]) -> Any:
@@ -84,11 +85,17 @@ def other_cases(
 
 
 def not_by_hand(work: Submission) -> Iterator[ReviewFlag]:
-    """Code that works the moves out of the tree is right for everyone, and so can be copied."""
+    """Flag moves that are worked out from the tree, since such code is right for everyone.
+
+    Code that only checks the moves against the sentence, or prints it, is fine.
+    """
+    source = sentence_to_parse.__name__
     for exercise in (e for e, slot in slots(work.notebooks).items() if slot == 0):
         for script in (each for each in work.scripts.values() if exercise in each.answers):
             behind = reached(script.before(), [exercise])
-            if any(sentence_to_parse.__name__ in statement.reads for statement in behind):
+            names = {source}.union(*(s.sets for s in behind if source in s.reads)) - {exercise}
+            own = (s.code for s in behind if not s.sets & names)
+            if names & set(re.findall(r"\w+", _CHECKING.sub("", "\n".join(own)))):
                 yield flag("not-by-hand", exercise=exercise)
 
 

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
+from pi_heif import register_heif_opener
 from PIL import Image, ImageOps
 
 from assignment2.notebook.files import digest
+from grader.submission.scans import LARGEST
 
-_LARGEST = (1400, 2400)
-_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+register_heif_opener()  # an iPhone saves its photos as HEIC
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "HEIF")
 _SVG = re.compile(rb"\s*(<[?!][^>]*>\s*)*<svg\b")
 #: Follows a picture that cannot be found. It is for display, so digests leave it out.
 MISSING_PICTURE = " *(a picture that is not here)*"
@@ -59,12 +61,12 @@ def read_picture(content: bytes) -> Picture | None:
     if _SVG.match(content):
         return Picture(digest(content), "image/svg+xml", content)
     with suppress(Exception), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-        is_photo, is_small = image.format == "JPEG", max(image.size) <= _LARGEST[0]
+        is_photo, is_small = image.format in ("JPEG", "MPO", "HEIF"), max(image.size) <= LARGEST[0]
         if is_small and image.format == "PNG":
             image.verify()
             return Picture(digest(content), "image/png", content)
         upright = ImageOps.exif_transpose(image).convert("RGB" if is_photo else "RGBA")
-        upright.thumbnail(_LARGEST)
+        upright.thumbnail(LARGEST)
         upright.save(out := io.BytesIO(), "JPEG" if is_photo else "PNG", quality=85)
         return Picture(digest(content), "image/jpeg" if is_photo else "image/png", out.getvalue())
     return None

@@ -107,7 +107,9 @@ STAFF_MESSAGES = {
     ),
     "points-out-of-range": "{exercise} has {points} points out of {out_of}",
     "override-of-earlier-submission": "{what} was set by hand for an earlier submission",
+    "mark-lapsed": "{marker} gave {exercise} {given} points, and then its answer was changed",
     "flagged-by-marker": "{exercise} was flagged by {marker}: {comment}",
+    "held": "held out of the exports by {marker}: {reason}",
     # A stored reason that a migration could not give a code. It is shown as it was written.
     "other": "{text}",
 }

@@ -9,7 +9,7 @@ from assignment2.notebook.files import HandedIn
 from assignment2.notebook.matching import likeness
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from grader.given import lines_of
-from grader.submission.leftovers import Leftover, Style
+from grader.submission.extras import Extra, Style
 from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import embed
 
@@ -41,22 +41,22 @@ def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
     return [i for i in dict.fromkeys(found) if cells[i].is_code]
 
 
-def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[Leftover]:
+def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[Extra]:
     cells, outputs = read_notebook_bytes(file, content).cells, list(saved_outputs(content))
     for i in (i for i in _copies(ours, master, cells) if outputs[i]):
         if not lines_of([cells[i].source]) <= lines_of([ours.source]):
-            yield Leftover(file, text=cells[i].source, style=Style.CODE)
+            yield Extra(file, text=cells[i].source, style=Style.CODE)
         for text, pictures in outputs[i]:
             if pictures:
-                yield Leftover(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
+                yield Extra(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
             elif text.lstrip().startswith(('<img src="data:', "|")):  # a drawing, or a table
                 markdown, pictures = embed(text, {}, {})
-                yield Leftover(file, "", markdown, Style.MARKDOWN, pictures)
+                yield Extra(file, "", markdown, Style.MARKDOWN, pictures)
             elif text := _DRAWN_OVER.sub("", text).strip():
-                yield Leftover(file, text=text)
+                yield Extra(file, text=text)
 
 
-def saved_runs(masters: Masters, handed: HandedIn, work: Submission) -> dict[str, list[Leftover]]:
+def saved_runs(masters: Masters, handed: HandedIn, work: Submission) -> dict[str, list[Extra]]:
     """By the id of each cell that some question wants beside it."""
     wanted, saved = {id for ids in beside(masters).values() for id in ids}, {}
     for name, master in masters.items():

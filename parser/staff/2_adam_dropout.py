@@ -144,10 +144,14 @@ plots.descent(paths, valley)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: says that momentum reduces oscillation or noise.
-# - 0.5: explains that components which change sign cancel, while steady ones persist.
-# - 1: says that parameters with small or infrequent gradients take the larger steps.
-# - 1: explains that rare words have a small $v$, so they learn from few updates without the rate being too high for common words.
+# - 0.5 [023c]: says that momentum reduces oscillation or noise.
+#   - For students: The answer did not say what momentum does to the path that the parameters take.
+# - 0.5 [3077]: explains that components which change sign cancel, while steady ones persist.
+#   - For students: The answer did not explain how averaging past gradients has that effect.
+# - 1 [92a4]: says that parameters with small or infrequent gradients take the larger steps.
+#   - For students: The answer did not say correctly which parameters get the larger steps.
+# - 1 [5da8]: explains that rare words have a small $v$, so they learn from few updates without the rate being too high for common words.
+#   - For students: The answer did not explain, from Adam's running averages, why that suits word embeddings.
 #
 # === END MARK SCHEME ===
 
@@ -196,11 +200,16 @@ check.dropout(dropout, seed=202)
 #
 # "It would cause overfitting" is no reason for question 3: no learning happens at evaluation.
 #
-# - 1: takes the expectation and solves for $\gamma = 1/(1-p)$.
-# - 0.5: says, or implies, that dropout reduces overfitting.
-# - 0.5: gives a mechanism: units cannot co-adapt, or it acts as an ensemble.
-# - 0.5: says that predictions should be deterministic.
-# - 0.5: says that evaluation uses the whole network, whose expected activations match training.
+# - 1 [eb54]: takes the expectation and solves for $\gamma = 1/(1-p)$.
+#   - For students: The scaling factor was missing, wrong, or not derived from an expectation.
+# - 0.5 [5d4a]: says, or implies, that dropout reduces overfitting.
+#   - For students: The answer did not say what dropout is for during training.
+# - 0.5 [f82f]: gives a mechanism: units cannot co-adapt, or it acts as an ensemble.
+#   - For students: The answer did not explain how dropout achieves that.
+# - 0.5 [d3cc]: says that predictions should be deterministic.
+#   - For students: The answer did not say what would be wrong with the predictions if dropout stayed on.
+# - 0.5 [c300]: says that evaluation uses the whole network, whose expected activations match training.
+#   - For students: The answer did not say how the network at evaluation relates to the one in training.
 #
 # === END MARK SCHEME ===
 

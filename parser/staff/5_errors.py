@@ -306,14 +306,22 @@ if whose == "Your parser" and errors:
 #
 # Either parser's output earns full marks. Figures differ between students.
 #
-# - 0.5: tells the count of errors from their rate, with figures.
-# - 0.5: gives a plausible reason why that kind is hard.
-# - 0.5: says that accuracy falls with the arc's length.
-# - 0.5: gives a mechanism, such as greedy errors adding up, a narrow window, or few long arcs to learn from.
-# - 0.5: quotes a sentence from the output, with the word, both heads and the right kind.
-# - 0.5: says what knowledge the parser lacked.
-# - 0.5: proposes a change that fits the error.
-# - 0.5: would measure that kind of error on dev.
+# - 0.5 [7360]: tells the count of errors from their rate, with figures.
+#   - For students: The answer did not use your own figures to compare the kinds of error in both of the ways that the table allows.
+# - 0.5 [c521]: gives a plausible reason why that kind is hard.
+#   - For students: There was no plausible reason why the hardest kind of error is hard.
+# - 0.5 [4cd6]: says that accuracy falls with the arc's length.
+#   - For students: The answer did not say correctly how accuracy depends on an arc's length.
+# - 0.5 [a004]: gives a mechanism, such as greedy errors adding up, a narrow window, or few long arcs to learn from.
+#   - For students: The answer did not explain what about this parser causes that pattern.
+# - 0.5 [3ac7]: quotes a sentence from the output, with the word, both heads and the right kind.
+#   - For students: The example from your output was missing, or lacked the word, one of its heads or the right kind of error.
+# - 0.5 [e4d3]: says what knowledge the parser lacked.
+#   - For students: The answer did not say what the parser would have needed to know in your example.
+# - 0.5 [e500]: proposes a change that fits the error.
+#   - For students: No change was proposed, or it would not address that error.
+# - 0.5 [11ba]: would measure that kind of error on dev.
+#   - For students: The answer did not say how you would tell whether the change had worked on that kind of error.
 #
 # === END MARK SCHEME ===
 

@@ -126,8 +126,10 @@ print(f"gold tags, and no words:  UAS {score(wordless.parse(x_dev)):.1f}")
 #
 # Figures differ between students and treebanks.
 #
-# - 0.5: says from their figures that words add little, and would promise the score with predicted tags.
-# - 0.5: says that choosing a gold tag takes the word's context, so the tag gives away part of the parse.
+# - 0.5 [0ca2]: says from their figures that words add little, and would promise the score with predicted tags.
+#   - For students: The answer did not use your figures to say what the parser relies on, and which score you could honestly promise.
+# - 0.5 [83bd]: says that choosing a gold tag takes the word's context, so the tag gives away part of the parse.
+#   - For students: The answer did not explain why gold tags make the task easier than it is in real use.
 #
 # === END MARK SCHEME ===
 
@@ -224,10 +226,14 @@ plots.bars(by_kind, f"From words alone, with {len(few):,} trees of {title(TREEBA
 #
 # Figures differ between students and treebanks. A student with no encoder can earn every item.
 #
-# - 0.5: quotes their figures, and proposes a change that removes one cause alone.
-# - 0.5: says what result would show that this cause was the main one.
-# - 0.5: explains layer 0 by far more text, or by pieces that cover unseen words.
-# - 0.5: gives two sentences of their own in which one word has different uses, and so different heads.
+# - 0.5 [0436]: quotes their figures, and proposes a change that removes one cause alone.
+#   - For students: Your figures were not quoted, or the change that you proposed would not separate the possible causes.
+# - 0.5 [7751]: says what result would show that this cause was the main one.
+#   - For students: The answer did not say what result would point to one cause.
+# - 0.5 [9515]: explains layer 0 by far more text, or by pieces that cover unseen words.
+#   - For students: The score of layer 0 was not explained.
+# - 0.5 [104a]: gives two sentences of their own in which one word has different uses, and so different heads.
+#   - For students: The two sentences of your own were missing, or did not show why context matters for a word's head.
 #
 # === END MARK SCHEME ===
 
@@ -367,11 +373,16 @@ for i in sorted(broken, key=lambda i: abs(len(dev[i]) - 7))[:2]:
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.25: says that attention uses the weights to average values, and here they are the output.
-# - 0.25: says that these weights are trained on gold heads, and the encoder's are not.
-# - 0.5: names the fault in an output of their own: a cycle, several roots or no root.
-# - 0.5: says that each word chooses independently of the others.
-# - 0.5: says that the moves allow only trees, because a dependent leaves the stack or because of the rules for ROOT.
+# - 0.25 [f3ef]: says that attention uses the weights to average values, and here they are the output.
+#   - For students: The answer did not say how the use of the weights differs between attention and head selection.
+# - 0.25 [5f3e]: says that these weights are trained on gold heads, and the encoder's are not.
+#   - For students: The answer did not say how the two sets of weights differ in how they are learned.
+# - 0.5 [5a1a]: names the fault in an output of their own: a cycle, several roots or no root.
+#   - For students: The answer did not name what keeps one of your own outputs from being a tree.
+# - 0.5 [03cf]: says that each word chooses independently of the others.
+#   - For students: The answer did not explain why head selection can make that mistake.
+# - 0.5 [f707]: says that the moves allow only trees, because a dependent leaves the stack or because of the rules for ROOT.
+#   - For students: The answer did not explain why the transition parser cannot make it.
 #
 # === END MARK SCHEME ===
 
@@ -408,12 +419,18 @@ for i in sorted(broken, key=lambda i: abs(len(dev[i]) - 7))[:2]:
 #
 # Any question counts, if these parsers can answer it and the notebook has not already done so. Whether the prediction came true does not matter.
 #
-# - 0.5: asks one question that a comparison can answer.
-# - 0.5: names a control, and conditions that differ from it only in what the question is about.
-# - 0.5: predicts a direction and a rough size.
-# - 0.5: gives a reason that comes from how the model or the data works.
-# - 0.5: names the measure, and plans at least three seeds.
-# - 0.5: says what result would count against the prediction.
+# - 0.5 [cad3]: asks one question that a comparison can answer.
+#   - For students: The plan did not ask a single question that comparing runs can answer.
+# - 0.5 [19a8]: names a control, and conditions that differ from it only in what the question is about.
+#   - For students: The plan had no control, or its conditions differed in more than the thing being studied.
+# - 0.5 [2ca4]: predicts a direction and a rough size.
+#   - For students: The prediction lacked a direction or a rough size.
+# - 0.5 [46ac]: gives a reason that comes from how the model or the data works.
+#   - For students: The prediction had no reason that comes from the model or the data.
+# - 0.5 [bbb5]: names the measure, and plans at least three seeds.
+#   - For students: The plan did not name its measure, or did not have enough seeds.
+# - 0.5 [0b1a]: says what result would count against the prediction.
+#   - For students: The plan did not say what result would show the prediction to be wrong.
 #
 # === END MARK SCHEME ===
 
@@ -461,14 +478,22 @@ results = run_experiment({"control": control}, seeds=range(5))
 #
 # Mark the reasoning, and not the outcome. An experiment that finds nothing can earn every point. The code and its saved output are beside the answer.
 #
-# - 1: the code and its output show the planned conditions, each run on at least three seeds.
-# - 0.5: reports means, a difference and its uncertainty that agree with the output.
-# - 1: draws a conclusion that is no stronger and no weaker than that uncertainty allows.
-# - 0.5: says whether the prediction held.
-# - 0.5: explains the result by how the model or the data works.
-# - 0.5: gives another explanation that the experiment leaves open.
-# - 0.5: names a setting to which the conclusion may not carry over.
-# - 0.5: proposes a next experiment that would test one of those.
+# - 1 [a716]: the code and its output show the planned conditions, each run on at least three seeds.
+#   - For students: The code and its saved output did not show the planned conditions, each on enough seeds.
+# - 0.5 [e422]: reports means, a difference and its uncertainty that agree with the output.
+#   - For students: The means, their difference or its uncertainty were missing, or did not match the output.
+# - 1 [c125]: draws a conclusion that is no stronger and no weaker than that uncertainty allows.
+#   - For students: The conclusion was stronger or weaker than your uncertainty allows.
+# - 0.5 [aa53]: says whether the prediction held.
+#   - For students: The answer did not say whether your prediction held.
+# - 0.5 [e54e]: explains the result by how the model or the data works.
+#   - For students: The result was not explained by how the model or the data works.
+# - 0.5 [0a6d]: gives another explanation that the experiment leaves open.
+#   - For students: The answer gave no other explanation that your experiment leaves open.
+# - 0.5 [c7b3]: names a setting to which the conclusion may not carry over.
+#   - For students: The answer named no setting in which the conclusion might not hold.
+# - 0.5 [079c]: proposes a next experiment that would test one of those.
+#   - For students: No next experiment was proposed, or it would not test what was left open.
 #
 # === END MARK SCHEME ===
 

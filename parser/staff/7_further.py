@@ -136,11 +136,16 @@ def forward(params: Params, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
 #
 # Any names will do, and so will sums over examples in place of matrix products after the first.
 #
-# - 0.5: derives $h^\top G$ from one entry, with the sum over examples.
-# - 0.5: gives the gradients for $b_2$ and $h$.
-# - 0.5: masks the gradient where $z \le 0$, entry by entry.
-# - 0.5: gives the gradients for $W$, $b_1$ and $x$.
-# - 1: sums the pieces over every place that has symbol $r$, and says that it is otherwise zero.
+# - 0.5 [dc9e]: derives $h^\top G$ from one entry, with the sum over examples.
+#   - For students: The gradient for the output weights was missing, wrong, or not derived from a single entry.
+# - 0.5 [c8d9]: gives the gradients for $b_2$ and $h$.
+#   - For students: The gradient for the output bias or for the hidden layer was missing or wrong.
+# - 0.5 [569c]: masks the gradient where $z \le 0$, entry by entry.
+#   - For students: The step back through the ReLU was missing or wrong.
+# - 0.5 [d2e5]: gives the gradients for $W$, $b_1$ and $x$.
+#   - For students: A gradient for the first layer's weights, bias or input was missing or wrong.
+# - 1 [3fa5]: sums the pieces over every place that has symbol $r$, and says that it is otherwise zero.
+#   - For students: The gradient for an embedding was missing, or did not cover symbols that appear several times or not at all.
 #
 # === END MARK SCHEME ===
 
@@ -328,9 +333,12 @@ for i in mended[CHOSEN : CHOSEN + 1]:
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.25: chooses a width from their own figures for accuracy and time.
-# - 0.25: names the wrong arc, and says that later moves' scores told against it.
-# - 0.5: says that the best total is the network's opinion and need not be the right tree, or that the network was trained only on the oracle's path.
+# - 0.25 [bbd2]: chooses a width from their own figures for accuracy and time.
+#   - For students: No width was chosen, or the choice did not rest on your own figures for both accuracy and time.
+# - 0.25 [2ff9]: names the wrong arc, and says that later moves' scores told against it.
+#   - For students: The answer did not name the arc that greedy parsing got wrong, or say why the beam avoided it.
+# - 0.5 [f67f]: says that the best total is the network's opinion and need not be the right tree, or that the network was trained only on the oracle's path.
+#   - For students: The answer did not explain why a wider search does not always give a better tree.
 #
 # === END MARK SCHEME ===
 

@@ -352,8 +352,10 @@ display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered"))
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: says that the tree is linearly recoverable from the states.
-# - 0.5: says that recoverable does not mean used, or causal.
+# - 0.5 [6866]: says that the tree is linearly recoverable from the states.
+#   - For students: The answer did not say precisely what a high probe score shows.
+# - 0.5 [173e]: says that recoverable does not mean used, or causal.
+#   - For students: The answer did not say what a high probe score cannot show.
 #
 # === END MARK SCHEME ===
 
@@ -367,8 +369,10 @@ display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered"))
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: says that the trained parser's moves, and so the features, already carry the tree.
-# - 0.5: credits only the difference from the untrained row to learning.
+# - 0.5 [a9d0]: says that the trained parser's moves, and so the features, already carry the tree.
+#   - For students: The answer did not explain why the untrained network scores as well as it does.
+# - 0.5 [49b1]: credits only the difference from the untrained row to learning.
+#   - For students: The answer did not say how much of the score can be credited to learning.
 #
 # === END MARK SCHEME ===
 
@@ -382,8 +386,10 @@ display(draw_tree(gold, replace(gold, heads=heads), names=("gold", "recovered"))
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: says that a strong probe can do the parsing itself.
-# - 0.5: concludes that the gap over the controls, which is the evidence, shrinks.
+# - 0.5 [df26]: says that a strong probe can do the parsing itself.
+#   - For students: The answer did not say what goes wrong when the probe is made more powerful.
+# - 0.5 [f4e3]: concludes that the gap over the controls, which is the evidence, shrinks.
+#   - For students: The answer did not say what that does to the comparison with the controls.
 #
 # === END MARK SCHEME ===
 
@@ -477,12 +483,18 @@ if encoder := find_encoder(ENCODER, skipped="this cell, which the next question 
 #
 # Figures differ between encoders and treebanks.
 #
-# - 0.5: names the best layer, with its UUAS.
-# - 0.5: compares it with layer 0 and with the untrained encoder, with figures.
-# - 1: credits training with the gap over the untrained encoder, and not with the whole score.
-# - 0.5: says that training does not help on the control task as it does on real trees.
-# - 0.5: concludes that the gain on real trees does not come from the probe memorising words.
-# - 1: says that the encoder had no trees, moves or gold tags, while the parser's score mostly comes from those.
+# - 0.5 [730d]: names the best layer, with its UUAS.
+#   - For students: The best layer or its score was missing.
+# - 0.5 [09f1]: compares it with layer 0 and with the untrained encoder, with figures.
+#   - For students: The comparison with both baselines was missing, or had no figures.
+# - 1 [30ea]: credits training with the gap over the untrained encoder, and not with the whole score.
+#   - For students: The answer did not say correctly how much of the score is due to training.
+# - 0.5 [65d9]: says that training does not help on the control task as it does on real trees.
+#   - For students: The answer did not compare what training does on the control task and on real trees.
+# - 0.5 [bef4]: concludes that the gain on real trees does not come from the probe memorising words.
+#   - For students: The answer did not say what the control task rules out.
+# - 1 [653c]: says that the encoder had no trees, moves or gold tags, while the parser's score mostly comes from those.
+#   - For students: The answer did not explain why the encoder's score is different evidence from the parser's.
 #
 # === END MARK SCHEME ===
 

@@ -26,7 +26,7 @@ from helpers import (
 from grader.authoring.release import model_submission, release
 from grader.execution import sandbox
 from grader.execution.runner import grade_submission
-from grader.scores.ledger import open_ledger
+from grader.scores.store import open_store
 from grader.scores.update import grade_student
 from grader.submission.review import describe
 
@@ -214,8 +214,8 @@ def test_with_no_launcher_nothing_runs_unless_someone_chooses_so(
     said = call("grader", "grade", course.root, code=2)
     remedies = "apt install bubblewrap", "this Linux lacks it", "--no-sandbox", sandbox.NO_SANDBOX
     assert all(remedy in said for remedy in remedies)
-    with open_ledger(course) as ledger, pytest.raises(sandbox.CannotRun):  # as the desk regrades
-        grade_student(ledger, "ada", force=True)
+    with open_store(course) as store, pytest.raises(sandbox.CannotRun):  # as the desk regrades
+        grade_student(store, "ada", force=True)
     assert "no sandbox works here" in tried_by_a_worker(course)
     assert not (tmp_path / "ran").exists()
     assert "WITHOUT A SANDBOX" in call("grader", "grade", course.root, "--no-sandbox")

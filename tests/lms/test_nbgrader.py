@@ -5,9 +5,24 @@ import zipfile
 
 import pytest
 from damage import CASES, Work
-from helpers import call, cell, grades, hand_in, notebooks, read_csv, run, type_in
+from helpers import (
+    call,
+    cell,
+    contents,
+    edit_master,
+    grades,
+    hand_in,
+    notebooks,
+    read_csv,
+    run,
+    type_in,
+)
+from nbgrader.apps.api import NbGraderAPI
+from traitlets.config.loader import PyFileConfigLoader
 
 from grader.authoring.release import release
+from grader.course import Course, change_settings
+from grader.files import write_file
 from grader.scores.update import grade_class
 
 PITFALLS = (
@@ -77,12 +92,46 @@ def test_formgraders_buttons_while_a_class_is_being_graded(course):
 
 
 @pytest.mark.slow
-def test_generate_solution_is_refused(course):
-    release(course)
-    assert "grader solutions" in run(
-        "nbgrader", "generate_solution", "assignment2", cwd=course.root, code=1
-    )
-    assert not list(course.root.glob("solution/**/*.ipynb"))
+def test_generate_solution_is_refused_and_deletes_nothing(course):
+    write_file(course.folder("solution") / "1_sums.ipynb", b"ours")
+    command = "nbgrader", "generate_solution", "assignment2", "--force"
+    assert "grader solutions" in run(*command, cwd=course.root, code=1)
+    assert [*contents(course.step("solution")).values()] == [b"ours"]
+
+
+def formgraders_api(course, exchange):
+    """What Formgrader's buttons call."""
+    config = PyFileConfigLoader("nbgrader_config.py", str(course.root)).load_config()
+    config.Exchange.root = str(exchange)
+    return NbGraderAPI(config=config)
+
+
+@pytest.mark.slow
+def test_formgraders_generate_works_with_submissions_and_a_failure_deletes_nothing(
+    course, tmp_path
+):
+    change_settings(course.root, bonus=False)  # so the gradebook lacks a source notebook
+    hand_in(course, "ada", notebooks(course := Course.open(course.root)))
+    grade_class(course)
+    done = formgraders_api(course, tmp_path).generate_assignment("assignment2")
+    released = contents(course.folder("release"))
+    assert done["success"] and {"1_sums.ipynb", "2_chain.ipynb"} <= set(map(str, released))
+    edit_master(course, "1_sums", "return x + x", "return x")
+    done = formgraders_api(course, tmp_path).generate_assignment("assignment2")
+    assert "do not earn full marks" in done["error"]
+    assert contents(course.folder("release")) == released
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("class")
+def test_formgrader_releases_feedback_to_a_class_that_did_not_use_the_exchange(graded, tmp_path):
+    (exchange := tmp_path / "exchange").mkdir(0o777)
+    api = formgraders_api(graded, exchange)
+    assert api.generate_feedback("assignment2")["success"]
+    assert api.release_feedback("assignment2")["success"]
+    assert len([*exchange.rglob("*.html")]) == 5
+    assert api.generate_feedback("assignment2", "ada")["success"]
+    assert len(zipfile.ZipFile(graded.root / "feedback.zip").namelist()) == 5
 
 
 @pytest.mark.release
@@ -100,7 +149,7 @@ def test_feedback_reaches_a_student_through_the_exchange(course, tmp_path):
     hand_in(course, "from-the-lms", notebooks(course))
     grade_class(course)
     run("nbgrader", "generate_feedback", "assignment2", cwd=course.root)
-    assert "19 / 20" in (course.folder("feedback", "from-the-lms") / "2_chain.html").read_text(
+    assert "19 / 20" in (course.folder("feedback", "from-the-lms") / "1_sums.html").read_text(
         "utf-8"
     )
     call("grader", "feedback", course.root)

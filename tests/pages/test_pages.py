@@ -11,18 +11,16 @@ from helpers import (
     notebooks,
     one,
     read_csv,
+    type_in,
 )
-from marking import HOSTILE
+from marking import HOSTILE, confirm
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.course import Course, change_settings
 from grader.pages.feedback import feedback_page
-from grader.scores.formgrader import as_text
+from grader.scores.formgrader_pages import as_text
 from grader.scores.gradebook import open_gradebook
-from grader.scores.ledger import open_ledger
-from grader.scores.log import Marker
 from grader.scores.override import override
-from grader.scores.piles import Piles, Verdict, handle
 from grader.scores.update import grade_class
 
 SCRIPT = "<script>alert(1)</script>"
@@ -72,29 +70,34 @@ def test_formulas_are_left_alone():
     assert as_text(formula := r"$0 < p <1$, $\frac{a}{b}$ and **bold**") == formula
 
 
-def mark(course, student, ticked, **more):
-    with open_ledger(course) as ledger:
-        piles = Piles(ledger)
-        why, marker = piles.questions["why"], Marker("am123", "Ann Marker")
-        with piles.locked():
-            seen = piles.find("why", student).version(why)
-        piles.save(why, handle(student), False, seen, Verdict(ticked, **more), marker)
-
-
 def feedback(course, student):
     course = Course.open(course.root)
     return BeautifulSoup(feedback_page(course, one(course, student)), "html.parser")
 
 
 @pytest.mark.xdist_group("class")
-def test_feedback_shows_the_question_the_answer_and_the_items(graded):
-    mark(graded, "cyd", [0, 2], points=2, comment="Write $2x$ out.")
+def test_feedback_opens_with_the_name_the_score_and_each_lost_point_with_its_reason(graded):
+    confirm(graded, "ada", "sum", points=2, comment="Name the law.")
+    override(graded, "ada", "shout", 1, "it came by email")
+    change_settings(graded.root, feedback={"regrade": "Use the <form> by Friday."})
+    page = feedback(graded, "ada")
+    for folded in page("details"):
+        folded.decompose()
+    text, lost = (" ".join(part.get_text().split()) for part in (page.body, page.find(id="lost")))
+    assert text.startswith("Assignment 2: feedback for Ada Zeller 10 / 20")
+    assert "To ask for a regrade: Use the <form> by Friday." in text.partition(lost)[0]
+    assert "2 / 3 ✗ No law was named. −1 ✗ Part of the answer was missing" in lost
+    assert "adjusted the points. +0.5 Comment from Ann Marker: Name the law." in lost
+    assert "2_chain 0 / 10 This notebook was not handed in." in lost
+    assert "shout" not in lost and "it came by email" in text and len(text.split()) < 160
+
+
+@pytest.mark.xdist_group("class")
+def test_feedback_has_the_question_and_the_answer_folded_and_gives_no_answer_away(graded):
+    confirm(graded, "cyd", "law", "brief")
     page = feedback(graded, "cyd")
-    text = " ".join(page.find(id="why").get_text().split())
-    for words in ("Why is doubling", HOSTILE, "2 / 3", "Met: item 1", "Missed: item 2", "+0.5"):
-        assert words in text
-    assert "Comment from Ann Marker: Write 2x out." in text and "return x + x" in page.get_text()
-    assert "lostwhy (−1)." in page.get_text() and "2_chain\nIt was not" in page.get_text()
+    folded = " ".join(page.find(id="why").details.get_text().split())
+    assert "Why is doubling" in folded and HOSTILE in folded and "return x + x" in page.get_text()
     assert not page.select("script, link[href^=h], [src], a")
     secrets = ("names distributivity", "distributes over")
     assert not any(words in str(page) for words in (*secrets, "am123"))
@@ -111,13 +114,13 @@ def test_feedback_names_no_login(graded, monkeypatch):
         feedback(graded, "ada")
     )
     change_settings(graded.root, markers={"am123": "Ann Marker"})
-    assert "mean set to 4 by Ann Marker: a loop" in feedback(graded, "ada").get_text()
+    assert "Set by Ann Marker: a loop" in feedback(graded, "ada").get_text()
 
 
 @pytest.mark.xdist_group("class")
 def test_the_report_says_what_to_teach_and_agrees_with_the_export(graded):
-    mark(graded, "ada", [0])
-    mark(graded, "cyd", [0, 1])
+    confirm(graded, "ada", "law")
+    confirm(graded, "cyd", "law", "sum")
     hand_in(graded, "fay", {"work.pdf": b"%PDF"})
     override(graded, "fay", "total", 19, "marked on paper")
     call("grader", "report", graded.root)
@@ -137,6 +140,17 @@ def test_the_report_says_what_to_teach_and_agrees_with_the_export(graded):
     assert f"6 scores, as in grades.csv. The mean is {round(sum(scores) / 6, 2):g}," in text
     counts = [int(row("td")[1].get_text()) for row in reversed(page.select("#scores tr"))]
     assert counts == [sum(score // 2 == i for score in scores) for i in range(11)]
+
+
+@pytest.mark.xdist_group("class")
+def test_the_report_counts_marks_from_formgrader_and_from_a_spreadsheet(graded):
+    type_in(graded, "ada", "why", 1)
+    (sheet := graded.root / "m.csv").write_text("student_id,question,points\ncyd,why,2", "utf-8")
+    call("grader", "marks", graded.root, "--import", sheet)
+    call("grader", "report", graded.root)
+    page = BeautifulSoup((graded.root / "report.html").read_bytes(), "html.parser")
+    text = " ".join(page.get_text(" ").split())
+    assert "40% why : lost 1.5 of 3 on average" in text and "None so far" not in text
 
 
 @pytest.mark.xdist_group("class")

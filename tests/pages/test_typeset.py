@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.masters import read_masters, staff_folders
-from grader.scores.formgrader import as_text
+from grader.scores.formgrader_pages import as_text
 from grader.typeset import typeset
 
 PIECES = ["<UNK>", "<script>", "</math>", "<img src=x onerror=a>", "[a](javascript:b)", "![a](//b)"]

@@ -24,7 +24,7 @@ def test_feedback_and_the_report_keep_the_marks(old):
 
     def marks():
         text = BeautifulSoup(page.read_bytes(), "html.parser").body.get_text()
-        return re.findall(r"[\d.?]+ / \d+|Say which law", text)
+        return sorted(re.findall(r"[\d.?]+ / \d+|Say which law", text))
 
     before = marks()
     page.unlink()

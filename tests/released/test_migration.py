@@ -11,7 +11,18 @@ from contextlib import closing
 
 import pytest
 from frozen import COURSES, migrate_until_killed
-from helpers import call, contents, free_port, grades, one, read_csv, run, thaw, without_our_package
+from helpers import (
+    call,
+    contents,
+    edit_master,
+    free_port,
+    grades,
+    one,
+    read_csv,
+    run,
+    thaw,
+    without_our_package,
+)
 from marking import TA, serving
 
 from assignment2.exceptions import BadInput
@@ -286,7 +297,7 @@ def test_a_file_that_is_put_back_from_before_is_migrated_when_asked(root, file):
 def test_no_key_is_left_in_english(root):
     open_course(root)
     entries = [json.loads(line) for line in (root / "marks.jsonl").read_bytes().splitlines()]
-    assert [flag["code"] for entry in entries for flag in entry["cleared"]] == [
+    assert [flag["code"] for entry in entries for flag in entry.get("cleared", ())] == [
         "not-a-zip",
         "file-too-large",
         "passed-by-saved-output",
@@ -298,10 +309,50 @@ def test_no_key_is_left_in_english(root):
     assert re.fullmatch(r"history/\w{6}/1_sums.ipynb", chosen)
 
 
-def test_a_mark_on_extra_material_survives_a_rewording_of_the_missing_picture(root, monkeypatch):
-    monkeypatch.setattr("grader.submission.pictures.MISSING_PICTURE", " (no picture)")
-    monkeypatch.setattr("grader.migrations.keys.MISSING_PICTURE", " (no picture)")
+def test_a_ruling_on_extra_material_keeps_its_marks_through_a_resubmission(root):
     course = open_course(root)
     (course.folder("submitted", "dee") / "receipt.json").write_bytes(b"{}")
     grade_class(course, ["dee"])
-    assert (one(course, "dee").status, one(course, "dee").written) == ("graded", 1.5)
+    dee = one(course, "dee")
+    assert (dee.status, dee.written, dee.marks["opinion"].given.who) == (
+        "graded",
+        1.5,
+        "Ann Marker",
+    )
+
+
+@each(WITH_DECISIONS)
+def test_every_decision_is_there_with_its_author(root):
+    path, records = root / "marks.jsonl", root.glob("records/*.json")
+    logged = [*map(json.loads, path.read_bytes().splitlines())] if path.exists() else []
+    for record in records:
+        decisions = json.loads(record.read_bytes()).get("decisions", ())
+        logged += [{"student": record.stem} | decision for decision in decisions]
+    fields = "student", "points", "reason", "by"
+    events = {event.id: event for s in standings(open_course(root)) for event in s.events}
+    kept = [event.model_dump(mode="json") for event in events.values()]
+    assert len(logged) > 2
+    for old in logged:
+        (new, *_) = (
+            e for e in kept if e["when"] == old["when"] and old.get("id", e["id"]) == e["id"]
+        )
+        assert [new[f] for f in fields] == [old[f] for f in fields]
+        assert new["name"] == old.get("name", "") and old.get("comment", "") in new["comment"]
+        ticked = [tick["text"] for tick in old.get("ticks", ()) if tick["is_ticked"]]
+        assert [item["text"] for item in new["items"] if item["is_selected"]] == ticked
+
+
+def test_old_ticks_follow_their_items_and_an_old_undo_still_holds(root):
+    source = root / "source" / "assignment2" / "1_sums.ipynb"
+    source.write_bytes(source.read_bytes().replace(b"names distributivity", b"names the law"))
+    course = open_course(root)
+    edit_master(course, "1_sums", "- 1: names the law", "- 0.5: names the law")
+    ada = one(course)
+    assert (ada.marks["why"].points, ada.marks["why"].given.who) == (2, "Ann Marker")
+    assert (ada.marks["double"].points, ada.marks["double"].by_hand) == (2, False)
+
+
+def test_a_mark_that_a_resubmission_ended_is_listed(root):
+    record = json.loads((path := root / "records" / "bo.json").read_bytes())
+    path.write_text(json.dumps(record | {"answers": record["answers"] | {"mean": "new"}}), "utf-8")
+    assert "bo: mean changed after it was marked" in call("grader", "export", root)

@@ -59,11 +59,18 @@ def test_a_messy_folder_is_handed_in_whole(course, work, at_home, tmp_path):
     assert (s.status, s.auto) == ("unmarked", 17)
 
 
-def test_a_large_photo_is_handed_in_and_a_forgotten_pdf_is_named(work, at_home):
+def test_every_scan_is_handed_in_whether_or_not_a_notebook_mentions_it(work, at_home):
     cell(work["1_sums.ipynb"], "why")["source"] = "![](my%20proof.jpg)"
-    work["my proof.jpg"], work["answers.pdf"] = bytes(5_000_000), b"%PDF"
-    assert "answers.pdf is left out, because no notebook mentions it" in at_home("submit")
-    assert "my proof.jpg" in zipfile.ZipFile("submission.zip").namelist()
+    scans = {"my proof.jpg": bytes(5_000_000), "answers.pdf": b"%PDF", "scans/IMG_1.HEIC": b"\0"}
+    work |= scans | {"slides/week1.pdf": b"%PDF"}
+    at_home("submit")
+    names = zipfile.ZipFile("submission.zip").namelist()
+    assert {name for name in names if not name.endswith(("ipynb", "json"))} == scans.keys()
+
+
+def test_a_scan_that_does_not_fit_is_named_and_the_work_is_not_ready(work, at_home):
+    work["scan.pdf"] = bytes(18_000_000)
+    assert "✗ scan.pdf is not in the zip, because scans may come" in at_home("submit", code=1)
 
 
 def test_a_missing_notebook_counts_as_missing(work, at_home):

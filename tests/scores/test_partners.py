@@ -6,13 +6,12 @@ from datetime import datetime
 
 import pytest
 from helpers import call, fixture_course, grades, hand_in, one, read_csv, type_in, zipped
-from marking import first_notebook
+from marking import confirm, first_notebook
 
 from grader.course import Course, change_settings
-from grader.scores.ledger import open_ledger
-from grader.scores.log import Marker
+from grader.scores.answer_groups import LiveClass
 from grader.scores.override import override
-from grader.scores.piles import Piles, Verdict, handle
+from grader.scores.store import open_store
 from grader.scores.update import grade_class
 
 pytestmark = pytest.mark.xdist_group("partners")
@@ -38,10 +37,9 @@ def column(course, name, *students):
     return [rows[student][name] for student in students]
 
 
-def piles(course):
-    with open_ledger(course) as ledger:
-        (found := Piles(ledger)).catch_up()
-        return sorted(pile.students for pile in found.of("why"))
+def to_mark(course):
+    with open_store(course) as store, (live := LiveClass(store)).locked():
+        return sorted([s.student for s in group.members] for group in live.groups("why"))
 
 
 def test_one_submission_and_one_mark_give_a_row_each(graded):
@@ -57,7 +55,7 @@ def test_one_submission_and_one_mark_give_a_row_each(graded):
 
 def test_the_same_work_from_both_is_marked_once_wherever_that_is(graded):
     type_in(graded, "di", "why", 2)
-    assert column(graded, "score", "cy", "di") == ["9", "9"] and ["cy", "di"] in piles(graded)
+    assert column(graded, "score", "cy", "di") == ["9", "9"] and ["cy"] in to_mark(graded)
     override(graded, "cy", "why", 3, "on appeal")
     assert column(graded, "score", "cy", "di") == ["10", "10"]
     override(graded, "di", "why", None, "withdrawn")
@@ -87,24 +85,32 @@ def test_a_spreadsheet_cannot_give_one_answer_two_marks(graded, first, second):
     assert "line 2 says something else" in imported(graded, *rows, code=2)
 
 
-def test_an_exported_row_is_for_the_answer_in_it_whoever_is_chosen_later(graded):
+def test_a_row_for_work_that_has_been_set_aside_since_the_export_is_refused(graded):
     call("grader", "marks", graded.root, "--export", graded.root / "marks.csv")
     exported = read_csv(graded.root / "marks.csv")
     versions = {row["student_id"]: row["version"] for row in exported if row["question"] == "why"}
     override(graded, "ed", "partners", None, "they say so")
     rows = f"ed,why,3,{versions['ed']}", f"fi,why,1,{versions['fi']}"
-    imported(graded, "student_id,question,points,version", *rows)
+    header = "student_id,question,points,version"
+    assert "line 3: fi, why: the answer" in imported(graded, header, *rows, code=2)
+    imported(graded, header, rows[0])
     assert column(graded, "written", "ed", "fi") == ["3", "3"]
-    override(graded, "fi", "partners", None, "no, the other")
-    assert column(graded, "written", "ed", "fi") == ["1", "1"]
+
+
+def test_copies_that_differ_by_a_comment_are_the_same_work(graded):
+    mean = "def mean(values):  # Di's note\n    return sum(values) / len(values)"
+    hand_in(graded, "di", first_notebook(graded, why="Blue.", mean=mean))
+    grade_class(graded)
+    assert column(graded, "status", "cy", "di") == ["unmarked"] * 2
+    override(graded, "di", "mean", 4, "no NumPy")
+    assert (one(graded, "di").review, column(graded, "auto", "cy", "di")) == ([], ["6", "6"])
+    type_in(graded, "di", "mean", 1)  # on the page of the copy that does not count
+    assert "handed in different work" in one(graded, "di").review[0]
 
 
 def test_a_mark_at_the_desk_for_one_of_them_is_for_both(graded):
-    with open_ledger(graded) as ledger:
-        (found := Piles(ledger)).catch_up()
-        with found.locked():
-            why, pile = found.questions["why"], found.find("why", "di", is_alone=True)
-        found.save(why, handle("di"), True, pile.version(why), Verdict([0]), Marker(name="Ann"))
+    (item,) = graded.exercises[1].rubric.items
+    confirm(graded, "di", item.id, is_a_regrade=True, reason="on appeal")
     assert column(graded, "written", "cy", "di") == ["3", "3"]
 
 
@@ -125,9 +131,9 @@ def test_different_work_is_in_review_until_a_ta_chooses(graded):
     assert "ed and fi are partners, and handed in different work" in grades(graded)["gus"]["notes"]
     call("grader", "override", graded.root, "gus", "partners", "--reason", "?", code=2)
     call("grader", "override", graded.root, "fi", "partners", "--reason", "they say so")
-    assert column(graded, "auto", *gold) == ["2"] * 3 and ["ed"] not in piles(graded)
+    assert column(graded, "auto", *gold) == ["2"] * 3 and ["ed"] not in to_mark(graded)
     override(graded, "ed", "partners", None, "no, the other")
-    assert column(graded, "auto", *gold) == ["7"] * 3 and ["fi"] not in piles(graded)
+    assert column(graded, "auto", *gold) == ["7"] * 3 and ["fi"] not in to_mark(graded)
     assert column(graded, "status", *gold) == ["unmarked"] * 3
     hand_in(graded, "fi", first_notebook(graded, why="New gold."))
     assert column(graded, "status", *gold) == ["review", "failed", "review"]

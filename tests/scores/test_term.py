@@ -203,12 +203,16 @@ class Term(RuleBasedStateMachine):
         if share is not None or not comment:
             self.typed[key] = share
 
+    def standing(self, key):
+        """The share that an answer has, and whether that is an override."""
+        return [(None, False), *self.marks[key]][-1]
+
     def _takes_in_marks(self, student=None):
         """What is typed is logged when a command next looks."""
         found = list(standings(self.course, student))
-        for key in [key for key in self.typed if student in (None, key[0])]:
-            if (share := self.typed.pop(key)) != [None, *self.marks[key]][-1]:
-                self.marks[key].append(share)
+        for key in [*self.typed]:
+            if (share := self.typed.pop(key)) != self.standing(key)[0]:
+                self.marks[key].append((share, False))
         return found
 
     @rule(student=students, name=names, kill=kills)
@@ -230,10 +234,12 @@ class Term(RuleBasedStateMachine):
         is_done = finishes(
             lambda: override(self.course, student, name, points, reason), kill, self.folder
         )
-        is_logged = reason in [e.reason for e in next(standings(self.course, student)).entries]
-        assert is_logged or not is_done
+        is_logged = reason in [e.reason for e in next(standings(self.course, student)).events]
+        has_an_effect = share is not None or self.standing(key)[1]
+        assert is_logged == has_an_effect or not (is_done or is_logged)
         if is_logged:
-            self.marks[key] = self.marks[key][:-1] if share is None else [*self.marks[key], share]
+            marks = self.marks[key]
+            self.marks[key] = marks[:-1] if share is None else [*marks, (share, True)]
 
     @rule(
         asks_how=st.booleans(),
@@ -263,7 +269,7 @@ class Term(RuleBasedStateMachine):
         points, is_unmarked = {}, False
         for name in self.asked:
             answer = self.answers[student].get(name, PROSE[0])
-            share = [None, *self.marks[student, name, answer]][-1]
+            share = self.standing((student, name, answer))[0]
             is_unmarked |= share is None and name in WRITTEN and answer != PROSE[0]
             points[name] = self.worth[name] * (CODE.get(answer, 0) if share is None else share)
         auto = points["double"] + (5 if "double" in self.answers[student] else 0)
@@ -277,6 +283,13 @@ class Term(RuleBasedStateMachine):
         for number in sorted(self.unfinished):
             self._collect(number)
         grade_class(course := self.course, jobs=1)
+        for s in (s for s in standings(course) if s.status == "review"):
+            for reason in s.flags:  # the only one is an answer that has changed since it was marked
+                key = s.student, reason.about["exercise"]
+                now = self.answers[s.student].get(key[1], PROSE[0])
+                marked = [k for k in [*self.marks, *self.typed] if k[:2] == key and k[2] != now]
+                assert reason.code == "mark-lapsed" and marked
+            override(course, s.student, "review", None, "it may lapse")
         rows = grades(course)
         assert rows.keys() == self.enrolled == saved_roster(course).students.keys()
         self._takes_in_marks()

@@ -33,6 +33,7 @@ from grader.masters import as_files, fill, solved
 from grader.migrations import open_course
 from grader.originals import published_masters
 from grader.pages.feedback import feedback_page
+from grader.pages.report import named_mistakes
 from grader.scores.update import grade_class
 from grader.submission.account import account_for
 from grader.submission.personal import as_written
@@ -186,10 +187,10 @@ def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
 
 
 @one_class
-def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_no_leftover(course):
+def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_not_extra_material(course):
     files = work(course, "Ada King Lovelace")
     assert (account := read(course, files)).name == "Ada King Lovelace"
-    assert (account.leftovers, account.review) == ([], [])
+    assert (account.extras, account.review) == ([], [])
     add_cell(files[THREE], "end", 'MY_NAME = "A Friend"')
     assert read(course, files).name == "Ada King Lovelace"
     files = work(course, "Ada", typed=" ")
@@ -210,6 +211,31 @@ def test_answers_to_other_cases_are_in_doubt_with_no_picture_saved(course, numbe
     assert read(course, files | {THREE: other[THREE]}).other_cases.keys() == {"moves_by_hand"}
     doubted = read(course, files | {FIVE: other[FIVE]}).other_cases
     assert len(doubted) >= 3 and "moves_by_hand" not in doubted
+
+
+@one_class
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    assert len(moves) == 2 * len(my_sentence)",
+        "    print(my_sentence.words)",
+        "    if len(moves) != 2 * len(my_sentence.words):\n        raise ValueError(my_sentence)",
+    ],
+)
+def test_moves_that_are_checked_against_the_sentence_are_still_by_hand(course, line):
+    moves = answers_of(course.masters, "Gil")["moves_by_hand"].rpartition("return")[2]
+    answer = f"def moves_by_hand():\n    moves = {moves}\n{line}\n    return moves"
+    assert read(course, work(course, "Gil", moves_by_hand=answer)).review == []
+    computed = answer.replace("return moves", "return oracle_moves(my_sentence)")
+    assert read(course, work(course, "Gil", moves_by_hand=computed)).review[0].code == "not-by-hand"
+
+
+@one_class
+@pytest.mark.slow
+def test_answers_to_someone_elses_cases_are_not_something_to_teach_again(course, graded):
+    assert personal_points(copier := one(course, "respelt"), course) == 0
+    assert named_mistakes(course, [one(course, "copied")])
+    assert named_mistakes(course, [copier]) == []
 
 
 @one_class

@@ -124,8 +124,10 @@ check.softmax(softmax, seed=101)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 1: uses that $y$ is one-hot to reduce the sum to the term for $o$.
-# - 1: says that the bound is 0, approached as $\hat y_o \to 1$.
+# - 1 [e595]: uses that $y$ is one-hot to reduce the sum to the term for $o$.
+#   - For students: The step from the sum over the whole vocabulary to a single term was missing or not justified.
+# - 1 [9be0]: says that the bound is 0, approached as $\hat y_o \to 1$.
+#   - For students: The smallest possible loss, or the prediction that approaches it, was missing or wrong.
 #
 # === END MARK SCHEME ===
 
@@ -151,10 +153,14 @@ check.softmax(softmax, seed=101)
 #
 # A result with no steps earns nothing for the first two items. The update $v_c - U(\hat y - y)$ does not earn the third: it drops the learning rate, and confuses the gradient with the step.
 #
-# - 1: differentiates the log of the sum and recognises $\hat y_w$.
-# - 1: applies the chain rule and collects the sum into $U(\hat y - y)$.
-# - 0.5: writes the update, with its minus sign and $\alpha$.
-# - 0.5: says that $v_c$ moves towards $u_o$, and away from the expected vector.
+# - 1 [8281]: differentiates the log of the sum and recognises $\hat y_w$.
+#   - For students: The derivative of the normalising term was missing or wrong, or was not related to the model's prediction.
+# - 1 [eab0]: applies the chain rule and collects the sum into $U(\hat y - y)$.
+#   - For students: The steps from the derivatives of the scores to one matrix expression for the centre vector were missing or wrong.
+# - 0.5 [da69]: writes the update, with its minus sign and $\alpha$.
+#   - For students: The update rule was missing, or lacked part of what a step of gradient descent needs.
+# - 0.5 [9b51]: says that $v_c$ moves towards $u_o$, and away from the expected vector.
+#   - For students: The answer did not say correctly which way the update moves the centre vector.
 #
 # === END MARK SCHEME ===
 
@@ -176,11 +182,16 @@ check.softmax(softmax, seed=101)
 #
 # === BEGIN MARK SCHEME ===
 #
-# - 0.5: derives the gradient for $w = o$.
-# - 0.5: derives the gradient for $w \ne o$.
-# - 1: assembles the columns into the outer product, the right way round.
-# - 0.5: says that all $V$ columns change.
-# - 0.5: concludes that the cost of every pair grows with $V$.
+# - 0.5 [6552]: derives the gradient for $w = o$.
+#   - For students: The gradient for the word that was observed was missing, wrong or not derived.
+# - 0.5 [e645]: derives the gradient for $w \ne o$.
+#   - For students: The gradient for the other words was missing, wrong or not derived.
+# - 1 [3b90]: assembles the columns into the outer product, the right way round.
+#   - For students: The gradients were not put together into one matrix expression of the right shape.
+# - 0.5 [ce01]: says that all $V$ columns change.
+#   - For students: The answer did not say correctly how many of the outside vectors one pair changes.
+# - 0.5 [f451]: concludes that the cost of every pair grows with $V$.
+#   - For students: The answer did not say what that means for the cost of training.
 #
 # === END MARK SCHEME ===
 
@@ -235,8 +246,10 @@ check.naive_softmax(naive_softmax, seed=102, integers=True)
 #
 # $\sigma(x) - 1$ is the same thing as $-\sigma(-x)$.
 #
-# - 0.5: gives the gradient for $v_c$, with both signs right.
-# - 0.5: gives the gradient for $u_k$, with the factor $r$.
+# - 0.5 [1869]: gives the gradient for $v_c$, with both signs right.
+#   - For students: The gradient for the centre vector was missing or wrong. Check each term against a small numerical example.
+# - 0.5 [df43]: gives the gradient for $u_k$, with the factor $r$.
+#   - For students: The gradient for a negative word was missing or wrong. Check it for a word that is drawn more than once.
 #
 # === END MARK SCHEME ===
 

@@ -1,7 +1,7 @@
 """The marking desk, as a Jupyter Server extension. Others import `server`.
 
-The server draws every page, and one script adds the keys. A save carries the version of the answer,
-the scheme and the mark that its page showed, and is refused if any has changed.
+The server draws every page, and scripts add the keys and keep what is typed. A form carries the
+version of the subject that its page showed, and is refused if that has changed.
 """
 
 from typing import Any

@@ -1,142 +1,181 @@
-"""One answer at a time: handing it out, showing it, and saving its mark."""
+"""One answer at a time: handing it out, showing it, keeping its draft, and confirming its mark."""
 
-import asyncio
+import re
 from collections import Counter
+from contextlib import suppress
+from secrets import token_hex
 
 from tornado import web
 
 from assignment2.exceptions import BadInput
+from grader.masters import Exercise
+from grader.pages.desk import work_in_progress as wip
 from grader.pages.desk.page import Page, question_in
 from grader.pages.desk.questions import progress
 from grader.pages.facts import facts_for
-from grader.roster import saved_roster
-from grader.scores.ledger import Stale
-from grader.scores.log import Act, earlier_mark
-from grader.scores.override import decide, find_student
-from grader.scores.piles import Pile, Piles, Verdict, handle
-from grader.scores.sheets import load_sheet
-from grader.tables import read_number
+from grader.scores.answer_groups import (
+    AnswerGroup,
+    LiveClass,
+    Marking,
+    changes_in,
+    confirming,
+    handle,
+)
+from grader.scores.marks import Mark, earlier_mark
+from grader.scores.override import refuse_if_stale, version
+from grader.scores.sheets import Sheet, load_sheet
+from grader.scores.standings import Standing
+from grader.tables import number, read_number
 
 _COMMENTS_OFFERED = 30
-#: Students with the same words may have other figures. A pile shows this many students'.
+#: Students with the same words may have other figures. A group shows this many students'.
 _FACTS_SHOWN = 4
 
 
+def _marking(form: wip.Form) -> Marking:
+    points, comment, flag, reason = (
+        form.get(name, [""])[0] for name in ("points", "comment", "flag", "reason")
+    )
+    selected = frozenset(form.get("item", ()))
+    return Marking(selected, read_number(points), comment, " ".join(flag.split()), reason)
+
+
+def _as_a_form(e: Exercise, mark: Mark) -> wip.Form:
+    """Return the form of a saved mark. One that awaits a TA again has today's points."""
+    points = mark.points if mark.by_hand else None
+    if mark.unmarked and mark.selected is not None:
+        points = min(max(e.rubric.earned(mark.selected, e.points) + mark.adjustment, 0), e.points)
+    texts = {"points": number(points), "comment": mark.comment}
+    texts["flag"] = mark.flag.comment if mark.flag else ""
+    return {"item": [*(mark.selected or ())]} | {name: [text] for name, text in texts.items()}
+
+
+def _is_a_draft(e: Exercise, mark: Mark, form: wip.Form) -> bool:
+    """True if a form has anything that is not saved."""
+    with suppress(BadInput):
+        return bool(changes_in(e, mark, marking := _marking(form)) or marking.reason)
+    return True
+
+
+def _scans(sheet: Sheet | None) -> dict[str, int]:
+    """Return the number of pages of each PDF and photo, by its digest. Long exports go last."""
+
+    def order(key: str) -> tuple[int, str]:
+        return scans[key].pages, re.sub(r"\d+", lambda n: n[0].zfill(9), scans[key].file)
+
+    scans = {key: extra for key, extra in sheet.extras.items() if extra.pages} if sheet else {}
+    return {key: scans[key].pages for key in sorted(scans, key=order)}
+
+
 class AnswerPage(Page):
-    """With `alone`, as for a regrade, the mark is not shared with identical answers."""
+    """With `alone`, it is a regrade: the mark has a reason, and is not for identical answers."""
 
-    def _find(self, piles: Piles, question: str, who: str) -> Pile:
-        """If it awaits a mark, it is now this marker's."""
-        question_in(piles, question)
-        with piles.locked():
-            pile = piles.find(question, piles.students.get(who, ""), bool(self.text("alone")))
-            if pile and pile.awaits(()) and not self.text("alone"):
-                piles.hold(question, pile, self.marker)
-        if not pile:
+    async def prepare(self) -> None:  # type: ignore[override]
+        await super().prepare()
+        if not self._finished:
+            self.tab = wip.Tab(self.text("tab") or token_hex(6), self.marker.name)
+
+    def _find(self, live: LiveClass, question: str, who: str) -> tuple[Standing, AnswerGroup]:
+        """Return a student and their group, and keep that for this tab if it needs marking."""
+        question_in(live, question)
+        s = live.standings.get(live.by_handle.get(who, ""))
+        if not s or not s.record.is_graded or question not in s.marks:
             raise web.HTTPError(404, "That answer is not graded now. Run `grader grade`.")
-        return pile
+        s = live.standings[s.owner] if not self.text("alone") else s
+        group = (live.alone if self.text("alone") else live.group_of)(question, s)
+        if group.needs_marking:
+            wip.claim(live.store.db, question, group.key, self.tab)
+        return s, group
 
-    def _show(self, piles: Piles, question: str, who: str, **values: object) -> str:
-        return self._draw(piles, question, who, self._find(piles, question, who), **values)
-
-    def _draw(self, piles: Piles, question: str, who: str, pile: Pile, **values: object) -> str:
-        e, student = piles.questions[question], piles.students[who]
-        course, everyone, holds = piles.course, piles.of(question), piles.holds(question)
-        held, is_named = holds.get(pile.key), self.text("names") or self.text("alone")
-        roster = saved_roster(course) if is_named else None
-        record = piles.records[student]
-        sheet = load_sheet(course, student, record)
-        shown = sheet.answers[question].leftovers if sheet else []
+    def _show(self, live: LiveClass, question: str, who: str, **values: object) -> str:
+        (s, group), e, db = self._find(live, question, who), live.questions[question], live.store.db
+        everyone, claims = live.groups(question), wip.claims(db, question)
+        sheet, answer = load_sheet(live.course, s.owner, s.record), s.record.answers[question]
         used = Counter(each.mark.comment for each in everyone if each.mark.comment)
-        few = [*dict.fromkeys([student, *pile.students])][:_FACTS_SHOWN]
-        facts = [facts_for(course, question, each, piles.records[each]) for each in few]
+        few = [s, *(each for each in group.members if each is not s)][:_FACTS_SHOWN]
+        facts = [facts_for(live.course, question, each.owner, each.record) for each in few]
+        draft = wip.draft(db, question, group.key, self.tab.name)
+        draft = draft if draft and _is_a_draft(e, group.mark, draft) else None
         return self.page(
             "answer",
-            course,
+            live.course,
             e=e,
-            pile=pile,
-            student=student,
+            s=s,
+            group=group,
             sheet=sheet,
-            facts=[*filter(None, facts)],
-            loose=[key for key in shown if key not in record.rulings.leftovers],
+            tab=self.tab.id,
+            version=version(live.course, s, question),
+            is_a_draft=bool(draft),
             is_alone=bool(self.text("alone")),
-            names={s: roster.name(s) if roster else "" for s in pile.students if is_named},
-            held_by=held.name if held and held.is_against(self.marker) else "",
-            earlier=earlier_mark(piles.entries[student], e, pile.answer),
+            is_named=bool(self.text("names") or self.text("alone")),
+            open_with=claims.get(group.key, self.tab).name,
+            scans=_scans(sheet),
+            place=wip.place(db, s.owner, self.tab.name),
+            facts=[*filter(None, facts)],
+            earlier=earlier_mark([each for each in s.events if each.student == s.owner], e, answer),
             comments=[comment for comment, _ in used.most_common(_COMMENTS_OFFERED)],
-            progress=progress(everyone, holds),
-            **{"refused": None} | values,
+            progress=progress(everyone, claims),
+            **{"typed": draft or _as_a_form(e, group.mark)} | values,
         )
 
     async def get(self, question: str, who: str) -> None:
-        self.finish(await self.opened.do(lambda piles: self._show(piles, question, who)))
+        self.finish(await self.do(lambda live: self._show(live, question, who)))
 
-    def _verdict(self) -> Verdict:
-        ticked = [int(number) for number in self.get_arguments("item") if number.isdecimal()]
-        said = self.text("comment"), " ".join(self.text("flag").split())
-        return Verdict(ticked, read_number(self.text("points")), *said, bool(self.text("final")))
+    def _save_draft(self, live: LiveClass, question: str, who: str) -> None:
+        s, group = self._find(live, question, who)
+        is_a_draft = _is_a_draft(live.questions[question], group.mark, self.form)
+        wip.save_draft(
+            live.store.db, question, group.key, self.tab.name, self.form if is_a_draft else None
+        )
+        if self.text("page"):
+            wip.save_place(live.store.db, s.owner, self.tab.name, self.text("page"))
 
-    def _save(self, piles: Piles, question: str, who: str, verdict: Verdict) -> tuple[Pile, str]:
-        e = question_in(piles, question)
-        about = bool(self.text("alone")), self.text("version"), verdict, self.marker
-        pile = piles.save(e, who, *about)
-        return pile, pile.version(e)
-
-    async def _place_leftovers(self, question: str, who: str) -> str:
-        """The decision that what is shown with this answer answers this question alone, or none."""
-
-        def find(piles: Piles) -> Pile:
-            pile = self._find(piles, question, who)
-            if pile.version(piles.questions[question]) != self.text("version"):
-                raise Stale("someone else changed this since your page was shown.")
-            return pile
-
-        pile, course = await self.opened.do(find), await self.course()
-        for student in pile.students:
-            s = await asyncio.to_thread(find_student, course, student)
-            chosen = [question] if self.text("here") else []
-            about = {"student": student, "act": Act.LEFTOVER, "what": "leftover", "chosen": chosen}
-            entries = [self.marker.entry(answer=key, **about) for key in self.get_arguments("left")]
-            await asyncio.to_thread(decide, course, s, entries)
-        return pile.key
+    def _confirm(self, live: LiveClass, question: str, who: str) -> str:
+        """Store what the form changes, and return the address to go on to."""
+        (s, group), e = self._find(live, question, who), live.questions[question]
+        is_alone = bool(self.text("alone"))
+        if events := confirming(e, group, _marking(self.form), self.marker, is_alone):
+            refuse_if_stale(live.course, s, question, self.text("version"))
+            live.store.add(events)
+        wip.save_draft(live.store.db, question, group.key, self.tab.name, None)
+        wip.release(live.store.db, question=question, key=group.key)
+        if is_alone:
+            return f"{self.url('student', s.student, saved=question)}#{question}"
+        return self.url("question", question, "next", after=group.key, tab=self.tab.id)
 
     async def post(self, question: str, who: str) -> None:
-        verdict = self._verdict()
+        # The draft is saved first and by itself, so that it outlasts a refusal.
+        await self.do(lambda live: self._save_draft(live, question, who))
         try:
-            if self.get_arguments("left"):
-                key = await self._place_leftovers(question, who)
-            else:
-                pile, version = await self.opened.do(
-                    lambda p: self._save(p, question, who, verdict)
-                )
-                if self.text("quietly"):
-                    self.finish({"version": version})
-                    return
-                key = pile.key
+            is_a_draft = self.text("draft")
+            onward = "" if is_a_draft else await self.do(lambda c: self._confirm(c, question, who))
         except BadInput as error:
-            said = {"notice": self.refuse(error), "refused": verdict}
-            self.finish(
-                await self.opened.do(lambda piles: self._show(piles, question, who, **said))
-            )
+            said = self.refuse(error)
+            self.finish(await self.do(lambda live: self._show(live, question, who, **said)))
             return
-        onward = self.url("question", question, "next", after=key)
-        self.redirect(self.request.path if self.text("here") else onward, status=303)
+        if is_a_draft or "X-XSRFToken" in self.request.headers:  # our script goes on by itself
+            self.set_status(204)
+        else:
+            self.redirect(onward, status=303)
 
 
 class Next(AnswerPage):
     SUPPORTED_METHODS = ("GET",)  # type: ignore[assignment]
 
-    def _hand_out(self, piles: Piles, question: str) -> tuple[str, str]:
-        """Where to go, and for our script that page too, which spares it a request."""
-        asked = self.marker, self.text("after"), self.text("on")
-        if not (pile := piles.hand_out(question_in(piles, question).name, *asked)):
+    def _hand_out(self, live: LiveClass, question: str) -> tuple[str, str]:
+        """Return where to go, and for our script that page too, which spares it a request."""
+        db, left, on = live.store.db, self.text("after"), self.text("on")
+        wip.release(db, question=question_in(live, question).name, key=left, tab=self.tab.id)
+        group = wip.next_for(live.groups(question), wip.claims(db, question), self.tab, left, on)
+        if not group:
             return self.url("question", question), ""
-        who, is_script = handle(pile.students[0]), "X-XSRFToken" in self.request.headers
-        page = self._draw(piles, question, who, pile) if is_script else ""
-        return self.url("question", question, who), page
+        wip.claim(db, question, group.key, self.tab)
+        who, is_script = handle(group.members[0].student), "X-XSRFToken" in self.request.headers
+        page = self._show(live, question, who) if is_script else ""
+        return self.url("question", question, who, tab=self.tab.id), page
 
     async def get(self, question: str) -> None:  # type: ignore[override]
-        address, page = await self.opened.do(lambda piles: self._hand_out(piles, question))
+        address, page = await self.do(lambda live: self._hand_out(live, question))
         if page:
             self.set_header("Content-Location", address)
             self.finish(page)
@@ -144,3 +183,13 @@ class Next(AnswerPage):
             self.set_status(204)
         else:
             self.redirect(address)
+
+
+class Release(Page):
+    """Frees the answers of a tab that is closing, or those that a marker has left open."""
+
+    async def post(self) -> None:
+        names = ("question", "name") if self.text("question") else ("tab",)
+        await self.do(lambda live: wip.release(live.store.db, **{n: self.text(n) for n in names}))
+        if self.text("question"):
+            self.redirect(self.url("question", self.text("question"), "next"), status=303)

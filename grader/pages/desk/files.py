@@ -11,15 +11,18 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.notebooks import Cell
 from grader.course import Course
-from grader.pages.desk.page import Page
-from grader.scores.piles import handle
-from grader.scores.records import handed_in, load_record
-from grader.scores.sheets import Passage
-from grader.submission.account import account_for
-from grader.submission.history import earlier_notebooks, with_earlier
-from grader.submission.leftovers import Style
+from grader.pages.desk.page import Page, student_in
+from grader.scores.answer_groups import LiveClass, handle
+from grader.scores.records import handed_in
+from grader.scores.sheets import Passage, load_sheet, read_submission
+from grader.scores.standings import Standing
+from grader.submission.extras import Style
+from grader.submission.history import earlier_notebooks
 from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import addresses, embed, read_picture
+from grader.submission.scans import draw_page, is_a_pdf
+
+_GONE = "That file is no longer in the submission."
 
 
 def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> Passage:
@@ -29,28 +32,56 @@ def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> Passage:
     return Passage(text=text, style=Style.MARKDOWN, pictures=addresses(pictures))
 
 
-class FilePage(Page):
-    """A file is asked for by its `name`, or by a `left`over in it."""
+def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
+    """Return the name and the content of the file that has some extra material."""
+    sheet, handed = load_sheet(course, s.student, s.record), handed_in(course, s.student)[0]
+    name = sheet.extras[key].file if sheet and key in sheet.extras else ""
+    if content := (handed.rest | handed.notebooks).get(name):
+        return name, content
+    for extra in read_submission(course, s.student, s.record.copies).extras:
+        if extra.digest == key and extra.content:  # it is attached to a notebook
+            return extra.file, extra.content
+    raise web.HTTPError(404, _GONE)
 
-    def _read(self, course: Course, student: str) -> tuple[str, bytes, Mapping[str, bytes]]:
-        handed, name = handed_in(course, student)[0], self.get_argument("name", "", strip=False)
-        rulings = load_record(course, student).rulings
-        handed = with_earlier(course, student, handed, rulings)
-        files = handed.rest | handed.notebooks
-        if self.text("left"):
-            for left in account_for(course.assignment, handed, rulings).leftovers:
-                if left.digest == self.text("left"):
-                    return left.file, left.content or files[left.file], handed.rest
-        elif earlier := earlier_notebooks(course, student).get(name):
-            return name, earlier.path.read_bytes(), handed.rest
-        elif name in files:
-            return name, files[name], handed.rest
-        raise web.HTTPError(404, "That file is no longer in the submission.")
 
-    def _show(self, course: Course, who: str) -> bytes | str:
-        if not (student := next((s for s in course.students() if handle(s) == who), "")):
-            raise web.HTTPError(404, "There is no such submission.")
-        name, content, beside = self._read(course, student)
+class _StudentsFile(Page):
+    async def owner(self, who: str) -> tuple[Course, Standing]:
+        def find(live: LiveClass) -> tuple[Course, Standing]:
+            student = student_in(live, live.by_handle.get(who, "")).student
+            return live.course, Standing(student, live.stored.record(student))
+
+        return await self.do(find)
+
+
+class ScanPage(_StudentsFile):
+    """One page of a PDF, or a photo, as a JPEG."""
+
+    async def get(self, who: str, key: str, number: str) -> None:
+        course, s = await self.owner(who)
+        turns = int(self.text("turns")) if self.text("turns") in ("1", "2", "3") else 0
+        content = (await asyncio.to_thread(_file_of_extra, course, s, key))[1]
+        if not (page := await asyncio.to_thread(draw_page, content, int(number), turns)):
+            raise web.HTTPError(404, "That page cannot be drawn. Open the file itself.")
+        self.set_header("Cache-Control", "private, max-age=86400")  # `key` is its file's digest
+        self.set_header("Content-Type", "image/jpeg")
+        self.finish(page)
+
+
+class FilePage(_StudentsFile):
+    """A file is asked for by its `name`, or by the digest of some `extra` material in it."""
+
+    def _read(self, course: Course, s: Standing) -> tuple[str, bytes]:
+        if self.text("extra"):
+            return _file_of_extra(course, s, self.text("extra"))
+        handed, name = handed_in(course, s.student)[0], self.get_argument("name", "", strip=False)
+        if earlier := earlier_notebooks(course, s.student).get(name):
+            return name, earlier.path.read_bytes()
+        if name not in (files := handed.rest | handed.notebooks):
+            raise web.HTTPError(404, _GONE)
+        return name, files[name]
+
+    def _show(self, course: Course, s: Standing) -> bytes | str:
+        (name, content), beside = self._read(course, s), handed_in(course, s.student)[0].rest
         with suppress(BadInput):
             cells = [_as_passage(cell, beside) for cell in read_notebook_bytes(name, content).cells]
             outputs = [
@@ -63,15 +94,15 @@ class FilePage(Page):
                 text=picture.markdown, style=Style.MARKDOWN, pictures=addresses([picture])
             )
             return self.page("notebook", course, cells=[(shown, [])])
-        if content.startswith(b"%PDF"):
+        if is_a_pdf(content):
             self.set_header("Content-Type", "application/pdf")
             self.set_header("Content-Security-Policy", "script-src 'none'; frame-ancestors 'self'")
         elif b"\0" in content:
             self.set_header("Content-Type", "application/octet-stream")
-            self.set_attachment_header(f"{who}{PurePosixPath(name).suffix}")
+            self.set_attachment_header(f"{handle(s.student)}{PurePosixPath(name).suffix}")
         else:
             self.set_header("Content-Type", "text/plain; charset=UTF-8")
         return content
 
     async def get(self, who: str) -> None:
-        self.finish(await asyncio.to_thread(self._show, await self.course(), who))
+        self.finish(await asyncio.to_thread(self._show, *await self.owner(who)))

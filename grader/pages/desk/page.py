@@ -1,8 +1,8 @@
 """What every page of the desk has: Jupyter's login, the marker's name, and the open course."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -18,55 +18,76 @@ from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.masters import Exercise
 from grader.migrations import open_course
+from grader.pages.desk import work_in_progress
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
-from grader.scores.ledger import Stale, open_ledger
-from grader.scores.log import Marker
-from grader.scores.piles import Piles, handle
+from grader.rubric import Rubric
+from grader.scores.answer_groups import LiveClass, handle
+from grader.scores.deadlines import CANVAS_FILE
+from grader.scores.events import Marker
+from grader.scores.override import Stale
+from grader.scores.rubric_edits import rubrics_in_source
+from grader.scores.standings import Standing
+from grader.scores.store import open_store
 
 T = TypeVar("T")
-_COOKIE = "desk-marker"
+_COOKIE = "desk-name"
 
 
 class OpenCourse:
-    """The course and its piles, opened again when their files change. One thread uses the piles."""
+    """The course and its class, opened again when their files change. One thread uses them."""
 
     def __init__(self, root: Path) -> None:
         self.root, self._thread, self._open = root, ThreadPoolExecutor(1), ExitStack()
         self._stamp: object = None
-        self._piles: Piles
+        self._live: LiveClass
         self.questions: dict[str, Question] = {}
+        self.rubrics: dict[str, Rubric] = {}
 
     def _stamp_now(self) -> object:
-        course = self._piles.course if self._stamp else open_course(self.root)
-        paths = [self.root / "course.toml", *course.folder("source").glob("[0-9]*")]
-        paths += filter(Path.exists, [course.roster_file, course.partners_file])
-        book = course.gradebook
-        stats = [(path, path.stat().st_mtime_ns, path.stat().st_ino) for path in paths]
-        return stats, book.exists() and book.stat().st_ino
+        course = self._live.course if self._stamp else open_course(self.root)
+        names = "course.toml", CANVAS_FILE, "editions.json", course.settings.late.file
+        paths = [*(self.root / name for name in names), course.roster_file, course.partners_file]
+        paths += course.folder("source").glob("[0-9]*")
+        stats = [(p, p.stat().st_mtime_ns, p.stat().st_ino) for p in paths if p.is_file()]
+        return stats, course.gradebook.exists() and course.gradebook.stat().st_ino
 
-    def _do(self, job: Callable[[Piles], T]) -> T:
+    def _reopen(self, stamp: object) -> None:
+        self._open.close()
+        self._stamp = None
+        store = self._open.enter_context(open_store(open_course(self.root)))
+        for statement in work_in_progress.SCHEMA:
+            store.db.execute(statement)
+        self._live, self.questions = LiveClass(store), questions(store.course)
+        self.rubrics, self._stamp = rubrics_in_source(store.course), stamp
+
+    def _do(self, job: Callable[[LiveClass], T], reread: Sequence[str]) -> T:
         try:
-            if (stamp := self._stamp_now()) != self._stamp or not self._piles.is_intact:
-                self._open.close()
-                self._stamp = None
-                self._piles = Piles(self._open.enter_context(open_ledger(open_course(self.root))))
-                self.questions, self._stamp = questions(self._piles.course), stamp
-            return job(self._piles)
+            if (stamp := self._stamp_now()) != self._stamp or not self._live.stored.is_intact:
+                self._reopen(stamp)
+            with self._live.locked(reread):
+                return job(self._live)
         except (BadInput, web.HTTPError):
             raise
         except Exception:
-            self._stamp = None  # the piles may hold entries that were rolled back
+            self._stamp = None  # the class in memory may have events that were rolled back
             raise
 
-    async def do(self, job: Callable[[Piles], T]) -> T:
-        return await asyncio.wrap_future(self._thread.submit(self._do, job))
+    def submit(self, job: Callable[[LiveClass], T], *reread: str) -> Future[T]:
+        """Run a job under the store's lock, with the files of some students read again."""
+        return self._thread.submit(self._do, job, reread)
 
 
-def question_in(piles: Piles, name: str) -> Exercise:
-    if name not in piles.questions:
+def question_in(live: LiveClass, name: str) -> Exercise:
+    if name not in live.questions:
         raise web.HTTPError(404, "There is no written question called %s.", name)
-    return piles.questions[name]
+    return live.questions[name]
+
+
+def student_in(live: LiveClass, student: str) -> Standing:
+    if student not in live.standings:
+        raise web.HTTPError(404, "There is no student with the id %s.", student)
+    return live.standings[student]
 
 
 class Page(JupyterHandler):
@@ -83,7 +104,7 @@ class Page(JupyterHandler):
         self.set_header(
             "Content-Security-Policy",
             f"default-src 'none'; script-src 'nonce-{self.nonce}'; style-src 'unsafe-inline'; "
-            "img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'self'",
+            "img-src data: 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'self'",
         )
 
     async def prepare(self) -> None:  # type: ignore[override]
@@ -105,9 +126,9 @@ class Page(JupyterHandler):
     @property
     def marker(self) -> Marker:
         """A Hub says who they are. A token does not, and then their name is all that is known."""
-        browser, _, name = unquote(self.get_cookie(_COOKIE, "")).partition(":")
+        name = unquote(self.get_cookie(_COOKIE, ""))
         is_anonymous = self.current_user.name.startswith("Anonymous ")
-        return Marker(name if is_anonymous else self.current_user.username, name, browser)
+        return Marker(name if is_anonymous else self.current_user.username, name)
 
     def url(self, *parts: str, **query: object) -> str:
         path = "".join(f"/{quote(part, safe='')}" for part in parts)
@@ -117,17 +138,28 @@ class Page(JupyterHandler):
     def text(self, name: str) -> str:
         return self.get_argument(name, "").replace("\r\n", "\n")
 
+    @property
+    def form(self) -> work_in_progress.Form:
+        """All that this request has sent, so that a page can put it back where it was typed."""
+        names = self.request.body_arguments.keys() - {"_xsrf"}
+        return {n: [v.replace("\r\n", "\n") for v in self.get_arguments(n)] for n in names}
+
     def page(self, template: str, course: Course, **values: object) -> str:
         own = {"url": self.url, "handle": handle, "marker": self.marker, "nonce": self.nonce}
-        own |= {"xsrf": self.xsrf_token.decode(), "questions": self.opened.questions, "notice": ""}
+        own |= {"xsrf": self.xsrf_token.decode(), "questions": self.opened.questions}
+        own |= {"refusal": "", "typed": {}, "saved": self.text("saved")}
         return render(f"desk/{template}.html", course, **own | values)
 
-    async def course(self) -> Course:
-        return await self.opened.do(lambda piles: piles.course)
+    async def do(self, job: Callable[[LiveClass], T], *reread: str) -> T:
+        return await asyncio.wrap_future(self.opened.submit(job, *reread))
 
-    def refuse(self, error: BadInput) -> str:
+    async def course(self) -> Course:
+        return await self.do(lambda live: live.course)
+
+    def refuse(self, error: BadInput) -> dict[str, object]:
+        """Set the status of a refused request, and return what its page needs to explain it."""
         self.set_status(409 if isinstance(error, Stale) else 400)
-        return f"Not saved: {error}"
+        return {"refusal": f"Not saved: {error}", "typed": self.form}
 
     def log_exception(self, kind: Any, error: Any, trace: Any) -> None:
         if not isinstance(error, BadInput):
@@ -156,7 +188,6 @@ class NamePage(Page):
     def post(self) -> None:
         if not (name := " ".join(self.text("name").split())[:80]):
             raise BadInput("Give a name.")
-        value = quote(f"{self.marker.browser or token_hex(8)}:{name}")
-        self.set_cookie(_COOKIE, value, path=self.url(), expires_days=120, httponly=True)
+        self.set_cookie(_COOKIE, quote(name), path=self.url(), expires_days=120, httponly=True)
         wanted = self.text("next")
         self.redirect(wanted if wanted.startswith(self.url()) else self.url(), status=303)

@@ -1,95 +1,99 @@
-"""How far the marking has got, in all and for one question, and that question's scheme."""
+"""How far the marking has got, in all and for one question, and that question's rubric."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
+from assignment2.notebook.files import digest
+from grader.pages.desk import work_in_progress as wip
 from grader.pages.desk.page import Page, question_in
-from grader.scheme import Item
-from grader.scores.piles import Hold, Pile, Piles
-from grader.scores.rubric import edit_scheme, scheme_in_master, scheme_version
+from grader.rubric import RubricItem
+from grader.scores.answer_groups import AnswerGroup, LiveClass
+from grader.scores.rubric_edits import edit_rubric
 from grader.tables import read_number
 
 
 class Progress(NamedTuple):
-    """In students' answers, and not in piles."""
+    """Counts of students' answers, and not of groups."""
 
     marked: int
     total: int
     flagged: int
-    #: Handed to a marker who has not moved on.
-    open: int
-    awaits: bool
+    #: The answers that need marking and are free, and those that each marker has open.
+    free: int
+    open_with: Counter[str]
     #: The points that each marker has given.
     by_marker: dict[str, list[float]]
 
 
-def progress(piles: Sequence[Pile], holds: Mapping[str, Hold]) -> Progress:
-    by_marker, flagged, held = defaultdict[str, list[float]](list), 0, 0
-    for pile in piles:
-        size, given = len(pile.students), pile.mark.given
-        flagged += size if pile.flag else 0
-        held += size if pile.key in holds else 0
-        if given and not pile.mark.unmarked:
-            by_marker[given.who] += [pile.mark.points] * size
-    marked, total = sum(map(len, by_marker.values())), sum(len(pile.students) for pile in piles)
-    awaits = any(pile.awaits(holds) for pile in piles)
-    return Progress(marked, total, flagged, held, awaits, dict(sorted(by_marker.items())))
+def progress(groups: Sequence[AnswerGroup], claims: Mapping[str, wip.Tab]) -> Progress:
+    by_marker, open_with, flagged = defaultdict[str, list[float]](list), Counter[str](), 0
+    for group in groups:
+        size, mark = len(group.members), group.mark
+        flagged += size if mark.flag else 0
+        if group.needs_marking:
+            open_with[claims[group.key].name if group.key in claims else ""] += size
+        if mark.given and not mark.unmarked:
+            by_marker[mark.given.who] += [mark.points] * size
+    marked, total = sum(map(len, by_marker.values())), sum(len(g.members) for g in groups)
+    free = open_with.pop("", 0)
+    return Progress(marked, total, flagged, free, open_with, dict(sorted(by_marker.items())))
 
 
-def _all_progress(piles: Piles) -> dict[str, Progress]:
-    piles.catch_up()
-    return {name: progress(piles.of(name), piles.holds(name)) for name in piles.questions}
+def _progress_of(live: LiveClass, question: str) -> Progress:
+    return progress(live.groups(question), wip.claims(live.store.db, question))
 
 
 class Overview(Page):
-    def _show(self, piles: Piles) -> str:
-        return self.page("overview", piles.course, found=_all_progress(piles))
+    def _show(self, live: LiveClass) -> str:
+        found = {question: _progress_of(live, question) for question in live.questions}
+        return self.page("overview", live.course, found=found)
 
     async def get(self) -> None:
-        self.finish(await self.opened.do(self._show))
+        self.finish(await self.do(self._show))
+
+
+def _item(id: str, points: str, text: str, for_students: str) -> RubricItem:
+    if text and not points:
+        raise BadInput(f"give the points for: {text}")
+    return RubricItem(
+        id, " ".join(text.split()), read_number(points) or 0, " ".join(for_students.split())
+    )
 
 
 class QuestionPage(Page):
-    def _show(self, piles: Piles, question: str, **values: object) -> str:
-        e, found = question_in(piles, question), _all_progress(piles)
-        scheme = scheme_in_master(piles.course, e)
-        waiting = [name for name, p in found.items() if p.awaits and name != question]
+    def _show(self, live: LiveClass, question: str, **values: object) -> str:
+        e, groups, db = question_in(live, question), live.groups(question), live.store.db
+        others = (q for q in live.questions if q != question and _progress_of(live, q).free)
         return self.page(
             "question",
-            piles.course,
+            live.course,
             e=e,
-            piles=piles.of(question),
-            holds=piles.holds(question),
-            progress=found[question],
-            another=next(iter(waiting), ""),
-            scheme=scheme,
-            changed=self.text("changed"),
-            version=scheme_version(scheme),
-            **{"typed": []} | values,
+            groups=groups,
+            claims=(claims := wip.claims(db, question)),
+            drafts=wip.drafts(db, question),
+            progress=progress(groups, claims),
+            another=next(others, ""),
+            rubric=(rubric := self.opened.rubrics[question]),
+            version=digest(rubric.text),
+            **values,
         )
 
     async def get(self, question: str) -> None:
-        self.finish(await self.opened.do(lambda piles: self._show(piles, question)))
-
-    def _item(self, worth: str, text: str) -> Item:
-        if text and not worth:
-            raise BadInput(f"give a worth for: {text}")
-        return Item(text, read_number(worth) or 0)
+        self.finish(await self.do(lambda live: self._show(live, question)))
 
     async def post(self, question: str) -> None:
-        course, e = await self.opened.do(lambda p: (p.course, question_in(p, question)))
-        rows = zip(self.get_arguments("worth"), self.get_arguments("text"), strict=False)
-        typed = list(rows)
+        course, e = await self.do(lambda live: (live.course, question_in(live, question)))
+        columns = map(self.get_arguments, ("id", "points", "text", "for_students"))
         try:
-            items = [self._item(*row) for row in typed]
-            changed = await asyncio.to_thread(
-                edit_scheme, course, e, items, self.text("version"), self.marker
+            items = [_item(*row) for row in zip(*columns, strict=False)]
+            await asyncio.to_thread(
+                edit_rubric, course, e, items, self.text("version"), self.marker
             )
         except BadInput as error:
-            said = {"notice": self.refuse(error), "typed": typed}
-            self.finish(await self.opened.do(lambda piles: self._show(piles, question, **said)))
+            said = self.refuse(error)
+            self.finish(await self.do(lambda live: self._show(live, question, **said)))
             return
-        self.redirect(self.url("question", question, changed=str(changed)), status=303)
+        self.redirect(self.url("question", question, saved="rubric"), status=303)

@@ -31,20 +31,26 @@ class Desk(ExtensionApp):
         return __package__
 
     def initialize_handlers(self) -> None:
-        shared = {"opened": OpenCourse(Path(self.course).expanduser().resolve())}
+        opened = OpenCourse(Path(self.course).expanduser().resolve())
+        opened.submit(lambda live: None)  # it reads the class while the first TA logs in
         pages = {
             "": questions.Overview,
             "/name": NamePage,
             "/question/([^/]+)": questions.QuestionPage,
             "/question/([^/]+)/next": answers.Next,
             "/question/([^/]+)/([0-9a-f]+)": answers.AnswerPage,
+            "/release": answers.Release,
+            "/similar": students.SimilarPage,
             "/(review|students)": students.ClassList,
             "/student/([^/]+)": students.StudentPage,
             "/student/([^/]+)/feedback": students.FeedbackPage,
             "/student/([^/]+)/conversation": students.ConversationPage,
             "/file/([0-9a-f]+)": files.FilePage,
+            "/scan/([0-9a-f]+)/([0-9a-f]+)/([0-9]{1,4})": files.ScanPage,
         }
-        self.handlers += [(f"/desk{path}", page, shared) for path, page in pages.items()]
+        self.handlers += [
+            (f"/desk{path}", page, {"opened": opened}) for path, page in pages.items()
+        ]
 
 
 def serve(course: Course, ip: str, port: int | None, opens_browser: bool) -> None:

@@ -1,165 +1,183 @@
-"""The review queue, and a student's own page, where every decision about them is made."""
+"""The review queue, the list of students, and a student's own page with every decision on them."""
 
 import asyncio
+from functools import partial
 from urllib.parse import quote
 
 from tornado import web
 
-from assignment2.exceptions import BadInput
+from assignment2.exceptions import BadInput, read_text
+from assignment2.notebook.files import digest
+from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.pages.conversation import conversation_page
-from grader.pages.desk.page import Page
+from grader.pages.desk.advice import advice_for, exercises_named
+from grader.pages.desk.page import Page, student_in
 from grader.pages.feedback import feedback_page
-from grader.roster import saved_roster
-from grader.scores.ledger import Stale
-from grader.scores.log import DAYS_LATE, WHOLE, Act, Entry
-from grader.scores.override import choosing, clearing, decide, find_student, setting, version
-from grader.scores.piles import Piles
+from grader.roster import fold
+from grader.scores import event_table, override
+from grader.scores.answer_groups import LiveClass
+from grader.scores.events import DAYS_LATE, WHOLE, EventType, MarkEvent, chosen_copies
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
-from grader.scores.standings import Standing, Status, set_by_hand, standings_by
+from grader.scores.standings import Standing, Status, set_by_hand
+from grader.scores.store import open_store
+from grader.scores.update import grade_student
 from grader.submission.history import earlier_notebooks
 from grader.submission.review import describe
 from grader.tables import number, read_number
 from grader.times import in_zone
 
 
-def _log(piles: Piles) -> dict[str, list[Entry]]:
-    piles.catch_up()
-    return {student: list(entries) for student, entries in piles.entries.items() if student}
-
-
 class ClassList(Page):
-    def _show(self, course: Course, log: dict[str, list[Entry]], which: str) -> str:
-        everyone = list(standings_by(course, log))
+    def _show(self, live: LiveClass, which: str) -> str:
+        everyone = list(live.standings.values())
         if which == "review":
             doubted = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
-            everyone = sorted(doubted, key=lambda s: s.status is Status.FAILED)
-        return self.page(which, course, everyone=everyone, roster=saved_roster(course))
+            everyone = sorted(doubted, key=lambda s: (s.status is Status.FAILED, bool(s.hold)))
+        for word in fold(self.text("find")).split():
+            everyone = [s for s in everyone if word in fold(f"{s.student} {s.roster_id} {s.name}")]
+        return self.page(which, live.course, everyone=everyone, find=self.text("find"))
 
     async def get(self, which: str) -> None:
-        course, log = await self.course(), await self.opened.do(_log)
-        self.finish(await asyncio.to_thread(self._show, course, log, which))
+        self.finish(await self.do(lambda live: self._show(live, which)))
 
 
-def _find(course: Course, student: str) -> Standing:
-    try:
-        return find_student(course, student)
-    except BadInput as error:
-        raise web.HTTPError(404, "%s", error) from None
-
-
-def _describe(entry: Entry) -> str:
-    ticked = ", ".join(str(i) for i, tick in enumerate(entry.ticks, 1) if tick.is_ticked)
-    unit = "days" if entry.what == DAYS_LATE else "points"
-    mark = f"{number(entry.points)} {unit}" + (f", for items {ticked}" if ticked else "")
-    said = {
-        Act.MARK: "unmarked" if entry.points is None else mark,
-        Act.FOLLOW: "awaits a TA, on a changed scheme"
-        if entry.is_outdated
-        else f"{mark}, by an edit of the scheme",
-        Act.UNDO: "the last mark was taken back",
-        Act.COMMENT: f"the comment “{entry.comment}”" if entry.comment else "no comment",
-        Act.FLAG: f"flagged: {entry.comment}" if entry.comment else "no longer flagged",
-        Act.REVIEW: f"settled that {'; '.join(describe(entry.cleared))}",
-        Act.COPY: f"{''.join(entry.chosen)} counts",
-        Act.PARTNER: f"the work of {''.join(entry.chosen)} counts for {entry.student}",
-        Act.LEFTOVER: f"it answers {', '.join(entry.chosen) or 'nothing'}",
-    }[entry.act]
-    return f"{entry.what}: {said}" + (f" ({entry.reason})" if entry.reason else "")
-
-
-def _exercises_in_review(s: Standing) -> list[str]:
-    named = (flag.about.get("exercise") or flag.about.get("exercises", "") for flag in s.flags)
-    at_the_gate = {"gate-near-miss", "trained-on-dev"} & {flag.code for flag in s.flags}
-    return [name for names in named for name in names.split(", ")] + ["gate"] * bool(at_the_gate)
+class SimilarPage(Page):
+    async def get(self) -> None:
+        if not (path := self.opened.root / "similar.html").exists():
+            raise web.HTTPError(404, "Run `grader similar` first, to compare the submissions.")
+        self.finish(read_text(path))
 
 
 class FeedbackPage(Page):
+    make = staticmethod(feedback_page)
+
     async def get(self, student: str) -> None:
-        course = await self.course()
-        self.finish(await asyncio.to_thread(lambda: feedback_page(course, _find(course, student))))
+        course, s = await self.do(lambda live: (live.course, student_in(live, student)), student)
+        self.finish(await asyncio.to_thread(self.make, course, s))
 
 
-class ConversationPage(Page):
-    async def get(self, student: str) -> None:
-        course = await self.course()
-        page = await asyncio.to_thread(lambda: conversation_page(course, _find(course, student)))
-        self.finish(page)
+class ConversationPage(FeedbackPage):
+    make = staticmethod(conversation_page)
+
+
+def _describe(event: MarkEvent) -> str:
+    selected = ", ".join(str(i) for i, item in enumerate(event.items, 1) if item.is_selected)
+    unit = "days" if event.what == DAYS_LATE else "points"
+    mark = f"{number(event.points)} {unit}" + (f", for rubric items {selected}" if selected else "")
+    said = {
+        EventType.MARK: "the mark was removed" if event.points is None else mark,
+        EventType.UNDO: "released" if event.what == "hold" else "the last change was taken back",
+        EventType.COMMENT: f"the comment “{event.comment}”" if event.comment else "no comment",
+        EventType.FLAG: f"flagged: {event.comment}" if event.comment else "no longer flagged",
+        EventType.REVIEW: f"settled that {'; '.join(describe(event.cleared))}",
+        EventType.HOLD: "held out of the exports",
+        EventType.COPY: f"{''.join(event.chosen)} counts",
+        EventType.PARTNER: f"the work of {''.join(event.chosen)} counts for {event.student}",
+        EventType.RUBRIC: f"the rubric was edited.\n{event.comment}",
+        EventType.NOTE: event.comment,
+    }[event.act]
+    return f"{event.what}: {said}" + (f" ({event.reason})" if event.reason else "")
+
+
+def _history(live: LiveClass, s: Standing) -> list[MarkEvent]:
+    """Return a student's events, with each edit of a rubric that they had been marked on."""
+    marked = {event.what: event.when for event in reversed(s.events) if event.items}
+    edits = event_table.of_students(live.store.db, "")
+    edits = [edit for edit in edits if edit.when > marked.get(edit.what, edit.when)]
+    return sorted([*s.events, *edits], key=lambda event: event.when)[::-1]
+
+
+def _key(flag: ReviewFlag) -> str:
+    return digest(flag.key)[:8]
+
+
+def _regrade(course: Course, student: str) -> None:
+    with open_store(course, syncs=True) as store:
+        grade_student(store, student)
 
 
 class StudentPage(Page):
-    def _show(self, course: Course, student: str, notice: str = "") -> str:
-        s, roster = _find(course, student), saved_roster(course)
-        handed = {
-            each: handed_in(course, each)[0] for each in (s.group.members if s.group else [student])
-        }
+    def _show(self, live: LiveClass, student: str, **values: object) -> str:
+        course, s = live.course, student_in(live, student)
+        handed = {each: handed_in(course, each)[0] for each in live.store.with_partners(student)}
         return self.page(
             "student",
             course,
             s=s,
-            name=roster.name(student) if roster else "",
             sheet=load_sheet(course, s.owner, s.record) or Sheet(),
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
             whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)},
+            reviews=[
+                (_key(f), f, text, advice_for(f, f == s.lateness_flag), exercises_named(f))
+                for f, text in s.reasons.items()
+            ],
+            history=[(event, _describe(event)) for event in _history(live, s)],
             in_zone=in_zone,
-            doubted={self.text("open"), *_exercises_in_review(s)},
-            describe=_describe,
-            version=version(s),
-            notice=notice,
-            typed=self.text("reason"),
+            version=partial(override.version, course, s),
+            **values,
         )
 
     async def get(self, student: str) -> None:
-        self.finish(await asyncio.to_thread(self._show, await self.course(), student))
+        self.finish(await self.do(lambda live: self._show(live, student), student))
 
-    def _copy(self, course: Course, s: Standing) -> Entry:
-        notebook, file = self.text("notebook"), self.get_argument("file", "", strip=False)
+    def _copy(self, course: Course, s: Standing, notebook: str) -> list[MarkEvent]:
+        file = self.get_argument("file", "", strip=False)
         files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
         if notebook not in course.masters or file not in files:
             raise BadInput(f"{s.owner} has no copy of {notebook} called {file}")
-        about = {"student": s.owner, "inputs": s.inputs}
-        return self.marker.entry(act=Act.COPY, what=notebook, chosen=[file], **about)
+        if chosen_copies(s.events, s.inputs).get(notebook) == file:
+            return []
+        about = {"student": s.owner, "inputs": s.inputs, "what": notebook, "chosen": [file]}
+        return [self.marker.event(act=EventType.COPY, **about)]
 
-    def _entry(self, course: Course, s: Standing) -> Entry:
-        act, what, reason = self.text("act"), self.text("what"), self.text("reason")
-        if act == Act.REVIEW:
-            flags = [f for i, f in enumerate(s.reasons) if str(i) in self.get_arguments("cause")]
-            return clearing(s, flags, reason, self.marker)
-        if act == Act.COPY:
-            return self._copy(course, s)
-        about = {"student": s.owner, "act": act}
-        if act == Act.LEFTOVER:
-            written = [e.name for e in course.exercises if e.written]
-            chosen = [name for name in written if name in self.get_arguments("question")]
-            return self.marker.entry(
-                what="leftover", answer=self.text("left"), chosen=chosen, **about
-            )
-        if act == Act.COMMENT and what in s.marks:
-            answer, comment = s.record.answers[what], self.text("comment")
-            return self.marker.entry(what=what, answer=answer, comment=comment, **about)
-        points = None if act == Act.UNDO else read_number(self.text("points"))
-        if points is None and act != Act.UNDO:
+    def _setting(self, course: Course, s: Standing, what: str, field: str) -> list[MarkEvent]:
+        if (points := read_number(self.text(field))) is None:
+            return []
+        return override.setting(course, s, what, points, self.text("reason"), self.marker)
+
+    def _events(self, live: LiveClass, s: Standing, what: str) -> list[MarkEvent]:
+        """Build the events for whatever the form would change."""
+        course, act, why = live.course, self.text("act"), (self.text("reason"), self.marker)
+        if act == EventType.REVIEW:
+            events = [
+                e for name in s.marks for e in self._setting(course, s, name, f"points-{name}")
+            ]
+            flags = [flag for flag in s.reasons if _key(flag) == self.text("flag")]
+            return events + override.settling(s, flags, *why)
+        if act == EventType.COPY:
+            return self._copy(course, s, what)
+        if act == EventType.PARTNER:
+            return override.choosing(live.stored, student_in(live, self.text("chosen")), *why)
+        if act == EventType.HOLD:
+            return override.holding(s, *why)
+        if act == EventType.UNDO:
+            return override.undoing(course, s, what, *why)
+        if not self.text("points") and (what not in s.marks or self.text("reason")):
             raise BadInput("give the points")
-        return setting(course, s, what, points, reason, self.marker)
+        events = self._setting(course, s, what, "points")
+        if what in s.marks:
+            events += override.commenting(s, what, self.text("comment"), self.marker)
+        return events
 
-    def _decide(self, course: Course, student: str) -> None:
-        s = _find(course, student)
-        if self.text("version") != version(s):
-            raise Stale("this student has been marked or graded since your page was shown.")
-        if self.text("act") == Act.PARTNER:
-            chosen = _find(course, self.text("chosen"))
-            decide(course, s, choosing(course, chosen, self.text("reason"), self.marker))
-        else:
-            decide(course, s, [self._entry(course, s)])
+    def _decide(self, live: LiveClass, student: str) -> str:
+        """Store the decision, and return whose submission it is about."""
+        s, what = student_in(live, student), self.text("what")
+        if events := self._events(live, s, what):
+            override.refuse_if_stale(live.course, s, what, self.text("version"))
+            live.store.add(events)
+        return s.owner
 
     async def post(self, student: str) -> None:
-        course = await self.course()
         try:
-            await asyncio.to_thread(self._decide, course, student)
+            owner = await self.do(lambda live: self._decide(live, student), student)
+            if self.text("act") == EventType.COPY:
+                await asyncio.to_thread(_regrade, await self.course(), owner)
         except BadInput as error:
-            self.finish(await asyncio.to_thread(self._show, course, student, self.refuse(error)))
+            said = self.refuse(error)
+            self.finish(await self.do(lambda live: self._show(live, student, **said)))
             return
-        what = self.text("what")
-        self.redirect(f"{self.url('student', student, open=what)}#{quote(what)}", status=303)
+        onward = self.url("student", student, saved=self.text("form"))
+        self.redirect(f"{onward}#{quote(self.text('what'))}", status=303)

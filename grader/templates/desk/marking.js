@@ -1,11 +1,18 @@
-// The keys, and saving each change at once. The server draws every page.
+// The keys, the pages of scans, and saving a draft of each change. The server draws every page.
 const $ = (selector) => document.querySelector(selector);
 const form = () => $("#marking");
 const field = (name) => form().querySelector(`[name=${name}]`);
 const items = () => [...form().querySelectorAll("[name=item]")];
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 const say = (text, isBad) => Object.assign($("#saved"), { textContent: text, className: isBad ? "bad" : "faint" });
-let isDirty = false, isLeaving = false, isChoosing = false, saving = null, timer, ahead;
+// This tab's id stays out of the address, so that a copy of the tab gets other answers.
+const { tab, release } = form().dataset;
+const withTab = (url, id) => {
+  const address = new URL(url, location);
+  id ? address.searchParams.set("tab", id) : address.searchParams.delete("tab");
+  return address.href;
+};
+let isDirty = false, isLeaving = false, isChoosing = false, saving = null, timer, ahead, adjustment, turns;
 
 async function askOnce(url, body) {
   try {
@@ -31,97 +38,118 @@ function lookAhead(left = "") {
   ahead = { page, until: Date.now() + 5 * 60 * 1000, comment: field("comment").value };
 }
 
+function showPage(step = 0, quarterTurns = 0) {
+  const pages = $("#scan select");
+  if (!pages) return;
+  pages.selectedIndex = Math.min(Math.max(pages.selectedIndex + step, 0), pages.length - 1);
+  turns = (turns + quarterTurns) % 4;
+  const address = (option) => option.dataset.src + (turns ? `?turns=${turns}` : "");
+  const [shown, next] = [...pages.options].slice(pages.selectedIndex);
+  $("#scan a").href = shown.dataset.file;
+  if (!$("#scan").open) return;
+  // A new element, so that the last page is never on show under this one's number.
+  const image = Object.assign(new Image(), { src: address(shown), alt: $("#scan img").alt });
+  image.onload = () => next && (new Image().src = address(next));
+  $("#scan img").replaceWith(image);
+}
+function turn(step, quarterTurns) {
+  $("#scan").open = true;
+  showPage(step, quarterTurns);
+  $("#scan").scrollIntoView();
+  changed();
+}
+
+function begin(left) {
+  turns = 0;
+  noteAdjustment(field("points").value);
+  showPage();
+  lookAhead(left);
+}
 function show(text, left) {
   const main = new DOMParser().parseFromString(text, "text/html").querySelector("main:has(#marking)");
   if (!main) return false;
   $("main").replaceWith(main);
   scrollTo(0, 0);
-  say("");
-  lookAhead(left);
+  begin(left);
   return true;
 }
 
-// Each resolves to whether everything on the page is now saved.
-async function send() {
+// Each of these three resolves to whether the desk has taken what is on the page.
+async function send(isDraft) {
+  const body = new URLSearchParams(new FormData(form()));
+  if (isDraft) body.set("draft", 1);
+  const { reply, text } = await ask(form().action, body);
+  if (reply.status == 204) return Boolean(say(isDraft ? "Your draft is kept. Press Enter to confirm it." : "Saved."));
+  say(show(text) ? "" : `Not saved: ${reply.ok ? "reload this page" : text}`, true);
+  $("#keys-off")?.closest("main").focus();
+  return false;
+}
+async function sendDrafts() {
   while (isDirty) {
     isDirty = false;
-    say("Saving…");
-    const body = new URLSearchParams(new FormData(form()));
-    body.set("quietly", 1);
-    if (isLeaving == "final") body.set("final", 1);
-    const { reply, text } = await ask(form().action, body);
-    if (!reply.ok || reply.redirected) {
-      const typed = field("comment").value;
-      isDirty = !show(text);
-      if (isDirty) say(`Not saved: ${reply.ok ? "reload this page" : text}`, true);
-      else $(".notice .comment").textContent = typed;
-      $("#keys-off")?.closest("main").focus();
-      return false;
-    }
-    for (const seen of document.querySelectorAll("[name=version]")) seen.value = JSON.parse(text).version;
-    say("Saved");
+    if (!(await send(true))) return false;
   }
   return true;
 }
-async function save() {
+function saveDraft() {
   clearTimeout(timer);
-  let isSaved = true;
-  while (isSaved && (isDirty || saving)) isSaved = await (saving ??= send().finally(() => (saving = null)));
-  return isSaved;
+  return (saving ??= sendDrafts().finally(() => (saving = null)));
 }
-function changed(wait) {
+function changed(wait = 0) {
   isDirty = true;
   clearTimeout(timer);
-  if (wait) timer = setTimeout(save, wait);
-  else save();
+  timer = setTimeout(saveDraft, wait);
 }
 
-async function leave(go, how = true) {
+async function leave(go, confirms) {
   if (isLeaving) return;
-  isLeaving = how;
-  $("main").ariaBusy = true;
-  if (await save()) await go();
+  $("main").ariaBusy = isLeaving = true;
+  if (confirms) isDirty = false;
+  let isTaken = await saveDraft();
+  if (confirms) isTaken = await send(false);
+  else say("");
+  if (isTaken) await go();
   $("main").ariaBusy = isLeaving = false;
 }
 async function open(url, how = "pushState") {
   // A page that was fetched before a comment was written would not offer that comment.
   const early = await ahead.page, isFresh = Date.now() < ahead.until && ahead.comment == field("comment").value;
   const isReady = url == $("#skip").href && isFresh && early && early.reply.headers.has("Content-Location");
-  const { reply, text } = isReady ? early : await ask(url);
-  if (show(text, isReady ? form().dataset.pile : "")) history[how](null, "", reply.headers.get("Content-Location") ?? reply.url);
-  else location.assign(reply.url);
+  const { reply, text } = isReady ? early : await ask(withTab(url, tab));
+  const address = withTab(reply.headers.get("Content-Location") ?? reply.url);
+  if (show(text, isReady ? form().dataset.group : "")) history[how](null, "", address);
+  else location.assign(address);
 }
 
 const within = (points) => Math.round(100 * Math.min(Math.max(points, 0), form().dataset.most)) / 100;
-const earned = () => within(items().reduce((sum, item) => sum + item.checked * item.dataset.worth, 0));
+const earned = () => within(items().reduce((sum, item) => sum + item.checked * item.dataset.points, 0));
 const number = (typed) => Number(String(typed).replace(",", "."));
 const adjust = (by) => adjustTo(within(number(field("points").value) + by));
 function setPoints(value) {
   field("points").value = value;
-  $("#given")?.remove();
   changed();
 }
 const isTicked = () => items().some((item) => item.checked);
-function noteExtra(value) {
-  form().dataset.extra = (isTicked() && value !== "" && number(value) - earned()) || 0;
+function noteAdjustment(value) {
+  adjustment = (isTicked() && value !== "" && number(value) - earned()) || 0;
 }
 function adjustTo(value) {
-  noteExtra(value);
+  noteAdjustment(value);
   setPoints(value === "" && isTicked() ? earned() : value);
 }
 function tickAll(isMet, total) {
-  for (const item of items()) item.checked = isMet && item.dataset.worth >= 0;
-  form().dataset.extra = 0;
+  for (const item of items()) item.checked = isMet && item.dataset.points >= 0;
+  adjustment = 0;
   setPoints(total ?? earned());
 }
 
 const BUTTONS = {
   a: () => tickAll(true),
   0: () => tickAll(false),
-  u() {
-    form().dataset.awaits = 1;
-    tickAll(false, "");
-  },
+  u: () => tickAll(false, ""),
+  ArrowLeft: () => turn(-1),
+  ArrowRight: () => turn(1),
+  t: () => turn(0, 1),
   "+": () => adjust(0.5),
   "-": () => adjust(-0.5),
   b: () => leave(() => history.back()),
@@ -130,10 +158,10 @@ const BUTTONS = {
     say($("#used button") ? "Now the comment's number." : "This question has no comment to reuse yet.");
   },
   Enter() {
-    if (!field("points").value && !field("flag").value && form().dataset.awaits)
+    const { marked, onward } = form().dataset;
+    if (!field("points").value && !field("flag").value && !marked)
       return say("Tick something, or press 0 for no points, or s to skip.", true);
-    isDirty ||= Boolean(form().dataset.doubted);
-    leave(() => open($("#skip").href), field("flag").value ? true : "final");
+    leave(() => (onward ? location.assign(onward) : open($("#skip").href)), true);
   },
 };
 
@@ -149,9 +177,6 @@ addEventListener("click", (event) => {
     changed();
   } else if (keyed?.href) {
     event.preventDefault();
-    // To skip an answer is to leave it as it was found, and not with half of its ticks.
-    const { awaits, doubted } = form().dataset;
-    if (keyed.id == "skip" && awaits && !doubted && field("points").value) BUTTONS.u();
     leave(() => open(keyed.href, "stay" in keyed.dataset ? "replaceState" : "pushState"));
   } else if (keyed && keyed.tagName != "INPUT" && BUTTONS[keyed.dataset.key]) {
     event.preventDefault();
@@ -161,18 +186,17 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("input", ({ target }) => {
-  if (target.name == "points") noteExtra(target.value.trim());
-  if (target.name != "item") changed(700);
-  else if (isTicked()) setPoints(within(earned() + Number(form().dataset.extra)));
+  if (target.name == "points") noteAdjustment(target.value.trim());
+  if (target.name == "page") turn(0), target.blur();
+  else if (target.name != "item") changed(700);
+  else if (isTicked()) setPoints(within(earned() + adjustment));
   else BUTTONS.u();
 });
-addEventListener("change", ({ target }) => {
-  if (target.name == "points") adjustTo(target.value.trim());
-  else save();
-});
+addEventListener("change", ({ target }) => target.name == "points" && adjustTo(target.value.trim()));
+addEventListener("toggle", ({ target }) => target.id == "scan" && !$("#scan img").src && showPage(), true);
 
 addEventListener("keydown", (event) => {
-  const { target } = event, isTyping = target.matches("textarea, input:not([type=checkbox])");
+  const { target } = event, isTyping = target.matches("select, textarea, input:not([type=checkbox])");
   let key = event.code.match(/^Digit(\d)/)?.[1] ?? event.key;
   if ("+-=".includes(event.key)) key = event.key == "-" ? "-" : "+";
   if (key.length == 1) key = key.toLowerCase();
@@ -204,4 +228,6 @@ addEventListener("keydown", (event) => {
 
 addEventListener("popstate", () => leave(() => open(location.href, "replaceState")));
 addEventListener("beforeunload", (event) => (isDirty || saving) && event.preventDefault());
-lookAhead();
+addEventListener("pagehide", () => navigator.sendBeacon(release, new URLSearchParams({ tab, _xsrf: field("_xsrf").value })));
+history.replaceState(null, "", withTab(location.href));
+begin();

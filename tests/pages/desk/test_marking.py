@@ -10,9 +10,9 @@ from helpers import call, free_port, hand_in, one, type_in
 from marking import HOSTILE, TA, first_notebook, serving, written
 
 from grader.course import NAME, Course
+from grader.scores.answer_groups import handle
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
-from grader.scores.piles import handle
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
@@ -28,7 +28,7 @@ def test_without_the_token_nothing_is_read_or_changed(server, course, ann):
     form = {box["name"]: box.get("value") for box in ann.answer("ada").soup.select("[type=hidden]")}
     paths = ["", "/name", "/review", "/students", "/question/why", "/question/why/next"]
     paths += [f"/question/why/{handle('ada')}", "/student/ada", "/student/ada/feedback"]
-    paths += [f"/file/{handle('dee')}?name=dee.txt"]
+    paths += [f"/file/{handle('dee')}?name=dee.txt", f"/scan/{handle('dee')}/a/0", "/release"]
     before = {path: path.read_bytes() for path in course.root.rglob("*") if path.is_file()}
     cookies = {name: value for name, value in ann.session.cookies.items() if "username" not in name}
     for token in ("", "wrong"):
@@ -59,7 +59,7 @@ def test_an_answer_is_shown_with_what_marking_needs_and_no_name(ann):
     ):
         assert words in page.text
     assert not any(name in page.reply.text for name in ("Zeller", "bob"))
-    assert "Ada Zeller (ada), bob" in page.follow("show whose").text
+    assert "Ada Zeller (ada), bob" in page.follow("show whose it is").text
     assert "dee" not in ann.answer("dee").text
     assert HOSTILE in ann.answer("cyd").text and not ann.answer("cyd").soup.select("main [src]")
 
@@ -71,12 +71,14 @@ def test_identical_answers_are_marked_once_even_if_one_is_graded_later(course, a
     assert written(course, "ada", "bob", "fay", "cyd") == ["1.5", "1.5", "1.5", "0"]
     assert one(course, "fay").marks["why"].comment == "Show it."
     assert in_formgrader(course, "fay") == 1.5
-    assert "3 of 6 marked" in ann.open().text and "Ann Marker: 1.5 on 3" in ann.open().text
+    assert (
+        "3 of 6 marked" in ann.open().text and "Ann Marker: 1.5 over 3 answers" in ann.open().text
+    )
 
 
 def test_a_mark_for_one_student_is_theirs_alone(course, ann):
     ann.answer("ada").tick(1)
-    ann.open("/student/bob").follow("for this student alone").tick(1, 2)
+    ann.open("/student/bob").follow("for this student alone").tick(1, 2, reason="it is long")
     assert written(course, "ada", "bob") == ["1", "2.5"]
     ann.answer("ada").tick(3)
     assert written(course, "ada", "bob") == ["0.5", "2.5"]
@@ -84,26 +86,26 @@ def test_a_mark_for_one_student_is_theirs_alone(course, ann):
 
 def test_no_two_markers_are_handed_one_answer(course, ann, ben):
     pages, seen = [ta.open("/question/why/next") for ta in (ann, ben)], []
-    assert ann.open("/question/why/next").reply.url == pages[0].reply.url
     for _ in range(2):
-        seen += [page.reply.url for page in pages]
+        seen += [page.reply.url.partition("?")[0] for page in pages]
         pages = [page.tick(1) for page in pages]
     assert len(set(seen)) == 4 and "5 of 5 marked." in pages[1].text
     assert written(course, "ada", "bob", "cyd", "dee", "eve") == ["1"] * 5
 
 
-def test_an_answer_left_half_ticked_keeps_its_mark_and_is_handed_out_again(course, ann, ben):
+def test_an_answer_that_is_left_open_goes_to_someone_else_in_time(course, ann, ben):
     page = ann.open("/question/why/next")
-    assert "version" in page.tick(1, quietly=1).reply.json()
-    assert "Ann Marker has this answer open" in ben.open(page.reply.url.split("/desk")[1]).text
+    path = page.reply.url.split("/desk")[1].partition("?")[0]
+    assert page.tick(1, draft=1).status == 204
+    assert "Ann Marker has this answer open" in ben.open(path).text
     others = ben.open("/question/why/next")
     for _ in range(3):
         others = others.tick(2)
-    assert others.reply.url.endswith("/why")
+    assert others.reply.url.endswith("/why") and "Ann Marker has a draft" in others.text
     with closing(sqlite3.connect(course.root / "gradebook.db")) as db, db:
-        db.execute("update assignment2_held set until = 0")
+        db.execute("update assignment2_claim set until = 0")
     again = ben.open("/question/why/next")
-    assert again.reply.url == page.reply.url and again.soup.select("[name=item][checked]")
+    assert path in again.reply.url and not again.soup.select("[name=item][checked]")
 
 
 @pytest.mark.parametrize("by", ["desk", "Formgrader", "override"])
@@ -128,19 +130,18 @@ def test_a_page_cannot_mark_an_answer_that_it_did_not_show(course, ann):
     page = ann.answer("cyd")
     hand_in(course, "cyd", first_notebook(course, why="Something new."))
     grade_class(course)
-    assert page.tick(quietly=1).status == 409
     assert "Something new." in page.tick(1).text and one(course, "cyd").status == "unmarked"
 
 
 def test_a_save_whose_reply_was_lost_can_be_repeated(course, ann):
     page = ann.answer("cyd")
-    assert page.tick(1, quietly=1).reply.json() == page.tick(1, quietly=1).reply.json()
-    assert len(one(course, "cyd").entries) == 1
+    assert [page.tick(1, comment="Hm.").status for _ in range(2)] == [200, 200]
+    assert [event.act for event in one(course, "cyd").events] == ["mark", "comment"]
 
 
 @pytest.mark.parametrize("points", ["3.5", "-1", "nan", "two"])
 def test_points_that_cannot_be_are_refused(course, ann, points):
-    assert ann.answer("cyd").tick(points=points).status == 400 and not one(course, "cyd").entries
+    assert ann.answer("cyd").tick(points=points).status == 400 and not one(course, "cyd").events
 
 
 def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
@@ -149,15 +150,15 @@ def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
     ann.answer("eve").tick(3)
     stale, form = ben.answer("dee"), ben.open("/question/why")
     texts = ["says which law it is.", "writes $2x = x + x$.", "is brief."]
-    saved = ann.open("/question/why").press("Save", worth=["1.5", "1", "0.5"], text=texts)
-    assert "brought back: 3." in saved.text
+    saved = ann.open("/question/why").press("Save", points=["1.5", "1", "0.5"], text=texts)
+    assert "Saved." in saved.reply.text
     assert in_formgrader(course, "bob") == 2
     assert written(course, "ada", "bob", "cyd", "eve") == ["2", "2", "1.25", "0.5"]
     assert "Met: says which law" in ann.open("/student/ada").text
-    assert stale.tick(1).status == form.press("Save", worth=["1", "1", "1"]).status == 409
+    assert stale.tick(1).status == form.press("Save", points=["1", "1", "1"]).status == 409
     log = map(json.loads, (course.root / "marks.jsonl").read_bytes().splitlines())
-    (edit,) = (entry for entry in log if entry["act"] == "scheme")
-    assert edit["by"] == "Ann Marker" and "- 1.5: says which law" in edit["comment"]
+    (edit,) = (entry for entry in log if entry["act"] == "rubric")
+    assert edit["by"] == "Ann Marker" and "- 1.5 [law]: says which law" in edit["comment"]
     assert grade_class(Course.open(course.root)) == {}
     assert b"says which law" in (course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes()
 
@@ -165,31 +166,30 @@ def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
 def test_a_new_item_that_full_marks_need_brings_answers_back(course, ann):
     ann.answer("cyd").tick(1, 2, 3)
     texts = ["names distributivity.", "writes $2x = x + x$.", "is brief.", "gives an example."]
-    ann.open("/question/why").press("Save", worth=["1", "1", "0.5", "0.5"], text=texts)
+    ann.open("/question/why").press("Save", points=["1", "1", "0.5", "0.5"], text=texts)
     assert (one(course, "cyd").status, one(course, "cyd").written) == ("unmarked", 3)
-    assert "The scheme has changed" in ann.answer("cyd").text
+    assert "The rubric has changed" in ann.answer("cyd").text
     ann.answer("cyd").tick(1, 2, 3, 4)
     assert (one(course, "cyd").status, one(course, "cyd").written) == ("graded", 3)
 
 
 def test_ticks_keep_their_items_through_several_edits(course, ann):
     def edit(*rows):
-        worths, texts = zip(*rows, strict=True)
-        assert ann.open("/question/why").press("Save", worth=worths, text=texts).status == 200
+        ids, points, texts = zip(*rows, strict=True)
+        page = ann.open("/question/why")
+        typed = {"id": ids, "points": points, "text": texts, "for_students": [""] * len(ids)}
+        assert [page.press("Save", **typed).status for _ in range(2)] == [200, 200]
         mark = one(course, "cyd").marks["why"]
         return mark.points, mark.unmarked
 
     ann.answer("cyd").tick(1, 3)
-    assert edit((1, "red"), (1.5, "green"), (0.5, "blue")) == (1.5, False)
-    assert edit((1.125, "green"), (1.125, "red"), (0.75, "blue"), (-1, "rude")) == (1.88, False)
-    assert edit((1.125, "green"), (1.125, "red"), (0.75, ""), (-1, "rude"), (0.75, "tan")) == (
-        1.88,
-        True,
-    )
-    assert edit((1.125, "green"), (1.125, "pink"), (-1, "rude"), (0.75, "grey")) == (1.88, True)
+    green, red = ("sum", 1.125, "green"), ("law", 1.125, "red")
+    assert edit(green, red, ("brief", 0.75, "blue"), ("", -1, "rude")) == (1.88, False)
+    assert edit(green, red, ("brief", 0.75, ""), ("", 0.75, "tan")) == (1.5, True)
     with open_gradebook(course) as book:
         assert book.find_grade("why", "1_sums", NAME, "cyd").needs_manual_grade
-    assert edit((1, "green"), (1, "pink"), (-1, "rude"), (0.75, "grey"), (1, "blue")) == (2, False)
+    assert edit(("sum", 1, "green"), ("law", 1, "pink"), ("brief", 1, "grey")) == (2, False)
+    assert (course.root / "marks.jsonl").read_bytes().count(b'"act":"rubric"') == 3
 
 
 def test_a_student_rejoins_identical_answers_as_they_are_marked_now(course, ann):
@@ -199,12 +199,8 @@ def test_a_student_rejoins_identical_answers_as_they_are_marked_now(course, ann)
     override(course, "bob", "why", 0, "copied")
     override(course, "ada", "why", None, "she did not")
     assert written(course, "ada", "bob") == ["2.5", "0"]
-    assert "no override" in call(
-        "grader", "override", course.root, "ada", "why", "--undo", "--reason=x", code=2
-    )
-    for item in (3, 2):
-        ann.answer("ada", asked="?alone=1").tick(item)
-    assert override(course, "ada", "why", None, "as before").written == 2.5
+    undo = "grader", "override", course.root, "ada", "why", "--undo", "--reason=x"
+    assert "nothing has changed" in call(*undo) and written(course, "ada") == ["2.5"]
 
 
 def test_a_gradebook_that_is_put_back_loses_no_mark(course, ann):
@@ -212,20 +208,14 @@ def test_a_gradebook_that_is_put_back_loses_no_mark(course, ann):
     ann.answer("cyd").tick(1)
     (course.root / "gradebook.db").write_bytes(backup)
     ann.answer("cyd").tick(2)
-    assert [entry.points for entry in one(course, "cyd").entries] == [1, 1.5]
-
-
-def test_points_for_a_leftover_that_is_then_ruled_out_go_to_review(course, ann):
-    ann.answer("dee").tick(2)
-    ann.answer("dee", "opinion").press("None of this")
-    assert (one(course, "dee").written, one(course, "dee").status) == (1.5, "review")
+    assert [entry.points for entry in one(course, "cyd").events] == [1, 1.5]
 
 
 @pytest.mark.parametrize(
-    "worth, text", [("1", "=== END MARK SCHEME ==="), ("x", "a"), ("", "a"), ("9", "a"), ("1", "")]
+    "points, text", [("1", "=== END MARK SCHEME ==="), ("x", "a"), ("", "a"), ("9", "a"), ("1", "")]
 )
-def test_a_bad_scheme_is_refused(course, ann, worth, text):
-    assert ann.open("/question/why").press("Save", worth=[worth], text=[text]).status == 400
+def test_a_bad_rubric_is_refused(course, ann, points, text):
+    assert ann.open("/question/why").press("Save", points=[points], text=[text]).status == 400
     assert Course.open(course.root).look == course.look
 
 
@@ -244,11 +234,6 @@ def test_a_flag_outlasts_its_answer(course, ann):
     hand_in(course, "cyd", first_notebook(course, why="No."))
     grade_class(course)
     assert one(course, "cyd").review == ["why was flagged by Ann Marker: Is this a joke?"]
-
-
-def test_a_leftover_can_be_placed_without_seeing_whose_it_is(course, ann):
-    ann.answer("dee").press("this question alone").tick(1)
-    assert (one(course, "dee").status, one(course, "dee").written) == ("graded", 1)
 
 
 def test_a_port_in_use_and_a_folder_that_is_no_course(server, course, tmp_path):
@@ -274,5 +259,5 @@ c.Desk.course = {str(graded.root)!r}
     with serving(port := free_port(), "jupyter-server", "--allow-root", f"--config={config}"):
         ann = TA(f"http://127.0.0.1:{port}/user/am123/desk", "Ann Marker")
         assert ann.answer("cyd").tick(1).status == 200
-    (entry,) = one(graded, "cyd").entries
+    (entry,) = one(graded, "cyd").events
     assert (entry.by, entry.name) == ("am123", "Ann Marker")

@@ -1,13 +1,16 @@
-"""A student's own page at the desk: copies, leftovers, regrades and partners."""
+"""A student's own page at the desk: copies, reviews, regrades and partners."""
 
 import pytest
-from helpers import hand_in, one, picture, zipped
+from helpers import ROOT, hand_in, one, picture, zipped
 from marking import HOSTILE, first_notebook, written
 
+from assignment2.notebook.review import MESSAGES, flag
 from grader.lms.collect import collect
+from grader.pages.desk.advice import advice_for
+from grader.scores.answer_groups import handle
 from grader.scores.override import override
-from grader.scores.piles import handle
 from grader.scores.update import grade_class
+from grader.submission.review import STAFF_MESSAGES
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 
@@ -45,43 +48,48 @@ def test_an_earlier_upload_can_be_the_one_that_counts(course, ann, tmp_path):
     assert one(course).auto == 2
 
 
-def test_a_leftover_answers_what_a_ta_says_and_nothing_else(course, ann):
-    def awaiting():
-        return [name for name, mark in one(course, "dee").marks.items() if mark.unmarked]
-
-    assert awaiting() == ["why", "opinion"]
-    ann.open("/student/dee").press(
-        "It answers", "section:-soup-contains('dee.txt')", question="why"
-    )
-    assert "Twice is once" not in ann.answer("dee", "opinion").text
-    ann.answer("dee", "opinion").press("None of this")
-    ann.answer("dee").tick(2)
-    assert (awaiting(), one(course, "dee").status, one(course, "dee").written) == (
-        [],
-        "graded",
-        1.5,
-    )
-    assert "Twice is once" in ann.open("/student/dee/feedback").text
-    ann.open("/student/dee").press(
-        "It answers", "section:-soup-contains('page.html')", question="why"
-    )
-    assert awaiting() == ["why"] and "was given 1.5 of 3" in ann.answer("dee").text
-
-
 def test_a_regrade_from_the_students_page(course, ann, ben):
     stale = ben.open("/student/ada")
-    page = (
-        ann.open("/students")
-        .follow("ada")
-        .press("Set the points", "#mean", points="4", reason="a loop")
-    )
+    page = ann.open("/students").follow("ada")
+    page = page.press("Save the points", "#mean", points="4", reason="a loop", comment="Use NumPy.")
     page = page.press("Set the penalty", points="1", reason="a day late")
-    page = page.press("Save the comment", "#mean", comment="Vectorise it.")
-    assert one(course).score == 5 and one(course).marks["mean"].comment == "Vectorise it."
-    assert stale.press("Set the total", points="9", reason="mine").status == 409
+    assert one(course).score == 5 and one(course).marks["mean"].comment == "Use NumPy."
+    refused = stale.press("Save the points", "#mean", points="3", reason="mine", comment="Ben's.")
+    assert (
+        refused.status == 409 and refused.soup.select_one("#mean[open] textarea").text == "Ben's."
+    )
     assert page.press("Set the total", points="9", reason=" ").status == 400
-    page = page.press("Take back", "#mean", reason="it was fine")
-    assert one(course).score == 6 and "a loop" in page.text
+    assert [page.press("Take back", "#mean", reason="it was fine").status for _ in "12"] == [
+        200
+    ] * 2
+    assert one(course).score == 6 and len(one(course).events) == 4
+
+
+def test_a_review_says_what_to_do_and_offers_it(course, ann):
+    override(course, "ada", "mean", 0, "copied")
+    commented = "def mean(values):  # mine\n    return sum(values) / len(values)"
+    hand_in(course, "ada", first_notebook(course, mean=commented))
+    grade_class(course)
+    page = ann.open("/review").follow("Ada Zeller")
+    assert "as a 0 for copying would, set it again" in page.text and "# mine" in page.text
+    page.press("Settle this", reason="still copied", **{"points-mean": "0"})
+    assert (one(course).review, one(course).auto) == ([], 2)
+
+
+def test_every_reason_for_review_has_advice():
+    lateness = (ROOT / "grader" / "scores" / "lateness.py").read_text("utf-8")
+    for code in (MESSAGES | STAFF_MESSAGES).keys() - {"scan-left-out"}:  # only students see that
+        assert advice_for(flag(code), f'"{code}"' in lateness).endswith(".")
+
+
+def test_a_student_is_held_and_released(course, ann):
+    ann.answer("ada").tick(1)
+    ann.open("/student/ada").press("Hold their grade", reason="referred")
+    assert (one(course).status, one(course).score, one(course, "bob").score) == ("review", None, 8)
+    assert "referred" in ann.open("/review").text
+    assert "referred" not in ann.open("/student/ada/feedback").text
+    ann.open("/student/ada").press("Release", reason="cleared")
+    assert (one(course).status, one(course).score) == ("graded", 8)
 
 
 def test_a_file_that_was_handed_in_stays_text(course, ann):
@@ -107,6 +115,6 @@ def test_choosing_between_the_work_of_partners(course, ann):
     page = ann.open("/student/zed")
     assert "ada and cyd are partners" in page.text and "It distributes" in page.text
     page = page.press("Count these", chosen="cyd", reason="they say so")
-    assert page.soup.find(id="status").text == "unmarked" and HOSTILE in page.text
-    page.follow("Mark it on the scheme").tick(1, 2)
+    assert page.soup.find(id="status").text == "awaits marking" and HOSTILE in page.text
+    page.follow("Mark it on the rubric").tick(1, 2)
     assert written(course, "ada", "cyd", "zed", "bob") == ["2.5", "2.5", "2.5", "0"]

@@ -1,4 +1,4 @@
-"""Whatever is handed in reaches a TA, and only then does a blank question wait for one."""
+"""A blank question gets 0, unless the student added prose, a picture or a document."""
 
 import base64
 import json
@@ -34,7 +34,7 @@ from grader.course import Course, init_course
 from grader.execution.results import NotebookResult, Result
 from grader.files import write_zip
 from grader.lms.collect import collect
-from grader.scores.formgrader import marking_files
+from grader.scores.formgrader_pages import marking_files
 from grader.scores.records import handed_in
 from grader.scores.update import grade_class
 from grader.submission.account import account_for
@@ -76,7 +76,8 @@ def _output(kind, data):
 
 
 WORDS = st.sampled_from(["zebra42", "The quagga grazes here", "ŵyn a ŷd", "斑马在这里"])
-AS_CODE = ["{}", "# {}", '"""{}"""', "x = '{}'", "Math(r'{}')", "def f():\n    '{}'", "%%latex\n{}"]
+AS_CODE = ["So, it is {}", "# {}", '"""{}"""', "x = 'It is {}'", "Math(r'\\text{{{}}}')"]
+AS_CODE += ["def f():\n    '{}'", "%%latex\n{}"]
 AS_MARKDOWN = ["{}", "- {}", "$$\\text{{{}}}$$", "```\n{}\n```", "<p>{}</p>", "> {}"]
 AS_PICTURE = [
     ("![](data:image/png;base64,{})", {}),
@@ -90,8 +91,8 @@ FILES = [
     "a/b/NOTES",
     ".hidden",
     "README.md",
-    "assignment2/trees.py",
-    "x.py",
+    "assignment2/trees.txt",
+    "x.R",
     "é:?.tex",
 ]
 FILES += ["data/x.csv", "answers.pdf", "a.docx", "page.html", "build/x.md", "x.ipynb", "x.zip/y"]
@@ -113,11 +114,7 @@ def plantings(draw):
         new["cell_type"] = draw(st.sampled_from(["markdown", "raw", "code"]))
         forms = AS_CODE if new["cell_type"] == "code" else AS_MARKDOWN
         new["source"] = draw(st.sampled_from(forms)).format(words)
-        kinds = ["text/plain", "text/latex", "text/html", "text/markdown", "application/json"]
-        outputs = [_output(kind, words) for kind in kinds]
-        outputs += [
-            {"output_type": "stream", "name": n, "text": [words]} for n in ("stdout", "stderr")
-        ]
+        outputs = [_output(kind, words) for kind in ("text/latex", "text/html", "text/markdown")]
         output = draw(st.sampled_from(outputs))
     name = draw(st.sampled_from(FILES))
     other = draw(st.sampled_from(["Untitled.ipynb", ".ipynb_checkpoints/a.ipynb", "old/draft"]))
@@ -126,6 +123,7 @@ def plantings(draw):
     note(f"{how}, at {number}/{place}: {new} {output} {name} {other}")
 
     def plant(files):
+        """Return the notebook, if the words went into its code."""
         cells = list(files.values())[number]["cells"]
         if how == "file":
             start = {"pdf": b"%PDF-1.4\n", "ocx": b"PK\0", "tml": b"<html><p>"}.get(name[-3:], b"")
@@ -134,7 +132,12 @@ def plantings(draw):
             files[other] = {"cells": [*cells[:place], new]}
         elif how == "within":
             old = cells[place % len(cells)]
-            old["source"] = "".join(old["source"]) + f"\n{new['source']}"
+            is_prose_in_code = old["cell_type"] == "code" and words
+            old["source"] = (
+                "".join(old["source"])
+                + "\n"
+                + (f"# {words}" if is_prose_in_code else new["source"])
+            )
             old["attachments"] = new.get("attachments", {})
             if not words and old["cell_type"] == "code":
                 old["cell_type"] = "markdown"
@@ -142,19 +145,24 @@ def plantings(draw):
             shown = {"cell_type": "code", "metadata": {}, "source": runs, "outputs": [output]}
             cells.insert(place % len(cells), shown if how == "output" else new)
 
+        is_in_code = old["cell_type"] == "code" if how == "within" else new["cell_type"] == "code"
+        return list(files)[number] if is_in_code and how in ("cell", "within") else ""
+
     return plant, words
 
 
 def check_planting(real, planting, is_stripped):
     (course, handout), (plant, words) = real, planting
-    plant(files := json.loads(handout))
+    only = plant(files := json.loads(handout))
+    asked = [e for e in course.exercises if e.written and only in ("", f"{e.notebook}.ipynb")]
     for each in (c for n in files.values() if isinstance(n, dict) for c in n["cells"]):
         if is_stripped:
             each["metadata"] = {}
             each.pop("id", None)
     account, pages = seen(course, files)
     answered = [name for name, answer in account.written.items() if answer.text]
-    assert not final_zeros(account) or (len(answered) == 1 and not account.leftovers)
+    zeroed = {e.name for e in asked} & {*final_zeros(account)}
+    assert not zeroed or (len(answered) == 1 and not account.extras)
     (e,) = (e for e in course.exercises if e.name == [*answered, "cross_entropy"][0])
     page = as_formgrader_shows(pages[f"{e.notebook}.ipynb"])
     linked = [pages.get(link["href"], b"") for link in page.select("a[href]")]
@@ -178,14 +186,14 @@ def test_what_is_planted_anywhere_reaches_a_ta_at_length(real, planting, is_stri
     check_planting(real, planting, is_stripped)
 
 
-def test_a_clean_submission_has_nothing_left_over(real):
+def test_a_clean_submission_has_no_extra_material(real):
     write_zip(real[0].root / "assignment2.zip", handout := handout_files(real[0]))
     course, around = (
         Course.open(real[0].root),
         handout | {"parser.pt": b"PK", "dev.predicted.conllu": b"1"},
     )
     account, _ = seen(course, notebooks(course, derive_centre="YOUR ANSWER HERE") | around)
-    assert (account.leftovers, account.review, final_zeros(account)) == ([], [], ["derive_centre"])
+    assert (account.extras, account.review, final_zeros(account)) == ([], [], ["derive_centre"])
     assert not list(course.root.glob("*/*/*/assignment2/running"))
 
 
@@ -203,7 +211,7 @@ def test_an_untouched_handout_that_was_run_is_a_final_zero(tmp_path):
     collect(course := Course.open(course.root), tmp_path / "download")
     grade_class(course)
     assert (one(course).status, one(course).score) == ("graded", 0)
-    assert account_for(course.assignment, handed_in(course, "ada")[0]).leftovers == []
+    assert account_for(course.assignment, handed_in(course, "ada")[0]).extras == []
 
 
 def at_the_end(work):
@@ -254,12 +262,21 @@ def test_an_answer_out_of_its_place_is_no_final_zero(real, move):
     assert "zebra" in page.get_text() or b"zebra" in linked
 
 
-def test_code_that_says_nothing_new_is_shown_and_holds_nothing_up(real):
+def test_code_is_not_extra_material(real):
     work = notebooks(real[0], derive_centre="")
-    add_cell(work["1_word2vec.ipynb"], "softmax_test", "print(softmax(np.array([5, 7])))")
+    add_cell(work["1_word2vec.ipynb"], "softmax_test", "zebra = softmax(np.array([5, 7]))")
     cell(work["4_parser.ipynb"], "course")["source"] = 'TREEBANK = "practice"\nEPOCHS = 9'
-    account, pages = seen(real[0], work)
-    assert final_zeros(account) == ["derive_centre"] and b"EPOCHS = 9" in pages["1_word2vec.ipynb"]
+    account, _ = seen(real[0], work | {"helpers.py": b"ZEBRA = 1"})
+    assert (final_zeros(account), account.extras) == (["derive_centre"], [])
+
+
+@pytest.mark.parametrize(
+    "softmax", ["def softmax(x):\n    return (", "def softmax(x): ...  # to do"]
+)
+def test_a_syntax_error_or_a_comment_opens_no_question_of_another_notebook(real, softmax):
+    work = {"1_word2vec.ipynb": notebooks(real[0], softmax=softmax)["1_word2vec.ipynb"]}
+    blank = [e.name for e in real[0].exercises if e.written and e.notebook != "1_word2vec"]
+    assert final_zeros(seen(real[0], work)[0]) == blank and len(blank) > 7
 
 
 @pytest.fixture(scope="module")
@@ -283,7 +300,7 @@ def test_a_picture_shows_in_its_answer(small, source, attachments, files):
     cell(work["1_sums.ipynb"], "why").update(source=source, attachments=attachments)
     account, pages = seen(small, work | files)
     (image,) = pictures_in(as_formgrader_shows(pages["1_sums.ipynb"]).select(".nbgrader_cell")[2])
-    assert image.convert("RGB").getpixel((0, 0)) == RED and account.leftovers == []
+    assert image.convert("RGB").getpixel((0, 0)) == RED and account.extras == []
 
 
 def test_two_pictures_of_one_name_and_a_photo_in_an_output(small):
@@ -339,7 +356,7 @@ def test_code_typed_as_text_goes_to_review(small):
     assert "double is not started, but" in describe(seen(small, work)[0].review)[0]
 
 
-def test_the_text_of_an_earlier_handout_is_not_left_over(course):
+def test_the_text_of_an_earlier_handout_is_not_extra_material(course):
     hand_in(course, "ada", untouched(course))
     edit_master(course, "1_sums", "A small assignment", "A tiny assignment")
     grade_class(course := Course.open(course.root))
@@ -354,7 +371,7 @@ def test_a_file_past_the_limit_is_named(tmp_path):
     assert one(course).review == ["scan.pdf: refused, because it passes the limit of 1 MB"]
 
 
-def test_what_setting_up_leaves_in_a_folder_is_not_left_over(course):
+def test_what_setting_up_leaves_in_a_folder_is_not_extra_material(course):
     made = ["uv.lock", ".venv/pyvenv.cfg", "assignment2.egg-info/PKG-INFO"]
     hand_in(course, "ada", untouched(course) | dict.fromkeys(made, b"version = 1"))
-    assert account_for(course.assignment, handed_in(course, "ada")[0]).leftovers == []
+    assert account_for(course.assignment, handed_in(course, "ada")[0]).extras == []

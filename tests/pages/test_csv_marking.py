@@ -1,7 +1,7 @@
 """Marking in a spreadsheet."""
 
 import pytest
-from helpers import call, hand_in, one, read_csv, type_in
+from helpers import call, hand_in, one, read_csv, scan, type_in
 from marking import HOSTILE, first_notebook
 
 from grader.scores.update import grade_class
@@ -59,7 +59,7 @@ def test_every_bad_row_is_named_and_nothing_is_imported(graded):
     bad += ["bob,why,1-Feb,", "ada,why,1,", "cyd,why,2,5,Good"]
     said = bring_in(graded, HEADER + 'ada,why,2,"two\nlines"\n' + "\n".join(bad), code=2)
     assert [f"m.csv, line {n}:" in said for n in range(2, 12)] == [False] * 2 + [True] * 8
-    assert not one(graded).entries
+    assert not one(graded).events
     assert "line 2" in bring_in(graded, HEADER + 'ada,why,2,"Nice\ncyd,why,0,weak\n', code=2)
     assert "no header row" in bring_in(graded, "ada,why,1,\n", code=2)
 
@@ -74,4 +74,14 @@ def test_a_stale_file_overwrites_nothing(graded):
     grade_class(graded)
     rows["bob", "why"]["points"] = rows["cyd", "why"]["points"] = "2"
     said = bring_in(graded, rows, code=2)
-    assert "bob's mark has changed" in said and "cyd's answer" in said
+    assert "bob, why: the answer, the rubric or the mark" in said and "cyd, why: the" in said
+
+
+def test_the_sheet_has_all_that_marking_needs(graded):
+    hand_in(graded, "bob", {"scan.pdf": scan("red")})
+    grade_class(graded)
+    rows = exported(graded)
+    assert rows["ada", "why"]["prompt"].startswith("Why is doubling")
+    assert rows["ada", "why"]["model_answer"] == "Multiplication distributes over addition."
+    assert "(1.5) writes $2x = x + x$." in rows["cyd", "why"]["rubric"]
+    assert "scan.pdf] Open it at the desk" in rows["bob", "why"]["answer"]

@@ -10,11 +10,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from grader.course import Course
 from grader.pages.feedback import write_feedback
-from grader.scores.ledger import open_ledger
-from grader.scores.piles import handle
+from grader.scores.answer_groups import handle
 from grader.scores.records import handed_in, load_record
 from grader.scores.standings import standings
-from grader.scores.update import grade_class, store
+from grader.scores.store import open_store
+from grader.scores.update import grade_class, save_result
 from grader.submission.account import account_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
@@ -159,11 +159,11 @@ def test_two_markers_while_the_class_is_graded_and_the_server_is_killed(browser,
 @pytest.mark.release
 def test_answers_fetched_in_advance_are_each_marked_once(browser, graded):
     result = load_record(graded, "ada").result
-    with open_ledger(graded) as ledger:
+    with open_store(graded) as store:
         for student in (f"s{i}" for i in range(20)):
             hand_in(graded, student, first_notebook(graded, why=f"Says {student}."))
             handed, inputs = handed_in(graded, student)
-            store(ledger, student, inputs, result, account_for(graded.assignment, handed))
+            save_result(store, student, inputs, result, account_for(graded.assignment, handed))
     given, early = {}, []
     with serving(port := free_port(), "grader", "mark", graded.root):
         pages = {key: sit_down(browser, port, f"TA {key}") for key in ("1", "2")}

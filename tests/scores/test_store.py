@@ -1,8 +1,9 @@
-"""The log of marks: what a mark belongs to, and what survives damage."""
+"""The store of marks: what a mark belongs to, and what survives damage."""
 
 import json
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
@@ -13,7 +14,10 @@ from assignment2.exceptions import BadInput
 from grader.course import NAME, Course, change_settings
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
-from grader.scores.update import grade_class
+from grader.scores.records import load_record
+from grader.scores.sheets import read_submission
+from grader.scores.store import open_store
+from grader.scores.update import grade_class, save_result
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +60,7 @@ def box(course, name="why"):
 def test_a_changed_answer_shows_its_old_mark_and_one_that_comes_back_has_it(marked):
     log, (old_id, _, _) = (marked.root / "marks.jsonl").read_bytes(), box(marked)
     assert regrade(marked, why="Something else.").status == "unmarked"
-    assert "was given 2 of 3 and the comment 'Nearly.'" in page(marked)
+    assert "was given 2 of 3 and the comment “Nearly.”" in page(marked)
     with open_gradebook(marked) as book, pytest.raises(MissingEntry):
         book.find_grade_by_id(old_id)  # so a page that was left open cannot mark the new answer
     type_in(marked, "ada", "why", 1)
@@ -106,6 +110,44 @@ def test_undo_restores_the_mark_from_before(marked):
     override(marked, "ada", "why", 3, "generous")
     assert box(marked)[1] == 3
     assert override(marked, "ada", "why", None, "a slip").written == box(marked)[1] == 2
+
+
+def test_undo_twice_takes_back_the_override_and_never_the_mark(marked):
+    override(marked, "ada", "why", 3, "generous")
+    for reason in ("a slip", "a slip", "once more"):
+        assert override(marked, "ada", "why", None, reason).written == 2
+    assert one(marked).status == "graded"
+
+
+def test_the_same_override_twice_is_one_and_one_undo_takes_it_back(marked):
+    count = len(one(marked).events)
+    for _ in range(2):
+        override(marked, "ada", "why", 3, "generous")
+    s = override(marked, "ada", "why", None, "a slip")
+    assert (s.written, len(s.events), s.events[-1].cancels) == (2, count + 2, [s.events[-2].id])
+
+
+def test_a_formgrader_page_cannot_overwrite_a_mark_that_it_did_not_show(marked):
+    type_in(marked, "ada", "why", 1)
+    shown = box(marked)[0]
+    assert one(marked).written == 1 and box(marked)[0] == shown  # so that it can save again
+    override(marked, "ada", "why", 3, "on appeal")
+    with open_gradebook(marked) as book, pytest.raises(MissingEntry):
+        book.find_grade_by_id(shown)
+
+
+def test_two_commands_that_store_one_student_at_once_keep_formgraders_pages(marked):
+    record, account = load_record(marked, "ada"), read_submission(marked, "ada", {})
+
+    def store_repeatedly(_):
+        with open_store(marked) as store:
+            for _ in range(8):
+                save_result(store, "ada", record.inputs, record.result, account)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(store_repeatedly, range(2)))
+    names = sorted(path.name for path in marked.step("autograded").glob("ada/*/*"))
+    assert names == [f"{name}.ipynb" for name in marked.masters] and one(marked).score == 22
 
 
 def test_an_emptied_bonus_box_awaits_a_mark(marked):

@@ -1,0 +1,139 @@
+"""An exercise's mark, worked out from the result of its test, the events, and today's rubric."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from assignment2.exceptions import BadInput
+from assignment2.notebook import review
+from assignment2.notebook.review import ReviewFlag
+from grader.course import Course
+from grader.masters import Exercise
+from grader.scores.events import DAYS_LATE, EventType, MarkEvent, in_force, last_of
+from grader.scores.records import Record
+from grader.submission.answers import BLANK
+
+
+@dataclass(frozen=True)
+class Mark:
+    points: float
+    #: A written answer that awaits a TA.
+    unmarked: bool = False
+    by_hand: bool = False
+    comment: str = ""
+    #: The ids of the rubric items that were selected. None if the rubric was not used.
+    selected: frozenset[str] | None = None
+    adjustment: float = 0
+    #: The events that the points and the comment come from, and a marker's open flag.
+    given: MarkEvent | None = field(default=None, compare=False, repr=False)
+    remark: MarkEvent | None = field(default=None, compare=False, repr=False)
+    flag: MarkEvent | None = field(default=None, compare=False, repr=False)
+    #: It is marked together with identical answers, since nothing sets this student's apart.
+    is_shared: bool = field(default=False, compare=False, repr=False)
+
+
+def check_points(what: str, points: float | None, most: float) -> None:
+    if points is not None and not 0 <= points <= most:
+        unit = "days" if what == DAYS_LATE else "points"
+        raise BadInput(f"{what} takes from 0 to {most:g} {unit}, not {points:g}")
+
+
+def as_review_flag(flag: MarkEvent) -> ReviewFlag:
+    """Return the reason for review that a marker's flag on an answer gives."""
+    about = {"exercise": flag.what, "marker": flag.who, "comment": flag.comment}
+    return review.flag("flagged-by-marker", **about)
+
+
+def open_flag(events: Sequence[MarkEvent], what: str, answer: str) -> MarkEvent | None:
+    """Return a marker's flag on an answer, unless a review has settled it since."""
+    flag = last_of(in_force(events, what, answer), EventType.FLAG)
+    since = events[events.index(flag) :] if flag else []
+    return None if flag and any(as_review_flag(flag) in e.cleared for e in since) else flag
+
+
+def tested(record: Record, exercise: Exercise) -> float:
+    """Return the points that the autograder gave."""
+    notebook = record.result.notebooks.get(exercise.notebook) if record.result else None
+    test = notebook.tests.get(exercise.name) if notebook else None
+    return round(test.share * exercise.points, 2) if test else 0.0
+
+
+def worth_now(given: MarkEvent, exercise: Exercise) -> Mark:
+    """Return what a mark comes to under today's points and rubric.
+
+    It awaits a TA again if a selected item has gone, or if full marks need an item that is new.
+    """
+    rubric, most = exercise.rubric, exercise.points
+    points = given.scaled(most) or 0.0
+    if not given.items:
+        return Mark(points, by_hand=True)
+    then, now = ({item.id: item.points for item in own} for own in (given.items, rubric.items))
+    selected = frozenset(item.id for item in given.items if item.is_selected)
+    is_complete = rubric.full_marks(then) >= min(rubric.full_marks(), rubric.out_of)
+    is_decided = is_complete and selected <= now.keys()
+    adjustment = round(given.adjustment * most / (given.out_of or 1), 2)
+    if is_decided and now != then:
+        points = round(min(max(rubric.earned(selected, most) + adjustment, 0), most), 2)
+    return Mark(points, not is_decided, True, selected=selected, adjustment=adjustment)
+
+
+def mark_for(events: Sequence[MarkEvent], record: Record, exercise: Exercise, answer: str) -> Mark:
+    is_answered = exercise.written and answer != BLANK
+    may_share = is_answered and not record.has_scans
+    untouched = Mark(tested(record, exercise), is_answered, is_shared=may_share)
+    if not (own := in_force(events, exercise.name, answer)):
+        return untouched
+    given, remark = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
+    flag = open_flag(events, exercise.name, answer)
+    return replace(
+        worth_now(given, exercise) if given else untouched,
+        comment=remark.comment if remark else "",
+        given=given,
+        remark=remark,
+        flag=flag,
+        is_shared=may_share and all(each.is_shared for each in (given, remark, flag) if each),
+    )
+
+
+def marks_of(course: Course, record: Record, events: Sequence[MarkEvent]) -> dict[str, Mark]:
+    about = defaultdict(list)
+    for event in events:
+        for what in record.answers if event.act is EventType.REVIEW else [event.what]:
+            about[what].append(event)
+    graded = (exercise for exercise in course.exercises if exercise.name in record.answers)
+    return {e.name: mark_for(about[e.name], record, e, record.answers[e.name]) for e in graded}
+
+
+def earlier_mark(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> Mark | None:
+    """Return the mark or comment that the last of a student's other answers was given."""
+    others = (e.answer for e in reversed(events) if e.what == exercise.name and e.answer != answer)
+    marks = (mark_for(events, Record(), exercise, other) for other in others if other)
+    return next((mark for mark in marks if mark.given or mark.remark), None)
+
+
+def describe_earlier(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> str:
+    """Say what `earlier_mark` finds. Empty if it finds nothing."""
+    if not (mark := earlier_mark(events, exercise, answer)):
+        return ""
+    said = [f"{mark.points:g} of {exercise.points:g}"] if mark.given else []
+    said += [f"the comment “{mark.comment}”"] if mark.comment else []
+    return f"an earlier answer to {exercise.name} was given {' and '.join(said)}"
+
+
+def lapsed(events: Sequence[MarkEvent], e: Exercise, answer: str, mark: Mark) -> ReviewFlag | None:
+    """Flag an exercise whose points have changed because its answer has, with no TA to see it.
+
+    A new written answer is marked anyway, so that is flagged only if it ends an override.
+    """
+    old = earlier_mark(events, e, answer)
+    if not old or not old.given or (mark.given and not mark.given.is_shared):
+        return None
+    is_an_override, is_for_a_marker = bool(old.given.reason), mark.unmarked or mark.by_hand
+    if (is_for_a_marker and not is_an_override) or (mark.points, mark.unmarked) == (
+        old.points,
+        False,
+    ):
+        return None
+    return review.flag(
+        "mark-lapsed", exercise=e.name, marker=old.given.who, given=f"{old.points:g}"
+    )
