@@ -1,4 +1,4 @@
-"""How long the desk takes in a synthetic class of 500: each page, and from Enter to the next answer.
+"""The desk in a synthetic class of 500: the time for each page, and from Enter to the next answer.
 
 Everyone has the real notebooks, with written answers of their own, and every other student has a
 scan of three pages. No parser is trained: all share the outcomes of one run of notebook 5.

@@ -7,10 +7,12 @@ import sys
 import tempfile
 
 import pytest
+from browsers import firefox_program
 from helpers import BIN, ROOT, SHARED, fixture_course
 from hypothesis import settings
 from marking import sample_class
 from nbgrader import api
+from playwright.sync_api import sync_playwright
 
 from assignment2.datasets import complete_folder
 from assignment2.installation import PACKAGE
@@ -35,6 +37,7 @@ IS_HERE = {
     "Landlock": lambda: sys.platform == "linux" and not why_unusable("Landlock"),
     "Chromium": lambda: shutil.which("chromium"),
     "EWT": lambda: complete_folder("ewt"),
+    "Firefox": firefox_program,
     "git": lambda: shutil.which("git"),
     "Linux": lambda: sys.platform == "linux",
     "micromamba": lambda: shutil.which("micromamba"),
@@ -100,3 +103,9 @@ def graded_once(tmp_path_factory):
 @pytest.fixture
 def graded(graded_once, tmp_path):
     return Course.open(shutil.copytree(graded_once.root, tmp_path / "course"))
+
+
+@pytest.fixture
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -3,6 +3,9 @@
 import contextlib
 import os
 import re
+import shutil
+import tempfile
+from pathlib import Path
 from urllib.parse import urljoin
 
 import requests
@@ -75,6 +78,14 @@ def serving(port, *command):
     with background(*command, f"--port={port}", "--no-browser", env=env) as server:
         wait_until(listening)
         yield server
+
+
+def put_back(template, root):
+    """Make a served course as it was, in one step, since the server may be busy with it."""
+    spare = Path(tempfile.mkdtemp(dir=root.parent))
+    shutil.copytree(template, spare / "new", copy_function=shutil.copy)
+    root.rename(spare / "old")
+    return Course.open((spare / "new").rename(root))
 
 
 class Page:

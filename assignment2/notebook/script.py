@@ -66,8 +66,8 @@ class Script:
 
     def has_a_current_tick(self, exercise: str) -> bool:
         """True if a test has a saved tick, and no code that its answer uses was run after that."""
-        cells = (statement.cell for statement in reached(self.own, [exercise]))
-        last_run = max((self.run_numbers.get(cell, 0) for cell in cells), default=0)
+        cells = [exercise, *(statement.cell for statement in reached(self.own, [exercise]))]
+        last_run = max(self.run_numbers.get(cell, 0) for cell in cells)
         return exercise in self.ticked and not 0 < self.ticked[exercise] < last_run
 
     def stands(self, exercise: str | None = None) -> list[Stand]:

@@ -77,6 +77,7 @@ class _Step(NotebookExporter):
                 if self.ours:
                     self.run()
             except (BadInput, Refused) as error:
+                self.log.error(error)
                 raise NbGraderException(str(error)) from None
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:

@@ -116,6 +116,7 @@ class _Finder:
         self.dropped = {id for own in given.retired(masters).values() for id in own}
         self.dropped -= self.question_of.keys()
         self.notebook_of = {file: name for name, own in work.rivals.items() for file in own}
+        self.graded = set(work.files.values())
         self.notebook_of |= {file: name for name, file in work.files.items()}
         shown = (embed(cell.source, cell.attachments, self.files)[1] for cell in in_place)
         self.pictures = {picture.name for pictures in shown for picture in pictures}
@@ -181,10 +182,11 @@ class _Finder:
         saved = outputs_by_cell(content)
         for number, (cell, outputs) in enumerate(zip(cells, saved, strict=True), 1):
             question = self.question_of.get(cell.name, question) if file in self.notebook_of else ""
+            at = Extra(file, f"cell {number}", question=question)
+            if question and file not in self.graded:  # it is another copy's answer
+                at = replace(at, notebook=self.notebook_of[file])
             if cell.name not in self.dropped:  # that answers what is no longer asked
-                yield from self._cell(
-                    Extra(file, f"cell {number}", question=question), cell, outputs
-                )
+                yield from self._cell(at, cell, outputs)
 
 
 def find_extras(masters: Masters, given: Given, handed: HandedIn, work: Submission) -> list[Extra]:

@@ -86,7 +86,8 @@ def test_a_copy_counts_once(work, at_home):
 
 @pytest.mark.slow
 def test_two_versions_are_both_handed_in(course, work, at_home, tmp_path):
-    work["old.ipynb"] = notebooks(course, double="def double(x): return 0")["1_sums.ipynb"]
+    work["new.ipynb"] = work["1_sums.ipynb"]
+    work["1_sums.ipynb"] = notebooks(course, double="def double(x): return 0")["1_sums.ipynb"]
     assert "have different answers" in at_home("submit", code=1)
     assert handed_in(course, tmp_path).status == "review"
 

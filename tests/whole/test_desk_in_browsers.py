@@ -1,12 +1,12 @@
-"""The marking desk by keyboard, in real browsers."""
+"""The marking desk in real browsers."""
 
-import shutil
 from itertools import combinations
 
 import pytest
-from helpers import background, edit_master, free_port, grades, hand_in, one, picture, wait_until
+from browsers import arrive, press, sit_down, whose
+from helpers import background, edit_master, free_port, grades, hand_in, one, picture
 from marking import first_notebook, serving
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from grader.course import Course
 from grader.pages.feedback import write_feedback
@@ -18,41 +18,7 @@ from grader.scores.update import grade_class, save_result
 from grader.submission.account import account_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
-expect.set_options(timeout=45_000)
 WORTH = {"1": 1, "2": 1.5, "3": 0.5}
-
-
-@pytest.fixture
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-def sit_down(browser, port, name):
-    page = browser.new_context().new_page()
-    page.goto(f"http://127.0.0.1:{port}/desk?token=test")
-    expect(page.locator("[name=name]")).to_be_focused()
-    page.keyboard.type(f"{name}\n")
-    expect(page.get_by_role("link", name="Mark", exact=True).first).to_be_focused()
-    press(page, "Enter")
-    return page
-
-
-def press(page, *keys):
-    """The last key leads to another page."""
-    before = page.url
-    for key in keys:
-        page.keyboard.press(key)
-    arrive(page, before)
-
-
-def arrive(page, before):
-    page.wait_for_url(lambda url: url != before)
-    expect(page.locator("main:not([aria-busy=true])")).to_be_visible()
-
-
-def whose(page, course):
-    return next(s for s in course.students() if handle(s) in page.url)
 
 
 def test_by_keyboard_alone(browser, graded):
@@ -68,14 +34,13 @@ def test_by_keyboard_alone(browser, graded):
             press(page, *keys, "Enter")
             assert mark(first).points == sum(map(WORTH.get, keys))
             press(page, "b")
-            page.keyboard.press("u")
+            press(page, "u", "Enter")
+            press(page, "b")
         press(page, "1", "s")
         assert mark(first).unmarked
         press(page, "b")
-        for key in ("p", "2"):
-            page.keyboard.press(key)
-        wait_until(lambda: mark(first).points == 2, 30)
-        press(page, "Escape", "a", "r", "1", "Enter")
+        expect(page.locator("main")).to_contain_text("The form has your draft")
+        press(page, "p", "2", "Escape", "a", "r", "1", "Enter")
         assert mark(first).points == 3
         second = whose(page, graded)
         press(page, "a", "1", "-", "c", *"Why?", "Escape", "Enter")
@@ -92,9 +57,7 @@ def test_by_keyboard_alone(browser, graded):
         for each in pages:
             each.goto(f"http://127.0.0.1:{port}/desk/question/why/{handle('cyd')}")
         expect(page.locator("#answer")).to_contain_text("<UNK> word <script>")
-        for key in ("0", "3"):
-            pages[1].keyboard.press(key)
-        expect(pages[1].get_by_role("status")).to_have_text("Saved")
+        press(pages[1], "0", "3", "Enter")
         page.context.set_offline(True)  # or the refusal could come before Enter does
         for key in ("a", "Enter"):
             page.keyboard.press(key)
@@ -104,13 +67,12 @@ def test_by_keyboard_alone(browser, graded):
             page.keyboard.press(key)
         expect(page.get_by_role("alert")).not_to_contain_text("keys are off")
         assert mark("cyd").points == 0.5 and page.title() == "Marking why"
-        for key, points in (("1", 1.5), ("1", 0.5)):
-            page.keyboard.press(key)
-            wait_until(lambda points=points: mark("cyd").points == points, 30)
+        press(page, "0", "3", "Enter")
+        page.goto(f"http://127.0.0.1:{port}/desk/question/why/{handle('cyd')}")
 
-        edit_master(graded, "1_sums", "- 0.5: is brief.", "")
+        edit_master(graded, "1_sums", "- 0.5 [brief]: is brief.", "")
         page.reload()
-        expect(page.locator("main")).to_contain_text("The scheme has changed")
+        expect(page.locator("main")).to_contain_text("The rubric has changed")
         press(page, "p", "2", "Escape", "Enter")
         assert (mark("cyd").points, mark("cyd").unmarked) == (2, False)
 
@@ -191,5 +153,6 @@ def test_feedback_fits_a_phone_and_fetches_nothing(browser, graded):
     page, asked = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(address := (course.folder("feedback", "ada") / "1_sums.html").as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth") == 390 and asked == [address]
     assert page.evaluate("document.images[0].naturalWidth") == 1300

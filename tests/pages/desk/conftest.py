@@ -4,9 +4,7 @@ import shutil
 
 import pytest
 from helpers import free_port
-from marking import TA, serving
-
-from grader.course import Course
+from marking import TA, put_back, serving
 
 
 @pytest.fixture(scope="session")
@@ -22,8 +20,7 @@ def server(graded_once, tmp_path_factory):
 @pytest.fixture
 def course(server, graded_once):
     """The class as it was, put back under the running server."""
-    shutil.rmtree(server[0])
-    return Course.open(shutil.copytree(graded_once.root, server[0], copy_function=shutil.copy))
+    return put_back(graded_once.root, server[0])
 
 
 @pytest.fixture

@@ -27,7 +27,9 @@ def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
     assert "At last." in ann.answer("eve").text and not one(course, "eve").marks["opinion"].unmarked
     grade_class(course, ["eve"], force=True)
     assert one(course, "eve").auto == 7
-    hand_in(course, "eve", first_notebook(course, why="A third."))
+    hand_in(
+        course, "eve", first_notebook(course, why="A third.", mean="def mean(values): return 1")
+    )
     grade_class(course)
     assert one(course, "eve").status == "review"
 

@@ -1,6 +1,5 @@
 """Two TAs at a real desk, with reloads, repeated requests and undo, beside a model of the marks."""
 
-import shutil
 from collections import Counter, defaultdict
 
 import pytest
@@ -14,9 +13,8 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from marking import TA
+from marking import TA, put_back
 
-from grader.course import Course
 from grader.scores.override import override
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
@@ -34,8 +32,7 @@ class TwoMarkers(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        shutil.rmtree(self.server[0])
-        self.course = Course.open(shutil.copytree(self.template, self.server[0]))
+        self.course = put_back(self.template, self.server[0])
         self.tas = {name: TA(self.server[1], name) for name in ("Ann", "Ben")}
         self.marks = {student: [(None, None, "shared")] for student in STUDENTS}
         self.comments = dict.fromkeys(STUDENTS, ("", "shared"))

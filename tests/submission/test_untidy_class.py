@@ -1,0 +1,47 @@
+"""A class of honest, untidy students raises few reviews, and has no answer zeroed unseen."""
+
+import pytest
+from helpers import fixture_course, hand_in, real_course
+from untidy import Student
+
+from grader.scores.records import Record, load_record, save_record
+from grader.scores.sheets import load_sheet
+from grader.scores.standings import standings
+from grader.scores.update import grade_class
+
+
+@pytest.mark.parametrize(
+    "make, size",
+    [
+        pytest.param(fixture_course, 32, marks=pytest.mark.slow),
+        pytest.param(real_course, 100, marks=pytest.mark.release),
+    ],
+)
+def test_at_most_three_in_a_hundred_are_in_review_and_every_answer_is_shown(tmp_path, make, size):
+    course = make(tmp_path / "course")
+    students = {f"s{number}": Student(course, number) for number in range(size)}
+    for id, student in students.items():
+        hand_in(course, id, student.files)
+    # As in a regrade, a notebook is run only if its code differs from the one before.
+    grade_class(
+        course, [first := next(id for id, s in students.items() if s.begun == {*course.masters})]
+    )
+    for id in students.keys() - {first}:
+        save_record(course, id, Record(result=load_record(course, first).result))
+    grade_class(course)
+
+    everyone, zeros = list(standings(course)), 0
+    reviews = {s.student: s.review or s.notes for s in everyone if s.status in ("review", "failed")}
+    for s in everyone:
+        student, sheet = students[s.student], load_sheet(course, s.student, s.record)
+        for e in (e for e in course.exercises if e.written):
+            answer, mark = sheet.answers[e.name], s.marks[e.name]
+            beside = [sheet.extras[key] for key in answer.extras]
+            if e.name in student.typed:
+                assert any(student.typed[e.name] in each.text for each in (answer, *beside))
+            if e.name in student.on_paper:
+                assert any(each.pages for each in beside)
+            assert mark.unmarked or e.name not in {*student.typed, *student.on_paper}
+            zeros += not mark.unmarked
+    print(f"{zeros} blanks got 0 with no TA. Reviews: {reviews}")
+    assert zeros and len(reviews) <= max(1, 3 * size // 100), reviews
