@@ -136,7 +136,9 @@ def _read(path: Path, kind: type[T], loss: str) -> T:
 
 
 def read_given(root: Path) -> Given:
-    return _read(root / _FILE, Given, "the text of earlier handouts will be shown as left over")
+    return _read(
+        root / _FILE, Given, "the text of earlier handouts will be shown as extra material"
+    )
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """What a TA should look at in a run, beyond what the files and each notebook showed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from assignment2.checks.core import Kind
 from assignment2.installation import versions
@@ -57,25 +57,22 @@ def _passed_at_home(
                 yield flag("passed-by-receipt", home_versions=at_home.versions, **here)
 
 
-def _may_earn_more(file: str, submission: Account, result: Result) -> bool:
-    """True if a copy that was not graded has an answer that could earn more, and is not shown."""
-    for name, copies in submission.rivals.items():
+def _has_unseen_words(file: str, submission: Account) -> bool:
+    """True if a copy that was not graded has a written answer which no marker will be shown."""
+    for copies in submission.rivals.values():
         for exercise, text in copies.get(file, {}).items():
-            if text == copies[submission.files[name]].get(exercise):
-                continue
             if written := submission.written.get(exercise):
                 is_shown = any(extra.file == file for extra in written.extras)
-                if not is_shown and not lines_of([text]) <= lines_of([written.text]):
+                is_same = text == submission.answers.get(exercise)
+                if not (is_shown or is_same or lines_of([text]) <= lines_of([written.text])):
                     return True
-            elif exercise not in result.tests or result.tests[exercise].share < 1:
-                return True
     return False
 
 
-def can_matter(reason: ReviewFlag, submission: Account, result: Result) -> bool:
+def can_matter(reason: ReviewFlag, submission: Account, earns_more: Callable[[str], bool]) -> bool:
     """False for a flag on the files that no decision could turn into a point."""
     if reason.code == "copies-differ":
-        return _may_earn_more(reason.about["file"], submission, result)
+        return _has_unseen_words(file := reason.about["file"], submission) or earns_more(file)
     return reason.code != "answer-cell-gone"  # the marker sees the stray text beside the question
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from assignment2.checks.core import Kind
@@ -26,6 +27,8 @@ from grader.submission.review import describe
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3
+#: If a student has more copies of one notebook than this, a TA compares them.
+_MOST_COPIES_RUN = 3
 #: It is given the results of the notebooks that have been run so far.
 Progress = Callable[[Mapping[str, NotebookResult]], None]
 
@@ -144,6 +147,21 @@ def _results(
     return {name: found[name] for name in digests}
 
 
+def _earns_more(
+    assignment: Assignment, handed: HandedIn, submission: Account, result: Result, file: str
+) -> bool:
+    """True if some test would give more to a copy of a notebook than to the one that was graded."""
+    name, copies = next(pair for pair in submission.rivals.items() if file in pair[1])
+    failing = [e for e, test in result.notebooks[name].tests.items() if test.share < 1]
+    if copies[file].keys().isdisjoint(failing):
+        return False
+    if len(copies) > _MOST_COPIES_RUN:
+        return True
+    other = account_for(assignment, handed, submission.copies | {name: file})
+    tests = _results(assignment, other, result, lambda _: None)[name].tests
+    return any(tests[e].share > result.tests[e].share for e in failing)
+
+
 def why_no_notebook(submission: Account, handed: HandedIn) -> str:
     """Say what a submission has in place of a notebook that can be graded."""
     others = ", ".join(handed.others[:5]) or "other files"
@@ -176,10 +194,11 @@ def grade_submission(
             if not previous or (previous.version, previous.sandboxed) != made_by:
                 previous = Result()
             result.notebooks = _results(assignment, submission, previous, after_each_notebook)
+            earns_more = partial(_earns_more, assignment, handed, submission, result)
+            result.review = [f for f in submission.review if can_matter(f, submission, earns_more)]
         except (CannotRun, OSError) as error:
             failure = str(error)
         else:
-            result.review = [each for each in result.review if can_matter(each, submission, result)]
             result.review += doubts(submission, result, handed.files.get(RECEIPT))
             return result, submission
     return Result(failure=failure), submission

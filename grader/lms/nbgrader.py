@@ -70,15 +70,13 @@ class _Step(NotebookExporter):
     def _convert(self) -> None:
         found = self.converter.assignments
         self.ours = {folder: found.pop(folder) for folder in [*found] if Path(folder).name == NAME}
+        self.convert_the_rest()
         try:
-            self.convert_the_rest()
-        finally:
-            try:
-                if self.ours:
-                    self.run()
-            except (BadInput, Refused) as error:
-                self.log.error(error)
-                raise NbGraderException(str(error)) from None
+            if self.ours:
+                self.run()
+        except (BadInput, Refused) as error:
+            self.log.error(error)
+            raise NbGraderException(str(error)) from None
 
     def from_filename(self, filename: str, resources: Any = None, **_: Any) -> tuple[Any, Any]:
         self.others._preprocessors = self._preprocessors  # nbgrader sets this for each pass

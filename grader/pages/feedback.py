@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from secrets import token_hex
 
@@ -17,38 +17,58 @@ from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.masters import Exercise
 from grader.pages.html import render
 from grader.pages.questions import questions
-from grader.scores.events import DAYS_LATE, WHOLE
-from grader.scores.sheets import load_sheet
+from grader.scores.events import DAYS_LATE, WHOLE, mark_on
+from grader.scores.marks import Mark, worth_now
+from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, set_by_hand
+
+
+def _heading(e: Exercise, s: Standing, sheet: Sheet) -> str:
+    """Return the part of the page that an exercise goes in."""
+    mark, tests = s.marks[e.name], s.record.result.tests if s.record.result else {}
+    is_explained = mark.comment or (mark.given and mark.given.reason)
+    is_begun = (
+        sheet.answers[e.name].text if e.written else Kind.NOT_STARTED not in tests[e.name].kinds
+    )
+    if mark.unmarked:
+        return "unmarked"
+    # A marker may have looked for a blank answer in a scan. That is news only if it was required.
+    if not (is_begun or is_explained or mark.points or (mark.given and not e.bonus)):
+        return "not begun" if e.points and not e.bonus else "left out"
+    if mark.points < e.points:
+        return "bonus lost" if e.bonus else "lost"
+    return "commented" if is_explained else "full"
+
+
+def _first_marks(course: Course, s: Standing) -> Iterator[tuple[str, Mark]]:
+    """Yield each mark on the rubric that an override has replaced without giving full marks."""
+    for e in (e for e in course.exercises if e.name in s.marks):
+        mark, answer = s.marks[e.name], s.record.answers[e.name]
+        first = mark_on([event for event in s.events if not event.reason], e.name, answer)
+        if first and first.items and mark.given and mark.given.reason and mark.points < e.points:
+            yield e.name, worth_now(first, e)
 
 
 def feedback_page(course: Course, s: Standing) -> str:
     """Return a page that opens with the score and each lost point, and folds the rest away."""
     sheet = load_sheet(course, s.owner, s.record) if s.auto is not None and not s.hold else None
-    tests = s.record.result.tests if s.record.result else {}
-
-    def is_untouched(e: Exercise) -> bool:
-        mark, is_answered = s.marks[e.name], sheet and sheet.answers[e.name].text
-        is_begun = is_answered if e.written else Kind.NOT_STARTED not in tests[e.name].kinds
-        return not (is_begun or mark.unmarked or mark.given or mark.comment or mark.points)
-
-    # Each exercise goes under one heading. Those that were never begun are only listed.
-    under: dict[str, list[Exercise]] = defaultdict(list)
-    for e in course.exercises if sheet else ():
-        mark = s.marks[e.name]
-        if is_untouched(e):
-            under["not begun" if e.points and not e.bonus else "left out"].append(e)
-        elif mark.unmarked:
-            under["unmarked"].append(e)
-        elif mark.points < e.points:
-            under["bonus lost" if e.bonus else "lost"].append(e)
-        else:
-            under[
-                "commented" if mark.comment or mark.given and mark.given.reason else "full"
-            ].append(e)
-    by_hand = [*filter(None, (set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)))]
-    about = {"under": under, "tests": tests, "questions": questions(course), "by_hand": by_hand}
-    return render("feedback.html", course, s=s, sheet=sheet, **about)
+    under = defaultdict(list)
+    for e in course.exercises:
+        under[_heading(e, s, sheet) if sheet else ""].append(e)
+    said_above = {s.lateness_note} if s.late_penalty and sheet else set()
+    said_above |= {f"{e.notebook}.ipynb was not handed in" for e in under["not begun"]}
+    return render(
+        "feedback.html",
+        course,
+        s=s,
+        sheet=sheet,
+        under=under,
+        tests=s.record.result.tests if s.record.result else {},
+        questions=questions(course),
+        by_hand=[*filter(None, (set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)))],
+        first_marks=dict(_first_marks(course, s)),
+        notes=[note for note in s.feedback_notes if note not in said_above],
+    )
 
 
 def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 from assignment2.notebook.files import digest
@@ -17,6 +18,7 @@ from grader.scores.stored_class import StoredClass
 from grader.submission.answers import BLANK
 
 
+@cache
 def handle(student: str) -> str:
     """Return what stands for a student in an address, where their id would say who they are."""
     return digest(student)[:12]
@@ -33,6 +35,11 @@ class AnswerGroup:
     key: str
     mark: Mark
     members: list[Standing]
+
+    @property
+    def label(self) -> str:
+        """A few characters by which markers can refer to the answer."""
+        return self.key.partition("/")[0][-5:]
 
     @property
     def needs_marking(self) -> bool:
@@ -102,17 +109,25 @@ class LiveClass:
         self.questions = {e.name: e for e in self.course.exercises if e.written}
         self.standings: dict[str, Standing] = {}
         self.by_handle: dict[str, str] = {}
+        self._groups: dict[str, list[AnswerGroup]] = {}
+        self._catch_up(())  # the first time takes seconds, so it keeps nobody waiting on the lock
+
+    def _catch_up(self, reread: Iterable[str]) -> None:
+        changed = self.stored.refresh(reread)
+        if changed or not self.standings:
+            kept = {s: old for s, old in self.standings.items() if s not in changed}
+            # These are emptied first, so that a faulty file leaves nothing out of date behind.
+            self.standings, self._groups = {}, {}
+            self.standings = {
+                s: kept.get(s) or standing_of(self.stored, s) for s in self.stored.students
+            }
+            self.by_handle |= {handle(s): s for s in self.standings.keys() - kept.keys()}
 
     @contextmanager
     def locked(self, reread: Iterable[str] = ()) -> Iterator[None]:
         """Lock the store. The files of the students in `reread` are read again in any case."""
         with self.store.locked():
-            if changed := self.stored.refresh(reread):
-                kept = {s: old for s, old in self.standings.items() if s not in changed}
-                self.standings = {
-                    s: kept.get(s) or standing_of(self.stored, s) for s in self.stored.students
-                }
-                self.by_handle |= {handle(s): s for s in self.standings.keys() - kept.keys()}
+            self._catch_up(reread)
             yield
 
     def alone(self, question: str, s: Standing) -> AnswerGroup:
@@ -125,6 +140,8 @@ class LiveClass:
 
         A blank that needs no TA is left out.
         """
+        if question in self._groups:
+            return self._groups[question]
         groups: dict[object, AnswerGroup] = {}
         for s in self.standings.values():
             mark, answer = s.marks.get(question), s.record.answers.get(question, "")
@@ -132,7 +149,7 @@ class LiveClass:
                 key = answer if mark.is_shared else self.alone(question, s).key
                 state = key, mark, bool(mark.flag)
                 groups.setdefault(state, AnswerGroup(key, mark, [])).members.append(s)
-        return sorted(groups.values(), key=lambda group: group.key)
+        return self._groups.setdefault(question, sorted(groups.values(), key=lambda g: g.key))
 
     def group_of(self, question: str, s: Standing) -> AnswerGroup:
         groups = (g for g in self.groups(question) if any(s is each for each in g.members))

@@ -59,7 +59,7 @@ def tables_in(course: Course) -> set[str]:
     except (sqlite3.DatabaseError, UnicodeDecodeError):
         pass
     if course.is_shared:
-        cure = "Put back a copy of it; this assignment's marks then come back from the log."
+        cure = "Put back a copy of it; this assignment's marks then come back from marks.jsonl."
         raise BadInput(f"{path} is damaged, and has other assignments' grades. {cure}")
     warn(f"{path} is damaged. It is kept as {course.set_aside(path)}.")
     path.unlink()

@@ -69,6 +69,8 @@ class Standing:
     staff_notes: list[str] = field(default_factory=list)
     #: The one in `flags` that is settled only by setting the days late, or the penalty.
     lateness_flag: ReviewFlag | None = None
+    #: The one in `notes` that explains the late penalty.
+    lateness_note: str = ""
     #: `notes`, without the figures that were set by hand, whose notes may have a login.
     feedback_notes: list[str] = field(default_factory=list)
     #: The digest of their files as they are now, and every decision about them.
@@ -210,6 +212,7 @@ def _take_off_for_lateness(stored: StoredClass, s: Standing, partners: Sequence[
         late = policy.lateness(course, s.owner, about, days.points if days else None)
         s.late_penalty = round(earned * late.percent / 100, 2)
         s.notes += [late.note] if late.note else []
+        s.lateness_note = late.note
         if late.flag and not set_by_hand(s, "total"):  # no penalty is taken off that
             s.flags.append(late.flag)
             s.lateness_flag = late.flag

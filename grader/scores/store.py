@@ -41,20 +41,12 @@ class MarkStore:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Make other commands and Formgrader wait. An exception undoes all that the block added."""
-        try:
-            with self.db:
-                self.db.execute("begin immediate")
-                self.import_typed(formgrader_fields.students_typed_for(self.db))
-                self.db.execute("savepoint block")
-                try:
-                    yield
-                except BadInput:  # what was imported stays, since the block may have shown it
-                    self.db.execute("rollback to block")
-                    self.db.commit()
-                    raise
-        finally:
-            self.update_the_copy()
+        """Make other commands and Formgrader wait. An exception undoes all that was added."""
+        with self.db:
+            self.db.execute("begin immediate")
+            self.import_typed(formgrader_fields.students_typed_for(self.db))
+            yield
+        self.update_the_copy()
 
     def update_the_copy(self) -> None:
         with self.db:

@@ -92,12 +92,12 @@ class StoredClass:
 
     @property
     def is_intact(self) -> bool:
-        """False once the gradebook has been put back to an earlier state."""
+        """False if an event that was read has gone: it was rolled back, or a backup put back."""
         query = "select rowid, id from assignment2_log where rowid = ?"
         return (self.store.db.execute(query, self._last[:1]).fetchone() or (0, "")) == self._last
 
     def refresh(self, reread: Iterable[str] = ()) -> set[str]:
-        """Forget what has changed, and the files of those in `reread`. The store must be locked.
+        """Forget what has changed, and the files of those in `reread`.
 
         Return the students whose standing may now be different.
         """

@@ -12,7 +12,7 @@ STAFF_MESSAGES = {
         "history/{student}/uploads.json is damaged: collect the latest download again"
     ),
     "resubmitted-blank": "{notebook} was handed in again blank; superseded/ has the earlier one",
-    "notebook-in-another-form": "{file} is {notebook} in another form, which cannot be run",
+    "notebook-in-another-form": "{file} may have code for {notebook} that no notebook has",
     "answer-elsewhere": "{exercise} is not started, but {file} has one, in {place}",
     "answers-may-be-in-a-file": "there are no answers in {notebooks}, and {file} may hold them",
     "moodle-draft": "Moodle has it as a draft, which was never submitted",
@@ -109,7 +109,7 @@ STAFF_MESSAGES = {
     "override-of-earlier-submission": "{what} was set by hand for an earlier submission",
     "mark-lapsed": "{marker} gave {exercise} {given} points, and then its answer was changed",
     "flagged-by-marker": "{exercise} was flagged by {marker}: {comment}",
-    "held": "held out of the exports by {marker}: {reason}",
+    "held": "{marker} put the grade on hold: {reason}",
     # A stored reason that a migration could not give a code. It is shown as it was written.
     "other": "{text}",
 }

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
 #: A page is drawn at most this wide and this high, in pixels.
 LARGEST = (1400, 2400)
@@ -41,7 +42,10 @@ def pdf_text(content: bytes) -> list[str]:
 
 def count_pages(content: bytes) -> int:
     """Return how many pages of a PDF or a photo can be drawn."""
-    return len(pdf_text(content)) if is_a_pdf(content) else 1
+    if is_a_pdf(content):
+        return len(pdf_text(content))
+    with Image.open(io.BytesIO(content)) as image:  # a photo's other frames are only previews
+        return image.n_frames if isinstance(image, TiffImageFile) else 1
 
 
 def _as_jpeg(image: Image.Image) -> bytes:
@@ -52,10 +56,11 @@ def _as_jpeg(image: Image.Image) -> bytes:
 def draw_page(content: bytes, number: int, quarter_turns: int = 0) -> bytes:
     """Return a page as a JPEG, turned clockwise. Pages count from 0. Empty if there is none."""
     if is_a_pdf(content):
-        content = _ask_pdfium(content, str(number))
+        content, number = _ask_pdfium(content, str(number)), 0
         if not content or not quarter_turns:
             return content
     with Image.open(io.BytesIO(content)) as image:
+        image.seek(number)
         image.draft("RGB", LARGEST)
         turned = (
             ImageOps.exif_transpose(image).convert("RGBA").rotate(-90 * quarter_turns, expand=True)

@@ -107,6 +107,16 @@ def test_feedback_has_the_question_and_the_answer_folded_and_gives_no_answer_awa
 
 
 @pytest.mark.xdist_group("class")
+def test_an_override_keeps_the_reasons_for_what_is_still_lost_and_no_others(graded):
+    confirm(graded, "eve", "sum")
+    override(graded, "eve", "why", 2, "on appeal")
+    override(graded, "eve", "mean", 5, "it is in the other copy")
+    page = feedback(graded, "eve")
+    assert "No law was named." in page.find(id="why").get_text()
+    assert "✗" not in page.find(id="mean").get_text()
+
+
+@pytest.mark.xdist_group("class")
 def test_feedback_names_no_login(graded, monkeypatch):
     monkeypatch.setenv("LOGNAME", "am123")
     override(graded, "ada", "mean", 4, "a loop")

@@ -54,6 +54,15 @@ def test_an_older_copy_needs_no_review_and_its_other_words_are_shown(course):
     assert [sheet.extras[key].text for key in sheet.answers["why"].extras] == ["A first thought."]
 
 
+@pytest.mark.parametrize("other, reviews", [("return 1", 0), ("return sum(v) / len(v)", 1)])
+def test_two_tries_at_a_failing_exercise_need_a_review_only_if_the_other_earns_more(
+    course, other, reviews
+):
+    copy = first_notebook(course, why="", mean=f"def mean(v): {other}")[ONE]
+    hand_in(course, "ada", work(course, mean="def mean(v): return 0") | {"old.ipynb": copy})
+    assert len(one(grade(course)).review) == reviews
+
+
 @pytest.mark.parametrize("answer_run, reviews", [(2, 1), (9, 0)])
 def test_a_tick_that_is_older_than_the_answer_needs_no_review(course, answer_run, reviews):
     files = work(course, mean="def mean(values): return 0")

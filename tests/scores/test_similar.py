@@ -67,6 +67,8 @@ def test_rare_work_is_listed_and_nothing_else_changes(course):
     hand_in(course, "bob", first_notebook(course, why=f"{ESSAY.upper()}\n\n{HOSTILE}"))
     hand_in(course, "cy", first_notebook(course, mean=ODD, why=""))
     hand_in(course, "di", {"sums.py": RENAMED.encode(), "broken.ipynb": b'{"cells": ['})
+    ids = "\n".join(s for s in course.students() if s != "bob")
+    (course.root / "roster.csv").write_text(f"student_id,name\nbob,Bob Ng\n{ids}", "utf-8")
     before, pairs = contents(course.root), listed(course)
     assert pairs.keys() == {("'=ada", "bob"), ("cy", "di")}
     assert "prose in why" in pairs["'=ada", "bob"] and "code in mean" in pairs["cy", "di"]
@@ -75,6 +77,7 @@ def test_rare_work_is_listed_and_nothing_else_changes(course):
     assert changed == {"similar.csv", "similar.html"}
     page = BeautifulSoup((course.root / "similar.html").read_bytes(), "html.parser")
     assert not page(["script", "img"]) and HOSTILE in page.get_text()
+    assert "=ada and Bob Ng (bob)" in page.get_text()
     assert any("two baskets" in mark.get_text() for mark in page("mark"))
 
 

@@ -43,3 +43,9 @@ def test_an_iphones_heic_is_a_photo():
 def test_a_drawing_with_no_background_is_on_white():
     Image.new("RGBA", (9, 9)).save(saved := io.BytesIO(), "PNG")
     assert drawn(saved.getvalue())[1] == (1, 1, 1) and drawn(picture("blue"))[1] == (0, 0, 1)
+
+
+def test_a_scanners_tiff_has_all_its_pages():
+    first, second = (Image.new("RGB", (9, 9), colour) for colour in ("red", "blue"))
+    first.save(saved := io.BytesIO(), "TIFF", save_all=True, append_images=[second])
+    assert count_pages(saved.getvalue()) == 2 and drawn(saved.getvalue(), 1)[1] == (0, 0, 1)

@@ -18,7 +18,7 @@ from grader.scores.update import grade_class
     ],
 )
 def test_at_most_three_in_a_hundred_are_in_review_and_every_answer_is_shown(tmp_path, make, size):
-    course = make(tmp_path / "course")
+    course = make(tmp_path / "course", epochs=1, gate=30.0)  # which only saves time
     students = {f"s{number}": Student(course, number) for number in range(size)}
     for id, student in students.items():
         hand_in(course, id, student.files)

@@ -158,7 +158,7 @@ check.softmax(softmax, seed=101)
 # - 1 [eab0]: applies the chain rule and collects the sum into $U(\hat y - y)$.
 #   - For students: The steps from the derivatives of the scores to one matrix expression for the centre vector were missing or wrong.
 # - 0.5 [da69]: writes the update, with its minus sign and $\alpha$.
-#   - For students: The update rule was missing, or lacked part of what a step of gradient descent needs.
+#   - For students: The update rule was missing, or was not a correct step of gradient descent.
 # - 0.5 [9b51]: says that $v_c$ moves towards $u_o$, and away from the expected vector.
 #   - For students: The answer did not say correctly which way the update moves the centre vector.
 #

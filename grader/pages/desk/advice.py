@@ -1,6 +1,9 @@
 """What a TA should do about each reason for review. The student's page offers it underneath."""
 
 from assignment2.notebook.review import ReviewFlag
+from grader.course import Course
+from grader.masters import Exercise
+from grader.scores.standings import Standing
 
 _ADVICE = {
     "not-json unfinished-merge not-a-notebook not-a-zip archive-not-opened zip-has-too-many-files "
@@ -9,11 +12,13 @@ _ADVICE = {
         "folder under submitted/, and run `grader grade`. If it could not, settle this."
     ),
     "notebook-in-another-form answers-may-be-in-a-file answer-elsewhere": (
-        "Open the file. If it has code that deserves points, set those by hand, and then settle "
-        "this. Its written answers are shown beside their questions in any case."
+        "Open the file, and read its code. If that deserves points, enter them below. Its "
+        "written answers are shown beside their questions, and are marked there."
     ),
-    "copies-differ resubmitted-blank": (
-        "Compare the copies below and choose the one to grade, or settle this to keep the grade."
+    "resubmitted-blank": "If the blank notebook was a slip, count the earlier upload below.",
+    "copies-differ": (
+        "Compare the copies below, and choose the one that the student meant to hand in. If you "
+        "cannot tell, choose the more complete one. Choosing ends this review."
     ),
     "answer-cell-gone": "Settle this. The marker sees the stray text beside the question.",
     "two-answers": "Read both answers in the notebook, and set the points for the one that counts.",
@@ -50,7 +55,7 @@ _ADVICE = {
     "solutions-name same-name right-for-other-cases not-by-hand parts-fail reaches-the-tests "
     "trained-on-dev challenge-trained-on-dev challenge-uses-a-file challenge-uses-trees": (
         "This may be cheating, or may have an innocent cause. Read the work. If you refer the "
-        "student, hold their grade as well, so that it stays out of the exports."
+        "student, also put their grade on hold, at the foot of this page."
     ),
     "partners-differ partners-differ-for-another": (
         "Under Files, choose whose work counts for all of them. Or settle this for each partner, "
@@ -68,7 +73,7 @@ _ADVICE = {
     "flagged-by-marker": "Read the answer, set its points if they should change, and settle this.",
     "moodle-draft": "Settle this if drafts count in your course. Otherwise set the total.",
     "history-damaged time-changed": "Collect again as it says, or settle this if all is well.",
-    "held": "Release the student when the matter is closed.",
+    "held": "Leave this as it is, until whoever asked for the hold says that it can end.",
     "other": "Look at the student's work, change any points that should change, and settle this.",
 }
 _BY_CODE = {code: advice for codes, advice in _ADVICE.items() for code in codes.split()}
@@ -79,8 +84,12 @@ def advice_for(flag: ReviewFlag, is_about_lateness: bool) -> str:
     return _LATENESS if is_about_lateness else _BY_CODE[flag.code]
 
 
-def exercises_named(flag: ReviewFlag) -> list[str]:
-    """Return the exercises whose points a flag puts in doubt, as far as it names them."""
-    if flag.code in ("gate-near-miss", "trained-on-dev"):
-        return ["gate"]
-    return (flag.about.get("exercise") or flag.about.get("exercises", "")).split(", ")
+def exercises_in_doubt(course: Course, s: Standing, flag: ReviewFlag) -> list[Exercise]:
+    """Return the exercises whose points a TA may want to set because of a flag."""
+    names = (flag.about.get("exercise") or flag.about.get("exercises", "")).split(", ")
+    names += ["gate"] if flag.code in ("gate-near-miss", "trained-on-dev") else []
+    if flag.code in ("notebook-in-another-form", "answers-may-be-in-a-file"):
+        notebooks = (flag.about.get("notebook") or flag.about["notebooks"]).split(", ")
+        coded = (e for e in course.exercises if e.notebook in notebooks and not e.written)
+        names += [e.name for e in coded if e.points and not s.points_for(e.name)]
+    return [e for e in course.exercises if e.name in names and s.auto is not None]

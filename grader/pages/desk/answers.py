@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from secrets import token_hex
 
 from tornado import web
@@ -114,7 +115,7 @@ class AnswerPage(Page):
             facts=[*filter(None, facts)],
             earlier=earlier_mark([each for each in s.events if each.student == s.owner], e, answer),
             comments=[comment for comment, _ in used.most_common(_COMMENTS_OFFERED)],
-            progress=progress(everyone, claims),
+            progress=progress(everyone, {k: tab for k, tab in claims.items() if tab != self.tab}),
             **{"typed": draft or _as_a_form(e, group.mark)} | values,
         )
 
@@ -127,8 +128,7 @@ class AnswerPage(Page):
         wip.save_draft(
             live.store.db, question, group.key, self.tab.name, self.form if is_a_draft else None
         )
-        if self.text("page"):
-            wip.save_place(live.store.db, s.owner, self.tab.name, self.text("page"))
+        wip.save_place(live.store.db, s.owner, self.tab.name, self.text("page"))
 
     def _confirm(self, live: LiveClass, question: str, who: str) -> str:
         """Store what the form changes, and return the address to go on to."""
@@ -138,22 +138,24 @@ class AnswerPage(Page):
             refuse_if_stale(live.course, s, question, self.text("version"))
             live.store.add(events)
         wip.save_draft(live.store.db, question, group.key, self.tab.name, None)
+        wip.save_place(live.store.db, s.owner, self.tab.name, self.text("page"))
         wip.release(live.store.db, question=question, key=group.key)
         if is_alone:
-            return f"{self.url('student', s.student, saved=question)}#{question}"
+            return f"{self.url('student', s.student, saved=f'regrade-{question}')}#{question}"
         return self.url("question", question, "next", after=group.key, tab=self.tab.id)
 
     async def post(self, question: str, who: str) -> None:
-        # The draft is saved first and by itself, so that it outlasts a refusal.
-        await self.do(lambda live: self._save_draft(live, question, who))
+        is_a_draft, save = self.text("draft"), partial(self._save_draft, question=question, who=who)
         try:
-            is_a_draft = self.text("draft")
-            onward = "" if is_a_draft else await self.do(lambda c: self._confirm(c, question, who))
+            onward = await self.do(
+                save if is_a_draft else lambda c: self._confirm(c, question, who)
+            )
         except BadInput as error:
             said = self.refuse(error)
+            await self.do(save)
             self.finish(await self.do(lambda live: self._show(live, question, who, **said)))
             return
-        if is_a_draft or "X-XSRFToken" in self.request.headers:  # our script goes on by itself
+        if not onward or "X-XSRFToken" in self.request.headers:  # our script goes on by itself
             self.set_status(204)
         else:
             self.redirect(onward, status=303)

@@ -34,7 +34,9 @@ def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> Passage:
 
 def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
     """Return the name and the content of the file that has some extra material."""
-    sheet, handed = load_sheet(course, s.student, s.record), handed_in(course, s.student)[0]
+    sheet, (handed, inputs) = load_sheet(course, s.student, s.record), handed_in(course, s.student)
+    if inputs != s.record.inputs:
+        raise web.HTTPError(404, "This student's files have changed. Run `grader grade`.")
     name = sheet.extras[key].file if sheet and key in sheet.extras else ""
     if content := (handed.rest | handed.notebooks).get(name):
         return name, content

@@ -1,6 +1,8 @@
 """What every page of the desk has: Jupyter's login, the marker's name, and the open course."""
 
 import asyncio
+import gc
+import sqlite3
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -55,22 +57,22 @@ class OpenCourse:
     def _reopen(self, stamp: object) -> None:
         self._open.close()
         self._stamp = None
+        gc.unfreeze()
         store = self._open.enter_context(open_store(open_course(self.root)))
         for statement in work_in_progress.SCHEMA:
             store.db.execute(statement)
         self._live, self.questions = LiveClass(store), questions(store.course)
         self.rubrics, self._stamp = rubrics_in_source(store.course), stamp
+        gc.freeze()  # or the garbage collector would stop a page now and then to walk the class
 
     def _do(self, job: Callable[[LiveClass], T], reread: Sequence[str]) -> T:
+        if (stamp := self._stamp_now()) != self._stamp or not self._live.stored.is_intact:
+            self._reopen(stamp)
         try:
-            if (stamp := self._stamp_now()) != self._stamp or not self._live.stored.is_intact:
-                self._reopen(stamp)
             with self._live.locked(reread):
                 return job(self._live)
-        except (BadInput, web.HTTPError):
-            raise
-        except Exception:
-            self._stamp = None  # the class in memory may have events that were rolled back
+        except (OSError, sqlite3.Error):
+            self._stamp = None  # a file was replaced or damaged while we had it open
             raise
 
     def submit(self, job: Callable[[LiveClass], T], *reread: str) -> Future[T]:

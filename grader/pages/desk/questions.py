@@ -66,7 +66,8 @@ def _item(id: str, points: str, text: str, for_students: str) -> RubricItem:
 class QuestionPage(Page):
     def _show(self, live: LiveClass, question: str, **values: object) -> str:
         e, groups, db = question_in(live, question), live.groups(question), live.store.db
-        others = (q for q in live.questions if q != question and _progress_of(live, q).free)
+        at = (names := [*live.questions]).index(question)
+        others = (q for q in names[at + 1 :] + names[:at] if _progress_of(live, q).free)
         return self.page(
             "question",
             live.course,
@@ -96,4 +97,4 @@ class QuestionPage(Page):
             said = self.refuse(error)
             self.finish(await self.do(lambda live: self._show(live, question, **said)))
             return
-        self.redirect(self.url("question", question, saved="rubric"), status=303)
+        self.redirect(self.url("question", question, saved=self.text("version")), status=303)

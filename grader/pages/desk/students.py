@@ -4,14 +4,12 @@ import asyncio
 from functools import partial
 from urllib.parse import quote
 
-from tornado import web
-
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.pages.conversation import conversation_page
-from grader.pages.desk.advice import advice_for, exercises_named
+from grader.pages.desk.advice import advice_for, exercises_in_doubt
 from grader.pages.desk.page import Page, student_in
 from grader.pages.feedback import feedback_page
 from grader.roster import fold
@@ -34,7 +32,7 @@ class ClassList(Page):
         everyone = list(live.standings.values())
         if which == "review":
             doubted = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
-            everyone = sorted(doubted, key=lambda s: (s.status is Status.FAILED, bool(s.hold)))
+            everyone = sorted(doubted, key=lambda s: (bool(s.hold), s.status is Status.FAILED))
         for word in fold(self.text("find")).split():
             everyone = [s for s in everyone if word in fold(f"{s.student} {s.roster_id} {s.name}")]
         return self.page(which, live.course, everyone=everyone, find=self.text("find"))
@@ -45,9 +43,8 @@ class ClassList(Page):
 
 class SimilarPage(Page):
     async def get(self) -> None:
-        if not (path := self.opened.root / "similar.html").exists():
-            raise web.HTTPError(404, "Run `grader similar` first, to compare the submissions.")
-        self.finish(read_text(path))
+        path, course = self.opened.root / "similar.html", await self.course()
+        self.finish(read_text(path) if path.exists() else self.page("similar", course))
 
 
 class FeedbackPage(Page):
@@ -72,7 +69,7 @@ def _describe(event: MarkEvent) -> str:
         EventType.COMMENT: f"the comment “{event.comment}”" if event.comment else "no comment",
         EventType.FLAG: f"flagged: {event.comment}" if event.comment else "no longer flagged",
         EventType.REVIEW: f"settled that {'; '.join(describe(event.cleared))}",
-        EventType.HOLD: "held out of the exports",
+        EventType.HOLD: "the grade was put on hold",
         EventType.COPY: f"{''.join(event.chosen)} counts",
         EventType.PARTNER: f"the work of {''.join(event.chosen)} counts for {event.student}",
         EventType.RUBRIC: f"the rubric was edited.\n{event.comment}",
@@ -111,7 +108,13 @@ class StudentPage(Page):
             earlier=earlier_notebooks(course, s.owner),
             whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)},
             reviews=[
-                (_key(f), f, text, advice_for(f, f == s.lateness_flag), exercises_named(f))
+                (
+                    _key(f),
+                    f,
+                    text,
+                    advice_for(f, f == s.lateness_flag),
+                    exercises_in_doubt(course, s, f),
+                )
                 for f, text in s.reasons.items()
             ],
             history=[(event, _describe(event)) for event in _history(live, s)],

@@ -96,4 +96,5 @@ def place(db: sqlite3.Connection, student: str, name: str) -> str:
 
 
 def save_place(db: sqlite3.Connection, student: str, name: str, page: str) -> None:
-    db.execute("insert or replace into assignment2_place values (?,?,?)", [student, name, page])
+    if page:
+        db.execute("insert or replace into assignment2_place values (?,?,?)", [student, name, page])

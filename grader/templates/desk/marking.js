@@ -79,7 +79,11 @@ async function send(isDraft) {
   const body = new URLSearchParams(new FormData(form()));
   if (isDraft) body.set("draft", 1);
   const { reply, text } = await ask(form().action, body);
-  if (reply.status == 204) return Boolean(say(isDraft ? "Your draft is kept. Press Enter to confirm it." : "Saved."));
+  if (reply.status == 204) {
+    const isBegun = ["points", "comment", "flag"].some((name) => field(name).value != field(name).defaultValue);
+    say(!isDraft ? "Your last mark is saved." : isBegun ? "Your draft is kept. Press Enter to confirm it." : "");
+    return true;
+  }
   say(show(text) ? "" : `Not saved: ${reply.ok ? "reload this page" : text}`, true);
   $("#keys-off")?.closest("main").focus();
   return false;

@@ -8,15 +8,19 @@
   address.searchParams.delete("saved");
   history.replaceState(null, "", address);
   for (const form of document.querySelectorAll("form[data-name]")) {
-    // Each value is kept with the one that it replaced, so it never lands in another's place.
-    for (const [i, before, value] of JSON.parse(sessionStorage.getItem(key(form))) ?? []) {
-      if (boxes(form)[i]?.defaultValue != before) continue;
-      boxes(form)[i].value = value;
+    // By each box's place in the form: what was saved in it, and what has been typed over that.
+    const typed = JSON.parse(sessionStorage.getItem(key(form))) ?? {};
+    for (const [i, [before, value]] of Object.entries(typed)) {
+      const box = boxes(form)[i];
+      if (!box) continue;
+      // If someone else has saved a text there since, both are shown.
+      const isNews = box.type == "textarea" && ![before, value].includes(box.defaultValue);
+      box.value = isNews ? `${box.defaultValue}\n${value}`.trim() : value;
       for (let at = form; (at = at.parentNode.closest("details")); ) at.open = true;
     }
-    form.oninput = () => {
-      const typed = boxes(form).map((box, i) => [i, box.defaultValue, box.value]);
-      sessionStorage.setItem(key(form), JSON.stringify(typed.filter(([, before, value]) => before != value)));
+    form.oninput = ({ target }) => {
+      typed[boxes(form).indexOf(target)] = [target.defaultValue, target.value];
+      sessionStorage.setItem(key(form), JSON.stringify(typed));
     };
   }
 }
