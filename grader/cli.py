@@ -9,7 +9,6 @@ from assignment2.exceptions import TYPER_OPTIONS, run_command
 from grader.commands.course import calibrate, gradescope, init, release, solutions, upgrade
 from grader.commands.grading import (
     collect,
-    conversation,
     demo,
     export,
     feedback,
@@ -18,10 +17,10 @@ from grader.commands.grading import (
     marks,
     override,
     report,
-    similar,
     status,
 )
 from grader.commands.tests import audit, notebooks, try_answer
+from grader.commands.whose_work import conversation, quiz, similar
 
 _PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "For instructors": (
@@ -43,6 +42,7 @@ _PANELS: dict[str, Sequence[Callable[..., None]]] = {
         marks,
         override,
         similar,
+        quiz,
         conversation,
         feedback,
         export,

@@ -103,12 +103,16 @@ class Course:
         return exercises(self.masters)
 
     @property
-    def max_score(self) -> float:
+    def homework_points(self) -> float:
         return sum(exercise.points for exercise in self.exercises if not exercise.bonus)
 
     @property
+    def max_score(self) -> float:
+        return self.homework_points + self.settings.quiz.points
+
+    @property
     def max_with_bonus(self) -> float:
-        return sum(exercise.points for exercise in self.exercises)
+        return self.max_score + sum(e.points for e in self.exercises if e.bonus)
 
     def treebank_file(self, split: str) -> Path:
         path = self.root / "treebank" / datasets.file_name(self.settings.treebank, split)

@@ -65,6 +65,11 @@ class Feedback(_Table):
     )
 
 
+class Quiz(_Table):
+    #: With none, its marks are recorded and reported, and do not count.
+    points: NonNegativeFloat = 0
+
+
 class Nbgrader(_Table):
     """Where a course that we have joined keeps things, as its nbgrader_config.py says."""
 
@@ -113,10 +118,12 @@ class Settings(_Table):
     points: dict[str, NonNegativeFloat] = {}
     limits: Limits = Limits()
     feedback: Feedback = Feedback()
+    quiz: Quiz = Quiz()
     markers: dict[str, str] = {}
     drop: list[str] = []
     name: str = ""
     policy: str = ""
+    language_models: Literal["", "as a tutor", "allowed"] = ""
     nbgrader: Nbgrader = Nbgrader()
     term: str = Field(default="", pattern=r"^[\w ./+-]*$")
     hints: bool = True

@@ -3,7 +3,7 @@
 import os
 import sys
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,7 +77,7 @@ def catalogued(masters: Masters) -> list[Attempt]:
 
 def try_answers(
     assignment: Assignment, attempts: Iterable[Attempt]
-) -> Iterator[tuple[Attempt, Outcome]]:
+) -> Generator[tuple[Attempt, Outcome], None, None]:
     """Run each attempt's public and hidden tests."""
     masters = assignment.masters
     tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}

@@ -30,6 +30,20 @@ from grader.starting import notices
 
 LOCK = TEMPLATES / "handout-requirements.lock"
 
+#: By the value of `language_models` in course.toml.
+_ON_LANGUAGE_MODELS = {
+    "as a tutor": (
+        "**Language models.** You may ask one to explain an idea or an error message. Do not ask "
+        "it for an exercise's code or a written answer, and do not paste in what it writes. Say "
+        "in notebook 1 what help you used. You may be asked to explain your work in person."
+    ),
+    "allowed": (
+        "**Language models.** You may use one for any part, if you say in notebook 1 what help you "
+        "used. You must understand every line that you hand in, and may be asked to show that "
+        "without a computer, on your own code."
+    ),
+}
+
 
 def student_notebook(master: Notebook) -> str:
     notebook, resources = to_node(master), {"language": "python"}
@@ -61,6 +75,7 @@ def _about(course: Course) -> str:
         name and f"**{name}**",
         policy_in_words(course.settings),
         course.settings.policy.strip(),
+        _ON_LANGUAGE_MODELS.get(course.settings.language_models, ""),
     ]
     return "\n\n".join(filter(None, parts))
 

@@ -121,7 +121,9 @@ def release(course: Folder) -> None:
     """Write the student notebooks and the handout, if the model answers earn full marks."""
     opened = open_course(course)
     before = len(opened.editions)
-    print(f"Give students {release_course(opened)}. It is out of {opened.max_score:g} points.")
+    print(
+        f"Give students {release_course(opened)}. It is out of {opened.homework_points:g} points."
+    )
     if (number := len(opened.editions)) > 1:
         print(f"It is handout {number}{', as it was' if number == before else ''}.", end=" ")
         print(f"A student who has begun runs `assignment2 update {NAME}.zip`.")

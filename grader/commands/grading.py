@@ -22,13 +22,10 @@ from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms, with_zeros
 from grader.lms.status import status_lines
 from grader.migrations import open_course
-from grader.outputs import write_output
-from grader.pages.conversation import conversation_page
 from grader.pages.csv_marking import export_marks, import_marks
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
 from grader.scores.events import HOLD, WHOLE, Marker
-from grader.scores.override import find_student
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_class
@@ -146,7 +143,7 @@ def marks(
     source: Annotated[Path | None, typer.Option("--import", help="Read their marks back.")] = None,
     name: Name = "",
 ) -> None:
-    """Mark written answers in a spreadsheet."""
+    """Mark written answers in a spreadsheet, or import the marks of the quiz."""
     if to and not source:
         print(f"Wrote {to}, with {export_marks(open_course(course), to)} answers.")
     elif source and not to:
@@ -164,7 +161,8 @@ def override(
     what: Annotated[
         str,
         typer.Argument(
-            help="An exercise, total, days_late, late_penalty, review, partners, hold or release."
+            help="An exercise, total, days_late, late_penalty, quiz, review, partners, "
+            "hold or release."
         ),
     ],
     reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
@@ -213,7 +211,7 @@ def export(
     everyone = _standings(opened)
     if missing_as_zero:
         everyone = with_zeros(opened, everyone)
-        zeros = [s.student for s in everyone if s.status is Status.MISSING and s.score == 0]
+        zeros = [s.student for s in everyone if s.status is Status.MISSING and s.score is not None]
         print(f"Missing, and so given 0: {', '.join(zeros) or 'nobody'}.")
     out = out or course / {"csv": "grades.csv", "sakai": "sakai.zip"}.get(kind, f"{kind}.csv")
     if kind == Format.csv:
@@ -230,27 +228,6 @@ def report(course: Folder, out: Out = None) -> None:
     opened, out = open_course(course), out or course / "report.html"
     write_report(opened, _standings(opened), out)
     print(f"Wrote {out}.")
-
-
-def similar(
-    course: Folder,
-    earlier: Annotated[list[Path] | None, typer.Option(help="An earlier term's folder.")] = None,
-) -> None:
-    """List work that is unusually like a classmate's or the solutions. No grade changes."""
-    from grader.pages.similar import write_similar  # no other command needs SciPy
-
-    size, pairs = write_similar(open_course(course), [open_course(old) for old in earlier or ()])
-    print(f"Submissions compared: {size}. Pairs listed: {pairs}.")
-    print(f"Wrote {course / 'similar.csv'}. Read the passages in {course / 'similar.html'}.")
-
-
-def conversation(course: Folder, student: str, out: Out = None) -> None:
-    """Write a sheet to print: three questions on a student's own work, and good answers."""
-    opened = open_course(course)
-    page = conversation_page(opened, s := find_student(opened, student))
-    out = out or course / "conversations" / f"{s.student}.html"
-    write_output(opened, out, page.encode(errors="replace"))
-    print(f"Wrote {out}. Its last page is for you alone.")
 
 
 def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> None:

@@ -73,7 +73,8 @@ def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
     def zeroed(s: Standing) -> Standing:
         if s.due and s.due != course.settings.due and s.due > now:
             return replace(s, notes=[*s.notes, f"their extension lasts until {in_words(s.due)}"])
-        return replace(s, score=0.0, notes=[_ZERO_NOTE])
+        kept = ["the points are for the quiz"] if s.quiz_points else []
+        return replace(s, score=s.quiz_points or 0.0, notes=[_ZERO_NOTE, *kept])
 
     return [zeroed(s) if s.status is Status.MISSING else s for s in everyone]
 
@@ -85,13 +86,14 @@ def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = 
     has_days = course.settings.late.free_days or any(s.late_days_left is not None for s in everyone)
     days = [DAYS_LEFT] if has_days else []
     ranked = ["challenge_uas"] if any(s.challenge_uas is not None for s in everyone) else []
+    ranked += ["quiz"] if course.settings.quiz.points else []
     out_of = course.max_score
     for s in everyone:
         numbers = *(getattr(s, name) for name in points), out_of, s.dev_uas, s.test_uas
         notes = "; ".join(s.review + s.notes + s.staff_notes)
         each = (number(s.points_for(name)) for name in exercises)
         more = {"group": s.group.name if s.group else "", DAYS_LEFT: number(s.late_days_left)}
-        more["challenge_uas"] = number(s.challenge_uas)
+        more |= {"challenge_uas": number(s.challenge_uas), "quiz": number(s.quiz_points)}
         own = (more[column] for column in groups + days + ranked)
         rows.append([s.student, s.status, *map(number, numbers), notes, *own, *each])
     header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
@@ -115,7 +117,7 @@ def _why_left_out(sheet: GradeSheet, s: Standing, student: str) -> str:
         has = sheet.grade_of(student)
         return f" (missing): the sheet has {has} for them" if has not in ("", "0") else ""
     if s.status is not Status.GRADED or s.score is None:
-        causes = s.review or (s.notes if s.score is None else ["written answers await a TA"])
+        causes = s.review or (s.notes if s.score is None else [s.what_is_unmarked])
         return f" ({s.status}): {'; '.join(causes)}"
     return ""
 

@@ -16,7 +16,7 @@ from grader.scores.stored_class import StoredClass
 
 _MEANINGS = {
     Status.GRADED: "graded, and final",
-    Status.UNMARKED: "unmarked: written answers await a TA",
+    Status.UNMARKED: "unmarked: written answers await a TA, or the quiz has no mark",
     Status.REVIEW: "in review: a TA must decide something, or has put the grade on hold",
     Status.FAILED: "could not be graded",
 }
@@ -80,10 +80,14 @@ def _next_step(course: Course, term: Term, folder: str) -> str:
         return f"fill in {folder}/{unplaced.FILE}, and then grader collect {folder} DOWNLOAD"
     if any(s.awaits_grading for s in term.everyone):
         return f"grader grade {folder}"
-    if any(not s.hold for s in term.having(Status.REVIEW)) or term.having(Status.UNMARKED):
+    unmarked = term.having(Status.UNMARKED)
+    has_answers = any(mark.unmarked for s in unmarked for mark in s.marks.values())
+    if has_answers or any(not s.hold for s in term.having(Status.REVIEW)):
         return f"grader mark {folder}"
     if term.to_export:
         return export
+    if unmarked:
+        return f"grader quiz {folder}, and import the marks: {_names(unmarked)} have none for it"
     if failed := term.having(Status.FAILED):
         return (
             f"grader mark {folder}, whose Review page says why {_names(failed)} could not be graded"

@@ -108,7 +108,7 @@ class _Conversion:
         # A review or a total can be about the files of the partner whose work counts.
         whose = [student] if act == "partner" else self.keys.with_partners(student)
         if what in WHOLE:  # format 1 did not say what a total or a penalty was out of
-            new["out_of"] = self.course.max_score
+            new["out_of"] = self.course.homework_points
         return new | {
             "format": 2,
             "answer": keys.get((what, answer), answer),

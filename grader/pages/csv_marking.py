@@ -14,11 +14,11 @@ from grader.outputs import allow_replacing, write_output
 from grader.pages.questions import questions
 from grader.roster import column_name, fold
 from grader.scores.answer_groups import is_for_marking
-from grader.scores.events import Marker, MarkEvent
+from grader.scores.events import QUIZ, QUIZ_MARKS, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
 from grader.scores.override import Stale, commenting, refuse_if_stale, version
 from grader.scores.sheets import Sheet, load_sheet
-from grader.scores.standings import Standing, standing_of, standings
+from grader.scores.standings import Standing, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 from grader.tables import number, read_number, read_table, table_bytes, unquoted
@@ -124,6 +124,7 @@ class _Import:
     def __init__(self, stored: StoredClass, marker: Marker) -> None:
         self.stored, self.marker = stored, marker
         self.questions = {e.name: e for e in stored.course.exercises if e.written}
+        self.questions[QUIZ] = Exercise(QUIZ, "", "", QUIZ_MARKS, written=True, bonus=False)
         self.spellings = _by_spelling([*self.questions])
         self.students = _by_spelling(stored.students)
         self.standing = cache(partial(standing_of, stored))
@@ -137,27 +138,41 @@ class _Import:
             raise BadInput(
                 "it has more cells than the header has columns; quote a cell with a comma"
             )
-        student = _named("a student with a submission", row["student_id"], self.students)
+        student = _named("a student of this course", row["student_id"], self.students)
         kind = f"a written question. Those are: {', '.join(self.questions)}"
         e = self.questions[_named(kind, row["question"], self.spellings)]
         points = read_number(row["points"])
         check_points(e.name, points, e.points)
         return self.standing(student), e, points and round(points, 2)
 
-    def take(self, line: int, row: Mapping[str, str]) -> None:
-        (s, e, points), comment = self._read(row), row.get("comment", "")
-        seen, _, checksum = fold(row.get("version", "")).partition("-")
-        if checksum == _checksum(points, comment) or (points is None and not comment and not seen):
-            return
+    def _on_the_quiz(self, s: Standing, points: float | None, comment: str) -> list[MarkEvent]:
+        """A row with no points is for a student who was absent, whatever its comment says."""
+        given = set_by_hand(s, QUIZ)
+        if points is None or (given and (s.quiz, given.comment) == (points, comment)):
+            return []
+        if given and s.quiz != points:
+            self.replaced.append(f"{s.student}, {QUIZ}: {s.quiz:g} -> {points:g}")
+        about = {"student": s.student, "what": QUIZ, "out_of": QUIZ_MARKS}
+        return [self.marker.event(points=points, comment=comment, **about)]
+
+    def _on_an_answer(
+        self,
+        s: Standing,
+        e: Exercise,
+        points: float | None,
+        comment: str,
+        seen: str,
+        has_comments: bool,
+    ) -> list[MarkEvent]:
         if not s.record.is_graded or e.name not in s.marks:
             raise BadInput(f"{s.student} is not graded: run `grader grade`")
-        mark, answer, new = s.marks[e.name], s.record.answers[e.name], []
+        mark, new = s.marks[e.name], []
         if points is not None and points != _points(mark):
-            about = {"student": s.owner, "what": e.name, "answer": answer}
+            about = {"student": s.owner, "what": e.name, "answer": s.record.answers[e.name]}
             new.append(self.marker.event(points=points, out_of=e.points, **about))
             if mark.by_hand:
                 self.replaced.append(f"{s.student}, {e.name}: {mark.points:g} -> {points:g}")
-        if comment or (seen and "comment" in row):  # only an exported row can erase one
+        if comment or (seen and has_comments):  # only an exported row can erase one
             new += commenting(s, e.name, comment, self.marker)
         try:
             if new and seen:
@@ -165,10 +180,21 @@ class _Import:
         except Stale as error:
             cure = "Export again to see it, or empty this row's version to overrule that."
             raise BadInput(f"{error} {cure}") from None
+        return new
+
+    def take(self, line: int, row: Mapping[str, str]) -> None:
+        (s, e, points), comment = self._read(row), row.get("comment", "")
+        seen, _, checksum = fold(row.get("version", "")).partition("-")
+        if checksum == _checksum(points, comment) or (points is None and not comment and not seen):
+            return
+        if e.name == QUIZ:
+            new, key = self._on_the_quiz(s, points, comment), (s.student, QUIZ)
+        else:
+            new = self._on_an_answer(s, e, points, comment, seen, "comment" in row)
+            key = str(s.group or s.student), f"{e.name} {s.record.answers[e.name]}"
         for column, value in (("points", number(points)), ("comment", comment)):
-            key = s.group or s.student, e.name, answer, column
-            if value and self.said.setdefault(key, (line, value))[1] != value:
-                first = self.said[key][0]
+            if value and self.said.setdefault((*key, column), (line, value))[1] != value:
+                first = self.said[*key, column][0]
                 raise BadInput(f"line {first} says something else about {s.student}'s {e.name}")
         self.events += new
 

@@ -5,6 +5,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from secrets import token_hex
 
 from nbformat import v4, writes
@@ -17,10 +18,10 @@ from grader.files import warn, write_file, write_zip, zip_bytes
 from grader.masters import Exercise
 from grader.pages.html import render
 from grader.pages.questions import questions
-from grader.scores.events import DAYS_LATE, WHOLE, mark_on
+from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, mark_on
 from grader.scores.marks import Mark, worth_now
 from grader.scores.sheets import Sheet, load_sheet
-from grader.scores.standings import Standing, Status, set_by_hand
+from grader.scores.standings import Standing, Status, out_of, set_by_hand
 
 
 def _heading(e: Exercise, s: Standing, sheet: Sheet) -> str:
@@ -66,6 +67,8 @@ def feedback_page(course: Course, s: Standing) -> str:
         tests=s.record.result.tests if s.record.result else {},
         questions=questions(course),
         by_hand=[*filter(None, (set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)))],
+        quiz=set_by_hand(s, QUIZ) if s.quiz_points is not None or not s.group else None,
+        out_of=partial(out_of, course),
         first_marks=dict(_first_marks(course, s)),
         notes=[note for note in s.feedback_notes if note not in said_above],
     )
@@ -76,7 +79,8 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     about = s.record.collected
     is_by_the_lms = about.attachment or re.search("_assignsubmission_| - |Attachment", about.prefix)
     is_for_a_group = s.group and is_by_the_lms
-    if is_for_a_group and (s.hold or any(set_by_hand(s, what) for what in WHOLE)):
+    is_personal = s.hold or s.quiz_points is not None or any(set_by_hand(s, what) for what in WHOLE)
+    if is_for_a_group and is_personal:
         cause = "the LMS would show their partners what was set for them alone"
         warn(f"feedback.zip lacks {s.student}, since {cause}: send their page yourself.")
         return {}

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from assignment2.datasets import title
@@ -22,15 +22,22 @@ def _case_picture(case: Case, has_answer: bool) -> Markup:
 
 
 @cache
-def _template(name: str) -> Template:
+def _templates() -> Environment:
     loader = FileSystemLoader(TEMPLATES)
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     pages.trim_blocks = pages.lstrip_blocks = True
     pages.filters |= {"n": number, "typeset": typeset}
     pages.globals |= {"shown_name": shown_name, "case_picture": _case_picture}
     pages.globals["case_called"] = cases_by_text().get
-    return pages.get_template(name)
+    return pages
+
+
+def compile_templates() -> None:
+    """Compile every page now, so that a server's first request for one is not slow."""
+    for name in _templates().list_templates(["html", "js"]):
+        _templates().get_template(name)
 
 
 def render(name: str, course: Course, /, **values: object) -> str:
-    return _template(name).render(values, course=course, treebank=title(course.settings.treebank))
+    template = _templates().get_template(name)
+    return template.render(values, course=course, treebank=title(course.settings.treebank))

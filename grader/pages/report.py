@@ -16,6 +16,7 @@ from grader.masters import Exercise
 from grader.outputs import write_output
 from grader.pages.html import render
 from grader.pages.questions import questions
+from grader.scores.events import QUIZ_MARKS
 from grader.scores.standings import Standing, Status, version_notes
 from grader.tables import number
 
@@ -94,6 +95,23 @@ def _rate(e: Exercise, graded: Sequence[Standing]) -> tuple[Exercise, int, list[
     return e, sum(points >= e.points for points in marks), marks
 
 
+def _quiz_and_homework(
+    course: Course, graded: Sequence[Standing]
+) -> list[tuple[Standing, float, float]]:
+    """Return each student who has both marks, with each as a percentage, the widest gap first."""
+    pairs = [
+        (
+            s,
+            100 * ((s.auto or 0) + (s.written or 0)) / course.homework_points,
+            100 * s.quiz / QUIZ_MARKS,
+        )
+        for s in graded
+        if s.quiz is not None
+        and not any(s.marks[e.name].unmarked for e in course.exercises if not e.bonus)
+    ]
+    return sorted(pairs, key=lambda pair: pair[2] - pair[1])
+
+
 def write_report(course: Course, standings: Sequence[Standing], path: Path) -> None:
     graded = [s for s in standings if s.auto is not None]
     scores, most = [s.score for s in standings if s.score is not None], course.max_score
@@ -118,6 +136,8 @@ def write_report(course: Course, standings: Sequence[Standing], path: Path) -> N
         by_hand=[s for s in standings if s.total_by_hand],
         rates=[_rate(e, graded) for e in course.exercises],
         uas=[(s.student, s.dev_uas, s.test_uas) for s in graded if s.dev_uas and s.test_uas],
+        quizzed=_quiz_and_homework(course, graded),
+        has_a_quiz=any(s.quiz is not None for s in standings),
         ranked=sorted(entered, key=lambda s: -(s.challenge_uas or 0)),
         attention=[s for s in standings if s.status in _NEED_A_LOOK],
     )

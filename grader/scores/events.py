@@ -21,6 +21,8 @@ WHOLE = ("total", "late_penalty")
 DAYS_LATE = "days_late"
 #: The subject of the events that keep a student's grade out of the exports.
 HOLD = "hold"
+#: The subject of a mark for the paper quiz, and what that is marked out of.
+QUIZ, QUIZ_MARKS = "quiz", 8
 
 
 class EventType(StrEnum):
@@ -92,7 +94,7 @@ class MarkEvent(BaseModel):
 
     def is_about(self, student: str) -> bool:
         """True if it holds for this student, who is its own or one of their partners."""
-        return self.student == student or self.what not in (*WHOLE, HOLD)
+        return self.student == student or self.what not in (*WHOLE, HOLD, QUIZ)
 
     def copied(self, **changes: object) -> "MarkEvent":
         """Return the same decision, by the same author, for another student or answer."""

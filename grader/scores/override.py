@@ -11,9 +11,19 @@ from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.files import warn
-from grader.scores.events import DAYS_LATE, HOLD, WHOLE, EventType, Marker, MarkEvent, in_force
+from grader.scores.events import (
+    DAYS_LATE,
+    HOLD,
+    QUIZ,
+    QUIZ_MARKS,
+    WHOLE,
+    EventType,
+    Marker,
+    MarkEvent,
+    in_force,
+)
 from grader.scores.marks import check_points
-from grader.scores.standings import Standing, set_by_hand, standing_of, standings
+from grader.scores.standings import Standing, out_of, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 from grader.settings import MOST_DAYS
@@ -104,10 +114,12 @@ def choosing(stored: StoredClass, s: Standing, reason: str, marker: Marker) -> l
 
 def _standing_mark(course: Course, s: Standing, what: str) -> MarkEvent | None:
     """Return the event that a subject's points come from, and refuse an unknown subject."""
-    if what in (*WHOLE, DAYS_LATE):
+    if what in (*WHOLE, DAYS_LATE, QUIZ):
         return set_by_hand(s, what)
     if what not in (names := [e.name for e in course.exercises]):
-        choices = ", ".join(["review", "partners", HOLD, "release", *WHOLE, DAYS_LATE, *names])
+        choices = ", ".join(
+            ["review", "partners", HOLD, "release", *WHOLE, DAYS_LATE, QUIZ, *names]
+        )
         raise BadInput(f"cannot override {what}. Choose from: {choices}")
     if s.auto is None:
         raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
@@ -117,11 +129,13 @@ def _standing_mark(course: Course, s: Standing, what: str) -> MarkEvent | None:
 def setting(
     course: Course, s: Standing, what: str, points: float, reason: str, marker: Marker
 ) -> list[MarkEvent]:
-    """Build the event that sets an exercise, `total`, `late_penalty` or `days_late`."""
+    """Build the event that sets an exercise, `total`, `late_penalty`, `days_late` or `quiz`."""
     given = _standing_mark(course, s, what)
     event = _event(s, reason, marker, what=what, points=points)
     if what in WHOLE:
-        most, event.out_of = course.max_with_bonus, course.max_score
+        most, event.out_of = course.max_with_bonus, out_of(course, what)
+    elif what == QUIZ:
+        most = event.out_of = QUIZ_MARKS
     elif what == DAYS_LATE:
         if not s.due:
             raise BadInput("nothing is late until course.toml has a `due` date")
@@ -161,7 +175,7 @@ def commenting(s: Standing, what: str, comment: str, marker: Marker) -> list[Mar
 def override(
     course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
-    """Set an exercise, `total`, `late_penalty` or `days_late`. None takes an override back.
+    """Set an exercise, `total`, `late_penalty`, `days_late` or `quiz`. None takes that back.
 
     `review` clears one, `partners` makes this student's submission count for theirs, and `hold`
     keeps their score out of the exports until `release`.

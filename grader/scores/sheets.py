@@ -55,6 +55,8 @@ class Sheet(BaseModel):
     saved: dict[str, list[Passage]] = {}
     #: The words of each personal exercise's case.
     cases: dict[str, str] = {}
+    #: What they say of the help that they used.
+    help: str = ""
 
 
 def _passage(text: str, style: Style, pictures: Iterable[Picture], file: str) -> Passage:
@@ -71,6 +73,7 @@ def _extra(extra: Extra) -> Passage:
 
 def _sheet(course: Course, record: Record, account: Account) -> Sheet:
     sheet = Sheet(inputs=record.inputs, digests=record.answers, files=account.files)
+    sheet.help = account.help[:_LONGEST]
     beside = (extra for written in account.written.values() for extra in written.extras)
     extras = {extra.digest: extra for extra in (*account.extras, *beside)}
     sheet.extras = {key: _extra(extra) for key, extra in extras.items()}

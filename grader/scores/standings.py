@@ -16,6 +16,8 @@ from grader.scores.deadlines import count_of_days
 from grader.scores.events import (
     DAYS_LATE,
     HOLD,
+    QUIZ,
+    QUIZ_MARKS,
     WHOLE,
     EventType,
     MarkEvent,
@@ -38,6 +40,8 @@ from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 from grader.submission.history import as_collected
 from grader.submission.review import describe_each
+
+_NO_QUIZ_MARK = "the quiz has no mark yet"
 
 
 class Status(StrEnum):
@@ -86,6 +90,9 @@ class Standing:
     challenge_uas: float | None = None
     #: It has no score only because `grader grade` has yet to run on it as it now is.
     awaits_grading: bool = False
+    #: Their mark for the paper quiz, out of its own marks, and its points if it counts.
+    quiz: float | None = None
+    quiz_points: float | None = None
     #: From the roster. Empty if that has none.
     name: str = ""
     #: The decision that keeps their score out of every export, until a TA releases it.
@@ -108,6 +115,11 @@ class Standing:
     def review(self) -> list[str]:
         """Why the student is in review, in words."""
         return list(self.reasons.values())
+
+    @property
+    def what_is_unmarked(self) -> str:
+        has_answers = any(mark.unmarked for mark in self.marks.values())
+        return "written answers await a TA" if has_answers else _NO_QUIZ_MARK
 
     def points_for(self, exercise: str) -> float | None:
         """None until it is known."""
@@ -144,14 +156,31 @@ def _add_up(course: Course, s: Standing) -> None:
 
 
 def set_by_hand(s: Standing, what: str) -> MarkEvent | None:
-    """Return the decision that stands on `total`, `late_penalty` or `days_late`."""
+    """Return the decision that stands on `total`, `late_penalty`, `days_late` or `quiz`."""
     whose = s.owner if what == DAYS_LATE else s.student
     return mark_on([event for event in s.events if event.student == whose], what)
 
 
+def out_of(course: Course, what: str) -> float:
+    """Return the points that a total or a penalty is a share of. The quiz is never late."""
+    return course.max_score if what == "total" else course.homework_points
+
+
+def _add_the_quiz(course: Course, s: Standing) -> None:
+    """Add the quiz's points. If it counts, a student who has no mark for it is unmarked."""
+    worth = course.settings.quiz.points
+    if given := set_by_hand(s, QUIZ):
+        s.quiz, s.quiz_points = given.scaled(QUIZ_MARKS), given.scaled(worth) if worth else None
+    if s.score is not None and s.quiz_points is not None:
+        s.score = round(s.score + s.quiz_points, 2)
+    elif s.score is not None and worth and not set_by_hand(s, "total"):
+        s.status = Status.UNMARKED
+        s.notes.append(_NO_QUIZ_MARK)
+
+
 def _apply_to_the_whole(course: Course, s: Standing, given: MarkEvent) -> None:
     """Note a figure that a TA has set. It keeps its share, if the assignment's points change."""
-    points = given.scaled(course.max_score) or 0
+    points = given.scaled(out_of(course, given.what)) or 0
     s.notes.append(f"{given.what} set to {points:g} by {given.who}: {given.reason}")
     if points != given.points:
         s.staff_notes.append(f"{given.what} was set to {given.points:g} of {given.out_of:g}")
@@ -205,7 +234,7 @@ def _namesakes(stored: StoredClass, s: Standing) -> Iterator[ReviewFlag]:
 def _take_off_for_lateness(stored: StoredClass, s: Standing, partners: Sequence[str]) -> None:
     course, earned, free = stored.course, s.score or 0, s.late_days_left or 0
     if penalty := set_by_hand(s, "late_penalty"):
-        s.late_penalty = min(penalty.scaled(course.max_score) or 0, earned)
+        s.late_penalty = min(penalty.scaled(course.homework_points) or 0, earned)
     else:
         about, days = s.record.collected, set_by_hand(s, DAYS_LATE)
         policy = LatePolicy(stored.deadlines, about.lms_id or s.owner, partners, free)
@@ -270,6 +299,7 @@ def standing_of(stored: StoredClass, student: str) -> Standing:
         others = ", ".join(member for member in group.members if member != student)
         s.notes.append(f"partnered with {others}, and graded on what {owner} handed in")
         s.flags += filter(None, [doubt, *marked_twice(events, record.answers)])
+    _add_the_quiz(course, s)
     _apply_decisions(course, s)
     s.record = record.model_copy(update={"collected": own})
     s.name = records.name_of(stored.roster, student, s.record)

@@ -17,7 +17,7 @@ from grader.submission.earlier import Since, since_their_handout
 from grader.submission.extras import Extra, find_extras
 from grader.submission.misplaced_code import misplaced_code
 from grader.submission.personal import not_by_hand, on_the_fixed_cases, other_cases
-from grader.submission.saved import saved_runs
+from grader.submission.saved import help_used, saved_runs
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Account(Submission):
     other_cases: dict[str, str] = field(default_factory=dict)
     #: The saved outputs that a TA sees beside written answers, by cell.
     saved: dict[str, list[Extra]] = field(default_factory=dict)
+    #: What they say of the help that they used.
+    help: str = ""
 
     @property
     def name_in_use(self) -> str:
@@ -61,7 +63,7 @@ def account_for(
     account.earlier = since_their_handout(assignment, handed, account)
     _take_their_cases(assignment, handed, account)
     account.own_files = with_the_courses(account.own_files, assignment.files)
-    account.saved = saved_runs(masters, handed, account)
+    account.saved, account.help = saved_runs(masters, handed, account), help_used(handed, account)
     rejected = {file for name in account.copies for file in account.rivals.get(name, ())}
     rejected -= set(account.files.values())
     extras = find_extras(masters, given, handed, account)

@@ -33,6 +33,8 @@ from grader.submission.pictures import (
 )
 from grader.submission.scans import is_a_pdf
 
+#: The cell in which students say what help they used. It answers no question.
+HELP_CELL = "help_used"
 _PRODUCED = re.compile(rf"(.*/)?(\w+\.predicted\.conllu|{RECEIPT})")
 
 
@@ -113,8 +115,8 @@ class _Finder:
         self.known |= lines_of(ast.get_source_segment(s.source, s.node) or "" for s in named)
         cells = [cell for master in masters.values() for cell in master.cells]
         self.question_of = {cell.id: "" for cell in cells} | questions_of(cells)
-        self.dropped = {id for own in given.retired(masters).values() for id in own}
-        self.dropped -= self.question_of.keys()
+        self.passed_over = {id for own in given.retired(masters).values() for id in own}
+        self.passed_over = self.passed_over - self.question_of.keys() | {HELP_CELL}
         self.notebook_of = {file: name for name, own in work.rivals.items() for file in own}
         self.graded = set(work.files.values())
         self.notebook_of |= {file: name for name, file in work.files.items()}
@@ -185,7 +187,7 @@ class _Finder:
             at = Extra(file, f"cell {number}", question=question)
             if question and file not in self.graded:  # it is another copy's answer
                 at = replace(at, notebook=self.notebook_of[file])
-            if cell.name not in self.dropped:  # that answers what is no longer asked
+            if cell.name not in self.passed_over:  # those answer nothing that is asked
                 yield from self._cell(at, cell, outputs)
 
 

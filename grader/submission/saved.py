@@ -9,7 +9,7 @@ from assignment2.notebook.files import HandedIn
 from assignment2.notebook.matching import likeness
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from grader.given import lines_of
-from grader.submission.extras import Extra, Style
+from grader.submission.extras import HELP_CELL, Extra, Style
 from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import embed
 
@@ -64,3 +64,9 @@ def saved_runs(masters: Masters, handed: HandedIn, work: Submission) -> dict[str
             file = work.files.get(name)
             saved[cell.id] = [*_shown(file, handed.notebooks[file], cell, master)] if file else []
     return saved
+
+
+def help_used(handed: HandedIn, work: Submission) -> str:
+    """Return what a student has written in the cell that asks what help they used."""
+    notebooks = (read_notebook_bytes(file, handed.notebooks[file]) for file in work.files.values())
+    return "\n\n".join(c.source for n in notebooks for c in n.cells if c.name == HELP_CELL)

@@ -125,6 +125,7 @@ def plantings(draw):
     def plant(files):
         """Return the notebook, if the words went into its code."""
         cells = list(files.values())[number]["cells"]
+        cells[:] = [each for each in cells if each["id"] != "help_used"]  # that answers nothing
         if how == "file":
             start = {"pdf": b"%PDF-1.4\n", "ocx": b"PK\0", "tml": b"<html><p>"}.get(name[-3:], b"")
             files[name] = start + words.encode() if words else picture(RED)
@@ -260,6 +261,12 @@ def test_an_answer_out_of_its_place_is_no_final_zero(real, move):
     linked = b"".join(pages.get(link["href"], b"") for link in page.select("a[href]"))
     assert final_zeros(account) == account.review == []
     assert "zebra" in page.get_text() or b"zebra" in linked
+
+
+def test_the_help_that_a_student_declares_is_kept_and_opens_no_question(real):
+    work = notebooks(real[0], derive_centre="", help_used="**Help that I used:** my friend Zebra")
+    account, _ = seen(real[0], work)
+    assert final_zeros(account) == ["derive_centre"] and account.help.endswith("friend Zebra")
 
 
 def test_code_is_not_extra_material(real):

@@ -336,6 +336,14 @@ for tag in ("NOUN", "VERB", "ADJ", "AUX", "PRON"):
         print(f"{word:>10}:", ", ".join(vectors.neighbours(word)))
 plots.word_map(vectors, title(TREEBANK))
 
+# %% [markdown] id="help_text"
+# ## Help that you used
+#
+# Before you hand in, come back here and say in the next cell what help you used for the whole assignment: people, websites or language models, and what for. Write "none" if there was none. It carries no points, and helps the staff to see which parts need better teaching.
+
+# %% [markdown] id="help_used"
+# **Help that I used:**
+
 # %% [markdown] id="end"
 # The colours are parts of speech, which training never saw. With so narrow a window, two words are close when one could stand in the other's place, so the vectors pick up grammar more than topic. Try `vectors.neighbours("...")` on other common words. `vectors.words` lists them all.
 #

@@ -11,6 +11,7 @@ from assignment2.exceptions import BadInput
 from grader.course import Course
 from grader.pages.desk import answers, files, questions, students
 from grader.pages.desk.page import NamePage, OpenCourse
+from grader.pages.html import compile_templates
 
 
 class DeskServer(ServerApp):
@@ -32,7 +33,7 @@ class Desk(ExtensionApp):
 
     def initialize_handlers(self) -> None:
         opened = OpenCourse(Path(self.course).expanduser().resolve())
-        opened.submit(lambda live: None)  # it reads the class while the first TA logs in
+        opened.submit(lambda live: compile_templates())  # it also reads the class, ahead of the TAs
         pages = {
             "": questions.Overview,
             "/name": NamePage,

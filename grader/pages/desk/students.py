@@ -8,14 +8,14 @@ from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
-from grader.pages.conversation import conversation_page
 from grader.pages.desk.advice import advice_for, exercises_in_doubt
 from grader.pages.desk.page import Page, student_in
 from grader.pages.feedback import feedback_page
+from grader.pages.quiz.conversation import conversation_pages
 from grader.roster import fold
 from grader.scores import event_table, override
 from grader.scores.answer_groups import LiveClass
-from grader.scores.events import DAYS_LATE, WHOLE, EventType, MarkEvent, chosen_copies
+from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, EventType, MarkEvent, chosen_copies
 from grader.scores.records import handed_in
 from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, set_by_hand
@@ -48,7 +48,8 @@ class SimilarPage(Page):
 
 
 class FeedbackPage(Page):
-    make = staticmethod(feedback_page)
+    def make(self, course: Course, s: Standing) -> str:
+        return feedback_page(course, s)
 
     async def get(self, student: str) -> None:
         course, s = await self.do(lambda live: (live.course, student_in(live, student)), student)
@@ -56,7 +57,8 @@ class FeedbackPage(Page):
 
 
 class ConversationPage(FeedbackPage):
-    make = staticmethod(conversation_page)
+    def make(self, course: Course, s: Standing) -> str:
+        return next(conversation_pages(course, [s]))[1]
 
 
 def _describe(event: MarkEvent) -> str:
@@ -106,7 +108,7 @@ class StudentPage(Page):
             sheet=load_sheet(course, s.owner, s.record) or Sheet(),
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
-            whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)},
+            whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE, QUIZ)},
             reviews=[
                 (
                     _key(f),

@@ -22,6 +22,7 @@ from grader.scores.partners import groups_in
 from grader.scores.records import handed_in, load_record
 from grader.scores.similarity.fingerprints import Kind, Print, key_of, of_code, of_prose
 from grader.settings import Settings
+from grader.submission.extras import HELP_CELL
 from grader.submission.personal import as_written
 
 SOLUTIONS = "solutions"
@@ -106,6 +107,7 @@ class _Reader:
             if file.lower().endswith(_TEXTS) and not self.course.given.has_file(content):
                 kind = "code" if file.lower().endswith(".py") else "markdown"
                 cells.append((file, Cell.new("", kind, content.decode(errors="replace"))))
+        cells = [(file, cell) for file, cell in cells if cell.name != HELP_CELL]
         tests = record.result.tests if record.result and record.inputs == inputs else {}
         failing = {e for e, outcome in tests.items() if outcome.is_wrong}
         return list(_own(cells, self.course.given)), failing

@@ -1,0 +1,141 @@
+"""The quiz question that shows a student their own function with one line changed.
+
+A change is used only if the exercise's tests pass without it and catch it. Both versions run in the
+sandbox, among the model answers, so a function that needs a helper from another cell is not used.
+"""
+
+import ast
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
+from random import Random
+from typing import Any
+
+from assignment2.checks.core import Kind
+from assignment2.notebook.statements import DEFINITION, IMPORT, parse
+from assignment2.running.outcomes import Outcome
+from grader.assignment import Assignment
+from grader.authoring.audit import Attempt, try_answers
+from grader.pages.quiz.worked import QuizQuestion
+
+#: What fits on the sheet, and what is long enough for the line to need finding.
+_MOST_LINES, _WIDEST, _FEWEST_LINES = 18, 110, 5
+_MOST_EXERCISES, _MOST_CHANGES, _SECONDS = 4, 4, 5
+_PAIRS = [
+    *[(ast.Add, ast.Sub), (ast.Mult, ast.Div), (ast.And, ast.Or), (ast.BitAnd, ast.BitOr)],
+    *[(ast.Lt, ast.LtE), (ast.Gt, ast.GtE), (ast.Eq, ast.NotEq), (ast.USub, ast.UAdd)],
+]
+_OTHER: dict[Any, Any] = dict(_PAIRS) | {b: a for a, b in _PAIRS} | {ast.Pow: ast.Mult}
+#: It gives the outcome of an exercise's tests on some code.
+Tester = Callable[[str, str], Outcome]
+
+
+def _changes(node: ast.AST) -> Iterator[tuple[str, object]]:
+    if type(op := getattr(node, "op", None)) in _OTHER:
+        yield "op", _OTHER[type(op)]()
+    if isinstance(node, ast.Compare):
+        for i, op in enumerate(node.ops):
+            if type(op) in _OTHER:
+                yield "ops", [*node.ops[:i], _OTHER[type(op)](), *node.ops[i + 1 :]]
+    if isinstance(node, ast.Constant) and isinstance(node.value, bool):
+        yield "value", not node.value
+    elif isinstance(node, ast.Constant) and isinstance(node.value, int | float):
+        yield from (("value", node.value + step) for step in (1, -1))
+
+
+def mutants(source: str) -> Iterator[str]:
+    """Yield the code with each operator or number changed in turn."""
+    tree = ast.Module(parse(source), [])
+    for i, node in enumerate(ast.walk(tree)):
+        for field, value in _changes(node):
+            setattr(list(ast.walk(changed := copy.deepcopy(tree)))[i], field, value)
+            yield ast.unparse(changed)
+
+
+def plain_code(source: str) -> str:
+    """Return a cell's imports and definitions with no comments, docstrings or annotations.
+
+    It is laid out afresh, so that the changed line does not look different from the others.
+    """
+    kept: list[ast.stmt] = [node for node in parse(source) if isinstance(node, DEFINITION + IMPORT)]
+    tree = ast.Module(copy.deepcopy(kept), [])
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+            node.body = node.body[1:] or [ast.Pass()]
+    return "\n".join(filter(None, ast.unparse(tree).split("\n")))
+
+
+@contextmanager
+def tester(assignment: Assignment) -> Iterator[Tester]:
+    """Start a sandbox when it is first needed, and keep it for one piece of code after another."""
+    limits = assignment.settings.limits.model_copy(update={"test_seconds": _SECONDS})
+    hasty = replace(assignment, settings=assignment.settings.model_copy(update={"limits": limits}))
+    waiting: list[Attempt] = []
+    with closing(try_answers(hasty, iter(waiting.pop, None))) as outcomes:
+
+        def test(exercise: str, source: str) -> Outcome:
+            waiting.append(Attempt(exercise, "", source))
+            return next(outcomes)[1]
+
+        yield cache(test)
+
+
+def _question(exercise: str, model: str, code: str, changed: str, outcome: Outcome) -> QuizQuestion:
+    pairs = enumerate(zip(code.split("\n"), changed.split("\n"), strict=True), 1)
+    number, was, now = next((n, a.strip(), b.strip()) for n, (a, b) in pairs if a != b)
+    # The stub in the handout has this docstring too.
+    given = [ast.get_docstring(n) for n in parse(model) if isinstance(n, ast.FunctionDef)]
+    task = (
+        f" The handout described it like this: “{given[-1].splitlines()[0]}”"
+        if given and given[-1]
+        else ""
+    )
+    ask = (
+        f"This is your own `{exercise}`, without its comments.{task} We have changed one operator "
+        "or number in it. Which line is now wrong, what should it be, and what goes wrong in the "
+        "result?"
+    )
+    key = (
+        f"**Line {number}.** Give 1 for that line, with a correction that works. Give 1 for saying "
+        "truly what the changed code does wrong, in any words. The check's view of it is below."
+    )
+    said = "\n".join(outcome.diagnosis.split("\n✗")[0].split("\n")[:8])
+    evidence = f"They wrote:  {was}\nSheet has:   {now}\n\n{said}"
+    return QuizQuestion("Your own code", ask, key, code=changed, evidence=evidence)
+
+
+def changed_line(
+    chance: Random,
+    answers: Mapping[str, str],
+    models: Mapping[str, str],
+    first: Sequence[str],
+    test: Tester,
+) -> tuple[str, QuizQuestion] | None:
+    """Return an exercise and the question on it. Those in `first` are tried before the others."""
+    codes = {exercise: plain_code(answers[exercise]) for exercise in sorted(answers)}
+    lines = {e: code.split("\n") for e, code in codes.items() if code != plain_code(models[e])}
+    fitting = [
+        e
+        for e, own in lines.items()
+        if 1 < len(own) <= _MOST_LINES and max(map(len, own)) <= _WIDEST
+    ]
+    chance.shuffle(fitting)
+    fitting.sort(key=lambda e: (e not in first, len(lines[e]) < _FEWEST_LINES))
+    for exercise in fitting[:_MOST_EXERCISES]:
+        changes = [plain_code(each) for each in mutants(codes[exercise])]
+        if not changes or test(exercise, codes[exercise]).share < 1:
+            continue
+        for changed in chance.sample(changes, min(len(changes), _MOST_CHANGES)):
+            outcome = test(exercise, changed)
+            # A crash or a hang says little about what the code means.
+            if outcome.share < 1 and (set(Kind) - {Kind.FAILED}).isdisjoint(outcome.kinds):
+                return exercise, _question(
+                    exercise, models[exercise], codes[exercise], changed, outcome
+                )
+    return None
