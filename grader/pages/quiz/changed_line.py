@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
 from random import Random
+from textwrap import wrap
 from typing import Any
 
 from assignment2.checks.core import Kind
@@ -21,7 +22,7 @@ from grader.authoring.audit import Attempt, try_answers
 from grader.pages.quiz.worked import QuizQuestion
 
 #: What fits on the sheet, and what is long enough for the line to need finding.
-_MOST_LINES, _WIDEST, _FEWEST_LINES = 18, 110, 5
+_MOST_ROWS, _COLUMNS, _FEWEST_ROWS = 18, 90, 5
 _MOST_EXERCISES, _MOST_CHANGES, _SECONDS = 4, 4, 5
 _PAIRS = [
     *[(ast.Add, ast.Sub), (ast.Mult, ast.Div), (ast.And, ast.Or), (ast.BitAnd, ast.BitOr)],
@@ -97,9 +98,9 @@ def _question(exercise: str, model: str, code: str, changed: str, outcome: Outco
         else ""
     )
     ask = (
-        f"This is your own `{exercise}`, without its comments.{task} We have changed one operator "
-        "or number in it. Which line is now wrong, what should it be, and what goes wrong in the "
-        "result?"
+        f"This is your own `{exercise}`, laid out afresh with no comments.{task} We have changed "
+        "one operator or value in it. Which line is now wrong, what should it be, and what goes "
+        "wrong in the result?"
     )
     key = (
         f"**Line {number}.** Give 1 for that line, with a correction that works. Give 1 for saying "
@@ -119,14 +120,10 @@ def changed_line(
 ) -> tuple[str, QuizQuestion] | None:
     """Return an exercise and the question on it. Those in `first` are tried before the others."""
     codes = {exercise: plain_code(answers[exercise]) for exercise in sorted(answers)}
-    lines = {e: code.split("\n") for e, code in codes.items() if code != plain_code(models[e])}
-    fitting = [
-        e
-        for e, own in lines.items()
-        if 1 < len(own) <= _MOST_LINES and max(map(len, own)) <= _WIDEST
-    ]
+    rows = {e: sum(len(wrap(n, _COLUMNS)) for n in code.split("\n")) for e, code in codes.items()}
+    fitting = [e for e in codes if rows[e] <= _MOST_ROWS and codes[e] != plain_code(models[e])]
     chance.shuffle(fitting)
-    fitting.sort(key=lambda e: (e not in first, len(lines[e]) < _FEWEST_LINES))
+    fitting.sort(key=lambda e: (e not in first, rows[e] < _FEWEST_ROWS))
     for exercise in fitting[:_MOST_EXERCISES]:
         changes = [plain_code(each) for each in mutants(codes[exercise])]
         if not changes or test(exercise, codes[exercise]).share < 1:

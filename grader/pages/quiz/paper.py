@@ -57,17 +57,16 @@ class _Drawing:
         )
 
     def paper(self, s: Standing, first: Sequence[str], test: Tester | None) -> Paper:
-        # Each question has its own stream, so that new work from a student changes only its own.
         chances = [Random(digest(self.seed, s.student, number)) for number in range(4)]
-        kinds = sorted(
-            chances[1].sample([*NUMERIC], len(NUMERIC)), key=self.not_taught.__contains__
-        )
-        numeric, *spare = (NUMERIC[kind](chances[1]) for kind in kinds)
         result = s.record.result if s.record.is_graded else None
         wrong = {e for e, outcome in result.tests.items() if outcome.share < 1} if result else set()
         answers = own_answers(self.course, s)
         answers = {e: answers[e] for e in (self.coded & answers.keys()) - wrong}
         found = test and changed_line(chances[2], answers, self.models, first, test)
+        # The code that is printed must not show how to do the question above it.
+        kinds = chances[1].sample([*NUMERIC], len(NUMERIC))
+        kinds.sort(key=lambda kind: (bool(found and kind == found[0]), kind in self.not_taught))
+        numeric, *spare = (NUMERIC[kind](chances[1]) for kind in kinds)
         exercise, on_code = found or ("", spare.pop(0))
         predictions = (
             prediction(chances[3], run) for run in (result.notebooks.values() if result else ())

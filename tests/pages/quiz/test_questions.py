@@ -97,7 +97,7 @@ def quizzed(tmp_path_factory):
     longest = (
         f"def adam_step(theta, grad, m, v, t, lr, beta1, beta2, eps):\n    note = {MARKUP!r}\n"
     )
-    longest += "".join(f"    unused_{i} = '{'x' * 90}'\n" for i in range(12))
+    longest += "".join(f"    unused_{i} = '{'x' * 70}'\n" for i in range(12))
     longest += renamed(model_answers(course.masters)["adam_step"], "2").partition('"""\n')[2]
     needs_a_helper = "def softmax(x):\n    e = exp_of(x - x.max(-1, keepdims=True))\n    return e / e.sum(-1, keepdims=True)"
     for student, answers in {
