@@ -1,21 +1,21 @@
 """The quiz question that shows a student their own function with one line changed.
 
-A change is used only if the exercise's tests pass without it and catch it. Both versions run in the
-sandbox, among the model answers, so a function that needs a helper from another cell is not used.
+A change is used only if the exercise's public check passes without it and catches it. Both versions
+run in the sandbox, among the model answers, so a function that needs another cell is not used.
 """
 
 import ast
-import copy
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from random import Random
 from textwrap import wrap
 from typing import Any
 
 from assignment2.checks.core import Kind
-from assignment2.notebook.statements import DEFINITION, IMPORT, parse
+from assignment2.notebook.statements import DEFINITION, IMPORT, UNREADABLE, parse, syntax_tree
 from assignment2.running.outcomes import Outcome
 from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, try_answers
@@ -48,20 +48,26 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, object]]:
 
 def mutants(source: str) -> Iterator[str]:
     """Yield the code with each operator or number changed in turn."""
-    tree = ast.Module(parse(source), [])
-    for i, node in enumerate(ast.walk(tree)):
-        for field, value in _changes(node):
-            setattr(list(ast.walk(changed := copy.deepcopy(tree)))[i], field, value)
-            yield ast.unparse(changed)
+    tree = syntax_tree(source)
+    for node in ast.walk(tree):
+        for field, value in [*_changes(node)]:
+            original = getattr(node, field)
+            setattr(node, field, value)
+            yield ast.unparse(tree)
+            setattr(node, field, original)
 
 
+@lru_cache(1024)
 def plain_code(source: str) -> str:
     """Return a cell's imports and definitions with no comments, docstrings or annotations.
 
     It is laid out afresh, so that the changed line does not look different from the others.
     """
     kept: list[ast.stmt] = [node for node in parse(source) if isinstance(node, DEFINITION + IMPORT)]
-    tree = ast.Module(copy.deepcopy(kept), [])
+    try:
+        tree = syntax_tree(ast.unparse(ast.Module(kept, [])))  # `parse` shares its own nodes
+    except UNREADABLE:
+        return ""
     for node in ast.walk(tree):
         if isinstance(node, ast.arg):
             node.annotation = None
@@ -69,14 +75,20 @@ def plain_code(source: str) -> str:
             node.returns = None
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
             node.body = node.body[1:] or [ast.Pass()]
-    return "\n".join(filter(None, ast.unparse(tree).split("\n")))
+    code = re.sub(r"(?<!\w)\+(?=[\w(])", "", ast.unparse(tree))  # +1 would stand out
+    return "\n".join(filter(None, code.split("\n")))
 
 
 @contextmanager
 def tester(assignment: Assignment) -> Iterator[Tester]:
     """Start a sandbox when it is first needed, and keep it for one piece of code after another."""
     limits = assignment.settings.limits.model_copy(update={"test_seconds": _SECONDS})
-    hasty = replace(assignment, settings=assignment.settings.model_copy(update={"limits": limits}))
+    public = {
+        name: master | {"cells": [cell | {"source": cell.public} for cell in master.cells]}
+        for name, master in assignment.masters.items()
+    }
+    settings = assignment.settings.model_copy(update={"limits": limits})
+    hasty = replace(assignment, masters=public, settings=settings)
     waiting: list[Attempt] = []
     with closing(try_answers(hasty, iter(waiting.pop, None))) as outcomes:
 
@@ -125,10 +137,10 @@ def changed_line(
     chance.shuffle(fitting)
     fitting.sort(key=lambda e: (e not in first, rows[e] < _FEWEST_ROWS))
     for exercise in fitting[:_MOST_EXERCISES]:
-        changes = [plain_code(each) for each in mutants(codes[exercise])]
+        changes = [*mutants(codes[exercise])]
         if not changes or test(exercise, codes[exercise]).share < 1:
             continue
-        for changed in chance.sample(changes, min(len(changes), _MOST_CHANGES)):
+        for changed in map(plain_code, chance.sample(changes, min(len(changes), _MOST_CHANGES))):
             outcome = test(exercise, changed)
             # A crash or a hang says little about what the code means.
             if outcome.share < 1 and (set(Kind) - {Kind.FAILED}).isdisjoint(outcome.kinds):

@@ -25,7 +25,7 @@ _KINDS = {
     "coordination": "words that are joined to an earlier one, as by *and* (`coordination`)",
 }
 _REASONS = (
-    "such a head is close by, where the features can see it, or the tags alone decide it",
+    "the head is close by, where the features can see it, or the tags alone decide it",
     "these words are a mix of easy and hard cases, like the treebank as a whole",
     "several heads are grammatical and only meaning decides, or the head is far off, so that it "
     "is outside the features or needs many greedy moves in a row to be right",
@@ -176,7 +176,7 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
     kinds = {_KINDS[k]: pair for k, pair in run.profile.kinds.items() if k in _KINDS}
     rates = {words: 100 * wrong / every for words, (wrong, every) in kinds.items() if every >= 30}
     for span, uas in run.profile.arcs.items():
-        rates[f"words whose right head is at a distance of {span} from them"] = 100 - uas
+        rates[f"words whose true head is at a distance of {span} (1 is the next word)"] = 100 - uas
     low, high = round(overall / 1.5, 1), round(overall * 1.5, 1)
     bands: dict[int, list[str]] = {}
     for words, rate in rates.items():
@@ -184,7 +184,9 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
             bands.setdefault((rate > low) + (rate > high), []).append(words)
     if not bands:
         return None
-    words = chance.choice(bands[band := chance.choice(sorted(bands))])
+    # This is between making every answer as likely, and making every question as likely.
+    (band,) = chance.choices([*bands], [len(own) ** 0.5 for own in bands.values()])
+    words = chance.choice(bands[band])
     ask = (
         f"At grading, your parser of notebook 4 gave the wrong head to {overall:.1f}% of the dev "
         f"words. Now count only {words}. Predict its error rate on those: (a) under {low:g}%, "
@@ -192,6 +194,6 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
     )
     key = (
         f"**({'abc'[band]})**, since it was {rates[words]:.1f}%. Give 1 for that letter, and 1 "
-        f"for a reason that supports it, such as that {_REASONS[band]}."
+        f"for a reason that supports it. For example: {_REASONS[band]}."
     )
     return QuizQuestion("Your own parser", ask, key)
