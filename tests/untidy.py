@@ -44,7 +44,7 @@ class Student:
             if self.chance(0.6 if master.bonus else 0.15 if is_optional else 0):
                 self.files[f"{name}.ipynb"] = copy.deepcopy(self.handout[f"{name}.ipynb"])
                 self.begun.remove(name)
-                if master.bonus and self.chance(0.5):
+                if self.chance(0.5):
                     del self.files[f"{name}.ipynb"]
 
     def _write(self, by_hand):

@@ -75,5 +75,8 @@ def account_for(
         found = account.written[e.name].digest if e.written else code_digest(masters, account, e)
         account.digests[e.name] = found
     account.review += [*handed.unread, *account.earlier.review]
-    account.review += misplaced_code(masters, given, handed, account)
+    required = (e for e in exercises(masters) if e.written and not e.bonus)
+    asked = (account.written[e.name] for e in required if e.notebook in account.files)
+    expected = {extra.file for answer in asked for extra in answer.extras}
+    account.review += misplaced_code(masters, given, handed, account, expected)
     return account

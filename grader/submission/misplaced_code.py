@@ -47,9 +47,12 @@ def _not_run(
 
 
 def misplaced_code(
-    masters: Masters, given: Given, handed: HandedIn, work: Submission
+    masters: Masters, given: Given, handed: HandedIn, work: Submission, expected: Collection[str]
 ) -> Iterator[ReviewFlag]:
-    """Flag an exercise that is not started but is defined elsewhere, or may be in a scan."""
+    """Flag an exercise that is not started but is defined elsewhere, or may be in a scan.
+
+    The files in `expected` are taken to be written answers, and not to stand for a notebook.
+    """
     coded = {cell.id for cell in cells_in(masters, Role.ANSWER)}
     texts = list(_not_run(masters, given, handed, work)) if coded - work.answers.keys() else []
     for file, place, text in texts:
@@ -63,7 +66,9 @@ def misplaced_code(
                 )
             elif own or is_named:
                 yield flag("notebook-in-another-form", file=file, notebook=name)
-    unreadable = [file for file, place, text in texts if not place and not text.strip()]
+    unreadable = [
+        file for file, place, text in texts if not (place or text.strip() or file in expected)
+    ]
     absent = [
         n for n, m in masters.items() if n not in work.files and exercises_in(m) and not m.bonus
     ]

@@ -281,7 +281,10 @@ if encoder:
 def head_scores(
     H: torch.Tensor, W_q: torch.Tensor, W_k: torch.Tensor, lengths: torch.Tensor
 ) -> torch.Tensor:
-    """For H of shape (b, n, d) and lengths of shape (b,), the (b, n, n) scores S."""
+    """For H of shape (b, n, d) and lengths of shape (b,), the (b, n, n) scores S.
+
+    Position 0 is ROOT, which `lengths` does not count. A head that is not allowed scores -inf.
+    """
     ### BEGIN SOLUTION
     Q, K = H @ W_q, H @ W_k
     S = Q @ K.mT / K.shape[-1] ** 0.5

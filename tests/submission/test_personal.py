@@ -231,7 +231,7 @@ def test_moves_that_are_checked_against_the_sentence_are_still_by_hand(course, l
 
 
 @one_class
-@pytest.mark.slow
+@pytest.mark.release
 def test_answers_to_someone_elses_cases_are_not_something_to_teach_again(course, graded):
     assert personal_points(copier := one(course, "respelt"), course) == 0
     assert named_mistakes(course, [one(course, "copied")])

@@ -10,11 +10,12 @@ from grader.scores.standings import standings
 from grader.scores.update import grade_class
 
 
+@pytest.mark.release
 @pytest.mark.parametrize(
     "make, size",
     [
-        pytest.param(fixture_course, 32, marks=pytest.mark.slow),
-        pytest.param(real_course, 100, marks=pytest.mark.release),
+        (fixture_course, 32),
+        (real_course, 100),
     ],
 )
 def test_at_most_three_in_a_hundred_are_in_review_and_every_answer_is_shown(tmp_path, make, size):

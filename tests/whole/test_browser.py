@@ -28,6 +28,7 @@ from assignment2.treebank import sentence
 from grader.authoring.release import write_handout
 from grader.course import NAME, init_course
 from grader.scores.gradebook import open_gradebook
+from grader.scores.override import override
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium")]
@@ -176,6 +177,14 @@ def test_a_ta_marks_written_answers(page, course, tmp_path):
         type_in("#why", "2.5")
         type_in("#why-comment", "Say which law.")
         assert page.title() != "run"
+        override(course, "ada", "why", 1, "at the desk, while this page is open")
+        page.fill("#why", "3")
+        page.locator("#why").blur()
+        warning = """[...document.querySelectorAll(".glyphicon-refresh")]
+            .some((icon) => getComputedStyle(icon, "::after").visibility == "visible")"""
+        page.wait_for_function(warning)
+        page.screenshot(path="/tmp/fg.png")
+        assert override(course, "ada", "why", None, "it was a test").written == 2.5
         page.goto(f"{url}/formgrader/submissions/{ids[1]}/")
         expect(page.locator(".full-credit:visible")).to_have_count(0)
         type_in("#opinion_extra_credit", "1")

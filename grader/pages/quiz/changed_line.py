@@ -104,19 +104,17 @@ def _question(exercise: str, model: str, code: str, changed: str, outcome: Outco
     number, was, now = next((n, a.strip(), b.strip()) for n, (a, b) in pairs if a != b)
     # The stub in the handout has this docstring too.
     given = [ast.get_docstring(n) for n in parse(model) if isinstance(n, ast.FunctionDef)]
-    task = (
-        f" The handout described it like this: “{given[-1].splitlines()[0]}”"
-        if given and given[-1]
-        else ""
-    )
+    task = "".join(f" The handout said: “{' '.join(text.split())}”" for text in given[-1:] if text)
+    task += " `MOVES` is `(SHIFT, LEFT, RIGHT)`." if "MOVES" in code else ""
     ask = (
         f"This is your own `{exercise}`, laid out afresh with no comments.{task} We have changed "
         "one operator or value in it. Which line is now wrong, what should it be, and what goes "
         "wrong in the result?"
     )
     key = (
-        f"**Line {number}.** Give 1 for that line, with a correction that works. Give 1 for saying "
-        "truly what the changed code does wrong, in any words. The check's view of it is below."
+        f"**Line {number}.** Give 1 for that line, with a correction that works. Separately, give "
+        "1 for a specific effect of the change; “wrong results” is not one. The check below shows "
+        "the first effect that it met, and any other that follows from the line is as good."
     )
     said = "\n".join(outcome.diagnosis.split("\n✗")[0].split("\n")[:8])
     evidence = f"They wrote:  {was}\nSheet has:   {now}\n\n{said}"
@@ -137,7 +135,7 @@ def changed_line(
     chance.shuffle(fitting)
     fitting.sort(key=lambda e: (e not in first, rows[e] < _FEWEST_ROWS))
     for exercise in fitting[:_MOST_EXERCISES]:
-        changes = [*mutants(codes[exercise])]
+        changes = [each for each in mutants(codes[exercise]) if not re.search(r"-0(?![.\d])", each)]
         if not changes or test(exercise, codes[exercise]).share < 1:
             continue
         for changed in map(plain_code, chance.sample(changes, min(len(changes), _MOST_CHANGES))):

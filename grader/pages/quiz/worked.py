@@ -1,5 +1,6 @@
 """Quiz questions that are worked by hand. Each key comes from running a model answer."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,7 +12,7 @@ import numpy as np
 from assignment2 import transitions
 from assignment2.datasets import treebank_file
 from assignment2.diagrams import draw_tree
-from assignment2.transitions import ROOT, Configuration
+from assignment2.transitions import Configuration
 from assignment2.treebank import Sentence, read_treebank
 from grader.authoring.audit import model_answers
 from grader.execution.results import NotebookResult
@@ -80,18 +81,27 @@ def _steps(s: Sentence) -> Iterator[tuple[list[int], list[int], str]]:
         _model()["apply_move"](config, move, label)
 
 
+@cache
+def _positions() -> list[list[tuple[Sentence, list[int], list[int], str]]]:
+    """Return (sentence, stack, buffer, next moves) for each place to start from, by those moves.
+
+    The moves always include the oracle's one hard choice: to make a right arc, or to wait.
+    """
+    found = defaultdict(list)
+    for s in _unseen_sentences():
+        steps = list(_steps(s))
+        for start in range(len(steps) - _MOVES_ASKED):
+            asked = steps[start : start + _MOVES_ASKED]
+            moves = ", ".join(move.upper() for _, _, move in asked)
+            if any(b and a[2:] and s.heads[a[-1] - 1] == a[-2] for a, b, _ in asked):
+                found[moves].append((s, *steps[start][:2], moves))
+    return [own for own in found.values() if len(own) >= 10]
+
+
 def oracle_moves(chance: Random) -> QuizQuestion:
-    """Ask for moves that include the oracle's one hard choice: to make a right arc, or to wait."""
-    s = chance.choice(_unseen_sentences())
-    steps, words = list(_steps(s)), ["ROOT", *s.words]
-    choices = [
-        i
-        for i, (stack, buffer, _) in enumerate(steps)
-        if buffer and len(stack) > 2 and s.heads[stack[-1] - 1] == stack[-2] != ROOT
-    ]
-    start = min(chance.choice(choices or [5]) - chance.randrange(3), len(steps) - _MOVES_ASKED - 1)
-    stack, buffer = (", ".join(f"{words[w]} ({w})" for w in own) for own in steps[start][:2])
-    moves = ", ".join(move.upper() for _, _, move in steps[start : start + _MOVES_ASKED])
+    s, on_the_stack, waiting, moves = chance.choice(chance.choice(_positions()))
+    words = ["ROOT", *s.words]
+    stack, buffer = (", ".join(f"{words[w]} ({w})" for w in own) for own in (on_the_stack, waiting))
     ask = (
         "This is the right tree, with arrows from heads to dependents. A parse is under way.\n\n"
         f"**Stack,** top last: {stack}\n\n**Buffer:** {buffer}\n\n"
@@ -114,11 +124,11 @@ def _vectors(chance: Random, count: int, base: tuple[int, int]) -> tuple[Any, An
     return v, U, f"The centre vector is $v = {_pair(v)}$, and the outside vectors are {outside}."
 
 
-def _gradients(ask: str, working: str, found: Any, word: int) -> QuizQuestion:
+def _gradients(title: str, ask: str, working: str, found: Any, word: int) -> QuizQuestion:
     by_v, by_u = r"$\partial J / \partial v$", rf"$\partial J / \partial u_{word + 1}$"
     grad_v, grad_u = (_pair(np.round(each, 6)) for each in (found[1], found[2][:, word]))
     key = f"{by_v} = **{grad_v}** and {by_u} = **{grad_u}**. Give 1 for each. {working}"
-    return QuizQuestion("Two gradients", f"{ask} Work out {by_v} and {by_u}, as numbers.", key)
+    return QuizQuestion(title, f"{ask} Work out {by_v} and {by_u}, as numbers.", key)
 
 
 def softmax_gradient(chance: Random) -> QuizQuestion:
@@ -127,7 +137,7 @@ def softmax_gradient(chance: Random) -> QuizQuestion:
     loss = rf"$J = -\ln \hat y_{o + 1}$, where $\hat y$ is the softmax of the scores $u_w \cdot v$"
     ask = f"{given} Word {o + 1} is observed, so the loss is {loss}."
     working = r"The scores are equal, so each $\hat y_w$ is 1/4."
-    return _gradients(ask, working, _model()["naive_softmax"](v, o, U), o)
+    return _gradients("The softmax loss", ask, working, _model()["naive_softmax"](v, o, U), o)
 
 
 def sampling_gradient(chance: Random) -> QuizQuestion:
@@ -140,7 +150,7 @@ def sampling_gradient(chance: Random) -> QuizQuestion:
     ask += rf"The loss is {loss}, where $\sigma$ is the sigmoid."
     working = f"Every score is 0, so each sigmoid is 1/2, and word {twice + 1} counts twice."
     found = _model()["negative_sampling"](v, o, negatives, U)
-    return _gradients(ask, working, found, twice)
+    return _gradients("Negative sampling", ask, working, found, twice)
 
 
 def adam_step(chance: Random) -> QuizQuestion:
@@ -176,11 +186,11 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
     kinds = {_KINDS[k]: pair for k, pair in run.profile.kinds.items() if k in _KINDS}
     rates = {words: 100 * wrong / every for words, (wrong, every) in kinds.items() if every >= 30}
     for span, uas in run.profile.arcs.items():
-        rates[f"words whose true head is at a distance of {span} (1 is the next word)"] = 100 - uas
+        rates[f"words whose true head is at a distance of {span}, on either side"] = 100 - uas
     low, high = round(overall / 1.5, 1), round(overall * 1.5, 1)
     bands: dict[int, list[str]] = {}
     for words, rate in rates.items():
-        if all(abs(rate - edge) > edge / 10 for edge in (low, high)):  # or it would be a toss-up
+        if all(abs(rate - edge) > edge / 7 for edge in (low, high)):  # or it would be a toss-up
             bands.setdefault((rate > low) + (rate > high), []).append(words)
     if not bands:
         return None
@@ -188,12 +198,13 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
     (band,) = chance.choices([*bands], [len(own) ** 0.5 for own in bands.values()])
     words = chance.choice(bands[band])
     ask = (
-        f"At grading, your parser of notebook 4 gave the wrong head to {overall:.1f}% of the dev "
+        f"At grading, your arc-standard parser gave the wrong head to {overall:.1f}% of the dev "
         f"words. Now count only {words}. Predict its error rate on those: (a) under {low:g}%, "
         f"(b) from {low:g}% to {high:g}%, or (c) over {high:g}%. Give one reason."
     )
     key = (
-        f"**({'abc'[band]})**, since it was {rates[words]:.1f}%. Give 1 for that letter, and 1 "
-        f"for a reason that supports it. For example: {_REASONS[band]}."
+        f"**({'abc'[band]})**, since it was {rates[words]:.1f}%. Give 1 for that letter. Whatever "
+        "their letter, give 1 for a true cause of these words being easy or hard for this parser. "
+        f"Only calling them easy or hard earns nothing. For example: {_REASONS[band]}."
     )
     return QuizQuestion("Your own parser", ask, key)

@@ -10,16 +10,15 @@ from bs4 import BeautifulSoup
 from helpers import call, contents, hand_in, notebooks, real_course
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from quizzed import MARKUP, is_confirmed, renamed, store_for_all, varied_class
+from quiz_reader import is_confirmed
 
 from assignment2.attachment_errors import Profile
 from assignment2.datasets import treebank_file
 from assignment2.treebank import read_treebank
+from benchmarks.quiz import grade_all_alike, renamed, varied_class
 from grader.authoring.audit import Attempt, model_answers, try_on_every_core
-from grader.authoring.release import model_submission
 from grader.course import SECRET, Course
 from grader.execution.results import NotebookResult
-from grader.execution.runner import grade_submission
 from grader.execution.sandbox import NO_SANDBOX
 from grader.pages.quiz.changed_line import plain_code
 from grader.pages.quiz.paper import draw_papers, own_answers, write_quiz
@@ -27,6 +26,8 @@ from grader.pages.quiz.worked import NUMERIC, oracle_moves, prediction
 from grader.scores.standings import standings
 from grader.submission.scans import pdf_text
 
+#: A student's own text, which a page must not run.
+MARKUP = "</li></ol><script>document.title = 'run'</script>"
 one_class = pytest.mark.xdist_group("quiz")
 
 
@@ -38,6 +39,7 @@ def trees():
     return found
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(seed=st.integers(), make=st.sampled_from([oracle_moves, *NUMERIC.values()]))
 def test_a_key_is_what_the_sheets_own_words_work_out_to(trees, seed, make):
@@ -49,7 +51,7 @@ def test_a_prediction_is_about_their_own_figures_and_never_a_toss_up(seed):
     kinds = {"pp": (30, 100), "vp": (15, 100), "modifier": (9, 100), "coordination": (9, 10)}
     run = NotebookResult(digest="", dev_uas=90, profile=Profile(88, kinds, {"1": 97.0}, {}))
     question = prediction(Random(seed), run)
-    answers = {"`pp`": "(c)", "`modifier`": "(b)", "distance of 1 ": "(a)"}
+    answers = {"`pp`": "(c)", "`modifier`": "(b)", "distance of 1,": "(a)"}
     (letter,) = (letter for words, letter in answers.items() if words in question.ask)
     assert question.key.startswith(f"**{letter}") and "to 10.0% of" in question.ask
 
@@ -149,7 +151,7 @@ def test_each_sheet_is_one_page(quizzed, browser, size):
 
 
 @one_class
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_same_quiz_is_drawn_again_and_another_round_or_secret_draws_another(quizzed, tmp_path):
     course = Course.open(shutil.copytree(quizzed[0].root, tmp_path / "course"))
     before = contents(course.root / "quiz")
@@ -178,7 +180,7 @@ def test_with_no_sandbox_no_code_is_run(quizzed, monkeypatch, capsys):
 def test_a_class_of_300(tmp_path, trees, browser):
     course = real_course(tmp_path / "course", epochs=1, gate=30.0)
     varied_class(course, 300)
-    store_for_all(course, grade_submission(course.assignment, model_submission(course.masters))[0])
+    grade_all_alike(course)
     folder, papers = write_quiz(course, [s for s in standings(course) if s.auto is not None], 1)
     assert len(papers) == 300 and check_papers(course, papers, trees) >= 290
     for size in ("A4", "Letter"):

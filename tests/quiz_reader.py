@@ -1,62 +1,8 @@
-"""A class to quiz, and a reader who answers its sheets from the sheets alone."""
+"""A reader who works out a quiz's answers from its sheets alone, by other means than the key."""
 
-import ast
-import random
 import re
-from collections import defaultdict
 
 import numpy as np
-from helpers import hand_in, notebooks
-
-from grader.authoring.audit import catalogued, model_answers
-from grader.execution.results import Result
-from grader.scores.records import Record, handed_in
-from grader.scores.sheets import read_submission
-from grader.scores.store import open_store
-from grader.scores.update import save_result
-
-#: A student's own text, which a page must not run.
-MARKUP = "</li></ol><script>document.title = 'run'</script>"
-
-
-def renamed(source, suffix):
-    """The same code with other names for its variables."""
-    tree = ast.parse(source)
-    names = [n for n in ast.walk(tree) if isinstance(n, ast.Name)]
-    own = {n.id for n in names if isinstance(n.ctx, ast.Store)}
-    own -= {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}
-    for name in (n for n in names if n.id in own):
-        name.id += suffix
-    return ast.unparse(tree)
-
-
-def varied_class(course, size):
-    """Each answer is a catalogued right one, or the model's, renamed. Some are wrong or missing."""
-    right, wrong = defaultdict(list), defaultdict(list)
-    for attempt in catalogued(course.masters):
-        (wrong if attempt.mistake else right)[attempt.exercise].append(attempt.source)
-    models = {e: source for e, source in model_answers(course.masters).items() if e in wrong}
-    models = {e: source for e, source in models.items() if not re.match("case_|moves_by", e)}
-    rows = ["student_id,name", "absent,Nobody Here"]
-    for number in range(size):
-        chance, answers = random.Random(number), {}
-        for e, model in models.items():
-            source = chance.choice(wrong[e] if chance.random() < 0.1 else [model, *right[e]])
-            try:
-                answers[e] = "" if chance.random() < 0.05 else renamed(source, f"_{number}")
-            except SyntaxError:
-                answers[e] = source
-        hand_in(course, f"s{number}", notebooks(course, f"Student {number}", **answers))
-        rows.append(f"s{number},Student {number}")
-    (course.root / "roster.csv").write_text("\n".join(rows), "utf-8")
-
-
-def store_for_all(course, result: Result):
-    """Give everyone one result, as if they had been graded."""
-    with open_store(course, syncs=True) as store:
-        for student in course.students():
-            account = read_submission(course, student, Record().copies)
-            save_result(store, student, handed_in(course, student)[1], result, account)
 
 
 def numbers(text):
