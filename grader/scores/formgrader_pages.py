@@ -24,6 +24,7 @@ _OPENS_SAFELY = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".he
 _STYLE = """<style>
 .rendered_html img { max-width: 100%; height: auto; border: 0 }
 @keyframes appear { to { visibility: visible } }
+.save-icon.glyphicon-refresh { display: inline-block !important; opacity: 1 !important }
 .save-icon.glyphicon-refresh::after {
   content: "Not saved. This may have been marked elsewhere: copy what you typed, and reload.";
   position: fixed; top: 0; left: 0; right: 0; z-index: 9999; padding: 1em; font: 16px sans-serif;

@@ -183,7 +183,6 @@ def test_a_ta_marks_written_answers(page, course, tmp_path):
         warning = """[...document.querySelectorAll(".glyphicon-refresh")]
             .some((icon) => getComputedStyle(icon, "::after").visibility == "visible")"""
         page.wait_for_function(warning)
-        page.screenshot(path="/tmp/fg.png")
         assert override(course, "ada", "why", None, "it was a test").written == 2.5
         page.goto(f"{url}/formgrader/submissions/{ids[1]}/")
         expect(page.locator(".full-credit:visible")).to_have_count(0)
