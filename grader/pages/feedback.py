@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from secrets import token_hex
 
 from nbformat import v4, writes
@@ -99,6 +100,18 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     return {}
 
 
+def _page_names(course: Course, submitted: Path) -> list[str]:
+    """Return the names to save a student's page under, which are those of their notebooks.
+
+    One is enough, unless they came through nbgrader's exchange. Its list of assignments says "no
+    feedback available" until every notebook that was submitted has a page.
+    """
+    own = sorted(path.stem for path in submitted.glob("*.ipynb"))
+    if own and all((submitted / name).is_file() for name in EXCHANGE_FILES):
+        return own
+    return [next((n for n in [*course.masters, *own] if n in own), next(iter(course.masters)))]
+
+
 def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: bool = True) -> int:
     """Write a page for each student who handed something in, and put those in feedback.zip."""
     zipped: dict[str, bytes] = {}
@@ -109,12 +122,10 @@ def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: b
     for s in handed_in:
         submitted, folder = (course.folder(step, s.student) for step in ("submitted", "feedback"))
         page = feedback_page(course, s)
-        # `nbgrader fetch_feedback` looks for a page named after a notebook that was handed in.
-        own = sorted(p.stem for p in submitted.glob("*.ipynb"))
-        name = next((n for n in [*course.masters, *own] if n in own), next(iter(course.masters)))
         for old in folder.glob("*.html"):
             old.unlink()
-        write_file(folder / f"{name}.html", page.encode())
+        for name in _page_names(course, submitted):
+            write_file(folder / f"{name}.html", page.encode())
         # `nbgrader release_feedback` stops the whole class at a student who lacks either file.
         for extra in EXCHANGE_FILES:
             known = (submitted / extra).is_file() and not (submitted / extra).is_symlink()

@@ -102,7 +102,10 @@ def _prose_lines(source: str) -> set[int]:
     prose = (n for n in strings if n in alone or re.search(r"\S\s+\S+\s+\S|\\", n.value))
     lines = enumerate(source.split("\n"))
     comments = {number for number, line in lines if re.search(r"#.*\w|^%%(latex|markdown)", line)}
-    return comments.union(*map(span, prose))
+    # "So, it is y" and "U @ (y_hat - y)" are valid Python, but they call and assign nothing.
+    idle = (n for n in alone if not any(isinstance(inner, ast.Call) for inner in ast.walk(n)))
+    phrases: list[Any] = [n for n in idle if len(ast.unparse(n).split()) > 2]
+    return comments.union(*map(span, [*prose, *phrases]))
 
 
 class _Finder:

@@ -155,5 +155,7 @@ def test_feedback_reaches_a_student_through_the_exchange(course, tmp_path):
     call("grader", "feedback", course.root)
     run("nbgrader", "release_feedback", "assignment2", *exchange, cwd=course.root)
     run("nbgrader", "fetch_feedback", *student, **as_student)
-    (page,) = (tmp_path / "home").rglob("*.html")
-    assert "0 / 20" in page.read_text("utf-8")
+    (page,) = {path.read_text("utf-8") for path in (tmp_path / "home").rglob("*.html")}
+    assert "0 / 20" in page
+    listed = run("nbgrader", "list", "--cached", *student[1:], **as_student)
+    assert "feedback already fetched" in listed

@@ -123,7 +123,7 @@ def plantings(draw):
     note(f"{how}, at {number}/{place}: {new} {output} {name} {other}")
 
     def plant(files):
-        """Return the notebook, if the words went into its code."""
+        """Return the notebook, if the words went into its code or into another copy of it."""
         cells = list(files.values())[number]["cells"]
         cells[:] = [each for each in cells if each["id"] != "help_used"]  # that answers nothing
         if how == "file":
@@ -147,7 +147,8 @@ def plantings(draw):
             cells.insert(place % len(cells), shown if how == "output" else new)
 
         is_in_code = old["cell_type"] == "code" if how == "within" else new["cell_type"] == "code"
-        return list(files)[number] if is_in_code and how in ("cell", "within") else ""
+        is_its_own = how == "other notebook" or (is_in_code and how in ("cell", "within"))
+        return list(files)[number] if is_its_own else ""
 
     return plant, words
 
@@ -232,6 +233,10 @@ def through_math(work):
     add_cell(work["1_word2vec.ipynb"], "derive_centre", "Math(r'\\text{zebra}')")
 
 
+def in_a_sentence_that_is_valid_python(work):
+    add_cell(work["1_word2vec.ipynb"], "derive_centre", "So, it is zebra")
+
+
 def in_a_pdf(work):
     work["answers.pdf"] = b"%PDF-1.4 zebra"
 
@@ -252,6 +257,7 @@ def pasted_from_another_question(work):
     [
         *(at_the_end, under_the_experiments_code, in_an_answers_docstring, through_math),
         *(in_a_pdf, in_another_answer, pasted_from_another_question),
+        in_a_sentence_that_is_valid_python,
     ],
 )
 def test_an_answer_out_of_its_place_is_no_final_zero(real, move):
