@@ -89,7 +89,7 @@ def test_solutions_earn_everything_and_the_release_nothing(staff):
     assert float(full["dev_uas"]) >= 88.5
     assert (blank["status"], blank["score"]) == ("graded", "0")
     pages = "".join(path.read_text("utf-8") for path in course.glob("autograded/**/*.ipynb"))
-    assert set(re.findall(r"Left over:\*\* (\S+)", pages)) == {"challenge.py"}
+    assert set(re.findall(r"Also handed in:\*\* (\S+)", pages)) == {"challenge.py"}
 
 
 @pytest.mark.release
