@@ -29,7 +29,7 @@ MESSAGES = {
         "{file} is not in the zip, because scans may come to {limit} MB in all. Make it smaller, "
         "or hand it in beside the zip"
     ),
-    "copies-differ": "{graded} and {file} have different answers; graded the first",
+    "copies-differ": "{graded} and {file} have different answers; the score is for {graded}",
     "two-answers": "{notebook}: {exercise} has two different answers",
     "code-below-its-test": "{notebook}: {exercise} fails, and needs code that is below its test",
     "answer-cell-gone": (

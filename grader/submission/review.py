@@ -12,7 +12,7 @@ STAFF_MESSAGES = {
         "history/{student}/uploads.json is damaged: collect the latest download again"
     ),
     "resubmitted-blank": "{notebook} was handed in again blank; superseded/ has the earlier one",
-    "notebook-in-another-form": "{file} may have code for {notebook} that no notebook has",
+    "notebook-in-another-form": "{file} may have code that their copy of {notebook} lacks",
     "answer-elsewhere": "{exercise} is not started, but {file} has one, in {place}",
     "answers-may-be-in-a-file": "there are no answers in {notebooks}, and {file} may hold them",
     "moodle-draft": "Moodle has it as a draft, which was never submitted",

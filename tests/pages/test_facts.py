@@ -53,7 +53,7 @@ def test_the_desk_shows_each_students_own_figures_and_saved_output(course):
         ta = TA(f"http://127.0.0.1:{port}/desk", "Ann")
         facts = ta.answer("ada", "opinion").soup.find(id="facts")
         assert not ta.answer("ada", "why").soup.find(id="facts")
-        assert "Five minutes with ada" in ta.open("/student/ada").follow("to ask them").text
+        assert "Five minutes with ada" in ta.open("/student/ada").follow("to ask in person").text
     other, said = facts.details.extract().get_text(), facts.get_text()
     assert f"Dev UAS {one(course).dev_uas:.2f}" in said and "RAN" in said and "wrong heads" in said
     assert f"UAS 99.9 {HOSTILE}" in said and "10%" not in said and "12.3" not in said

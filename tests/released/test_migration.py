@@ -229,7 +229,7 @@ def test_the_desk_of_a_hub_migrates_it_and_shows_what_was_decided(root):
     settings = "--ServerApp.jpserver_extensions=grader.pages.desk=True", f"--Desk.course={root}"
     with serving(port := free_port(), "jupyter-server", "--allow-root", *settings):
         ann = TA(f"http://127.0.0.1:{port}/desk", "Ann Marker")
-        assert "settled that more.zip: cannot be opened" in ann.open("/student/di").text
+        assert "review settled: more.zip: cannot be opened" in ann.open("/student/di").text
         assert "It answers why" in ann.open("/student/dee").text
         assert "The better one." in ann.answer("val").text
         assert ann.open("/review").follow("cy").press("Settle", reason="empty").status == 200

@@ -156,3 +156,16 @@ def test_feedback_fits_a_phone_and_fetches_nothing(browser, graded):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth") == 390 and asked == [address]
     assert page.evaluate("document.images[0].naturalWidth") == 1300
+
+
+def test_marking_from_a_students_page_returns_to_that_student(browser, graded):
+    with serving(port := free_port(), "grader", "mark", graded.root):
+        page = sit_down(browser, port, "Ann")
+        page.goto(f"http://127.0.0.1:{port}/desk/student/cyd")
+        page.locator("#why > summary").click()
+        page.locator("#why").get_by_role("link", name="Mark it on the rubric").click()
+        expect(page.get_by_role("button", name="Confirm, and return to this")).to_be_visible()
+        page.keyboard.press("a")
+        page.keyboard.press("Enter")
+        expect(page.locator("#why > summary")).to_contain_text("marked by Ann")
+    assert one(graded, "cyd").marks["why"].points == 3

@@ -213,7 +213,7 @@ def test_the_history_credits_an_edit_of_the_rubric_to_its_own_author(course, des
     ben.goto(f"{desk}/student/cyd")
     edit, mark = ben.locator("#decisions + table tr").all_inner_texts()
     assert "- 0.75 [law]" in edit and "Ben, 20" in edit and "Ann" not in edit
-    assert "1 points" in mark and "Ann Marker, 20" in mark and one(course, "cyd").written == 0.75
+    assert "1 point (" in mark and "Ann Marker, 20" in mark and one(course, "cyd").written == 0.75
 
 
 def test_a_changed_answer_has_the_old_one_and_its_mark_beside_it(course, desk, ann):

@@ -12,10 +12,10 @@ _ADVICE = {
         "folder under submitted/, and run `grader grade`. If it could not, settle this."
     ),
     "notebook-in-another-form answers-may-be-in-a-file answer-elsewhere": (
-        "Open the file, and read its code. If that deserves points, enter them below. Its "
-        "written answers are shown beside their questions, and are marked there."
+        "Open the file, and read its code. If that deserves points, enter them below. Mark "
+        "its written answers under Questions, as for any other student."
     ),
-    "resubmitted-blank": "If the blank notebook was a slip, count the earlier upload below.",
+    "resubmitted-blank": "If the blank notebook was a slip, grade the earlier upload below.",
     "copies-differ": (
         "Compare the copies below, and choose the one that the student meant to hand in. If you "
         "cannot tell, choose the more complete one. Choosing ends this review."

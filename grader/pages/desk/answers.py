@@ -69,7 +69,14 @@ def _scans(sheet: Sheet | None) -> dict[str, int]:
 
 
 class AnswerPage(Page):
-    """With `alone`, it is a regrade: the mark has a reason, and is not for identical answers."""
+    """With `alone`, it is a regrade: the mark has a reason, and is not for identical answers.
+
+    With `alone` or `back`, the TA came from a student's page, and returns there.
+    """
+
+    @property
+    def goes_back(self) -> bool:
+        return bool(self.text("alone") or self.text("back"))
 
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare()
@@ -108,6 +115,7 @@ class AnswerPage(Page):
             version=version(live.course, s, question),
             is_a_draft=bool(draft),
             is_alone=bool(self.text("alone")),
+            goes_back=self.goes_back,
             is_named=bool(self.text("names") or self.text("alone")),
             open_with=claims.get(group.key, self.tab).name,
             scans=_scans(sheet),
@@ -140,7 +148,7 @@ class AnswerPage(Page):
         wip.save_draft(live.store.db, question, group.key, self.tab.name, None)
         wip.save_place(live.store.db, s.owner, self.tab.name, self.text("page"))
         wip.release(live.store.db, question=question, key=group.key)
-        if is_alone:
+        if self.goes_back:
             return f"{self.url('student', s.student, saved=f'regrade-{question}')}#{question}"
         return self.url("question", question, "next", after=group.key, tab=self.tab.id)
 

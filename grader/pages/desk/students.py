@@ -63,14 +63,14 @@ class ConversationPage(FeedbackPage):
 
 def _describe(event: MarkEvent) -> str:
     selected = ", ".join(str(i) for i, item in enumerate(event.items, 1) if item.is_selected)
-    unit = "days" if event.what == DAYS_LATE else "points"
-    mark = f"{number(event.points)} {unit}" + (f", for rubric items {selected}" if selected else "")
+    unit = ("day" if event.what == DAYS_LATE else "point") + "s" * (event.points != 1)
+    mark = f"{number(event.points)} {unit}" + (f" (ticked: {selected})" if selected else "")
     said = {
         EventType.MARK: "the mark was removed" if event.points is None else mark,
         EventType.UNDO: "released" if event.what == "hold" else "the last change was taken back",
         EventType.COMMENT: f"the comment “{event.comment}”" if event.comment else "no comment",
         EventType.FLAG: f"flagged: {event.comment}" if event.comment else "no longer flagged",
-        EventType.REVIEW: f"settled that {'; '.join(describe(event.cleared))}",
+        EventType.REVIEW: f"review settled: {'; '.join(describe(event.cleared))}",
         EventType.HOLD: "the grade was put on hold",
         EventType.COPY: f"{''.join(event.chosen)} counts",
         EventType.PARTNER: f"the work of {''.join(event.chosen)} counts for {event.student}",

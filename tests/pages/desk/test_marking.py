@@ -72,7 +72,7 @@ def test_identical_answers_are_marked_once_even_if_one_is_graded_later(course, a
     assert one(course, "fay").marks["why"].comment == "Show it."
     assert in_formgrader(course, "fay") == 1.5
     assert (
-        "3 of 6 marked" in ann.open().text and "Ann Marker: 1.5 over 3 answers" in ann.open().text
+        "3 of 6 marked" in ann.open().text and "1.5 from Ann Marker (3 answers)" in ann.open().text
     )
 
 

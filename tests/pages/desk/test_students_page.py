@@ -16,15 +16,17 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 
 
 def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
+    assert "Choose the copy" in ann.answer("eve").text
     page = ann.open("/review").follow("eve")
     assert (
         "different answers" in page.text
         and "At last." in page.text
         and one(course, "eve").auto == 2
     )
-    page.press("Count this copy")
+    page.press("Grade this copy instead")
     assert (one(course, "eve").auto, one(course, "eve").review) == (7, [])
     assert "At last." in ann.answer("eve").text and not one(course, "eve").marks["opinion"].unmarked
+    assert "Choose the copy" not in ann.answer("eve").text
     grade_class(course, ["eve"], force=True)
     assert one(course, "eve").auto == 7
     hand_in(
@@ -43,10 +45,10 @@ def test_an_earlier_upload_can_be_the_one_that_counts(course, ann, tmp_path):
     grade_class(course)
     assert one(course).auto == 2
     override(course, "ada", "late_penalty", 0, "on time")
-    page = ann.open("/student/ada").press("Count this upload")
+    page = ann.open("/student/ada").press("Grade this upload instead")
     assert (one(course).auto, one(course).review) == (7, [])
     assert "np.sum" in page.follow("earlier upload").text and grade_class(course) == {}
-    page.press("Count this copy")
+    page.press("Grade this copy instead")
     assert one(course).auto == 2
 
 
