@@ -123,7 +123,7 @@ def plantings(draw):
     note(f"{how}, at {number}/{place}: {new} {output} {name} {other}")
 
     def plant(files):
-        """Return the notebook, if the words went into its code or into another copy of it."""
+        """Return the notebook, if the words went into its code, or under a question in a copy."""
         cells = list(files.values())[number]["cells"]
         cells[:] = [each for each in cells if each["id"] != "help_used"]  # that answers nothing
         if how == "file":
@@ -147,8 +147,12 @@ def plantings(draw):
             cells.insert(place % len(cells), shown if how == "output" else new)
 
         is_in_code = old["cell_type"] == "code" if how == "within" else new["cell_type"] == "code"
-        is_its_own = how == "other notebook" or (is_in_code and how in ("cell", "within"))
-        return list(files)[number] if is_its_own else ""
+        follows_a_question = any(
+            c["cell_type"] == "markdown" and c["metadata"].get("nbgrader", {}).get("solution")
+            for c in cells[:place]
+        )
+        is_its_own = is_in_code or (how == "other notebook" and follows_a_question)
+        return list(files)[number] if is_its_own and how not in ("file", "output") else ""
 
     return plant, words
 

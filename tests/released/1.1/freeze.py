@@ -157,7 +157,7 @@ def graded_course(folder):
     collect(course, again, days | {"rex": 3, "val": 2}, groups)
     run("grader", "grade", course.root)
     with desk(course) as ann:
-        saved(ann.open("/student/val").press("Grade this upload instead"))
+        saved(ann.open("/student/val").press("Count this upload"))
         saved(ann.answer("val").tick(2, 3))
     run("grader", "feedback", course.root)
     helpers.type_in(course, "ada", "opinion", 1, "Agreed.")
