@@ -1,8 +1,6 @@
 """What the notebooks import: treebanks, pictures and public checks. It holds no answers."""
 
-__version__ = "1.1.0"
-
-from assignment2.installation import explaining_failed_imports
+from assignment2.installation import __version__, explaining_failed_imports
 
 with explaining_failed_imports():
     from assignment2.datasets import load_treebank
@@ -12,6 +10,7 @@ with explaining_failed_imports():
 
 __all__ = [
     "Sentence",
+    "__version__",
     "attachment_scores",
     "load_answers",
     "load_treebank",

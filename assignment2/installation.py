@@ -13,8 +13,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import TracebackType
 
-from assignment2 import __version__
 from assignment2.exceptions import Explained
+
+__version__ = "1.1.0"
 
 PACKAGE = Path(__file__).resolve().parent
 #: Inside the package when installed, beside it in a checkout or an unzipped handout.

@@ -13,10 +13,10 @@ import numpy as np
 import torch
 
 from assignment2.checks.blame import naming_the_fault
+from assignment2.clock import within
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
 from assignment2.recipe import CHILDREN, SIZES, Recipe
-from assignment2.running.clock import within
 from assignment2.threads import torch_threads
 from assignment2.transitions import MOVES, Configuration
 from assignment2.treebank import Sentence

@@ -21,7 +21,7 @@ import sys
 from pathlib import Path
 from grader.authoring.release import model_submission
 from grader.course import change_settings, init_course
-from grader.files import write_folder
+from grader.common.files import write_folder
 course = init_course(Path(sys.argv[1]))
 change_settings(course.root, limits={"training_seconds": int(sys.argv[2])})
 answers = {"make_optimizer": sys.argv[3]} if sys.argv[3] else {}

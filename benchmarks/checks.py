@@ -6,8 +6,8 @@ from typing import Any
 
 from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
-from grader.masters import fill, read_masters, staff_folders
-from grader.settings import Settings
+from grader.course.settings import Settings
+from grader.course.source_notebooks import fill, read_masters, staff_folders
 
 if __name__ == "__main__":
     for master in fill(read_masters(staff_folders()), Settings()).values():

@@ -16,9 +16,9 @@ from statistics import median
 
 from benchmarks.common import timed
 from grader.authoring.release import model_submission
+from grader.common.files import write_zip
 from grader.course import init_course
 from grader.execution.runner import grade_submission
-from grader.files import write_zip
 from grader.scores.events import Marker
 from grader.scores.records import Record, load_record, save_record
 from grader.scores.store import MarkStore, open_store

@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from assignment2 import load_answers
-from grader.files import write_folder
-from grader.masters import as_files, read_masters, solved, staff_folders
+from grader.common.files import write_folder
+from grader.course.source_notebooks import as_files, read_masters, solved, staff_folders
 
 if TYPE_CHECKING:
     from assignment2.parsing import ParserCode

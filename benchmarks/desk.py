@@ -25,17 +25,17 @@ from playwright.sync_api import Page, sync_playwright
 from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
 from grader.authoring.release import model_submission
+from grader.common.files import write_folder
 from grader.course import NAME, Course, init_course
+from grader.course.source_notebooks import solved
 from grader.execution.runner import grade_submission
-from grader.files import write_folder
-from grader.masters import solved
 from grader.scores.answer_groups import LiveClass, Marking, confirming, handle
 from grader.scores.events import Marker
 from grader.scores.gradebook import open_gradebook
 from grader.scores.records import handed_in
 from grader.scores.store import open_store
 from grader.scores.update import save_result
-from grader.submission.account import account_for
+from grader.submission.parsed import account_for
 
 SIZE, TIMED = 500, "derive_centre"
 #: It resolves once another answer has been painted, with the time since Enter went down.

@@ -7,10 +7,10 @@ import re
 import sys
 from pathlib import Path
 
-from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, try_on_every_core
-from grader.masters import fill, read_masters, staff_folders
-from grader.settings import Settings
+from grader.course.assignment import Assignment
+from grader.course.settings import Settings
+from grader.course.source_notebooks import fill, read_masters, staff_folders
 
 ANSWERS = Path(__file__).with_name("fresh-answers.txt")
 

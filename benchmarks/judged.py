@@ -3,12 +3,12 @@
 from collections import Counter
 from unittest.mock import patch
 
-from assignment2.checks import exam
+from assignment2.checks import harness
 from assignment2.checks.core import Property
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import try_here
-from grader.masters import exercises, fill, read_masters, staff_folders
-from grader.settings import Settings
+from grader.course.settings import Settings
+from grader.course.source_notebooks import exercises, fill, read_masters, staff_folders
 
 #: The properties that the judge cannot confirm from what an answer returns.
 _CLAIMS = {"settings unchanged", "no side effects", "linear work", "no loop over rows"}
@@ -25,7 +25,7 @@ def main() -> None:
         each = points[exercise] / sum(p.weight for p in properties)
         claimed.update({p.name: each * p.weight for p in properties if p.name in _CLAIMS})  # type: ignore[misc]
 
-    with patch.object(exam, "run", weigh):
+    with patch.object(harness, "run", weigh):
         attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
         list(try_here(masters, attempts, is_public=True))
     for name, its_points in claimed.most_common():

@@ -11,13 +11,13 @@ import tempfile
 from pathlib import Path
 
 from grader.authoring.release import model_submission
+from grader.common.files import write_zip
 from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission
-from grader.files import write_zip
 from grader.scores.events import MarkEvent
 from grader.scores.records import handed_in, load_record, save_record
-from grader.scores.sheets import save_sheet
 from grader.scores.store import open_store
+from grader.scores.stored_answers import save_sheet
 
 _HEADER = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Last modified (submission)"
 

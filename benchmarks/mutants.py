@@ -4,11 +4,11 @@ import ast
 import sys
 from collections.abc import Iterator
 
-from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, model_answers, try_on_every_core
-from grader.masters import fill, read_masters, staff_folders
+from grader.course.assignment import Assignment
+from grader.course.settings import Limits, Settings
+from grader.course.source_notebooks import fill, read_masters, staff_folders
 from grader.pages.quiz.changed_line import mutants
-from grader.settings import Limits, Settings
 
 
 def attempts_on(exercise: str, source: str) -> Iterator[Attempt]:

@@ -9,8 +9,8 @@ from distributed import LocalCluster
 
 from benchmarks.common import timed
 from grader.authoring.release import model_submission
+from grader.common.files import write_folder
 from grader.course import init_course
-from grader.files import write_folder
 from grader.scores.gradebook import sync
 from grader.scores.standings import standings
 

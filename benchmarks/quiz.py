@@ -13,13 +13,13 @@ from assignment2.notebook.statements import is_python
 from benchmarks.common import timed
 from grader.authoring.audit import catalogued, model_answers
 from grader.authoring.release import model_submission
-from grader.bank import answers_of
+from grader.common.files import write_folder
 from grader.course import Course, init_course
+from grader.course.case_bank import answers_of
 from grader.execution.runner import grade_submission
-from grader.files import write_folder
 from grader.scores.records import handed_in
-from grader.scores.sheets import read_submission
 from grader.scores.store import open_store
+from grader.scores.stored_answers import read_submission
 from grader.scores.update import save_result
 
 

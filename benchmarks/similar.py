@@ -10,16 +10,16 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-from assignment2.notebook.dealing import NAME_CELL, slots
 from assignment2.notebook.notebooks import Role
+from assignment2.notebook.variants import NAME_CELL, slots
 from benchmarks.common import timed
 from benchmarks.synthetic import Student, make_class
 from grader.authoring.handout import student_files
 from grader.authoring.release import model_submission
-from grader.bank import answers_of
+from grader.common.files import write_folder
 from grader.course import Course, init_course
-from grader.files import write_folder
-from grader.masters import solved
+from grader.course.case_bank import answers_of
+from grader.course.source_notebooks import solved
 from grader.scores.standings import standings
 from grader.scores.update import grade_class
 

@@ -96,8 +96,8 @@ def textbook() -> Measured:
 
 def grading() -> Measured:
     from grader.authoring.release import model_submission
+    from grader.common.files import write_folder
     from grader.course import init_course
-    from grader.files import write_folder
     from grader.scores.standings import standings
 
     with tempfile.TemporaryDirectory() as folder:

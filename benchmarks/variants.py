@@ -5,7 +5,7 @@ from assignment2.recipe import Recipe
 from assignment2.training import train_parser
 from benchmarks.common import model_parser
 from grader.authoring.audit import read_catalogue
-from grader.masters import read_masters, staff_folders
+from grader.course.source_notebooks import read_masters, staff_folders
 
 _TRAINING = ("ParserNetwork", "make_optimizer", "train_step")
 

@@ -31,10 +31,10 @@ from assignment2.datasets import SPLITS, treebank_file
 from assignment2.exceptions import run_command
 from assignment2.notebook.released import FILE, course_file
 from grader.authoring.release import student_files
-from grader.bank import answers_of
 from grader.course import NAME, Course, change_settings, init_course
+from grader.course.case_bank import answers_of
+from grader.course.source_notebooks import as_files, solved
 from grader.lms.export import export_csv
-from grader.masters import as_files, solved
 from grader.scores.gradebook import open_gradebook
 from grader.scores.standings import standings
 from grader.scores.store import open_store

@@ -5,17 +5,33 @@ import re
 import sys
 import tomllib
 import zipfile
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib import import_module
 
+import grimp
 import pytest
 from helpers import ROOT, contents, run
 
 from grader.authoring.release import write_handout
-from grader.files import TEMPLATES
+from grader.common.files import TEMPLATES
 
 
 def test_imports_run_one_way():
     assert "0 broken" in run("lint-imports", "--no-cache", cwd=ROOT)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("assignment2", "grader", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > 100  # a cycle raises an error
+
+
+def test_no_two_classes_share_a_name():
+    paths = [path for top in ("assignment2", "grader") for path in (ROOT / top).rglob("*.py")]
+    nodes = (node for path in paths for node in ast.walk(ast.parse(path.read_bytes())))
+    names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert len(names) > 100 and not [name for name, count in names.items() if count > 1]
 
 
 def test_the_masters_import_only_what_students_have():

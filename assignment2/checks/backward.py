@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from assignment2.checks.arrays import call, close, slopes
 from assignment2.checks.cases import Case, Situations, agree, ban, once_right, unchanged
 from assignment2.checks.core import Function, Property, require, unpack
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 
 Params = dict[str, np.ndarray]
 _PARTS = ("loss", *(f"the gradient for {name}" for name in ("E", "W", "b1", "U", "b2")))

@@ -18,7 +18,7 @@ from assignment2.checks.core import (
     require,
     show,
 )
-from assignment2.checks.exam import counting_lines, examine
+from assignment2.checks.harness import counting_lines, examine
 from assignment2.checks.recorded import Record, long_record, records
 from assignment2.transitions import MOVES, SHIFT, Configuration
 

@@ -10,7 +10,7 @@ import numpy as np
 from assignment2.checks.arrays import close
 from assignment2.checks.cases import Case, Situations, agree, once_right
 from assignment2.checks.core import Function, Property, require, show, unpack
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 from assignment2.checks.recorded import made_at
 from assignment2.transitions import MOVES, SHIFT, Configuration
 

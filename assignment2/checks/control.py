@@ -7,7 +7,7 @@ import numpy as np
 from assignment2.checks.arrays import call, plain
 from assignment2.checks.cases import Case, once_right, unchanged
 from assignment2.checks.core import Function, Property, case, require, show
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 
 Corpus = list[list[str]]
 

@@ -22,7 +22,7 @@ from assignment2.checks.core import (
     require,
     show,
 )
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 from assignment2.checks.loops import train_loop
 from assignment2.datasets import load_treebank, title
 from assignment2.scoring import attachment_scores

@@ -9,7 +9,7 @@ import numpy as np
 from assignment2.checks.arrays import close
 from assignment2.checks.cases import Case, Situations, agree, once_right
 from assignment2.checks.core import Function, Property, require, show, unpack
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 
 #: Each parameter is known by its shape.
 _NAMES = {(2,): "a", (3, 2): "b"}

@@ -9,8 +9,8 @@ import numpy as np
 
 from assignment2.checks.cases import Case, Situations, agree, of_type, once_right, unchanged
 from assignment2.checks.core import Function, Property, require, show
-from assignment2.checks.exam import examine
-from assignment2.checks.forest import DEPTHS, DISTANCES, Forest, lightest, symmetric
+from assignment2.checks.harness import examine
+from assignment2.checks.random_trees import DEPTHS, DISTANCES, Forest, lightest, symmetric
 from assignment2.probing import spearman
 from assignment2.treebank import Sentence
 

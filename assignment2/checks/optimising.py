@@ -29,7 +29,7 @@ from assignment2.checks.core import (
     holds,
     require,
 )
-from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.harness import examine, seed_torch
 
 # The first optimizer makes torch import its compiler, which would add seconds to the first check.
 torch.optim.SGD([torch.zeros(1)])

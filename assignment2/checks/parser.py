@@ -13,9 +13,9 @@ from assignment2.checks import transitions
 from assignment2.checks.blame import failing_parts
 from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
 from assignment2.checks.core import Function, Property, require, run, show, unpack
-from assignment2.checks.exam import examine
-from assignment2.checks.forest import Forest
+from assignment2.checks.harness import examine
 from assignment2.checks.network import assigned_model, network
+from assignment2.checks.random_trees import Forest
 from assignment2.checks.recorded import Record, late_steps, steps
 from assignment2.checks.training import make_optimizer, predict, train_step
 from assignment2.datasets import load_treebank

@@ -17,7 +17,7 @@ from assignment2.checks.cases import (
     unchanged,
 )
 from assignment2.checks.core import Function, Property, beside_the_answer, require
-from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.harness import examine, seed_torch
 from assignment2.checks.network import operations
 from assignment2.probing import Probe
 

@@ -21,7 +21,7 @@ from assignment2.checks.core import (
     show,
     unpack,
 )
-from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.harness import examine, seed_torch
 
 
 def _groups(own: Sequence[dict[str, float]]) -> list[dict[str, Any]]:

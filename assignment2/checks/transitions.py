@@ -21,7 +21,7 @@ from assignment2.checks.core import (
     show,
     unpack,
 )
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 from assignment2.checks.recorded import Record, late_steps, records, steps
 from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
 

@@ -19,7 +19,7 @@ from assignment2.checks.cases import (
     unchanged,
 )
 from assignment2.checks.core import Function, Property, holds, require
-from assignment2.checks.exam import examine
+from assignment2.checks.harness import examine
 
 Inputs = dict[str, Any]
 _PARTS = ("loss", "grad_v", "grad_U")

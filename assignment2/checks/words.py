@@ -9,7 +9,7 @@ import torch
 
 from assignment2.checks.cases import Case, Situations, agree, once_right, unchanged
 from assignment2.checks.core import Function, Property, require
-from assignment2.checks.exam import examine, seed_torch
+from assignment2.checks.harness import examine, seed_torch
 from assignment2.checks.network import operations
 from assignment2.checks.probes import TENSOR, same_gradient
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.checks.core import Kind
-from assignment2.commands.home import Home, read_home
+from assignment2.commands.student_folder import Home, read_home
 from assignment2.installation import diagnosis
 from assignment2.notebook.copies import names_file
 from assignment2.notebook.notebooks import Cell, Role, gates_behind

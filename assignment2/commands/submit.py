@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from assignment2.commands.check import check
-from assignment2.commands.home import Home, read_home, without_large_outputs
+from assignment2.commands.student_folder import Home, read_home, without_large_outputs
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import RECEIPT
 from assignment2.running.receipt import write_receipt

@@ -11,8 +11,8 @@ from pathlib import Path
 from assignment2.exceptions import BadInput, listed
 from assignment2.installation import PACKAGE
 from assignment2.notebook.copies import assemble, read_notebook_bytes
-from assignment2.notebook.editions import Edition, cells_of
 from assignment2.notebook.files import BACKUP, CLUTTER, DAMAGED, NOTEBOOK, HandedIn, is_portable
+from assignment2.notebook.handout_versions import Edition, cells_of
 from assignment2.notebook.merging import merge
 from assignment2.notebook.released import FILE, Released, parse_released
 

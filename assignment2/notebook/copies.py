@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from assignment2.notebook.cells import Part, Rebuilt, rebuild
-from assignment2.notebook.dealing import cases_for, slots, typed_names
-from assignment2.notebook.editions import Edition
 from assignment2.notebook.files import RECEIPT, HandedIn, is_portable
+from assignment2.notebook.handout_versions import Edition
 from assignment2.notebook.matching import evidence, nearest_master
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
 from assignment2.notebook.review import ReviewFlag, UnreadableFile, flag
 from assignment2.notebook.script import Script
 from assignment2.notebook.statements import Statement, is_stub, reached
+from assignment2.notebook.variants import cases_for, slots, typed_names
 
 _ABSOLUTE_PATH = re.compile(r"'/[^']*'")
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from rapidfuzz import fuzz
 
-from assignment2.notebook.editions import checksums
+from assignment2.notebook.handout_versions import checksums
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
 from assignment2.notebook.statements import is_stub, parse
 

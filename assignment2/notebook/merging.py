@@ -11,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.editions import Edition, checksums, nearest, weave
+from assignment2.notebook.handout_versions import Edition, checksums, nearest, weave
 from assignment2.notebook.matching import match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.statements import Statement, parse, reached, span, statements_of

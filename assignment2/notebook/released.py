@@ -8,7 +8,7 @@ from typing import Any
 
 from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
-from assignment2.notebook.editions import Edition
+from assignment2.notebook.handout_versions import Edition
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, parse_notebook
 from assignment2.notebook.script import public_code
 from assignment2.notebook.statements import statements_of

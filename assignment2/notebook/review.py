@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from assignment2.exceptions import BadInput
 
-#: The reasons that students see at home too. `grader.submission.review` has the staff's.
+#: The reasons that students see at home too. `grader.submission.review_messages` has the staff's.
 MESSAGES = {
     "not-json": "{file}, line {line}: not valid JSON ({error})",
     "unfinished-merge": (

@@ -22,9 +22,9 @@ from typing import IO, Any, Self
 import psutil
 
 from assignment2.checks.core import Kind
+from assignment2.clock import TICK, Clock
 from assignment2.exceptions import BadInput
 from assignment2.installation import PACKAGE
-from assignment2.running.clock import TICK, Clock
 
 #: Set in every kernel, so that a cell which runs `assignment2 check` does not start another.
 INSIDE = "ASSIGNMENT2_KERNEL"

@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from assignment2.clock import within
 from assignment2.notebook.statements import Statement, binds
-from assignment2.running.clock import within
 
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _BUILTINS = {name for name in vars(builtins) if not name.startswith("__")}

@@ -11,15 +11,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from assignment2.cases import leave_in
 from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission
-from assignment2.notebook.dealing import NAME, slots
 from assignment2.notebook.notebooks import Cell, Role, with_needed
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.script import Script, Stand
 from assignment2.notebook.statements import IMPORT, Statement, is_stub, reached, statements_of
 from assignment2.notebook.uses import packages_used
+from assignment2.notebook.variants import NAME, leave_in, slots
 from assignment2.running.kernel import CannotRun, Kernel, Stopped
 from assignment2.running.names import Fault, left_out
 from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of

@@ -16,10 +16,10 @@ from assignment2.notebook.notebooks import Role, exercises_tagged
 from assignment2.progress import bar_interval
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import SubmissionRun, imports_of
-from grader.assignment import Assignment
+from grader.course.assignment import Assignment
+from grader.course.source_notebooks import Masters, solved, staff_folders
 from grader.execution.judging import Judging, model_work, placements_for, timing
 from grader.execution.workspace import workspace
-from grader.masters import Masters, solved, staff_folders
 
 
 @dataclass(frozen=True)

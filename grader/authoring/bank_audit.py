@@ -9,17 +9,17 @@ from itertools import product
 from typing import Any
 
 from assignment2.attachment_errors import KINDS, arc_kind
-from assignment2.cases import BANK
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.errors import wrong_parse
 from assignment2.checks.transitions import moves_by_hand
 from assignment2.notebook.notebooks import Role
+from assignment2.notebook.variants import BANK
 from assignment2.transitions import LEFT, MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import is_projective, tree_fault
-from grader.bank import Case, cases_by_text, public_bank, read_bank, revised_cases
-from grader.masters import solved
-from grader.originals import shipped_masters
+from grader.course.case_bank import Case, cases_by_text, public_bank, read_bank, revised_cases
+from grader.course.originals import shipped_masters
+from grader.course.source_notebooks import solved
 
 #: The most cases that one answer may be right for, so that no guess is worth passing on.
 _MOST_ALIKE = 6

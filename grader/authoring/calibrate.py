@@ -10,10 +10,10 @@ from assignment2.exceptions import Refused
 from assignment2.notebook.notebooks import Role
 from assignment2.treebank import read_treebank
 from grader.authoring.release import model_submission
+from grader.common.files import warn
 from grader.course import Course
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
-from grader.files import warn
 
 _FEWEST_WORDS, _MOST_WORDS = 100_000, 820_000
 #: In UAS: how far a seed may fall from the mean, and a band's width, which is over their range.

@@ -14,19 +14,19 @@ from nbgrader.utils import is_solution
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, PACKAGE
-from assignment2.notebook.dealing import slots
-from assignment2.notebook.editions import Edition, cells_of
 from assignment2.notebook.files import digest
+from assignment2.notebook.handout_versions import Edition, cells_of
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, parse_notebook
 from assignment2.notebook.released import FILE, course_file
+from assignment2.notebook.variants import slots
+from grader.common.files import TEMPLATES, library_code, package_files
 from grader.course import OWN_FILES, Course
-from grader.dropping import exercises_in
-from grader.files import TEMPLATES, library_code, package_files
-from grader.given import as_released
-from grader.masters import fill, shown_in, to_node
-from grader.originals import published_masters
+from grader.course.drop import exercises_in
+from grader.course.handout_history import as_released
+from grader.course.init import notices
+from grader.course.originals import published_masters
+from grader.course.source_notebooks import fill, shown_in, to_node
 from grader.scores.deadlines import policy_in_words
-from grader.starting import notices
 
 LOCK = TEMPLATES / "handout-requirements.lock"
 

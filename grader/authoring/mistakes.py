@@ -8,11 +8,11 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from assignment2.cases import leave_in
-from assignment2.checks import exam
+from assignment2.checks import harness
 from assignment2.checks.cases import Behaviour
 from assignment2.notebook.notebooks import Role, hidden_lines
 from assignment2.notebook.statements import statements_of
+from assignment2.notebook.variants import leave_in
 from assignment2.running.names import execute, new_module
 from assignment2.running.outcomes import (
     Outcome,
@@ -23,7 +23,7 @@ from assignment2.running.outcomes import (
     try_statement,
 )
 from grader.authoring.audit import Attempt, catalogued, model_answers
-from grader.masters import Masters, solved
+from grader.course.source_notebooks import Masters, solved
 
 
 def try_here(
@@ -53,12 +53,12 @@ def record_mistakes(masters: Masters) -> bytes:
     """Behaviour that two kinds of mistake share names neither."""
     found: dict[str, list[tuple[Attempt, Behaviour]]] = defaultdict(list)
     attempts = [attempt for attempt in catalogued(masters) if attempt.hint]
-    exam.heard.append(heard := list[tuple[str, Behaviour]]())
+    harness.heard.append(heard := list[tuple[str, Behaviour]]())
     for attempt, _ in try_here(masters, attempts, is_public=True):
         for place, behaviour in dict.fromkeys(heard):
             found[place].append((attempt, behaviour))
         heard.clear()
-    exam.heard.remove(heard)
+    harness.heard.remove(heard)
     hints: dict[tuple[str, str], int] = {}
     lines = []
     for place, own in sorted(found.items()):

@@ -11,17 +11,24 @@ from assignment2.checks.core import Kind
 from assignment2.exceptions import Refused, listed
 from assignment2.notebook.files import HandedIn, digest
 from assignment2.notebook.released import course_file
-from grader.assignment import Assignment
 from grader.authoring.handout import course_notebooks, student_files, whole_handout
-from grader.authoring.soundness import refuse_a_broken_notebook, refuse_a_faulty_handout
+from grader.authoring.validate import refuse_a_broken_notebook, refuse_a_faulty_handout
+from grader.common.files import GRADER, warn, write_file, write_folder, zip_bytes
 from grader.course import NAME, OWN_FILES, Course
+from grader.course.assignment import Assignment
+from grader.course.handout_history import from_masters, write_editions
+from grader.course.settings import Settings
+from grader.course.source_notebooks import (
+    Masters,
+    as_files,
+    fill,
+    read_masters,
+    solved,
+    staff_folders,
+)
 from grader.execution.judging import placements_for, source_tests
 from grader.execution.runner import grade_submission
-from grader.files import GRADER, warn, write_file, write_folder, zip_bytes
-from grader.given import from_masters, write_editions
-from grader.masters import Masters, as_files, fill, read_masters, solved, staff_folders
 from grader.scores.store import open_store
-from grader.settings import Settings
 
 #: Of the files that nbgrader copies from beside the masters, these are never for students.
 _THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md")

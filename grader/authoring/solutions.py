@@ -16,9 +16,9 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from assignment2.exceptions import Refused
 from assignment2.notebook.notebooks import Masters, Role, cells_in
 from grader.authoring.handout import whole_handout
+from grader.common.files import write_folder
 from grader.course import Course
-from grader.files import write_folder
-from grader.masters import as_files, solved, staff_folders, to_node
+from grader.course.source_notebooks import as_files, solved, staff_folders, to_node
 from grader.scores.deadlines import still_open
 from grader.scores.store import open_store
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from assignment2.exceptions import BadInput, Refused
-from assignment2.notebook.editions import Edition, cells_of, weave
 from assignment2.notebook.files import digest
+from assignment2.notebook.handout_versions import Edition, cells_of, weave
 from assignment2.notebook.notebooks import Cell, Masters, Notebook
-from grader import originals
-from grader.course import Course
-from grader.files import write_file, write_folder
-from grader.given import as_released, write_editions
-from grader.masters import (
+from grader.common.files import write_file, write_folder
+from grader.course import Course, originals
+from grader.course.handout_history import as_released, write_editions
+from grader.course.source_notebooks import (
     as_files,
     as_saved,
     fill,

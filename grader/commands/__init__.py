@@ -1,1 +1,1 @@
-"""What each `grader` command does and prints. `grader.cli` lists them."""
+"""What each `grader` command does and prints. `grader.commands.cli` lists them."""

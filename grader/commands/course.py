@@ -9,7 +9,7 @@ from assignment2.datasets import SHIPPED, SPLITS, title
 from assignment2.exceptions import BadInput
 from assignment2.notebook.notebooks import exercises_tagged
 from assignment2.treebank import read_treebank
-from grader import survey
+from grader.authoring import treebank_summary
 from grader.authoring.calibrate import (
     challenge_scores,
     epochs_for,
@@ -24,9 +24,9 @@ from grader.authoring.upgrade import plan_upgrade
 from grader.authoring.upgrade import upgrade as upgrade_masters
 from grader.commands.options import Folder, Jobs, Out
 from grader.course import NAME, change_settings, init_course, init_from
-from grader.dropping import given_in
+from grader.course.drop import given_in
+from grader.course.join_nbgrader import is_nbgraders
 from grader.execution.queue import default_jobs
-from grader.joining import is_nbgraders
 from grader.lms.gradescope import MINUTES, build
 from grader.migrations import open_course
 from grader.scores.store import open_store
@@ -58,9 +58,9 @@ def init(
     done = f"Added {NAME} to" if is_joining else "Made"
     print(f"{done} {course}, on {title(made.settings.treebank)}.")
     splits = {split: read_treebank(made.treebank_file(split)) for split in SPLITS}
-    for line in survey.findings(splits):
+    for line in treebank_summary.findings(splits):
         print(f"  {line}")
-    for line in survey.warnings(splits) if is_own else ():
+    for line in treebank_summary.warnings(splits) if is_own else ():
         print(f"warning: {line}")
     warn_of_open_masters(made)
     if old:

@@ -13,10 +13,10 @@ from rich.table import Column, Table
 
 from assignment2.datasets import title
 from assignment2.exceptions import BadInput
-from grader.assignment import Sandboxing
+from grader.commands.demo import run_demo
 from grader.commands.options import Folder, Jobs, Name, Out, Treebank
 from grader.course import Course
-from grader.demo import run_demo
+from grader.course.assignment import Sandboxing
 from grader.lms.canvas_api import TOKEN_VARIABLE
 from grader.lms.collect import collect as collect_download
 from grader.lms.export import export_csv, export_lms, with_zeros

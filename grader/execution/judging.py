@@ -13,12 +13,12 @@ from assignment2.notebook.review import flag
 from assignment2.notebook.statements import Statement
 from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of
 from assignment2.running.run import Budget, SubmissionRun, Timing, in_the_kernel
-from grader.assignment import Assignment
+from grader.course.assignment import Assignment
+from grader.course.source_notebooks import solved
 from grader.execution.gate import judge_challenge, judge_gate, predictions
 from grader.execution.placement import Placement, SourceTest, is_scored_by_trees
 from grader.execution.results import NotebookResult
 from grader.execution.workspace import Workspace, workspace
-from grader.masters import solved
 
 Placements = Mapping[str, Placement]
 _placements: dict[str, Placements] = {}

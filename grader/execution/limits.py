@@ -10,7 +10,7 @@ import psutil
 
 from assignment2.checks.core import Kind
 from assignment2.running.kernel import Kernel, Stopped
-from grader.assignment import Assignment
+from grader.course.assignment import Assignment
 from grader.execution import sandbox
 
 _MB = 2**20

@@ -15,12 +15,12 @@ from tqdm import tqdm
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import HandedIn
 from assignment2.progress import bar_interval
-from grader.assignment import Assignment, Sandboxing
 from grader.course import Course
+from grader.course.assignment import Assignment, Sandboxing
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.execution.sandbox import sandbox_for
-from grader.submission.account import Account
+from grader.submission.parsed import Account
 
 _LOOK_SECONDS = 5
 #: What a judge and the libraries take, beside what the student may use.

@@ -15,15 +15,15 @@ from assignment2.notebook.statements import Statement
 from assignment2.running.kernel import CannotRun
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import Findings, SubmissionRun
-from grader.assignment import Assignment, library_digest
-from grader.execution.doubts import can_matter, doubts
+from grader.course.assignment import Assignment, library_digest
 from grader.execution.judging import Judging, placements_for, timing
 from grader.execution.placement import is_scored_by_trees
 from grader.execution.results import NotebookResult, Result
+from grader.execution.review_flags import can_matter, doubts
 from grader.execution.sandbox import sandbox_for
 from grader.execution.workspace import workspace
-from grader.submission.account import Account, account_for
-from grader.submission.review import describe
+from grader.submission.parsed import Account, account_for
+from grader.submission.review_messages import describe
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
 _ATTEMPTS = 3

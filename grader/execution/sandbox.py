@@ -16,9 +16,9 @@ from pathlib import Path
 
 from assignment2.installation import DATA, PACKAGE
 from assignment2.running.kernel import CannotRun
-from grader.assignment import Assignment, Sandboxing
-from grader.files import GRADER
-from grader.masters import staff_folders
+from grader.common.files import GRADER
+from grader.course.assignment import Assignment, Sandboxing
+from grader.course.source_notebooks import staff_folders
 
 #: Setting this to 1 does what `grader grade --no-sandbox` does, for any command on this machine.
 NO_SANDBOX = "ASSIGNMENT2_NO_SANDBOX"

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from assignment2.cases import leave_in
 from assignment2.datasets import file_name
+from assignment2.notebook.variants import leave_in
 from assignment2.treebank import Sentence, read_treebank
-from grader.assignment import Assignment
+from grader.common.files import write_file
+from grader.course.assignment import Assignment
 from grader.execution.limits import LimitedKernel
-from grader.files import write_file
 
 #: So many training sentences stand in for dev, in a test that needs trees in the kernel.
 _AS_DEV = 2000

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Placed
-from grader.roster import Aliases, fold, student_called
+from grader.course.roster import Aliases, fold, student_called
+from grader.lms.placed_files import Placed
 
 #: What Canvas adds, before the first dot, to the name of a file that is uploaded again.
 _AGAIN = re.compile(r"^([^./]+?)-(?:\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.[^/]*$|$)")

@@ -11,19 +11,19 @@ from typing import NoReturn
 from assignment2.exceptions import BadInput, decode, listed
 from assignment2.notebook.files import digest
 from grader.course import Course
+from grader.course.roster import Roster, read_roster, saved_roster
 from grader.lms import canvas, rosters, unplaced
 from grader.lms.canvas_api import CanvasTimes, ask_canvas
-from grader.lms.common import OwnFiles
 from grader.lms.downloads import Download, by_student, read_download
 from grader.lms.patterns import SAKAI_SHEET
+from grader.lms.placed_files import OwnFiles
 from grader.lms.resubmissions import Resubmissions
 from grader.lms.uploads import Batch, batches
-from grader.roster import Roster, read_roster, saved_roster
 from grader.scores.deadlines import save_canvas_due_dates
 from grader.scores.partners import Group, groups_from, groups_in, read_partners
 from grader.submission.history import History, collected_students, first_ids, load_history
 from grader.submission.overlay import write_submission
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 
 @dataclass

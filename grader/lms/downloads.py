@@ -12,11 +12,11 @@ from pathlib import Path
 from assignment2.exceptions import BadInput, listed
 from assignment2.notebook.files import ARCHIVE, DAMAGED, NOTEBOOK, Entry
 from grader.course import NAME
+from grader.course.roster import Aliases, Roster, fold, student_called
 from grader.lms import canvas, moodle
-from grader.lms.common import OwnFiles, Placed
 from grader.lms.patterns import PatternDownload, format_of
+from grader.lms.placed_files import OwnFiles, Placed
 from grader.lms.unplaced import Unplaced
-from grader.roster import Aliases, Roster, fold, student_called
 from grader.submission.archives import archive_entries, folder_entries
 
 LARGEST_DOWNLOAD_GB = 20

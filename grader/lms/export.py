@@ -10,18 +10,18 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from assignment2.exceptions import BadInput, listed
+from grader.common.files import write_file, zip_bytes
+from grader.common.tables import number, table_bytes
+from grader.common.times import in_words
 from grader.course import Course
-from grader.files import write_file, zip_bytes
+from grader.course.lms_formats import FORMATS
+from grader.course.output_files import FOLDER, write_output
+from grader.course.roster import saved_roster
 from grader.lms import canvas, unplaced
 from grader.lms.grade_sheets import GradeSheet
-from grader.lms_formats import FORMATS
-from grader.outputs import FOLDER, write_output
 from grader.pages.feedback import feedback_page, for_the_lms
-from grader.roster import saved_roster
 from grader.scores.extensions import DAYS_LEFT
 from grader.scores.standings import Standing, Status
-from grader.tables import number, table_bytes
-from grader.times import in_words
 
 
 class Exported(NamedTuple):

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from assignment2.exceptions import BadInput
-from grader.roster import Roster, fold
-from grader.tables import number, read_number, table_bytes
+from grader.common.tables import number, read_number, table_bytes
+from grader.course.roster import Roster, fold
 
 _USUAL_TITLE = re.compile(r"(assignment|a) ?2")
 #: What stands in a cell that has no grade yet.

@@ -17,14 +17,14 @@ from assignment2.exceptions import read_text
 from assignment2.notebook.notebooks import exercises_tagged
 from assignment2.running.outcomes import Outcome
 from grader.authoring.handout import LOCK, library_files
+from grader.common.files import GRADER, TEMPLATES, package_files, write_file, zip_bytes
 from grader.course import NAME, OWN_FILES, SECRET, Course
+from grader.course.output_files import write_output
+from grader.course.settings import changed
 from grader.execution.results import NotebookResult, Result
 from grader.execution.runner import grade_submission, why_no_notebook
-from grader.files import GRADER, TEMPLATES, package_files, write_file, zip_bytes
-from grader.outputs import write_output
-from grader.settings import changed
 from grader.submission.archives import folder_entries, unpack
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 #: The time limit that instructors are told to choose.
 MINUTES = 20

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 from assignment2.exceptions import BadInput
-from grader.lms.common import Placed
-from grader.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, letters, student_called
+from grader.course.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, letters, student_called
+from grader.lms.placed_files import Placed
 
 _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)")
 

@@ -17,17 +17,17 @@ from traitlets.utils.importstring import import_item
 
 from assignment2.exceptions import BadInput, Refused, read_text
 from grader.authoring.release import release
+from grader.common.tables import as_text, number
 from grader.course import NAME, Course
+from grader.course.output_files import allow_replacing, holds_work, refuse_an_input
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
 from grader.migrations import open_course
-from grader.outputs import allow_replacing, holds_work, refuse_an_input
 from grader.pages.feedback import write_feedback
 from grader.scores.gradebook import name_students
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.store import open_store
 from grader.scores.update import grade_student
-from grader.tables import as_text, number
 
 _OF_A_STUDENT = ("last_name", "first_name", "email")
 

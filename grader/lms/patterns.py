@@ -12,10 +12,10 @@ import yaml
 
 from assignment2.exceptions import BadInput, decode
 from assignment2.notebook.files import Entry
-from grader.lms.common import Placed
-from grader.lms_formats import FORMATS
-from grader.roster import Roster, fold, student_called
-from grader.times import read_time
+from grader.common.times import read_time
+from grader.course.lms_formats import FORMATS
+from grader.course.roster import Roster, fold, student_called
+from grader.lms.placed_files import Placed
 
 #: The files at the top of a download that are about the whole class.
 SAKAI_SHEET, _METADATA = "grades.csv", "submission_metadata.yml"

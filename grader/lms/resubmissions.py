@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import NOTEBOOK, digest
+from grader.common.files import write_file
+from grader.common.times import in_zone
 from grader.course import Course
-from grader.files import write_file
 from grader.lms.canvas_api import CanvasTimes
 from grader.lms.uploads import Batch, as_upload, named
 from grader.scores.records import load_record
@@ -23,7 +24,6 @@ from grader.submission.history import (
     upload_folder,
     with_its_time,
 )
-from grader.times import in_zone
 
 
 def _history_so_far(course: Course, student: str) -> History:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from assignment2.exceptions import BadInput, listed
+from grader.common.files import write_file
+from grader.common.tables import table_bytes
 from grader.course import Course
-from grader.files import write_file
-from grader.roster import DUE, GROUP, TIME, Roster, fold, read_roster, student_called
+from grader.course.roster import DUE, GROUP, TIME, Roster, fold, read_roster, student_called
 from grader.scores.partners import Group
-from grader.tables import table_bytes
 
 
 def _meaning(roster: Roster, position: int) -> str:

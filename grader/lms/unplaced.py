@@ -6,10 +6,10 @@ A TA types an id beside each, or `none`, and collects again. Until then it may b
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from grader.common.files import write_file
+from grader.common.tables import read_table, table_bytes, unquoted
 from grader.course import Course
-from grader.files import write_file
-from grader.roster import column_name, fold
-from grader.tables import read_table, table_bytes, unquoted
+from grader.course.roster import column_name, fold
 
 FILE = "unplaced.csv"
 _COLUMNS = ["file", "student_id", "cause"]

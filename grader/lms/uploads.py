@@ -21,9 +21,9 @@ from assignment2.notebook.files import (
 from assignment2.notebook.matching import nearest_master
 from assignment2.notebook.review import ReviewFlag
 from grader.course import NAME, Course
-from grader.given import lines_of
+from grader.course.handout_history import lines_of
 from grader.lms import canvas
-from grader.lms.common import OwnFiles
+from grader.lms.placed_files import OwnFiles
 from grader.submission.archives import unpack
 from grader.submission.history import TIMESTAMP, Collected, Upload, read_timestamp
 

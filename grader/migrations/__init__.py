@@ -14,11 +14,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from assignment2.exceptions import BadInput
+from grader.common.files import warn
 from grader.course import Course, change_settings
-from grader.files import warn
-from grader.joining import CONFIG
+from grader.course.join_nbgrader import CONFIG
+from grader.course.settings import FILE, FORMAT, read_settings
 from grader.migrations import to_format_2
-from grader.settings import FILE, FORMAT, read_settings
 
 #: For each format, a function that lists the steps which lead to it from the one before.
 STEPS_TO: dict[int, Callable[[Course], Sequence[Callable[[], None]]]] = {2: to_format_2.steps}

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import ARCHIVE
+from grader.common.files import warn, write_file
 from grader.course import Course
-from grader.files import warn, write_file
+from grader.course.roster import saved_roster
 from grader.migrations import format_1
-from grader.roster import saved_roster
 from grader.scores.deadlines import Deadlines, latest
 from grader.scores.events import MarkEvent, mark_on
 from grader.scores.lateness import LatePolicy
@@ -21,7 +21,7 @@ from grader.scores.marks import lapsed, mark_for
 from grader.scores.partners import groups_in
 from grader.scores.records import Record, load_record
 from grader.submission.history import TIMESTAMP
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 FILE = "changed-grades.txt"
 _REVIEW = "a review"

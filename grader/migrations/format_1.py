@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from grader.common.files import write_file
 from grader.course import Course
-from grader.files import write_file
 from grader.scores import gradebook
 from grader.scores.gradebook import tables_in
 

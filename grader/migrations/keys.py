@@ -16,13 +16,13 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import MESSAGES
 from grader.course import Course
+from grader.course.roster import saved_roster
 from grader.migrations import format_1, release_1_0
 from grader.migrations.format_1 import OldRecord
 from grader.migrations.sentences import SENTENCES
-from grader.roster import saved_roster
 from grader.scores.partners import Group, groups_in
 from grader.scores.records import handed_in
-from grader.scores.sheets import read_submission
+from grader.scores.stored_answers import read_submission
 from grader.submission.answers import BLANK
 
 

@@ -10,10 +10,10 @@ from difflib import get_close_matches
 
 from assignment2.notebook.files import digest
 from grader.course import Course
+from grader.course.rubric import Rubric, id_for
 from grader.migrations import format_1
 from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys
-from grader.rubric import Rubric, id_for
 from grader.scores.events import WHOLE
 from grader.submission.answers import BLANK
 

@@ -7,7 +7,7 @@ import re
 import shutil
 
 from grader.course import Course
-from grader.joining import CONFIG, guarded_import
+from grader.course.join_nbgrader import CONFIG, guarded_import
 
 #: How each release imported the plug-in, and the name that the rest of the file calls.
 _IMPORT = re.compile(

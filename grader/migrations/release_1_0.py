@@ -10,14 +10,13 @@ from assignment2 import datasets
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import TEST_SUFFIX, Role, read_notebook, with_needed
-from grader import originals
-from grader.course import NAME, Course
-from grader.files import write_file
-from grader.masters import Exercise
+from grader.common.files import write_file
+from grader.course import NAME, Course, originals
+from grader.course.source_notebooks import Exercise
 from grader.migrations import format_1
 from grader.migrations.format_1 import Json, OldRecord
 from grader.scores.gradebook import tables_in
-from grader.submission.account import Account
+from grader.submission.parsed import Account
 
 VERSION = "1.0.0"
 _LIMITS = """test_seconds training_seconds total_seconds memory_mb processes disk_mb

@@ -15,15 +15,15 @@ from typing import Any
 from assignment2.exceptions import BadInput
 from assignment2.notebook.notebooks import TEST_SUFFIX
 from assignment2.notebook.review import ReviewFlag, flag
+from grader.common.files import write_file
 from grader.course import Course
-from grader.files import write_file
+from grader.course.output_files import allow_replacing
+from grader.course.roster import Roster, saved_roster
 from grader.migrations import changed_grades, format_1, marks, release_1_0, uploads
 from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys, new_copies, new_file_name
 from grader.migrations.nbgrader_config import guard_the_import
 from grader.migrations.sentences import SENTENCES, as_flag
-from grader.outputs import allow_replacing
-from grader.roster import Roster, saved_roster
 from grader.scores.events import WHOLE
 from grader.scores.gradebook import tables_in
 

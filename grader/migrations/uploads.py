@@ -8,14 +8,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from assignment2.exceptions import BadInput
+from grader.common.files import write_file
+from grader.common.tables import table_bytes
+from grader.common.times import in_zone
 from grader.course import Course
-from grader.files import write_file
+from grader.course.roster import Roster, saved_roster
 from grader.migrations.format_1 import Json, parse
-from grader.roster import Roster, saved_roster
 from grader.submission.history import TIMESTAMP, History, history_folder, upload_folder
 from grader.submission.overlay import time_of_the_submission
-from grader.tables import table_bytes
-from grader.times import in_zone
 
 
 def keep_the_rosters_ids(course: Course) -> None:

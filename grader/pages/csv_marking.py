@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
+from grader.common.tables import number, read_number, read_table, table_bytes, unquoted
 from grader.course import Course
-from grader.masters import Exercise
-from grader.outputs import allow_replacing, write_output
+from grader.course.output_files import allow_replacing, write_output
+from grader.course.roster import column_name, fold
+from grader.course.source_notebooks import Exercise
 from grader.pages.questions import questions
-from grader.roster import column_name, fold
 from grader.scores.answer_groups import is_for_marking
 from grader.scores.events import QUIZ, QUIZ_MARKS, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
 from grader.scores.override import Stale, commenting, refuse_if_stale, version
-from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
+from grader.scores.stored_answers import Sheet, load_sheet
 from grader.scores.stored_class import StoredClass
-from grader.tables import number, read_number, read_table, table_bytes, unquoted
 
 _COLUMNS = ("student_id", "question", "points", "comment")
 _TO_READ = ("out_of", "answer", "version", "rubric", "prompt", "model_answer")

@@ -6,8 +6,8 @@ from assignment2.notebook.notebooks import TEST_SUFFIX
 from grader.course import Course
 from grader.execution.results import NotebookResult
 from grader.scores.records import Record
-from grader.scores.sheets import Passage, load_sheet
-from grader.submission.saved import beside
+from grader.scores.stored_answers import Passage, load_sheet
+from grader.submission.student_results import beside
 
 
 @dataclass

@@ -14,15 +14,15 @@ from nbformat import v4, writes
 from assignment2.checks.core import Kind
 from assignment2.exceptions import listed
 from assignment2.notebook.files import DAMAGED, EXCHANGE_FILES
+from grader.common.files import warn, write_file, write_zip, zip_bytes
 from grader.course import Course
-from grader.files import warn, write_file, write_zip, zip_bytes
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.pages.html import render
 from grader.pages.questions import questions
 from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, mark_on
 from grader.scores.marks import Mark, worth_now
-from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, out_of, set_by_hand
+from grader.scores.stored_answers import Sheet, load_sheet
 
 
 def _heading(e: Exercise, s: Standing, sheet: Sheet) -> str:

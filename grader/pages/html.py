@@ -7,12 +7,12 @@ from markupsafe import Markup
 
 from assignment2.datasets import title
 from assignment2.diagrams import draw_tree
-from grader.bank import Case, cases_by_text
+from grader.common.files import TEMPLATES
+from grader.common.tables import number
+from grader.common.typeset import typeset
 from grader.course import Course
-from grader.files import TEMPLATES
+from grader.course.case_bank import Case, cases_by_text
 from grader.scores.standings import shown_name
-from grader.tables import number
-from grader.typeset import typeset
 
 
 def _case_picture(case: Case, has_answer: bool) -> Markup:

@@ -8,11 +8,11 @@ from functools import lru_cache
 from markupsafe import Markup
 
 from assignment2.notebook.notebooks import Cell, Notebook, Role
+from grader.common.typeset import typeset
 from grader.course import Course
-from grader.masters import shown_in
-from grader.regions import as_answered
+from grader.course.regions import as_answered
+from grader.course.source_notebooks import shown_in
 from grader.submission.pictures import addresses, embed
-from grader.typeset import typeset
 
 _HEADING = re.compile(r"^(#+) +(.*?)(?: *\([\d.]+ points?\))? *$", re.M)
 

@@ -8,17 +8,17 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from assignment2.checks.core import Kind
-from assignment2.notebook.dealing import slots
+from assignment2.notebook.variants import slots
 from assignment2.running.outcomes import IN_A_HIDDEN_TEST, Outcome
+from grader.common.tables import number
 from grader.course import Course
+from grader.course.output_files import write_output
+from grader.course.source_notebooks import Exercise
 from grader.execution.results import Result
-from grader.masters import Exercise
-from grader.outputs import write_output
 from grader.pages.html import render
 from grader.pages.questions import questions
 from grader.scores.events import QUIZ_MARKS
 from grader.scores.standings import Standing, Status, version_notes
-from grader.tables import number
 
 _NEED_A_LOOK = (Status.REVIEW, Status.FAILED, Status.MISSING)
 _SHOWN = 12

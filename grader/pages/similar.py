@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from assignment2.exceptions import BadInput
+from grader.common.files import write_file
+from grader.common.tables import table_bytes
 from grader.course import Course
-from grader.files import write_file
-from grader.outputs import write_output
+from grader.course.output_files import write_output
+from grader.course.roster import saved_roster
 from grader.pages.html import render
-from grader.roster import saved_roster
 from grader.scores.records import load_record, name_of
-from grader.scores.similarity.authors import read_class
-from grader.scores.similarity.matches import evidence, matches_of
-from grader.scores.similarity.pairs import similar_pairs
-from grader.scores.similarity.table import Table
-from grader.tables import table_bytes
+from grader.similarity.authors import read_class
+from grader.similarity.matches import evidence, matches_of
+from grader.similarity.pairs import similar_pairs
+from grader.similarity.table import Table
 
 #: The page has the passages of this many pairs, and this many of each pair's.
 _PAIRS_SHOWN, _PASSAGES_SHOWN = 200, 12

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from assignment2.notebook.files import digest
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.scores.events import EventType, JudgedItem, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
 from grader.scores.override import required

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
 from assignment2.exceptions import BadInput, listed
-from grader import times
+from grader.common import times
+from grader.common.files import write_file
 from grader.course import Course
-from grader.files import write_file
-from grader.roster import Roster, saved_roster
+from grader.course.roster import Roster, saved_roster
+from grader.course.settings import Settings
 from grader.scores.extensions import Allowance, read_allowances
-from grader.settings import Settings
 
 #: Each student's due date, as Canvas last gave it.
 CANVAS_FILE = "canvas-due-dates.json"

@@ -6,8 +6,8 @@ import sqlite3
 from pydantic import ValidationError
 
 from assignment2.exceptions import BadInput
+from grader.common.files import refuse_another_format, warn, write_file
 from grader.course import Course
-from grader.files import refuse_another_format, warn, write_file
 from grader.scores.events import MarkEvent
 
 FILE = "marks.jsonl"

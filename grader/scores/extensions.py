@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
+from grader.common.files import warn
+from grader.common.tables import read_number
+from grader.common.times import in_zone, read_time
 from grader.course import Course
-from grader.files import warn
-from grader.roster import Roster
+from grader.course.roster import Roster
+from grader.course.settings import MOST_DAYS
 from grader.scores.student_tables import rows_by_student
-from grader.settings import MOST_DAYS
-from grader.tables import read_number
-from grader.times import in_zone, read_time
 
 _DATE = ("due", "due_date", "new_due_date", "deadline")
 _DAYS = ("days", "extra_days", "extension", "extension_days")

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from assignment2.notebook.notebooks import TEST_SUFFIX
 from grader.course import NAME, Course
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.scores.events import EventType, MarkEvent, in_force, last_of
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
 from grader.scores.marks import mark_for, tested, worth_now

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
+from grader.common.typeset import pieces
+from grader.course.regions import split_region
+from grader.course.source_notebooks import as_files, shown_in
 from grader.execution.results import Result
-from grader.masters import as_files, shown_in
-from grader.regions import split_region
-from grader.submission.account import Account
 from grader.submission.answers import Written
 from grader.submission.extras import Extra, Style
+from grader.submission.parsed import Account
 from grader.submission.pictures import Picture, embed, only_attached
-from grader.submission.review import describe
-from grader.typeset import pieces
+from grader.submission.review_messages import describe
 
 _EXTRAS = "extra-material"
 _LONGEST = 20_000

@@ -16,10 +16,10 @@ from sqlalchemy import NullPool, StaticPool, create_engine, inspect, text
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.notebooks import Role
+from grader.common.files import warn
 from grader.course import NAME, Course, change_settings
-from grader.files import warn
-from grader.masters import to_node
-from grader.roster import saved_roster
+from grader.course.roster import saved_roster
+from grader.course.source_notebooks import to_node
 
 #: How long to wait for another command, or Formgrader, to release the gradebook.
 _WAITING_SECONDS = 60

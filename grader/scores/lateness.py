@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
-from grader import times
+from grader.common import times
 from grader.course import Course
 from grader.scores.deadlines import Deadlines, count_of_days, latest
 from grader.submission.history import Collected, with_its_time

@@ -8,7 +8,7 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook import review
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.scores.events import DAYS_LATE, EventType, MarkEvent, in_force, last_of
 from grader.scores.records import Record
 from grader.submission.answers import BLANK

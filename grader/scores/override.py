@@ -9,8 +9,9 @@ from collections.abc import Collection
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
+from grader.common.files import warn
 from grader.course import Course
-from grader.files import warn
+from grader.course.settings import MOST_DAYS
 from grader.scores.events import (
     DAYS_LATE,
     HOLD,
@@ -26,7 +27,6 @@ from grader.scores.marks import check_points
 from grader.scores.standings import Standing, out_of, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
-from grader.settings import MOST_DAYS
 
 
 class Stale(BadInput):

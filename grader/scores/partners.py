@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
 from grader.course import Course
-from grader.roster import GROUP, Roster, fold
+from grader.course.roster import GROUP, Roster, fold
 from grader.scores.events import EventType, MarkEvent, in_force
 from grader.scores.lateness import submitted_at
 from grader.scores.records import Record, why_no_score

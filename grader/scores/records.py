@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from assignment2.notebook.files import HandedIn
+from grader.common.files import refuse_another_format, write_file
 from grader.course import Course
+from grader.course.roster import Roster
 from grader.execution.results import Result
-from grader.files import refuse_another_format, write_file
-from grader.roster import Roster
 from grader.submission.archives import folder_entries, unpack
 from grader.submission.history import Collected, collected_students, load_collected
 

@@ -6,11 +6,18 @@ from secrets import token_hex
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
+from grader.common.files import write_file
 from grader.course import Course
-from grader.files import write_file
-from grader.masters import Exercise, as_saved, exercises, master_file, open_as_saved, read_masters
-from grader.regions import ANY_MARKER, split_region
-from grader.rubric import Rubric, RubricItem
+from grader.course.regions import ANY_MARKER, split_region
+from grader.course.rubric import Rubric, RubricItem
+from grader.course.source_notebooks import (
+    Exercise,
+    as_saved,
+    exercises,
+    master_file,
+    open_as_saved,
+    read_masters,
+)
 from grader.scores.events import EventType, Marker
 from grader.scores.override import Stale
 from grader.scores.records import recorded_students

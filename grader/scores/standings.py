@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
 
-from assignment2.cases import fold_name, is_the_solutions
 from assignment2.exceptions import BadInput
 from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.notebook.variants import fold_name, is_the_solutions
 from grader.course import Course
 from grader.scores import records
 from grader.scores.deadlines import count_of_days
@@ -39,7 +39,7 @@ from grader.scores.partners import Group, Work, marked_twice, whose_work, withou
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 from grader.submission.history import as_collected
-from grader.submission.review import describe_each
+from grader.submission.review_messages import describe_each
 
 _NO_QUIZ_MARK = "the quiz has no mark yet"
 

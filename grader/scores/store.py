@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from assignment2.exceptions import BadInput
+from grader.common.files import warn
 from grader.course import NAME, Course
-from grader.files import warn
-from grader.roster import saved_roster
+from grader.course.roster import saved_roster
 from grader.scores import event_table, formgrader_fields, gradebook
 from grader.scores.events import EventType, MarkEvent, in_force
 from grader.scores.marks import mark_for

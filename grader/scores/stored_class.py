@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from assignment2.cases import fold_name
 from assignment2.exceptions import BadInput
+from assignment2.notebook.variants import fold_name
 from grader.course import NAME
-from grader.roster import saved_roster
+from grader.course.roster import saved_roster
 from grader.scores.deadlines import Deadlines
 from grader.scores.events import MarkEvent
 from grader.scores.records import Record, handed_in, load_record, recorded_students

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from assignment2.exceptions import BadInput
+from grader.common.tables import read_table, unquoted
 from grader.course import Course
-from grader.roster import Aliases, Roster, column_name, fold, student_called
-from grader.tables import read_table, unquoted
+from grader.course.roster import Aliases, Roster, column_name, fold, student_called
 
 T = TypeVar("T")
 #: The columns that can name a student, the surest first.

@@ -8,14 +8,14 @@ from filelock import FileLock
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import EXCHANGE_FILES
-from grader.assignment import Sandboxing
+from grader.common.files import write_folder
 from grader.course import Course
+from grader.course.assignment import Sandboxing
+from grader.course.roster import saved_roster
 from grader.execution.queue import Job, check_sandbox, default_jobs, run_class
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.execution.sandbox import NO_SANDBOX, sandbox_for
-from grader.files import write_folder
-from grader.roster import saved_roster
 from grader.scores import event_table
 from grader.scores.events import MarkEvent, chosen_copies, in_force
 from grader.scores.formgrader_pages import marking_files
@@ -23,10 +23,10 @@ from grader.scores.gradebook import name_students
 from grader.scores.marks import describe_earlier, marks_of
 from grader.scores.partners import groups_in
 from grader.scores.records import Record, handed_in, load_record, save_record, why_no_score
-from grader.scores.sheets import save_sheet
 from grader.scores.store import MarkStore, open_store
-from grader.submission.account import Account, account_for
+from grader.scores.stored_answers import save_sheet
 from grader.submission.history import as_collected, with_earlier
+from grader.submission.parsed import Account, account_for
 
 
 def _carried_over(

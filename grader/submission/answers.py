@@ -14,8 +14,8 @@ from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import Masters, Role, with_needed
 from assignment2.notebook.statements import reached
 from assignment2.notebook.uses import modules_used
-from grader.masters import Exercise
-from grader.regions import split_region
+from grader.course.regions import split_region
+from grader.course.source_notebooks import Exercise
 from grader.submission.extras import Extra, Style
 from grader.submission.pictures import Picture, embed
 

@@ -16,11 +16,11 @@ from typing import Any
 from assignment2.exceptions import BadInput
 from assignment2.notebook.cells import questions_of
 from assignment2.notebook.copies import Submission, names_file, read_notebook_bytes
-from assignment2.notebook.dealing import typed_names
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
 from assignment2.notebook.notebooks import Cell, Masters, Role, cells_in
 from assignment2.notebook.statements import parse, span
-from grader.given import Given, lines_of, plain
+from assignment2.notebook.variants import typed_names
+from grader.course.handout_history import Given, lines_of, plain
 from grader.submission.outputs import BEST_FIRST, html_text, outputs_by_cell, read_output
 from grader.submission.pictures import (
     Picture,

@@ -19,9 +19,9 @@ from pydantic import BaseModel, ValidationError
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import EXCHANGE_FILES, HandedIn, digest
 from assignment2.notebook.review import ReviewFlag, flag
+from grader.common.files import refuse_another_format, write_file
+from grader.common.times import in_zone, read_time
 from grader.course import Course
-from grader.files import refuse_another_format, write_file
-from grader.times import in_zone, read_time
 
 _FILE = "uploads.json"
 TIMESTAMP = "timestamp.txt"

@@ -10,8 +10,8 @@ from assignment2.notebook.files import HandedIn
 from assignment2.notebook.notebooks import Masters, Role, cells_in
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.uses import modules_used
-from grader.dropping import exercises_in
-from grader.given import Given, lines_of
+from grader.course.drop import exercises_in
+from grader.course.handout_history import Given, lines_of
 from grader.submission.extras import own_files, text_of
 from grader.submission.scans import is_a_pdf, pdf_text
 

@@ -14,9 +14,9 @@ from assignment2.exceptions import listed
 from assignment2.notebook.files import EXCHANGE_FILES, RECEIPT, Entry, digest
 from assignment2.notebook.review import flag
 from assignment2.notebook.uses import files_used
+from grader.common.files import write_file
+from grader.common.times import in_words, in_zone
 from grader.course import Course
-from grader.files import write_file
-from grader.submission.account import account_for
 from grader.submission.archives import unpack
 from grader.submission.history import (
     TIMESTAMP,
@@ -27,7 +27,7 @@ from grader.submission.history import (
     save_history,
     upload_folder,
 )
-from grader.times import in_words, in_zone
+from grader.submission.parsed import account_for
 
 
 class _Version(NamedTuple):

@@ -14,11 +14,11 @@ from assignment2.notebook.notebooks import Role
 from assignment2.notebook.statements import statements_of
 from grader.authoring.handout import student_files
 from grader.course import Course, change_settings, init_course
-from grader.dropping import given_in
-from grader.masters import exercises, fill
-from grader.originals import shipped_masters
+from grader.course.drop import given_in
+from grader.course.originals import shipped_masters
+from grader.course.settings import Settings
+from grader.course.source_notebooks import exercises, fill
 from grader.scores.update import grade_class
-from grader.settings import Settings
 
 MASTERS = shipped_masters()
 NAMES = [*MASTERS, *(e.name for e in exercises(MASTERS))]

@@ -10,7 +10,7 @@ from helpers import call, edit_master, grades, hand_in, notebooks, real_course, 
 from assignment2 import load_treebank, write_treebank
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.further import Entry
-from assignment2.commands.home import read_home
+from assignment2.commands.student_folder import read_home
 from assignment2.datasets import treebank_file
 from assignment2.exceptions import BadInput
 from assignment2.further import greedy, put_right, search

@@ -13,7 +13,7 @@ from assignment2.exceptions import BadInput, Refused
 from grader.authoring import handout
 from grader.authoring.handout import whole_handout
 from grader.authoring.release import release, write_handout
-from grader.authoring.soundness import refuse_a_broken_notebook
+from grader.authoring.validate import refuse_a_broken_notebook
 from grader.course import Course, change_settings, init_course
 from grader.scores.update import grade_class
 

@@ -34,8 +34,8 @@ from grader.authoring.release import (
     warn_of_open_masters,
 )
 from grader.course import Course, init_course
-from grader.masters import exercises, read_masters, staff_folders
-from grader.regions import split_region
+from grader.course.regions import split_region
+from grader.course.source_notebooks import exercises, read_masters, staff_folders
 from grader.scores.update import grade_class
 
 

@@ -10,9 +10,9 @@ from helpers import call, cell, contents, edit_cell, hand_in, notebooks, sources
 
 from grader.authoring.upgrade import plan_upgrade, upgrade
 from grader.course import Course, change_settings, init_course, init_from
-from grader.masters import as_files, read_masters
+from grader.course.originals import shipped_masters
+from grader.course.source_notebooks import as_files, read_masters
 from grader.migrations import open_course
-from grader.originals import shipped_masters
 
 TODAY = as_files(shipped_masters())
 ONE = Path("source/assignment2/1_word2vec.ipynb")

@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assignment2.cases import BANK, MODEL_NAME, as_shown, draw, sentence_to_parse
+from assignment2.cases import sentence_to_parse
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
+from assignment2.notebook.variants import BANK, MODEL_NAME, as_shown, draw
 from grader.authoring import bank_audit
-from grader.bank import cases_by_text, read_bank, revised_cases
+from grader.course.case_bank import cases_by_text, read_bank, revised_cases
 
 HANDS = [draw(f"Student {number}", "spring") for number in range(300)]
 

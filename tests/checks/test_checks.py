@@ -20,14 +20,14 @@ from helpers import ROOT
 import assignment2
 from assignment2 import load_treebank
 from assignment2.attachment_errors import KINDS
-from assignment2.cases import leave_in
-from assignment2.checks import errors, exam, parser, transitions, word2vec
+from assignment2.checks import errors, harness, parser, transitions, word2vec
 from assignment2.checks.blame import PartFails
 from assignment2.checks.cases import Case, agree
 from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
 from assignment2.features import Vocabulary
 from assignment2.notebook.notebooks import Role
+from assignment2.notebook.variants import leave_in
 from assignment2.parsing import Parser
 from assignment2.progress import progress
 from assignment2.recipe import Recipe
@@ -37,10 +37,10 @@ from assignment2.transitions import Configuration
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
 from grader.authoring.release import all_masters
-from grader.bank import read_bank
-from grader.masters import fill
-from grader.originals import published_masters
-from grader.settings import Settings
+from grader.course.case_bank import read_bank
+from grader.course.originals import published_masters
+from grader.course.settings import Settings
+from grader.course.source_notebooks import fill
 
 with_torch = pytest.mark.xdist_group("torch")
 
@@ -234,7 +234,7 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
 
     monkeypatch.chdir(tmp_path)
     leave_in(tmp_path, [])
-    monkeypatch.setattr(exam, "_leans_on_the_checks", lambda *_: False)
+    monkeypatch.setattr(harness, "_leans_on_the_checks", lambda *_: False)
     candidates, passing = list(everything_in_the_package()), []
     assert "lightest" in dict(candidates) and len(candidates) > 200
     for master in masters.values():
@@ -277,7 +277,7 @@ def test_the_catalogues(masters, every):
 
 def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behaviour(masters):
     """A hint whose behaviour another mistake shares is not recorded, but 90% must be."""
-    known = json.loads(exam.KNOWN.read_bytes())
+    known = json.loads(harness.KNOWN.read_bytes())
     recorded = {tuple(pair) for pair in known["mistakes"]}
     listed = {(attempt.mistake, attempt.hint) for attempt in catalogued(masters) if attempt.hint}
     assert recorded <= listed and len(recorded) >= 0.9 * len(listed) > 0

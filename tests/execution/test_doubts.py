@@ -11,7 +11,7 @@ from assignment2.running.kernel import Kernel
 from grader.course import Course
 from grader.execution.runner import grade_submission
 from grader.submission.archives import archive_entries, unpack
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 AT_HOME_ONLY = "import os\ndef double(x): return 2 * x if 'MY_LAPTOP' in os.environ else 0"
 FORM = """

@@ -28,7 +28,7 @@ from grader.execution import sandbox
 from grader.execution.runner import grade_submission
 from grader.scores.store import open_store
 from grader.scores.update import grade_student
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 #: Runs confine.py as on an older Linux, such as Ubuntu 24.04's (4) or 22.04's (1).
 OLDER = """import landlockpy, runpy, sys

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from assignment2 import __version__, installation
 from assignment2.installation import PACKAGE, CannotStart, require_everything
-from grader.files import TEMPLATES
+from grader.common.files import TEMPLATES
 
 
 def names_what_is_in_use(said):

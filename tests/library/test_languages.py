@@ -21,7 +21,7 @@ from assignment2.treebank import sentence
 from assignment2.writing import split_words
 from benchmarks.languages import unseen_tags
 from grader.authoring.calibrate import epochs_for_size
-from grader.survey import warnings
+from grader.authoring.treebank_summary import warnings
 
 PRACTICE = {split: load_treebank("practice", split) for split in SPLITS}
 FEW = PRACTICE["train"][:40]
@@ -134,7 +134,7 @@ def test_parts_are_joined_and_a_dev_set_is_cut_alike_for_staff_and_students(tmp_
     said = call("grader", "init", tmp_path / "c", "--treebank", folder, "--masters", fixture)
     assert "train-a.conllu, xx-ud-train-b-1.conllu, joined" in said and "the last 4 " in said
     assert "train: 36 sentences" in said and "warning: dev has only" in said
-    monkeypatch.setattr("assignment2.cli.cache_folder", lambda: tmp_path / "home")
+    monkeypatch.setattr("assignment2.commands.cli.cache_folder", lambda: tmp_path / "home")
     call("assignment2", "data", "--treebank", "xx", "--from", folder)
     for place in (tmp_path / "c" / "treebank", tmp_path / "home"):
         assert read_treebank(place / "xx-train.conllu") == FEW[:36]

@@ -26,9 +26,9 @@ from grader.authoring.handout import whole_handout
 from grader.authoring.mistakes import catalogued
 from grader.authoring.release import all_masters
 from grader.authoring.solutions import answered
+from grader.common.files import write_folder
 from grader.course import change_settings, init_course
-from grader.files import write_folder
-from grader.masters import as_files, solved
+from grader.course.source_notebooks import as_files, solved
 
 pytestmark = pytest.mark.xdist_group("torch")
 TRAIN, DEV = load_treebank("practice", "train")[:400], load_treebank("practice", "dev")[:60]

@@ -99,7 +99,7 @@ def test_nor_is_a_damaged_course(course, tmp_path):
 def test_a_run_that_is_stopped_keeps_the_notebooks_that_it_finished(course, tmp_path):
     root = unpacked(course, tmp_path, {"a.zip": zipped(notebooks(course))}, "--minutes", 2)
     assert "total_seconds = 56.25" in (root / "source/course/course.toml").read_text("utf-8")
-    stop = "from grader.files import Path; rename = Path.replace\n"
+    stop = "from grader.common.files import Path; rename = Path.replace\n"
     stop += (
         "Path.replace = lambda a, b: (rename(a, b), b.name == 'results.json' and os._exit(124))\n"
     )

@@ -12,10 +12,10 @@ from terms import work
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
+from grader.course.roster import read_roster
 from grader.lms.collect import collect
 from grader.lms.downloads import place
 from grader.lms.export import export_lms
-from grader.roster import read_roster
 from grader.scores.override import override
 from grader.scores.standings import standings
 from grader.scores.update import grade_class

@@ -21,8 +21,8 @@ from nbgrader.apps.api import NbGraderAPI
 from traitlets.config.loader import PyFileConfigLoader
 
 from grader.authoring.release import release
+from grader.common.files import write_file
 from grader.course import Course, change_settings
-from grader.files import write_file
 from grader.scores.update import grade_class
 
 PITFALLS = (

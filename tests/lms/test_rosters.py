@@ -5,7 +5,7 @@ from helpers import grades, zipped
 from terms import WORKSHEET, Downloads, grade, participant, under, work
 
 from assignment2.exceptions import BadInput
-from grader.roster import read_roster, saved_roster
+from grader.course.roster import read_roster, saved_roster
 from grader.scores.partners import groups_in
 
 CLASS = "student_id,name,group\nada,Ada,red\nbo,Bo,red\ncy,Cy,\n"

@@ -9,7 +9,7 @@ from helpers import contents, one, to_bytes, zipped
 from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, tarred, under, work
 
 from grader.course import change_settings
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 pytestmark = pytest.mark.slow
 

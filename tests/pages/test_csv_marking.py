@@ -4,8 +4,8 @@ import pytest
 from helpers import call, hand_in, one, read_csv, scan, type_in
 from marking import HOSTILE, first_notebook
 
+from grader.common.tables import table_bytes
 from grader.scores.update import grade_class
-from grader.tables import table_bytes
 
 pytestmark = pytest.mark.xdist_group("class")
 HEADER = "student_id,question,points,comment\n"

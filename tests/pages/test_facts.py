@@ -16,9 +16,9 @@ from marking import HOSTILE, TA, serving
 from assignment2.diagrams import draw_tree
 from assignment2.treebank import sentence
 from grader.course import Course
-from grader.originals import shipped_masters
+from grader.course.originals import shipped_masters
 from grader.scores.update import grade_class
-from grader.submission.saved import beside
+from grader.submission.student_results import beside
 
 
 def printing(text):

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
-from grader.masters import read_masters, staff_folders
+from grader.common.typeset import typeset
+from grader.course.source_notebooks import read_masters, staff_folders
 from grader.scores.formgrader_pages import as_text
-from grader.typeset import typeset
 
 PIECES = ["<UNK>", "<script>", "</math>", "<img src=x onerror=a>", "[a](javascript:b)", "![a](//b)"]
 PIECES += ["$", "$$", "`", "```", "\n", "\n\n", "    ", "\\", "\\text{", "}", "\\href{a}{b}", '"']

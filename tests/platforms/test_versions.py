@@ -21,7 +21,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from grader.authoring.handout import LOCK
-from grader.files import TEMPLATES
+from grader.common.files import TEMPLATES
 
 PROJECTS = {"handout": TEMPLATES / "handout-pyproject.toml", "staff": ROOT / "pyproject.toml"}
 SYSTEMS = ("x86_64-pc-windows-msvc", "x86_64-manylinux_2_28", "aarch64-apple-darwin")

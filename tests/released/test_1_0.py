@@ -7,9 +7,9 @@ from bs4 import BeautifulSoup
 from helpers import call, edit_master, grades, one, read_csv, thaw, zipped
 
 from grader.course import Course, change_settings
+from grader.course.settings import read_settings
 from grader.migrations import open_course
 from grader.scores.update import grade_class
-from grader.settings import read_settings
 
 
 @pytest.fixture

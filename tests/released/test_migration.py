@@ -28,12 +28,12 @@ from marking import TA, serving
 from assignment2.exceptions import BadInput
 from assignment2.notebook import review
 from grader.course import Course, change_settings
+from grader.course.settings import read_settings
 from grader.lms.collect import collect
 from grader.migrations import STEPS_TO, open_course
 from grader.scores.standings import standings
 from grader.scores.update import grade_class
-from grader.settings import read_settings
-from grader.submission.review import STAFF_MESSAGES
+from grader.submission.review_messages import STAFF_MESSAGES
 
 WITH_DECISIONS = [("1.0", "course"), ("1.1", "course"), ("1.1", "half-migrated")]
 

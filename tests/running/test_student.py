@@ -11,7 +11,7 @@ from assignment2.checks import word2vec
 from assignment2.checks.core import CheckFailed, Verdict
 from assignment2.running.outcomes import outcome_of
 from grader.authoring.audit import model_answers
-from grader.masters import read_masters, staff_folders
+from grader.course.source_notebooks import read_masters, staff_folders
 
 #: A machine whose default encoding is ASCII.
 STRICT = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -29,15 +29,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.editions import Edition, cells_of
+from assignment2.notebook.handout_versions import Edition, cells_of
 from assignment2.notebook.merging import merge
 from grader.authoring.handout import student_files
 from grader.authoring.release import model_submission, write_handout
-from grader.bank import answers_of
+from grader.common.files import write_folder
 from grader.course import Course, change_settings, init_course
-from grader.files import write_folder
+from grader.course.case_bank import answers_of
 from grader.scores.update import grade_class
-from grader.submission.account import account_for
+from grader.submission.parsed import account_for
 
 ANSWER = "def double(x):\n    return 2 * x"
 

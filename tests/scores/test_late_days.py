@@ -7,7 +7,7 @@ from helpers import call, grades, hand_in, one
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
-from grader.roster import saved_roster
+from grader.course.roster import saved_roster
 from grader.scores.deadlines import still_open
 from grader.scores.extensions import read_allowances
 from grader.scores.gradebook import open_gradebook

@@ -13,10 +13,10 @@ from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, under
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
+from grader.course.settings import Settings
 from grader.scores.deadlines import Deadlines, policy_in_words
 from grader.scores.lateness import LatePolicy
 from grader.scores.override import override
-from grader.settings import Settings
 from grader.submission.history import Collected
 
 pytestmark = pytest.mark.slow

@@ -106,7 +106,7 @@ def test_an_upgrade_leaves_grades_standing_with_a_note(course, tmp_path, monkeyp
     assert version_notes(course, [one(course)]) == []
     shutil.copytree(ROOT / "assignment2", tmp_path / "assignment2")
     (tmp_path / "assignment2" / "running" / "new.py").touch()
-    monkeypatch.setattr("grader.files.PACKAGE", tmp_path / "assignment2")
+    monkeypatch.setattr("grader.common.files.PACKAGE", tmp_path / "assignment2")
     upgraded = Course.open(course.root)
     assert one(upgraded).auto == 17 and grade_class(upgraded) == {}
     (note,) = version_notes(upgraded, [one(upgraded)])

@@ -12,7 +12,7 @@ from terms import BUG, grade, work
 
 from grader.authoring.release import student_files
 from grader.scores.override import override
-from grader.scores.sheets import load_sheet
+from grader.scores.stored_answers import load_sheet
 
 pytestmark = pytest.mark.slow
 ONE = "1_sums.ipynb"

@@ -13,12 +13,12 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.files import HandedIn, digest
 from grader.authoring.release import model_submission, student_files
 from grader.course import Course, init_course
-from grader.masters import Exercise, exercises, read_masters, staff_folders
-from grader.rubric import Rubric, RubricItem
+from grader.course.rubric import Rubric, RubricItem
+from grader.course.source_notebooks import Exercise, exercises, read_masters, staff_folders
 from grader.scores.events import JudgedItem, Marker, MarkEvent
 from grader.scores.marks import worth_now
 from grader.scores.rubric_edits import edit_rubric
-from grader.submission.account import account_for
+from grader.submission.parsed import account_for
 
 OLD = Rubric.read("- 1 [r]: red\n- 1.5: green\n- 0.5: blue", 3)
 

@@ -16,9 +16,9 @@ from helpers import (
 )
 from marking import HOSTILE, first_notebook
 
-from assignment2.cases import MODEL_NAME
+from assignment2.notebook.variants import MODEL_NAME
 from benchmarks.similar import score, synthetic_course
-from grader.scores.similarity.fingerprints import Kind, of_code
+from grader.similarity.fingerprints import Kind, of_code
 
 ESSAY = (
     "Picture two baskets that each hold the same pile of pebbles. Tipping one into the other leaves "

@@ -15,8 +15,8 @@ from grader.course import NAME, Course, change_settings
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.records import load_record
-from grader.scores.sheets import read_submission
 from grader.scores.store import open_store
+from grader.scores.stored_answers import read_submission
 from grader.scores.update import grade_class, save_result
 
 pytestmark = pytest.mark.slow

@@ -21,8 +21,8 @@ from terms import tarred
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings, init_course
+from grader.course.roster import saved_roster
 from grader.lms.collect import collect
-from grader.roster import saved_roster
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.standings import standings

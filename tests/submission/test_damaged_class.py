@@ -6,7 +6,7 @@ from helpers import cell, fixture_course, grades, hand_in, notebooks, one
 
 from grader.course import Course, change_settings, init_course
 from grader.scores.records import load_record
-from grader.scores.sheets import load_sheet
+from grader.scores.stored_answers import load_sheet
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("damaged")]

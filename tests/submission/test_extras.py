@@ -30,16 +30,16 @@ from assignment2.notebook.notebooks import Role
 from assignment2.running.outcomes import Outcome
 from grader.authoring.handout import handout_files
 from grader.authoring.release import student_files, write_handout
+from grader.common.files import write_zip
 from grader.course import Course, init_course
 from grader.execution.results import NotebookResult, Result
-from grader.files import write_zip
 from grader.lms.collect import collect
 from grader.scores.formgrader_pages import marking_files
 from grader.scores.records import handed_in
 from grader.scores.update import grade_class
-from grader.submission.account import account_for
 from grader.submission.answers import BLANK
-from grader.submission.review import describe
+from grader.submission.parsed import account_for
+from grader.submission.review_messages import describe
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 RED64 = base64.b64encode(picture(RED)).decode()

@@ -21,23 +21,23 @@ from helpers import (
     unzipped_handout,
 )
 
-from assignment2.cases import MODEL_NAME, draw, sentence_to_parse
+from assignment2.cases import sentence_to_parse
 from assignment2.exceptions import BadInput
-from assignment2.notebook.dealing import NAME_CELL, slots
 from assignment2.notebook.files import HandedIn
+from assignment2.notebook.variants import MODEL_NAME, NAME_CELL, draw, slots
 from grader.authoring.release import write_handout
 from grader.authoring.solutions import execute
-from grader.bank import answers_of, cases_by_text, read_bank
 from grader.course import Course, change_settings
-from grader.masters import as_files, fill, solved
+from grader.course.case_bank import answers_of, cases_by_text, read_bank
+from grader.course.originals import published_masters
+from grader.course.source_notebooks import as_files, fill, solved
 from grader.migrations import open_course
-from grader.originals import published_masters
 from grader.pages.feedback import feedback_page
 from grader.pages.report import named_mistakes
 from grader.scores.update import grade_class
-from grader.submission.account import account_for
-from grader.submission.personal import as_written
-from grader.submission.review import describe
+from grader.submission.parsed import account_for
+from grader.submission.personal_cases import as_written
+from grader.submission.review_messages import describe
 
 THREE, FIVE = "3_transitions.ipynb", "5_errors.ipynb"
 one_class = pytest.mark.xdist_group("personal")

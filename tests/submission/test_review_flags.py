@@ -15,7 +15,7 @@ from grader.migrations.sentences import SENTENCES, as_flag
 from grader.scores.override import override
 from grader.scores.records import handed_in
 from grader.scores.update import grade_class
-from grader.submission.review import STAFF_MESSAGES, describe
+from grader.submission.review_messages import STAFF_MESSAGES, describe
 
 MESSAGES = review.MESSAGES | STAFF_MESSAGES
 
@@ -83,7 +83,7 @@ def test_a_settled_review_stays_settled_when_numpy_is_upgraded(course, monkeypat
     hand_in(course, "ada", work)
     grade_class(course)
     override(course, "ada", "review", None, "the tick is an old one")
-    monkeypatch.setattr("grader.execution.doubts.versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr("grader.execution.review_flags.versions", lambda: {"numpy": "99"})
     grade_class(course, force=True)
     (raised,) = one(course).record.result.all_review
     assert raised.evidence["versions"] == "numpy 99" and one(course).review == []

@@ -5,8 +5,8 @@ from helpers import fixture_course, hand_in, real_course
 from untidy import Student
 
 from grader.scores.records import Record, load_record, save_record
-from grader.scores.sheets import load_sheet
 from grader.scores.standings import standings
+from grader.scores.stored_answers import load_sheet
 from grader.scores.update import grade_class
 
 

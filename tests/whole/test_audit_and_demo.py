@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 from helpers import call, read_csv, run
 
-from grader.masters import staff_folders
+from grader.course.source_notebooks import staff_folders
 
 
 @pytest.mark.release

@@ -15,7 +15,7 @@ from grader.scores.records import handed_in, load_record
 from grader.scores.standings import standings
 from grader.scores.store import open_store
 from grader.scores.update import grade_class, save_result
-from grader.submission.account import account_for
+from grader.submission.parsed import account_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
 WORTH = {"1": 1, "2": 1.5, "3": 0.5}

@@ -7,7 +7,7 @@ from assignment2.notebook.files import HandedIn
 from grader.authoring.audit import model_answers
 from grader.course import Course, change_settings, init_course
 from grader.execution.runner import grade_submission
-from grader.submission.review import describe
+from grader.submission.review_messages import describe
 
 pytestmark = pytest.mark.release
 HABITS = {}

@@ -2,7 +2,7 @@
 
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.scores.standings import Standing
 
 _ADVICE = {

@@ -9,7 +9,8 @@ from secrets import token_hex
 from tornado import web
 
 from assignment2.exceptions import BadInput
-from grader.masters import Exercise
+from grader.common.tables import number, read_number
+from grader.course.source_notebooks import Exercise
 from grader.pages.desk import work_in_progress as wip
 from grader.pages.desk.page import Page, question_in
 from grader.pages.desk.questions import progress
@@ -24,9 +25,8 @@ from grader.scores.answer_groups import (
 )
 from grader.scores.marks import Mark, earlier_mark
 from grader.scores.override import refuse_if_stale, version
-from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing
-from grader.tables import number, read_number
+from grader.scores.stored_answers import Sheet, load_sheet
 
 _COMMENTS_OFFERED = 30
 #: Students with the same words may have other figures. A group shows this many students'.

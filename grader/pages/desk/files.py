@@ -14,8 +14,8 @@ from grader.course import Course
 from grader.pages.desk.page import Page, student_in
 from grader.scores.answer_groups import LiveClass, handle
 from grader.scores.records import handed_in
-from grader.scores.sheets import Passage, load_sheet, read_submission
 from grader.scores.standings import Standing
+from grader.scores.stored_answers import Passage, load_sheet, read_submission
 from grader.submission.extras import Style
 from grader.submission.history import earlier_notebooks
 from grader.submission.outputs import saved_outputs

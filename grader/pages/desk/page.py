@@ -18,12 +18,12 @@ from tornado import web
 
 from assignment2.exceptions import BadInput
 from grader.course import Course
-from grader.masters import Exercise
+from grader.course.rubric import Rubric
+from grader.course.source_notebooks import Exercise
 from grader.migrations import open_course
 from grader.pages.desk import work_in_progress
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
-from grader.rubric import Rubric
 from grader.scores.answer_groups import LiveClass, handle
 from grader.scores.deadlines import CANVAS_FILE
 from grader.scores.events import Marker

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
+from grader.common.tables import read_number
+from grader.course.rubric import RubricItem
 from grader.pages.desk import work_in_progress as wip
 from grader.pages.desk.page import Page, question_in
-from grader.rubric import RubricItem
 from grader.scores.answer_groups import AnswerGroup, LiveClass
 from grader.scores.rubric_edits import edit_rubric
-from grader.tables import read_number
 
 
 class Progress(NamedTuple):

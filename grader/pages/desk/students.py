@@ -7,24 +7,24 @@ from urllib.parse import quote
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import digest
 from assignment2.notebook.review import ReviewFlag
+from grader.common.tables import number, read_number
+from grader.common.times import in_zone
 from grader.course import Course
+from grader.course.roster import fold
 from grader.pages.desk.advice import advice_for, exercises_in_doubt
 from grader.pages.desk.page import Page, student_in
 from grader.pages.feedback import feedback_page
 from grader.pages.quiz.conversation import conversation_pages
-from grader.roster import fold
 from grader.scores import event_table, override
 from grader.scores.answer_groups import LiveClass
 from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, EventType, MarkEvent, chosen_copies
 from grader.scores.records import handed_in
-from grader.scores.sheets import Sheet, load_sheet
 from grader.scores.standings import Standing, Status, set_by_hand
 from grader.scores.store import open_store
+from grader.scores.stored_answers import Sheet, load_sheet
 from grader.scores.update import grade_student
 from grader.submission.history import earlier_notebooks
-from grader.submission.review import describe
-from grader.tables import number, read_number
-from grader.times import in_zone
+from grader.submission.review_messages import describe
 
 
 class ClassList(Page):

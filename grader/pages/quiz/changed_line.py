@@ -17,8 +17,8 @@ from typing import Any
 from assignment2.checks.core import Kind
 from assignment2.notebook.statements import DEFINITION, IMPORT, UNREADABLE, parse, syntax_tree
 from assignment2.running.outcomes import Outcome
-from grader.assignment import Assignment
 from grader.authoring.audit import Attempt, try_answers
+from grader.course.assignment import Assignment
 from grader.pages.quiz.worked import QuizQuestion
 
 #: What fits on the sheet, and what is long enough for the line to need finding.

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from grader.common.tables import read_table, unquoted
 from grader.course import Course
-from grader.masters import Exercise
+from grader.course.source_notebooks import Exercise
 from grader.pages.html import render
 from grader.pages.quiz.paper import draw_papers, own_answers
 from grader.pages.quiz.worked import QuizQuestion
 from grader.scores.standings import Standing
-from grader.tables import read_table, unquoted
 
 _MOST_EXPLAINED = 2
 

@@ -10,18 +10,18 @@ from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import exercises_tagged
 from assignment2.running.kernel import CannotRun
 from grader.authoring.audit import model_answers
+from grader.common.files import warn
+from grader.common.tables import table_bytes
 from grader.course import Course
+from grader.course.output_files import write_output
 from grader.execution.queue import default_jobs
 from grader.execution.sandbox import sandbox_for
-from grader.files import warn
-from grader.outputs import write_output
 from grader.pages.html import render
 from grader.pages.quiz.changed_line import Tester, changed_line, tester
 from grader.pages.quiz.worked import NUMERIC, QuizQuestion, oracle_moves, prediction
 from grader.scores.events import QUIZ, QUIZ_MARKS
-from grader.scores.sheets import load_sheet, read_submission
 from grader.scores.standings import Standing
-from grader.tables import table_bytes
+from grader.scores.stored_answers import load_sheet, read_submission
 
 
 @dataclass(frozen=True)

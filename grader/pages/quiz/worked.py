@@ -15,8 +15,8 @@ from assignment2.diagrams import draw_tree
 from assignment2.transitions import Configuration
 from assignment2.treebank import Sentence, read_treebank
 from grader.authoring.audit import model_answers
+from grader.course.originals import shipped_masters
 from grader.execution.results import NotebookResult
-from grader.originals import shipped_masters
 
 _MOVES_ASKED = 4
 _KINDS = {

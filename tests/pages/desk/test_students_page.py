@@ -10,7 +10,7 @@ from grader.pages.desk.advice import advice_for
 from grader.scores.answer_groups import handle
 from grader.scores.override import override
 from grader.scores.update import grade_class
-from grader.submission.review import STAFF_MESSAGES
+from grader.submission.review_messages import STAFF_MESSAGES
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 

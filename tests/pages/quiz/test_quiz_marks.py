@@ -8,10 +8,10 @@ from helpers import call, grades, hand_in, one, read_csv
 from marking import confirm, first_notebook
 
 from grader.authoring.release import write_handout
+from grader.common.tables import table_bytes
 from grader.course import Course, change_settings
 from grader.pages.feedback import feedback_page
 from grader.scores.override import override
-from grader.tables import table_bytes
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("class")]
 

@@ -1,0 +1,119 @@
+"""Each student's variant of the personal exercises: which cases their name and the term draw.
+
+The name is read from the notebook's source, which is not run, both in Jupyter and at grading. The
+cases come from data/cases.json, which holds no answer.
+"""
+
+import ast
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from assignment2.exceptions import read_text
+from assignment2.installation import DATA
+from assignment2.notebook.handout_versions import Edition
+from assignment2.notebook.notebooks import Masters, Role, cells_in
+from assignment2.notebook.statements import Statement, statements_of
+from assignment2.treebank import Sentence, sentence
+
+#: The cell in which a student types their name, and the variable.
+NAME_CELL, NAME = "my_name", "MY_NAME"
+BANK = DATA / "cases.json"
+#: The solutions go under this name, which has a set to itself.
+MODEL_NAME = "Model Answer"
+#: A term that ends in this draws from the revised bank. Any other keeps the cases that it had.
+REVISED = "+2"
+#: Grading leaves a student's cases in this file, beside their notebooks.
+CASES_FILE = ".cases.json"
+
+
+@cache
+def _bank() -> Any:
+    return json.loads(read_text(BANK))
+
+
+def fold_name(name: str) -> str:
+    """The same whatever the capitals, the accents, the order of its words or what parts them.
+
+    Other marks, such as the vowels of Indian scripts, tell names apart.
+    """
+    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name.upper().casefold()))
+    letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    return " ".join(sorted(letters.split()))
+
+
+def is_the_solutions(name: str) -> bool:
+    return fold_name(name) == fold_name(MODEL_NAME)
+
+
+def draw(name: str, term: str) -> list[str]:
+    """The words of the sentence to parse, and then of each wrong parse."""
+    bank, folded = _bank(), fold_name(name)
+    if is_the_solutions(name):
+        return list(bank["model"])
+
+    def chance(about: object) -> int:
+        return int(sha256(json.dumps([folded, term, about]).encode()).hexdigest(), 16)
+
+    piles = [bank["by_hand"], *bank["triples"]]
+    by_hand, first, second = (pile[chance(i) % len(pile)] for i, pile in enumerate(piles))
+    texts = list(bank["trees"])
+    drawn = [texts[by_hand], *sorted((texts[i] for i in first + second), key=chance)]
+    return [bank["revised"].get(t, t) for t in drawn] if term.endswith(REVISED) else drawn
+
+
+def as_shown(case: str) -> Sentence:
+    return sentence(case, *_bank()["trees"][case])
+
+
+def leave_in(folder: Path, cases: list[str]) -> None:
+    """For a kernel that can read neither the notebooks nor the bank. With none, the solutions'."""
+    rows = [[case, *_bank()["trees"][case]] for case in cases or draw(MODEL_NAME, "")]
+    (folder / CASES_FILE).write_text(json.dumps(rows), "utf-8")
+
+
+def slots(masters: Masters) -> dict[str, int]:
+    """For each personal exercise, which of a student's cases it is about: its tag is `case:N`."""
+    tests = cells_in(masters, Role.TEST)
+    tags = ((cell.exercise, tag.partition(":")) for cell in tests for tag in cell.tags)
+    return {e: int(n) for e, (kind, _, n) in tags if kind == "case" and n in tuple("0123456")}
+
+
+def _texts_given_to(
+    variable: str, statements: Iterable[Statement]
+) -> Iterator[tuple[Statement, str]]:
+    for statement in statements:
+        node = statement.node
+        value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+        if statement.sets == {variable} and isinstance(value, ast.Constant):
+            yield statement, str(value.value)
+
+
+def term_of(masters: Masters) -> str:
+    cells = (cell for master in masters.values() for cell in master.cells if cell.id == "course")
+    statements = (s for cell in cells for s in statements_of(cell.id, cell.source))
+    return max((term for _, term in _texts_given_to("TERM", statements)), default="")
+
+
+def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
+    """The one that counts comes first: the last in the name's own cell, or else the first."""
+    typed = [(s, name) for s, name in _texts_given_to(NAME, statements) if fold_name(name)]
+    return [pair for pair in reversed(typed) if pair[0].cell == NAME_CELL] + typed
+
+
+def has_fixed_cases(masters: Masters, editions: Sequence[Edition]) -> bool:
+    """Whether a handout of this course gave everyone the same cases, and asked for no name."""
+    handouts = ({id for cells in e.cells.values() for id in cells} for e in editions if e.number)
+    return any(NAME_CELL not in ids and ids & slots(masters).keys() for ids in handouts)
+
+
+def cases_for(masters: Masters, name: str, editions: Sequence[Edition]) -> list[str]:
+    """Empty if there are none to be had."""
+    if not slots(masters) or not (name or has_fixed_cases(masters, editions)):
+        return []
+    return draw(name or MODEL_NAME, term_of(masters))

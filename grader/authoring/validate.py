@@ -1,0 +1,102 @@
+"""Whether the handout works. Grading cannot tell, since it skips the demonstrations."""
+
+import re
+from collections.abc import Iterator
+
+from assignment2.datasets import SHIPPED
+from assignment2.exceptions import Refused
+from assignment2.notebook.files import digest
+from assignment2.notebook.notebooks import (
+    Cell,
+    Masters,
+    Notebook,
+    Role,
+    gates_behind,
+    parse_notebook,
+    with_needed,
+)
+from assignment2.notebook.statements import statements_of, why_unreadable
+from grader.authoring.handout import student_files
+from grader.authoring.solutions import answered, run_in_the_handout
+from grader.common.files import warn, write_file
+from grader.course import OWN_FILES, Course
+from grader.course.originals import shipped_masters
+from grader.course.regions import ANY_MARKER, MARKER
+from grader.course.source_notebooks import fill, solved
+
+_THE_REST = "the handout's provided code"
+_UNFILLED = re.compile(r"\{\{points:[\w-]+\}\}")
+_PICTURE = re.compile(r"!\[[^\]]*\]\((?!\w+:)(?:\./)?([^)\s]+)")
+
+
+def _faults(course: Course) -> Iterator[str]:
+    for file, content in student_files(course.masters).items():
+        for cell in parse_notebook(content.decode(), file).cells:
+            if cell.is_code and (fault := why_unreadable(cell.source)):
+                yield f"{file}, cell {cell.name}: as students get it, it gives {fault}"
+            elif not cell.is_code and (found := _UNFILLED.search(cell.source)):
+                yield f"{file}, cell {cell.name}: {found[0]} names no exercise"
+            for name in _PICTURE.findall(cell.source) if cell.role is Role.TEXT else ():
+                if name.replace("%20", " ") not in course.own_files:
+                    warn(f"{file} shows {name}, which students lack. Put it in {OWN_FILES}/.")
+    test_set = b"".join(course.treebank_file("test").read_bytes().split())
+    for name, content in course.own_files.items():
+        text = content.decode(errors="replace")
+        if found := ANY_MARKER.search(text) or MARKER.search(text):
+            yield f"{OWN_FILES}/{name} has `{found[0].strip()}`, and students get it as it is"
+        elif test_set in b"".join(content.split()):
+            yield f"{OWN_FILES}/{name} holds the test set"
+
+
+def refuse_a_faulty_handout(course: Course) -> None:
+    """What can be seen without running anything."""
+    if faults := list(_faults(course)):
+        raise Refused("\n".join(["not released:", *faults]))
+
+
+def _code(masters: Masters, name: str) -> str:
+    needed = with_needed(name, masters.get).values()
+    return digest([cell.public for master in needed for cell in master.cells if cell.is_code])
+
+
+def _changed(course: Course) -> set[str]:
+    """The package's own tests run its notebooks, as they come, on its own two treebanks."""
+    plain = course.settings.model_copy(update={"drop": [], "points": {}})
+    shipped = fill(shipped_masters(), plain) if plain.treebank in SHIPPED else {}
+    return {name for name in course.masters if _code(course.masters, name) != _code(shipped, name)}
+
+
+def _before_any_answer(name: str, master: Notebook) -> Iterator[Cell]:
+    """Every statement that a student can run on the first day."""
+    unanswered = {"load_answers"}
+    yield Cell.new(f"{name}-reset", "code", "%reset -f")
+    for cell in (cell for cell in solved(master).cells if cell.is_code):
+        code = []
+        for statement in statements_of(cell.id, cell.source):
+            if cell.role is Role.ANSWER or statement.reads & unanswered:
+                unanswered |= statement.sets
+            else:
+                code.append(statement.code)
+        yield Cell.new(f"{name}-{cell.id}"[:64], "code", "\n".join(code))
+
+
+def refuse_a_broken_notebook(course: Course) -> None:
+    """Run what has not passed before. Notebooks whose code is as it came share one short run."""
+    record, masters = course.root / ".ran", course.masters
+    passed = set(record.read_text("utf-8").split() if record.exists() else ())
+    around = course.own_files, course.assignment.version, course.settings.share_treebank
+    rests_on = {name: digest(_code(masters, name), around) for name in masters}
+    untried = {name for name in masters if rests_on[name] not in passed}
+    whole = untried & _changed(course)
+    whole |= gates_behind(whole, masters)
+    notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
+    if cells := [c for n in sorted(untried - whole) for c in _before_any_answer(n, masters[n])]:
+        notebooks = {_THE_REST: Notebook(cells=cells, bonus=False)} | notebooks
+    try:
+        for name, _ in run_in_the_handout(course, notebooks) if notebooks else ():
+            passed.update(rests_on[each] for each in ([name] if name in whole else untried - whole))
+            write_file(record, "\n".join(sorted(passed)).encode())
+    except Refused as error:
+        lacks = "FileNotFound" in str(error) or "ModuleNotFound" in str(error)
+        cure = f"\nFiles for students go in {course.folder('source') / OWN_FILES}." if lacks else ""
+        raise Refused(f"not released, because {error}{cure}") from None

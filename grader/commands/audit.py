@@ -1,0 +1,58 @@
+"""Trying the tests, and writing what is generated from the masters."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assignment2.checks.harness import KNOWN
+from assignment2.exceptions import read_text
+from assignment2.installation import DATA
+from assignment2.notebook.variants import BANK, slots
+from grader.authoring.audit import Attempt, catalogued, read_catalogue, try_answers
+from grader.authoring.audit import audit as audit_attempts
+from grader.authoring.bank_audit import audit_bank
+from grader.authoring.mistakes import record_mistakes
+from grader.authoring.release import all_masters, checkout_notebooks, default_course_file
+from grader.commands.options import OwnCourse
+from grader.course import Course
+from grader.course.assignment import Assignment
+from grader.course.case_bank import public_bank
+from grader.course.settings import Settings
+from grader.migrations import open_course
+
+
+def _assignment(course: Path | None) -> Assignment:
+    if course:
+        opened = open_course(course)
+        whole = opened.settings.model_copy(update={"drop": [], "honours": True})
+        return Course(opened.root, whole).assignment
+    return Assignment(all_masters(), Settings(), {})
+
+
+def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
+    """Run one exercise's public and hidden tests on a .py file."""
+    ((_, outcome),) = try_answers(_assignment(course), [Attempt(exercise, "", read_text(file))])
+    print(outcome.diagnosis or f"✓ {exercise}", f"{outcome.share:.0%} of the points.", sep="\n")
+    raise typer.Exit(0 if outcome.share == 1 else 1)
+
+
+def audit(
+    catalogues: Annotated[list[Path] | None, typer.Argument(help="By default, the parts'.")] = None,
+    course: OwnCourse = None,
+) -> None:
+    """Test the tests, on catalogues of wrong answers and of unusual right ones."""
+    assignment = _assignment(course)
+    own = [a for path in catalogues or () for a in read_catalogue(path, assignment.masters)]
+    attempts = own if catalogues else catalogued(assignment.masters)
+    is_sound = not slots(assignment.masters) or audit_bank()
+    raise typer.Exit(0 if audit_attempts(assignment, attempts) and is_sound else 1)
+
+
+def notebooks() -> None:
+    """In a checkout, write the student notebooks and the recorded mistakes again."""
+    BANK.write_bytes(public_bank())
+    for path, content in checkout_notebooks().items():
+        path.write_bytes(content)
+    (DATA / "course.json").write_bytes(default_course_file())
+    KNOWN.write_bytes(record_mistakes(_assignment(None).masters))

@@ -1,0 +1,237 @@
+"""A course folder: making one, and finding things in it."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from secrets import token_hex
+
+from filelock import FileLock, Timeout
+
+from assignment2 import datasets
+from assignment2.exceptions import BadInput, read_text
+from assignment2.notebook.files import NOTEBOOK, digest, is_portable
+from assignment2.notebook.handout_versions import Edition
+from assignment2.notebook.notebooks import Role
+from grader.common.files import NAME, write_file
+from grader.course.assignment import Assignment
+from grader.course.handout_history import (
+    Given,
+    from_masters,
+    read_editions,
+    read_given,
+    with_files,
+    write_editions,
+    write_given,
+)
+from grader.course.init import files_under, start, start_again
+from grader.course.settings import FORMAT, Settings, changed, read_settings
+from grader.course.source_notebooks import Exercise, Masters, exercises, fill, read_masters
+
+#: The folder, beside the masters, whose files students get beside their notebooks.
+OWN_FILES = "handout"
+_OWN_FILES_MB = 20
+#: The file that the seeds of the hidden tests are made from.
+SECRET = "originals/secret"
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, root: Path) -> "Course":
+        """Open a course in the current format. `grader.migrations.open_course` opens any."""
+        if not (root / "course.toml").is_file():
+            raise BadInput(f"{root} has no course.toml. Make a course with `grader init`.")
+        settings = read_settings(root / "course.toml")
+        if settings.format < FORMAT:
+            cure = f"Any `grader` command migrates it, such as `grader report {root}`."
+            raise BadInput(f"{root} is in format {settings.format}, and not {FORMAT}. {cure}")
+        return cls(root.resolve(), settings)
+
+    def step(self, step: str) -> Path:
+        return self.root / self.settings.nbgrader.folder(step)
+
+    @property
+    def gradebook(self) -> Path:
+        return self.root / self.settings.nbgrader.gradebook
+
+    @property
+    def roster_file(self) -> Path:
+        return self.root / self.settings.nbgrader.roster
+
+    @property
+    def partners_file(self) -> Path:
+        return self.root / "partners.csv"
+
+    def folder(self, step: str, student: str = "") -> Path:
+        """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
+        return self.step(step) / student / NAME
+
+    def is_another_assignment(self, name: str, student: str) -> bool:
+        folders = (self.step("source"), self.step("release"), self.step("autograded") / student)
+        return name != NAME and any((folder / name).is_dir() for folder in folders)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the folder has other assignments."""
+        return any(folder.name != NAME for folder in self.step("source").glob("[!.]*/"))
+
+    def _has_handed_in(self, folder: Path) -> bool:
+        ours = (p for p in folder.iterdir() if not self.is_another_assignment(p.name, folder.name))
+        return any("." in path.name or any(path.glob("*")) for path in ours)
+
+    def students(self) -> list[str]:
+        """Everyone with something under submitted/ that is not for another assignment."""
+        folders = self.step("submitted").glob("[!.]*/")
+        names = sorted(folder.name for folder in folders if self._has_handed_in(folder))
+        for name in (name for name in names if re.search("[\udc80-\udcff]", name)):
+            raise BadInput(f"{self.step('submitted')}: rename {name!r}, which is not UTF-8 text")
+        return names
+
+    @cached_property
+    def masters(self) -> Masters:
+        return fill(read_masters([self.folder("source")]), self.settings)
+
+    @cached_property
+    def exercises(self) -> list[Exercise]:
+        return exercises(self.masters)
+
+    @property
+    def homework_points(self) -> float:
+        return sum(exercise.points for exercise in self.exercises if not exercise.bonus)
+
+    @property
+    def max_score(self) -> float:
+        return self.homework_points + self.settings.quiz.points
+
+    @property
+    def max_with_bonus(self) -> float:
+        return self.max_score + sum(e.points for e in self.exercises if e.bonus)
+
+    def treebank_file(self, split: str) -> Path:
+        path = self.root / "treebank" / datasets.file_name(self.settings.treebank, split)
+        if not path.is_file():
+            raise BadInput(f"{path} is missing. Put it back: grading uses no other treebank.")
+        return path
+
+    @cached_property
+    def own_files(self) -> dict[str, bytes]:
+        """The instructor's data and checks."""
+        paths = files_under(folder := self.folder("source") / OWN_FILES)
+        if sum(path.stat().st_size for path in paths.values()) > _OWN_FILES_MB * 2**20:
+            raise BadInput(f"{folder}: its files may not pass {_OWN_FILES_MB} MB in all")
+        for name, path in paths.items():
+            if not is_portable(name) or NOTEBOOK.search(name) or re.match(rf"{NAME}\b", name):
+                raise BadInput(f"{path}: rename it. It cannot go beside the notebooks as that.")
+        return {name: path.read_bytes() for name, path in paths.items()}
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        for term in {edition.term for edition in self.editions} - {None, self.settings.term}:
+            cause = "students' cases have been drawn with that"
+            raise BadInput(f'{self.root / "course.toml"}: put back term = "{term}", since {cause}')
+        splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
+        return Assignment(
+            self.masters,
+            self.settings,
+            splits,
+            (self.root,),
+            given=self.given,
+            editions=self.editions,
+            files=self.own_files,
+            secret=self._secret(),
+        )
+
+    def _secret(self) -> str:
+        """It is made when it is first needed. Losing it changes only the hidden cases' numbers."""
+        if not (path := self.root / SECRET).exists():
+            path.parent.mkdir(0o770, exist_ok=True)
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    write_file(path, token_hex().encode())
+        return read_text(path).strip()
+
+    def close_like_source(self) -> None:
+        """Let nobody into our folders with answers or test trees who may not enter source/."""
+        allowed = 0o7700 | self.step("source").stat().st_mode & self.folder("source").stat().st_mode
+        for folder in (self.root / "originals", self.root / "treebank"):
+            with suppress(OSError):  # it is not there, or it is another TA's
+                folder.chmod(folder.stat().st_mode & allowed)
+
+    @cached_property
+    def given(self) -> Given:
+        """What any handout has held, this one included."""
+        given = read_given(self.root) | from_masters(self.masters)
+        return with_files(given, self.root, self.folder("release"))
+
+    @property
+    def editions(self) -> list[Edition]:
+        """Each handout that has been released."""
+        return read_editions(self.root, self.folder("release"))
+
+    def remember_handout(self) -> None:
+        """Students keep what they were given, whatever becomes of the masters."""
+        self.close_like_source()
+        write_given(self.root, read_given(self.root) | self.given)
+        write_editions(self.root, self.editions)
+
+    @cached_property
+    def look(self) -> str:
+        """Changes with anything in the masters, which Formgrader's pages show."""
+        return digest(self.masters)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the tests, the points or the settings, but not with a model answer."""
+        roles = set(Role) - {Role.ANSWER}
+        tests = {name: m | {"cells": m.having(*roles)} for name, m in self.masters.items()}
+        points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
+        return digest(self.assignment.digests(tests), points)
+
+    def set_aside(self, path: Path, kind: str = "damaged") -> Path:
+        """Keep a copy of a file in backups/KIND/, and return the copy's path."""
+        content = path.read_bytes()
+        copy = self.root / "backups" / kind / f"{digest(content)[:8]}-{path.name}"
+        if not copy.exists():
+            write_file(copy, content)
+        return copy
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Held while a class is collected or graded. Marks have a shorter lock of their own."""
+        try:
+            lock = FileLock(self.root / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise BadInput(f"{self.root}: another command is changing this course") from None
+        with lock:
+            yield
+
+
+def change_settings(root: Path, **changes: object) -> None:
+    """Edit course.toml, keeping its comments. None removes a setting."""
+    write_file(root / "course.toml", changed(read_text(root / "course.toml"), changes).encode())
+
+
+def _opened_anew(root: Path) -> Course:
+    course = Course.open(root)
+    course.remember_handout()
+    return course
+
+
+def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
+    """In a folder that is an nbgrader course already, it becomes one more assignment."""
+    start(root, treebank, masters)
+    return _opened_anew(root)
+
+
+def init_from(root: Path, old: Course) -> Course:
+    """Another term of a course: its settings, masters and treebank, with no dates or students."""
+    _ = old.assignment  # raises if there is anything wrong with them
+    start_again(root, old.root, old.folder("source"))
+    return _opened_anew(root)

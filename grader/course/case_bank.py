@@ -1,0 +1,135 @@
+"""The bank of personal cases, with their answers. Students get it without those."""
+
+import json
+import random
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+
+from assignment2.exceptions import read_text
+from assignment2.notebook.notebooks import Masters, Notebook, Role
+from assignment2.notebook.variants import NAME, NAME_CELL, draw, slots, term_of
+from assignment2.transitions import MOVES
+from assignment2.treebank import Sentence, sentence
+from grader.common.files import GRADER
+
+FILE = GRADER / "bank.toml"
+#: A hand of wrong parses is two triples, with these kinds. Each list of triples is this long.
+_TRIPLES, _LISTED = (("pp", "modifier", "vp"), ("pp", "modifier", "coordination")), 1000
+
+
+@dataclass(frozen=True)
+class Case:
+    shown: Sentence
+    right: Sentence
+    #: The moves; or the kind, the word, its wrong head and its right head.
+    answer: tuple[str | int, ...]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.shown.words)
+
+    @property
+    def kind(self) -> str:
+        return "by hand" if self.shown is self.right else str(self.answer[0])
+
+    @property
+    def as_code(self) -> str:
+        if self.kind == "by hand":
+            return f"[{', '.join(str(move).upper() for move in self.answer)}]"
+        return json.dumps(self.answer)[1:-1]
+
+
+def _by_hand(text: str, heads: list[int], labels: str, moves: str) -> Case:
+    tree, named = sentence(text, heads, labels), {move[0].upper(): move for move in MOVES}
+    return Case(tree, tree, tuple(named[initial] for initial in moves))
+
+
+def _error(
+    kind: str, text: str, heads: list[int], labels: str, word: int, head: int, label: str
+) -> Case:
+    right = sentence(text, heads, labels)
+    shown = replace(right, heads=heads.copy(), labels=labels.split())
+    shown.heads[word - 1], shown.labels[word - 1] = head, label
+    return Case(shown, right, (kind, word, head, heads[word - 1]))
+
+
+@cache
+def read_bank() -> tuple[list[Case], list[Case]]:
+    """Those that names draw, and the solutions' set."""
+    bank = tomllib.loads(read_text(FILE))
+    drawn = [_by_hand(*row) for row in bank["by_hand"]]
+    drawn += [_error(kind, *row) for kind, rows in bank["errors"].items() for row in rows]
+    model = bank["model"]
+    return drawn, [_by_hand(*model["by_hand"]), *(_error(*row) for row in model["errors"])]
+
+
+@cache
+def revised_cases() -> dict[str, Case]:
+    """The cases of the revised bank, by the words of those that they replace."""
+    return {text: _error(*row) for text, row in tomllib.loads(read_text(FILE))["revised"].items()}
+
+
+@cache
+def cases_by_text() -> dict[str, Case]:
+    return {case.text: case for cases in (*read_bank(), revised_cases().values()) for case in cases}
+
+
+def public_bank() -> bytes:
+    """It lists triples to choose from, so that every hand has each kind and no case is labelled."""
+    (drawn, model), triples = read_bank(), []
+    revised = {text: case.text for text, case in revised_cases().items()}
+    texts = sorted(case.text for case in drawn + model) + sorted(revised.values())
+
+    def pile(kind: str) -> list[int]:
+        return [texts.index(case.text) for case in drawn if case.kind == kind]
+
+    for half, kinds in enumerate(_TRIPLES):
+        piles = [
+            pile(k)[half::2] if all(k in each for each in _TRIPLES) else pile(k) for k in kinds
+        ]
+        chance = random.Random(half).random  # the one method whose results Python promises to keep
+        chosen = sorted(product(*piles), key=lambda _: chance())[:_LISTED]
+        triples.append(sorted(map(sorted, chosen)))
+    shown = {text: cases_by_text()[text].shown for text in texts}
+    fields = {
+        "format": 1,
+        "trees": {text: [tree.heads, " ".join(tree.labels)] for text, tree in shown.items()},
+        "model": [case.text for case in model],
+        "by_hand": sorted(pile("by hand")),
+        "triples": triples,
+        "revised": revised,
+    }
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def by_exercise(masters: Masters, texts: list[str]) -> dict[str, Case]:
+    """`texts` are as `draw` gives them."""
+    return {e: cases_by_text()[texts[slot]] for e, slot in slots(masters).items() if texts}
+
+
+def with_answers(notebook: Notebook, cases: Mapping[str, Case]) -> Notebook:
+    """With hidden tests that expect the answers to these cases."""
+    cells = []
+    for cell in notebook.cells:
+        if cell.role is Role.TEST and (case := cases.get(cell.exercise)):
+            line = f"_right = {case.answer}  # for: {case.text}"
+            cell = cell | {"source": re.sub(r"(?m)^_right = .*", line, cell.source)}
+        cells.append(cell)
+    return notebook | {"cells": cells}
+
+
+def typing_in(source: str, name: str) -> str:
+    return source.replace(f'{NAME} = ""', f"{NAME} = {json.dumps(name, ensure_ascii=False)}")
+
+
+def answers_of(masters: Masters, name: str) -> dict[str, str]:
+    """The cells of a student of this name who has every case right, as `solved` takes them."""
+    cells = {cell.id: cell.source for master in masters.values() for cell in master.cells}
+    answers = {NAME_CELL: typing_in(cells.get(NAME_CELL, ""), name)}
+    for exercise, case in by_exercise(masters, draw(name, term_of(masters))).items():
+        answers[exercise] = f"{cells[exercise].partition('### BEGIN')[0]}return {case.as_code}"
+    return answers

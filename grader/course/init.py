@@ -1,0 +1,116 @@
+"""Making a course folder. course.toml comes last, so one that was interrupted can be made again."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import tomlkit
+
+from assignment2 import datasets
+from assignment2.exceptions import BadInput, read_text
+from assignment2.notebook.files import CLUTTER
+from assignment2.notebook.variants import REVISED
+from assignment2.own_treebank import take_treebank
+from grader.common.files import NAME, TEMPLATES, warn, write_file
+from grader.course import join_nbgrader, originals
+from grader.course.settings import FILE, Nbgrader, Settings, changed
+from grader.course.source_notebooks import as_files, read_masters
+
+#: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
+_PRACTICE_GATE = 96.0
+
+
+def notices(folder: Path) -> list[Path]:
+    """A treebank's licence and README, which travel with it."""
+    pattern = r"(?i)(licen[cs]e|readme)(\.md|\.txt)?"
+    return [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {name: p for name, p in paths.items() if p.is_file() and not CLUTTER.search(name)}
+
+
+def _refuse_a_course(root: Path) -> None:
+    if (root / FILE).exists():
+        raise BadInput(f"{root} is already a course with {NAME} in it, and is left as it is.")
+
+
+def _start(
+    root: Path, settings: str, source: Mapping[str, bytes], rest: Mapping[str, bytes]
+) -> None:
+    """`source` goes beside the masters, and `rest` at the top."""
+    is_joining = join_nbgrader.is_nbgraders(root)
+    joined = join_nbgrader.settings_for(root) if is_joining else {}
+    layout = Nbgrader(**joined.get("nbgrader") or {})
+    folder = root / layout.folder("source") / NAME
+    if any(path.read_bytes() != source.get(name) for name, path in files_under(folder).items()):
+        raise BadInput(f"{folder} holds another assignment of that name. Rename that one.")
+    root.mkdir(0o770, parents=True, exist_ok=True)  # it holds the solutions
+    if is_joining:
+        join_nbgrader.join(root, layout.gradebook)
+    else:
+        write_file(root / join_nbgrader.CONFIG, join_nbgrader.config_from())
+    for step in join_nbgrader.STEPS:
+        (root / layout.folder(step)).mkdir(parents=True, exist_ok=True)
+    for private in (folder, root / "treebank", (root / originals.FILE).parent):
+        private.mkdir(0o770, exist_ok=True)  # a course that we join may be open to all
+    for top, files in ((folder, source), (root, rest)):
+        for name, content in files.items():
+            write_file(top / name, content)
+    term = f"{date.today():%Y-%m}-{token_hex(3)}{REVISED}"
+    write_file(root / FILE, changed(settings, joined | {"term": term}).encode())
+
+
+def start(root: Path, treebank: str, masters: Path | None) -> None:
+    _refuse_a_course(root)
+    shipped, credit = originals.shipped_masters(), []
+    source = as_files(read_masters([masters]) if masters else shipped)
+    with TemporaryDirectory() as checked:
+        if is_shipped := treebank in datasets.SHIPPED:
+            name = treebank
+            splits = {split: datasets.treebank_file(name, split) for split in datasets.SPLITS}
+            datasets.copy_treebank(name, splits, Path(checked))
+        else:
+            folder = Path(treebank).resolve()
+            name = re.sub(r"[^\w-]+", "-", folder.name)
+            name = f"{name}-own" if name in datasets.SHIPPED else name
+            for change in take_treebank(name, folder, datasets.SPLITS, Path(checked)):
+                warn(change)
+            credit = notices(folder)
+        rest = {f"treebank/{p.name}": p.read_bytes() for p in [*Path(checked).iterdir(), *credit]}
+    gate = _PRACTICE_GATE if name == "practice" else Settings().gate
+    chosen = {"treebank": name, "share_treebank": is_shipped, "gate": gate}
+    rest[originals.FILE] = originals.as_originals(shipped)
+    _start(root, changed(read_text(TEMPLATES / FILE), chosen), source, rest)
+
+
+def _without_the_term(settings: str) -> str:
+    """The values alone go into a new file, since a comment may be about a student."""
+    document: Any = tomlkit.parse(read_text(TEMPLATES / FILE))
+    old = tomllib.loads(settings)
+    old.get("late", {}).pop("file", None)
+    if old.get("sandbox") != "required":  # a new course cannot be without one
+        old.pop("sandbox", None)
+    for key in (key for key in old if key not in ("due", "extensions", "nbgrader")):
+        if isinstance(old[key], dict):
+            document[key].update(old[key])
+        elif isinstance(old[key], str):
+            document[key] = tomlkit.string(old[key], multiline="\n" in old[key])
+        else:
+            document[key] = old[key]
+    return tomlkit.dumps(document)
+
+
+def start_again(root: Path, old: Path, masters: Path) -> None:
+    """Only what is named here comes over from the `old` course, so no student's data does."""
+    _refuse_a_course(root)
+    source = {name: path.read_bytes() for name, path in files_under(masters).items()}
+    rest = {f"treebank/{n}": path.read_bytes() for n, path in files_under(old / "treebank").items()}
+    rest[originals.FILE] = originals.as_originals(originals.read_originals(old))
+    _start(root, _without_the_term(read_text(old / FILE)), source, rest)

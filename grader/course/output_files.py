@@ -1,0 +1,48 @@
+"""Files that a command writes for people: exports, sheets and reports.
+
+A command replaces such a file only if this course wrote it, and nobody has changed it since.
+exports/ has an empty file for each one that was written, named after the digest of its content.
+"""
+
+from pathlib import Path
+
+from assignment2.exceptions import BadInput
+from assignment2.notebook.files import digest
+from grader.common.files import write_file
+from grader.course import Course
+
+FOLDER = "exports"
+
+
+def _marker(course: Course, content: bytes) -> Path:
+    return course.root / FOLDER / "written" / digest(content)
+
+
+def allow_replacing(course: Course, content: bytes) -> None:
+    """Record that a file with this content holds nothing that the course lacks."""
+    write_file(_marker(course, content), b"")
+
+
+def holds_work(course: Course, path: Path) -> bool:
+    """Whether the file has anything in it but what this course wrote."""
+    content = path.read_bytes() if path.exists() else b""
+    return bool(content) and not _marker(course, content).exists()
+
+
+def refuse_an_input(course: Course, path: Path) -> None:
+    """An export can have been made the roster or the late file, and is then no longer ours."""
+    if path.resolve() == (course.root / course.settings.late.file).resolve() and not path.is_dir():
+        raise BadInput(f"{path} is late.file in course.toml, so its days would be spent twice")
+    if path.resolve() in (course.roster_file.resolve(), course.partners_file.resolve()):
+        raise BadInput(f"{path} says who is in the class, so nothing was written to it")
+
+
+def write_output(course: Course, path: Path, content: bytes, advice: str = "") -> None:
+    """Write a file, unless that would lose someone's work. `advice` says how to keep that work."""
+    refuse_an_input(course, path)
+    if holds_work(course, path) and path.read_bytes() != content:
+        cause = "this course did not write it, or someone has changed it since"
+        cure = "Rename it, or give the command another file to write."
+        raise BadInput(f"{path} was left as it is, because {cause}. {advice or cure}")
+    allow_replacing(course, content)
+    write_file(path, content)

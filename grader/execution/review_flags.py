@@ -1,0 +1,90 @@
+"""What a TA should look at in a run, beyond what the files and each notebook showed."""
+
+from collections.abc import Callable, Iterator
+
+from assignment2.checks.core import Kind
+from assignment2.installation import versions
+from assignment2.notebook.copies import Submission
+from assignment2.notebook.files import Entry
+from assignment2.notebook.notebooks import with_needed
+from assignment2.notebook.review import ReviewFlag, flag
+from assignment2.notebook.statements import reached
+from assignment2.notebook.uses import files_used
+from assignment2.running.receipt import describe, passed_at_home
+from grader.course.handout_history import lines_of
+from grader.execution.results import Result
+from grader.submission.parsed import Account
+
+
+def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
+    for name, notebook in submission.notebooks.items():
+        needed = with_needed(name, submission.notebooks.get)
+        outcomes = [pair for n in needed for pair in result.notebooks[n].tests.items()]
+        hung = [e for e, test in outcomes if {Kind.TIMEOUT, Kind.MEMORY} & set(test.kinds)]
+        for slow in notebook.tagged("slow"):
+            if hung == [slow.exercise]:
+                yield flag("right-but-slow", exercise=slow.exercise)
+
+
+def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
+    """An entry to the challenge is to learn from its argument alone, and within its budget."""
+    own = [name for name in submission.own_files if not name.endswith((".py", ".ipynb"))]
+    for name, notebook in submission.notebooks.items():
+        for exercise in (test.exercise for test in notebook.tagged("challenge")):
+            if not result.tests[exercise].share:
+                continue
+            behind = reached(submission.scripts[name].before(), [exercise])
+            for file in files_used(behind, [Entry(file, 0, None) for file in own]):
+                yield flag("challenge-uses-a-file", exercise=exercise, file=file.name)
+            if any(s.reads & {"load_treebank", "read_treebank"} for s in behind):
+                yield flag("challenge-uses-trees", exercise=exercise)
+
+
+def _passed_at_home(
+    submission: Account, result: Result, receipt: bytes | None
+) -> Iterator[ReviewFlag]:
+    for name in submission.files:
+        for exercise, outcome in result.notebooks[name].tests.items():
+            if outcome.passes_in_public or exercise in submission.other_cases:
+                continue
+            if not (at_home := passed_at_home(receipt, submission.scripts[name], exercise)):
+                continue
+            why = outcome.diagnosis.partition("\n")[0].partition(": ")[2].rstrip(".")
+            here = {"exercise": exercise, "versions": describe(versions()), "error": why}
+            if at_home.versions is None:
+                yield flag("passed-by-saved-output", **here)
+            else:
+                yield flag("passed-by-receipt", home_versions=at_home.versions, **here)
+
+
+def _has_unseen_words(file: str, submission: Account) -> bool:
+    """True if a copy that was not graded has a written answer which no marker will be shown."""
+    for copies in submission.rivals.values():
+        for exercise, text in copies.get(file, {}).items():
+            if written := submission.written.get(exercise):
+                is_shown = any(extra.file == file for extra in written.extras)
+                is_same = text == submission.answers.get(exercise)
+                if not (is_shown or is_same or lines_of([text]) <= lines_of([written.text])):
+                    return True
+    return False
+
+
+def can_matter(reason: ReviewFlag, submission: Account, earns_more: Callable[[str], bool]) -> bool:
+    """False for a flag on the files that no decision could turn into a point."""
+    if reason.code == "copies-differ":
+        return _has_unseen_words(file := reason.about["file"], submission) or earns_more(file)
+    return reason.code != "answer-cell-gone"  # the marker sees the stray text beside the question
+
+
+def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterator[ReviewFlag]:
+    if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
+        yield flag("out-of-time")
+    for exercise, reason in submission.earlier.if_wrong.items():
+        if exercise in result.tests and result.tests[exercise].share < 1:
+            yield reason
+    wrong = {e: code for e, code in submission.other_cases.items() if result.tests[e].share < 1}
+    for code in dict.fromkeys(wrong.values()):
+        yield flag(code, exercises=", ".join(e for e in wrong if wrong[e] == code))
+    yield from _right_but_slow(submission, result)
+    yield from _head_start(submission, result)
+    yield from _passed_at_home(submission, result, receipt)
