@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from assignment2.commands.student_folder import name_at_home
+from assignment2.commands.student_folder import name_in_this_folder
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.variants import (
     CASES_FILE,
@@ -20,7 +20,9 @@ from assignment2.treebank import Sentence, sentence
 def _mine(term: str, name: str | None) -> list[Sentence]:
     if Path(CASES_FILE).is_file():
         return [sentence(*row) for row in json.loads(read_text(Path(CASES_FILE)))]
-    saved, notebook, has_fixed_cases = ("", "", False) if fold_name(name or "") else name_at_home()
+    saved, notebook, has_fixed_cases = (
+        ("", "", False) if fold_name(name or "") else name_in_this_folder()
+    )
     name = saved if name is None else name
     if is_the_solutions(name):
         print("These are the solutions' own cases, which no student is given.")
@@ -28,7 +30,7 @@ def _mine(term: str, name: str | None) -> list[Sentence]:
         print(f"These are the cases for {name}.")
         with suppress(BadInput):  # there may be no notebook in this folder
             if not saved:
-                saved, notebook, _ = name_at_home()
+                saved, notebook, _ = name_in_this_folder()
         if saved and fold_name(saved) != fold_name(name):
             print(f"But grading would use {saved}. Type your name once, and save {notebook}.")
     elif has_fixed_cases:

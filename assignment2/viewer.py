@@ -193,10 +193,10 @@ def replay(
     It goes on after a wrong move, and stops at one that cannot be made.
     """
     steps, config = list[Step](), Configuration(len(sentence))
-    is_doubted = failing_parts("", apply_move=apply_move)
+    needs_review = failing_parts("", apply_move=apply_move)
     warning = (
         "Your apply_move fails its check, so the fault may not be in these moves."
-        if is_doubted
+        if needs_review
         else ""
     )
     for each in moves:
@@ -215,7 +215,7 @@ def replay(
         if fault:
             steps.append(Step(config, move=str(move), fault=fault))
             break
-        if sentence.heads and not is_doubted and not any(step.fault for step in steps):
+        if sentence.heads and not needs_review and not any(step.fault for step in steps):
             fault = _against_the_gold(sentence, after, move)
         steps.append(Step(config, move=move, fault=fault))
         config = after

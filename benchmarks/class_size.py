@@ -20,7 +20,7 @@ from grader.common.files import write_zip
 from grader.course import init_course
 from grader.execution.runner import grade_submission
 from grader.scores.events import Marker
-from grader.scores.records import Record, load_record, save_record
+from grader.scores.records import StudentRecord, load_record, save_record
 from grader.scores.store import MarkStore, open_store
 from grader.scores.update import save_result
 
@@ -38,11 +38,11 @@ def _measure(*arguments: str | Path) -> str:
 def commands(size: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         course, download = init_course(Path(folder, "course"), "practice"), Path(folder, "d.zip")
-        work = model_submission(course.masters).notebooks["5_errors.ipynb"]
+        work = model_submission(course.source_notebooks).notebooks["5_errors.ipynb"]
         write_zip(download, {f"name_{i}_{9000 + i}_work.ipynb": work for i in range(size)})
         steps = [_measure("collect", course.root, download)]
         _measure("grade", course.root, "--student", "0")
-        known = Record(result=load_record(course, "0").result)
+        known = StudentRecord(result=load_record(course, "0").result)
         for i in (i for i in range(size) if i % 10):
             save_record(course, str(i), known)
         steps += [_measure(step, course.root) for step in ("grade", "export", "report")]
@@ -57,13 +57,13 @@ def storing(*sizes: int) -> None:
             course = init_course(
                 Path(stack.enter_context(tempfile.TemporaryDirectory())), "practice"
             )
-            handed = model_submission(course.masters)
+            handed = model_submission(course.source_notebooks)
             handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}
-            result, account = grade_submission(course.assignment, handed)
+            result, parsed = grade_submission(course.assignment, handed)
             store = stores[size] = stack.enter_context(open_store(course))
-            written = {e.name: account.digests[e.name] for e in course.exercises if e.written}
+            written = {e.name: parsed.digests[e.name] for e in course.exercises if e.written}
             for student in map(str, range(size)):
-                save_result(store, student, handed.digest, result, account)
+                save_result(store, student, handed.digest, result, parsed)
                 about = {"student": student, "points": 1}
                 with store.locked():
                     store.add(
@@ -73,7 +73,7 @@ def storing(*sizes: int) -> None:
         for i in range(40):
             for size, store in stores.items():
                 seconds[size].append(
-                    timed(save_result, store, f"new{i}", handed.digest, result, account)[1]
+                    timed(save_result, store, f"new{i}", handed.digest, result, parsed)[1]
                 )
     for size in sizes:
         print(f"storing one more of {size} students: {1000 * median(seconds[size]):.0f} ms")

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from assignment2 import load_answers
 from grader.common.files import write_folder
-from grader.course.source_notebooks import as_files, read_masters, solved, staff_folders
+from grader.course.source_notebooks import as_files, read_source_notebooks, solved, staff_folders
 
 if TYPE_CHECKING:
     from assignment2.parsing import ParserCode
 
 
 def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
-    masters = read_masters(staff_folders())
+    source_notebooks = read_source_notebooks(staff_folders())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        write_folder(Path(), as_files({n: solved(m, answers) for n, m in masters.items()}))
+        write_folder(Path(), as_files({n: solved(m, answers) for n, m in source_notebooks.items()}))
         return load()
 
 

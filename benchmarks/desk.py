@@ -29,13 +29,13 @@ from grader.common.files import write_folder
 from grader.course import NAME, Course, init_course
 from grader.course.source_notebooks import solved
 from grader.execution.runner import grade_submission
-from grader.scores.answer_groups import LiveClass, Marking, confirming, handle
+from grader.scores.answer_groups import LiveClass, Marking, marking_events, student_token
 from grader.scores.events import Marker
 from grader.scores.gradebook import open_gradebook
 from grader.scores.records import handed_in
 from grader.scores.store import open_store
 from grader.scores.update import save_result
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 
 SIZE, TIMED = 500, "derive_centre"
 #: It resolves once another answer has been painted, with the time since Enter went down.
@@ -62,9 +62,11 @@ def make_class(root: Path) -> Course:
     """Every question but the timed one is marked already. One student in 25 is in review."""
     course = init_course(root, "practice")
     models = {
-        c.id: c.source for m in course.masters.values() for c in solved(m).having(Role.WRITTEN)
+        c.id: c.source
+        for m in course.source_notebooks.values()
+        for c in solved(m).having(Role.WRITTEN)
     }
-    handed = model_submission(course.masters)
+    handed = model_submission(course.source_notebooks)
     handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}
     result, _ = grade_submission(course.assignment, handed)
     result.name = ""  # or they would all be in review for sharing it
@@ -73,18 +75,18 @@ def make_class(root: Path) -> Course:
             # The spaces make each formula a new one to typeset.
             own = {q: f"Answer {i}. {t.replace('=', '=' + ' ' * i)}" for q, t in models.items()}
             own |= {TIMED: "It is in the scan."} if i % 2 else {}
-            student, files = f"s{i}", model_submission(course.masters, own).notebooks
+            student, files = f"s{i}", model_submission(course.source_notebooks, own).notebooks
             files |= {"scan.pdf": _scan() + b"%% %d" % i} if i % 2 else {}
             write_folder(course.folder("submitted", student), files)
             handed, inputs = handed_in(course, student)
-            save_result(store, student, inputs, result, account_for(course.assignment, handed))
+            save_result(store, student, inputs, result, parse_submission(course.assignment, handed))
         with (live := LiveClass(store)).locked():
             events = []
             for e in (e for e in live.questions.values() if e.name != TIMED):
                 for number, group in enumerate(live.groups(e.name)):
                     flag = "Please look." if e.name == "analysis" and number % 25 == 0 else ""
                     marking = Marking(frozenset([e.rubric.items[0].id]), flag=flag)
-                    events += confirming(e, group, marking, Marker(name="Ann"), False)
+                    events += marking_events(e, group, marking, Marker(name="Ann"), False)
             store.add(events)
     return course
 
@@ -133,7 +135,7 @@ def time_the_desk(page: Page, course: Course) -> None:
         print(f"the first page, after the desk has read the class: {seconds:.1f} s")
         page.keyboard.type("Stopwatch\n")
         page.wait_for_url("**/desk")
-        answer = f"/question/{TIMED}/{handle('s7')}"
+        answer = f"/question/{TIMED}/{student_token('s7')}"
         pages = "", f"/question/{TIMED}", answer, "/review", "/students", "/student/s7"
         for path in (*pages, "/student/s7/feedback"):
             get = partial(timed, page.request.get, f"{url}/desk{path}", fail_on_status_code=True)

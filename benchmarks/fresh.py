@@ -9,8 +9,8 @@ from pathlib import Path
 
 from grader.authoring.audit import Attempt, try_on_every_core
 from grader.course.assignment import Assignment
-from grader.course.settings import Settings
-from grader.course.source_notebooks import fill, read_masters, staff_folders
+from grader.course.settings import CourseSettings
+from grader.course.source_notebooks import fill, read_source_notebooks, staff_folders
 
 ANSWERS = Path(__file__).with_name("fresh-answers.txt")
 
@@ -26,10 +26,15 @@ def read_answers(path: Path) -> list[Attempt]:
 
 
 def main(path: Path) -> None:
-    masters, attempts = fill(read_masters(staff_folders()), Settings()), read_answers(path)
+    source_notebooks, attempts = (
+        fill(read_source_notebooks(staff_folders()), CourseSettings()),
+        read_answers(path),
+    )
     wrong = sum(bool(attempt.mistake) for attempt in attempts)
     caught = accepted = 0
-    for attempt, outcome in try_on_every_core(Assignment(masters, Settings(), {}), attempts):
+    for attempt, outcome in try_on_every_core(
+        Assignment(source_notebooks, CourseSettings(), {}), attempts
+    ):
         caught += bool(attempt.mistake) and outcome.share < 1
         accepted += not attempt.mistake and outcome.share == 1
         if attempt.mistake or outcome.share < 1:

@@ -7,8 +7,8 @@ from assignment2.checks import harness
 from assignment2.checks.core import Property
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import try_here
-from grader.course.settings import Settings
-from grader.course.source_notebooks import exercises, fill, read_masters, staff_folders
+from grader.course.settings import CourseSettings
+from grader.course.source_notebooks import exercises, fill, read_source_notebooks, staff_folders
 
 #: The properties that the judge cannot confirm from what an answer returns.
 _CLAIMS = {"settings unchanged", "no side effects", "linear work", "no loop over rows"}
@@ -17,8 +17,8 @@ _CLAIMS |= {"a long sentence", "no loop over words"}
 
 
 def main() -> None:
-    masters = fill(read_masters(staff_folders()), Settings(bonus=False))
-    points = {e.name: e.points for e in exercises(masters) if not e.written}
+    source_notebooks = fill(read_source_notebooks(staff_folders()), CourseSettings(bonus=False))
+    points = {e.name: e.points for e in exercises(source_notebooks) if not e.written}
     claimed = Counter[str]()
 
     def weigh(exercise: str, *properties: Property, **_: object) -> None:
@@ -26,8 +26,10 @@ def main() -> None:
         claimed.update({p.name: each * p.weight for p in properties if p.name in _CLAIMS})  # type: ignore[misc]
 
     with patch.object(harness, "run", weigh):
-        attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
-        list(try_here(masters, attempts, is_public=True))
+        attempts = [
+            Attempt(name, "model", code) for name, code in model_answers(source_notebooks).items()
+        ]
+        list(try_here(source_notebooks, attempts, is_public=True))
     for name, its_points in claimed.most_common():
         print(f"{its_points:5.2f}  {name}")
     print(f"{claimed.total():5.2f}  of {sum(points.values()):g} points in all")

@@ -17,7 +17,7 @@ from grader.execution.runner import grade_submission
 from grader.scores.events import MarkEvent
 from grader.scores.records import handed_in, load_record, save_record
 from grader.scores.store import open_store
-from grader.scores.stored_answers import save_sheet
+from grader.scores.stored_answers import save_stored_answers
 
 _HEADER = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Last modified (submission)"
 
@@ -43,7 +43,7 @@ def _collect(course: Course, students: range, day: int, files: dict[str, bytes])
 
 
 def _store_one_result_for_all(course: Course) -> None:
-    result, account = grade_submission(course.assignment, handed_in(course, "0")[0])
+    result, parsed = grade_submission(course.assignment, handed_in(course, "0")[0])
     result.name = ""  # or they would all be in review for sharing it
     with open_store(course) as store:
         for student in course.students():
@@ -51,11 +51,11 @@ def _store_one_result_for_all(course: Course) -> None:
             record.inputs, record.course = handed_in(course, student)[1], course.fingerprint
             record.result, record.answers = (
                 result.model_copy(update={"review": []}),
-                account.digests,
+                parsed.digests,
             )
             save_record(course, student, record)
-            save_sheet(course, student, record, account)
-            answer = account.digests["analysis"]
+            save_stored_answers(course, student, record, parsed)
+            answer = parsed.digests["analysis"]
             with store.locked():
                 store.add([MarkEvent(student=student, what="analysis", answer=answer, points=1)])
 
@@ -66,7 +66,9 @@ def measure(size: int) -> dict[str, float]:
         root = init_course(Path(folder, "course"), "practice").root
         change_settings(root, timezone="America/New_York", due="2027-03-01T23:59:00")
         course = Course.open(root)
-        work = {"5_errors.ipynb": model_submission(course.masters).notebooks["5_errors.ipynb"]}
+        work = {
+            "5_errors.ipynb": model_submission(course.source_notebooks).notebooks["5_errors.ipynb"]
+        }
         start = _cpu_seconds("status", root)
         seconds = {"collect": _collect(course, range(0, size, 2), 20, work)}
         seconds["collect"] += (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from grader.authoring.audit import Attempt, model_answers, try_on_every_core
 from grader.course.assignment import Assignment
-from grader.course.settings import Limits, Settings
-from grader.course.source_notebooks import fill, read_masters, staff_folders
+from grader.course.settings import CourseSettings, Limits
+from grader.course.source_notebooks import fill, read_source_notebooks, staff_folders
 from grader.pages.quiz.changed_line import mutants
 
 
@@ -19,12 +19,14 @@ def attempts_on(exercise: str, source: str) -> Iterator[Attempt]:
 
 
 def main(*only: str) -> None:
-    settings = Settings(limits=Limits(test_seconds=10))
-    masters = fill(read_masters(staff_folders()), settings)
-    answers = {e: source for e, source in model_answers(masters).items() if not only or e in only}
+    settings = CourseSettings(limits=Limits(test_seconds=10))
+    source_notebooks = fill(read_source_notebooks(staff_folders()), settings)
+    answers = {
+        e: source for e, source in model_answers(source_notebooks).items() if not only or e in only
+    }
     attempts = [mutant for pair in answers.items() for mutant in attempts_on(*pair)]
     killed = 0
-    for attempt, outcome in try_on_every_core(Assignment(masters, settings, {}), attempts):
+    for attempt, outcome in try_on_every_core(Assignment(source_notebooks, settings, {}), attempts):
         killed += outcome.share < 1
         if outcome.share == 1:
             print(f"survives: {attempt.exercise}: {attempt.name}", flush=True)

@@ -22,7 +22,7 @@ def main() -> None:
         sync(course := init_course(Path(folder)))
         for i in range(STUDENTS):
             wrong = {"softmax": "def softmax(x): return x"} if i % 2 else {}
-            files = model_submission(course.masters, wrong).notebooks
+            files = model_submission(course.source_notebooks, wrong).notebooks
             write_folder(course.folder("submitted", f"s{i}"), files)
 
         def measure(*arguments: str) -> float:

@@ -36,22 +36,22 @@ def renamed(source: str, suffix: str) -> str:
 
 def varied_class(course: Course, size: int) -> None:
     """Hand in catalogued answers with new names. A tenth are wrong, and a twentieth are missing."""
-    masters, right, wrong = (
-        course.masters,
+    source_notebooks, right, wrong = (
+        course.source_notebooks,
         defaultdict[str, list[str]](list),
         defaultdict[str, list[str]](list),
     )
-    for attempt in (each for each in catalogued(masters) if is_python(each.source)):
+    for attempt in (each for each in catalogued(source_notebooks) if is_python(each.source)):
         (wrong if attempt.mistake else right)[attempt.exercise].append(attempt.source)
-    varied = wrong.keys() - exercises_tagged(masters, "form")
-    models = {e: source for e, source in model_answers(masters).items() if e in varied}
+    varied = wrong.keys() - exercises_tagged(source_notebooks, "form")
+    models = {e: source for e, source in model_answers(source_notebooks).items() if e in varied}
     rows = ["student_id,name", "absent,Nobody Here"]
     for number in range(size):
-        chance, answers = random.Random(number), answers_of(masters, f"Student {number}")
+        chance, answers = random.Random(number), answers_of(source_notebooks, f"Student {number}")
         for e, model in models.items():
             source = chance.choice(wrong[e] if chance.random() < 0.1 else [model, *right[e]])
             answers[e] = "" if chance.random() < 0.05 else renamed(source, f"_{number}")
-        files = model_submission(masters, answers).notebooks
+        files = model_submission(source_notebooks, answers).notebooks
         write_folder(course.folder("submitted", f"s{number}"), files)
         rows.append(f"s{number},Student {number}")
     (course.root / "roster.csv").write_text("\n".join(rows), "utf-8")
@@ -59,11 +59,11 @@ def varied_class(course: Course, size: int) -> None:
 
 def grade_all_alike(course: Course) -> None:
     """Give everyone the model answers' result, which spares hours of grading."""
-    result, _ = grade_submission(course.assignment, model_submission(course.masters))
+    result, _ = grade_submission(course.assignment, model_submission(course.source_notebooks))
     with open_store(course, syncs=True) as store:
         for student in course.students():
-            inputs, account = handed_in(course, student)[1], read_submission(course, student, {})
-            save_result(store, student, inputs, result, account)
+            inputs, parsed = handed_in(course, student)[1], read_submission(course, student, {})
+            save_result(store, student, inputs, result, parsed)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,9 @@ Planted = Mapping[tuple[str, str], str]
 
 def hand_in_all(course: Course, students: Mapping[str, Student]) -> None:
     """Each answers their own cases, and gets one wrong parse in six wrong."""
-    handout = student_files(course.masters)
+    handout = student_files(course.source_notebooks)
     for id, student in students.items():
-        answers, rng, files = answers_of(course.masters, f"Synthetic {id}"), Random(id), {}
+        answers, rng, files = answers_of(course.source_notebooks, f"Synthetic {id}"), Random(id), {}
         for cell in [
             c for c in answers if c not in (NAME_CELL, "moves_by_hand") and rng.random() < 1 / 6
         ]:
@@ -50,7 +50,9 @@ def hand_in_all(course: Course, students: Mapping[str, Student]) -> None:
 def synthetic_course(root: Path, size: int, seed: int) -> tuple[Course, Planted]:
     course = init_course(root, "practice")
     cells = (
-        c for m in course.masters.values() for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
+        c
+        for m in course.source_notebooks.values()
+        for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
     )
     students, planted = make_class({cell.id: cell.source for cell in cells}, size, seed)
     hand_in_all(course, students)
@@ -81,10 +83,10 @@ def copied_solutions(count: int) -> None:
     """The solutions' notebooks, really graded, with only the name changed."""
     with tempfile.TemporaryDirectory() as folder:
         course = init_course(Path(folder), "practice")
-        personal = [e for e in course.exercises if e.name in slots(course.masters)]
+        personal = [e for e in course.exercises if e.name in slots(course.source_notebooks)]
         for id in map(str, range(count)):
-            name = {NAME_CELL: answers_of(course.masters, f"Synthetic {id}")[NAME_CELL]}
-            files = model_submission(course.masters, name).notebooks
+            name = {NAME_CELL: answers_of(course.source_notebooks, f"Synthetic {id}")[NAME_CELL]}
+            files = model_submission(course.source_notebooks, name).notebooks
             files = {f"{e.notebook}.ipynb": files[f"{e.notebook}.ipynb"] for e in personal}
             write_folder(course.folder("submitted", id), files)
         grade_class(course)

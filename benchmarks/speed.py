@@ -102,7 +102,9 @@ def grading() -> Measured:
 
     with tempfile.TemporaryDirectory() as folder:
         course = init_course(Path(folder))
-        write_folder(course.folder("submitted", "a"), model_submission(course.masters).notebooks)
+        write_folder(
+            course.folder("submitted", "a"), model_submission(course.source_notebooks).notebooks
+        )
         command = [sys.executable, "-m", "grader", "grade", folder]
         _, seconds = timed(subprocess.run, command, check=True, capture_output=True)
         (s,) = standings(course)

@@ -8,7 +8,7 @@ import socket
 from helpers import background, free_port, is_listening, wait_until
 from playwright.sync_api import expect
 
-from grader.scores.answer_groups import handle
+from grader.scores.answer_groups import student_token
 
 expect.set_options(timeout=45_000)
 
@@ -39,7 +39,7 @@ def arrive(page, before):
 
 
 def whose(page, course):
-    return next(s for s in course.students() if handle(s) in page.url)
+    return next(s for s in course.students() if student_token(s) in page.url)
 
 
 def firefox_program():

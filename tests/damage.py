@@ -58,7 +58,7 @@ def correct(w):
 
 @case("graded", "everything")
 def untouched(w):
-    w.files = student_files(w.course.masters)
+    w.files = student_files(w.course.source_notebooks)
 
 
 @case(note="(1).ipynb as")
@@ -86,12 +86,12 @@ def zip_in_a_zip(w):
 @case(note="adds nothing")
 def blank_original_beside_the_work(w):
     w.rename("mine.ipynb")
-    w.files[w.file] = student_files(w.course.masters)[w.file]
+    w.files[w.file] = student_files(w.course.source_notebooks)[w.file]
 
 
 @case()
 def old_checkpoint(w):
-    w.files[f".ipynb_checkpoints/{w.file}"] = student_files(w.course.masters)[w.file]
+    w.files[f".ipynb_checkpoints/{w.file}"] = student_files(w.course.source_notebooks)[w.file]
 
 
 @case(note="scratch notebook")

@@ -63,7 +63,7 @@ def run(*command, code=0, cwd=None, env=None):
 
 def call(program, *arguments, code=0):
     """A command of ours, in this process."""
-    app = importlib.import_module(f"{program}.cli").app
+    app = importlib.import_module(f"{program}.commands.cli").app
     printed = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
     with (
         contextlib.redirect_stdout(printed),
@@ -118,8 +118,13 @@ def fixture_course(root, **settings):
 
 def notebooks(course, name="Ada Lovelace", **answers):
     """Right answers under a name, as JSON that a test can damage, by file name."""
-    answers = answers_of(course.masters, name) | answers
-    files = as_files({each: solved(master, answers) for each, master in course.masters.items()})
+    answers = answers_of(course.source_notebooks, name) | answers
+    files = as_files(
+        {
+            each: solved(source_notebook, answers)
+            for each, source_notebook in course.source_notebooks.items()
+        }
+    )
     return {name: json.loads(content) for name, content in files.items()}
 
 
@@ -164,7 +169,9 @@ def hand_in(course, student, files):
 
 def unzipped_handout(course, parent, files):
     """A student's folder, with the course's data and these files."""
-    released = course_file(student_files(course.masters), course.settings.limits.model_dump())
+    released = course_file(
+        student_files(course.source_notebooks), course.settings.limits.model_dump()
+    )
     for name, content in ({FILE: released} | files).items():
         (path := parent / "home" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(to_bytes(content))

@@ -22,7 +22,7 @@ from helpers import (
 )
 
 from grader.course import Course
-from grader.scores.answer_groups import LiveClass, Marking, confirming, handle
+from grader.scores.answer_groups import LiveClass, Marking, marking_events, student_token
 from grader.scores.events import Marker
 from grader.scores.store import open_store
 from grader.scores.update import grade_class
@@ -65,7 +65,7 @@ def confirm(course, student, *selected, is_a_regrade=False, **more):
     with open_store(course) as store, (live := LiveClass(store)).locked():
         group = (live.alone if is_a_regrade else live.group_of)("why", live.standings[student])
         marking, marker = Marking(frozenset(selected), **more), Marker("am123", "Ann Marker")
-        store.add(confirming(live.questions["why"], group, marking, marker, is_a_regrade))
+        store.add(marking_events(live.questions["why"], group, marking, marker, is_a_regrade))
 
 
 @contextlib.contextmanager
@@ -126,4 +126,4 @@ class TA:
         return Page(self.session, self.session.get(self.url + path))
 
     def answer(self, student, question="why", asked=""):
-        return self.open(f"/question/{question}/{handle(student)}{asked}")
+        return self.open(f"/question/{question}/{student_token(student)}{asked}")

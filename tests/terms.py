@@ -11,7 +11,7 @@ from helpers import fixture_course, hand_in, notebooks, to_bytes, zipped
 
 from grader.course import Course
 from grader.lms.collect import collect
-from grader.scores.records import Record, load_record, save_record
+from grader.scores.records import StudentRecord, load_record, save_record
 from grader.scores.update import grade_class
 
 NEW_YORK = {"timezone": "America/New_York", "due": "2027-03-01T23:59:00"}
@@ -82,6 +82,6 @@ def grade(course):
     course = Course.open(course.root)
     for student in course.students():
         if not load_record(course, student).result:
-            save_record(course, student, Record(result=_right_result()))
+            save_record(course, student, StudentRecord(result=_right_result()))
     grade_class(course)
     return course

@@ -42,7 +42,7 @@ def test_grading_never_falls_back_to_another_treebank(course):
 def test_mistakes_in_course_toml(course, line, message):
     (course.root / "course.toml").write_text(f"format = 2\n{line}\n", encoding="utf-8")
     with pytest.raises(BadInput, match=message):
-        _ = Course.open(course.root).masters
+        _ = Course.open(course.root).source_notebooks
 
 
 def test_a_new_gradebook_has_nbgraders_own_version(course):

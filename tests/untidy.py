@@ -38,10 +38,10 @@ class Student:
         return self.random.random() < share
 
     def _leave_work_out(self):
-        self.begun = set(self.course.masters)
-        for name, master in [*self.course.masters.items()][1:]:
-            is_optional = master.bonus or name == "5b_words"
-            if self.chance(0.6 if master.bonus else 0.15 if is_optional else 0):
+        self.begun = set(self.course.source_notebooks)
+        for name, source_notebook in [*self.course.source_notebooks.items()][1:]:
+            is_optional = source_notebook.bonus or name == "5b_words"
+            if self.chance(0.6 if source_notebook.bonus else 0.15 if is_optional else 0):
                 self.files[f"{name}.ipynb"] = copy.deepcopy(self.handout[f"{name}.ipynb"])
                 self.begun.remove(name)
                 if self.chance(0.5):
@@ -115,4 +115,7 @@ class Student:
 
 
 def _handout(course):
-    return {name: json.loads(content) for name, content in student_files(course.masters).items()}
+    return {
+        name: json.loads(content)
+        for name, content in student_files(course.source_notebooks).items()
+    }

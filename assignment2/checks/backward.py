@@ -7,7 +7,14 @@ import numpy as np
 from scipy.special import log_softmax
 
 from assignment2.checks.arrays import call, close, slopes
-from assignment2.checks.cases import Case, Situations, agree, ban, once_right, unchanged
+from assignment2.checks.cases import (
+    Case,
+    Situations,
+    assert_matches,
+    ban,
+    only_if_passes,
+    unchanged,
+)
 from assignment2.checks.core import Function, Property, require, unpack
 from assignment2.checks.harness import examine
 
@@ -88,7 +95,9 @@ def backprop(function: Function, seed: int = 0) -> None:
 
     def test(cases: list[Case], *parts: str, hint: str = "") -> None:
         for part in parts:
-            agree(flat, cases, part, of=_PARTS, situations=situations, tolerance=1e-4, hint=hint)
+            assert_matches(
+                flat, cases, part, of=_PARTS, situations=situations, tolerance=1e-4, hint=hint
+            )
 
     loss, E, W, b1, U, b2 = _PARTS
     twice = "A symbol occurs more than once here. What does your update do with a repeated index?"
@@ -104,13 +113,13 @@ def backprop(function: Function, seed: int = 0) -> None:
         Property("the loss", 0.5, partial(test, plain, loss)),
         Property("the output layer", 1, partial(test, plain, b2, U)),
         Property("the hidden layer", 0.75, hidden),
-        Property("ReLU at 0", 0.25, once_right(hidden, at_zero), extra=True),
+        Property("ReLU at 0", 0.25, only_if_passes(hidden, at_zero), extra=True),
         Property("the embeddings", 0.75, partial(test, plain, E)),
         Property(
-            "repeated symbols", 0.5, once_right(partial(test, plain, E), repeated), extra=True
+            "repeated symbols", 0.5, only_if_passes(partial(test, plain, E), repeated), extra=True
         ),
         Property(
-            "large logits", 0.25, once_right(partial(test, plain, *_PARTS), extreme), extra=True
+            "large logits", 0.25, only_if_passes(partial(test, plain, *_PARTS), extreme), extra=True
         ),
         unchanged(function, plain, 0.25),
         bans=[

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from assignment2.checks.cases import Case, Situations, agree, once_right
+from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes
 from assignment2.checks.core import (
     Function,
     Property,
@@ -19,7 +19,7 @@ from assignment2.checks.core import (
     show,
 )
 from assignment2.checks.harness import counting_lines, examine
-from assignment2.checks.recorded import Record, long_record, records
+from assignment2.checks.recorded import RecordedParse, long_record, records
 from assignment2.transitions import MOVES, SHIFT, Configuration
 
 #: The scores of the best legal move, of another legal one, and of an illegal one.
@@ -35,7 +35,9 @@ _NOT_BY_ITS_MOVES = "changed a parse without the apply_move it is given."
 
 
 class _Replay:
-    def __init__(self, parses: Sequence[Record], scores: str = "best for a legal move") -> None:
+    def __init__(
+        self, parses: Sequence[RecordedParse], scores: str = "best for a legal move"
+    ) -> None:
         self.parses, self.scores = parses, _SCORES[scores]
         self.configs = [Configuration(len(r.heads), i) for i, r in enumerate(parses)]
         self.done, self.scored = [0] * len(parses), [0] * len(parses)
@@ -173,7 +175,7 @@ def parse_batches(function: Function, seed: int = 0) -> None:
         cases = [
             Case(None, lengths=n, batch_size=size, scores=k) for k in kinds for n, size in trials
         ]
-        agree(parse, cases, situations=_SITUATIONS)
+        assert_matches(parse, cases, situations=_SITUATIONS)
 
     trials = [([3], 1), ([2, 4, 3], 1), ([3, 3], 2), ([3, 1, 1], 3), ([4, 2], 5), ([], 2)]
     trials += [([2, 4], 2), ([1, 3, 2], 3), ([2, 2], 1), ([2, 2, 2], 2), ([3], 4)]
@@ -207,8 +209,8 @@ def parse_batches(function: Function, seed: int = 0) -> None:
         "parse_batches",
         function,
         Property("every parse finished, in order", 2, ordinary),
-        Property("only legal moves", 1.5, once_right(ordinary, awkward), extra=True),
-        Property("batches", 2.5, once_right(ordinary, batches), extra=True),
-        Property("a long sentence", 0.5, once_right(ordinary, long), extra=True),
-        Property("linear work", 0.5, once_right(ordinary, linear), extra=True),
+        Property("only legal moves", 1.5, only_if_passes(ordinary, awkward), extra=True),
+        Property("batches", 2.5, only_if_passes(ordinary, batches), extra=True),
+        Property("a long sentence", 0.5, only_if_passes(ordinary, long), extra=True),
+        Property("linear work", 0.5, only_if_passes(ordinary, linear), extra=True),
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks.arrays import close
-from assignment2.checks.cases import Case, Situations, agree, once_right
+from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes
 from assignment2.checks.core import Function, Property, require, show, unpack
 from assignment2.checks.harness import examine
 from assignment2.checks.recorded import made_at
@@ -19,7 +19,7 @@ Path = str
 _KEY = "A parse is shown by its moves: s is SHIFT, l is LEFT and r is RIGHT."
 
 
-class _Search:
+class _WatchedSearch:
     """These parses have as many words and arcs as real ones. An arc's label lists its moves."""
 
     def __init__(
@@ -119,17 +119,17 @@ class _Search:
 
 def beam_search(function: Function, seed: int = 0) -> None:
     def searches(*arguments: Any) -> None:
-        _Search(seed, *arguments).run(function)
+        _WatchedSearch(seed, *arguments).run(function)
 
     def total(*arguments: Any) -> None:
-        best, yours, _ = (search := _Search(seed, *arguments)).run(function)
+        best, yours, _ = (search := _WatchedSearch(seed, *arguments)).run(function)
         wanted = search._total(search.path(best))
         is_right = close(yours, wanted, 1e-4)
         seen = f"yours      {show(yours)}", f"expected   {show(wanted)}"
         require(is_right, "total", "the total is not the sum of its moves' scores.", "", *seen)
 
     def left_alone(*arguments: Any) -> None:
-        start = (search := _Search(seed, *arguments)).run(function)[2]
+        start = (search := _WatchedSearch(seed, *arguments)).run(function)[2]
         require(not search.path(start), "changed-argument", "changed its argument config.")
 
     situations: Situations = {"the beam is wider than the choices at first": lambda c: c.width > 3}
@@ -140,27 +140,27 @@ def beam_search(function: Function, seed: int = 0) -> None:
         sizes = [(words, width) for words in (1, 2, 3, 4, 6, 9) for width in widths]
         scores = {"illegal_moves_score_best": illegal, "totals_can_tie": ties}
         cases = [Case(None, words=n, width=w, **scores) for n, w in sizes]
-        agree(trial, cases, situations=situations)
+        assert_matches(trial, cases, situations=situations)
 
     greedy, wider = partial(test, searches, [1]), partial(test, searches, [2, 3, 5])
     legal, tied = partial(test, searches, [1], True), partial(test, searches, [1, 2, 3], ties=True)
 
     def totals() -> None:
-        once_right(greedy, partial(test, total, [1]))()
-        once_right(wider, partial(test, total, [2, 3]))()
+        only_if_passes(greedy, partial(test, total, [1]))()
+        only_if_passes(wider, partial(test, total, [2, 3]))()
 
     examine(
         "beam_search",
         function,
         Property("a beam of one", 0.75, greedy),
         Property("wider beams", 1.5, wider),
-        Property("ties", 0.25, once_right(wider, tied), extra=True),
-        Property("only legal moves", 0.5, once_right(greedy, legal), extra=True),
+        Property("ties", 0.25, only_if_passes(wider, tied), extra=True),
+        Property("only legal moves", 0.5, only_if_passes(greedy, legal), extra=True),
         Property("the total", 0.25, totals, extra=True),
         Property(
             "arguments unchanged",
             0.25,
-            once_right(greedy, partial(test, left_alone, [1])),
+            only_if_passes(greedy, partial(test, left_alone, [1])),
             extra=True,
         ),
     )

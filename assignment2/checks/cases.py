@@ -98,7 +98,7 @@ def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> s
     return tightest and f"In this test, it fails only when {tightest}."
 
 
-def agree(
+def assert_matches(
     function: Function,
     cases: Sequence[Case],
     name: str = "the result",
@@ -161,7 +161,7 @@ def agree(
         raise Disagreement(first, name, behaviour, where) from None
 
 
-def once_right(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:
+def only_if_passes(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:
     """A test for what passes an easier one, so that one mistake is charged and explained once.
 
     An earlier property must cover `easy`. If none has failed, an answer cannot dodge `hard`.
@@ -177,7 +177,7 @@ def on_integers(
 
     def each_part() -> None:
         for part in parts:
-            once_right(partial(test, floats, part), partial(test, integers, part, hint=hint))()
+            only_if_passes(partial(test, floats, part), partial(test, integers, part, hint=hint))()
 
     return [Property("arrays of integers", 0.4, each_part, extra=True)] if integers else []
 

@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from assignment2.checks.arrays import call, plain
-from assignment2.checks.cases import Case, once_right, unchanged
+from assignment2.checks.cases import Case, only_if_passes, unchanged
 from assignment2.checks.core import Function, Property, case, require, show
 from assignment2.checks.harness import examine
 
@@ -88,6 +88,6 @@ def control_trees(function: Function, seed: int = 0) -> None:
         function,
         Property("one rule for each type", 3, one_rule_a_type),
         Property("heads that the rules allow", 1, allowed, extra=True),
-        Property("the draw", 1.5, once_right(one_rule_a_type, drawn), extra=True),
+        Property("the draw", 1.5, only_if_passes(one_rule_a_type, drawn), extra=True),
         unchanged(function, [Case(None, sentences=short + small, seed=seed)], 0.25),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from assignment2.checks.arrays import close, plain, to_array
 from assignment2.checks.backward import backprop
 from assignment2.checks.beams import beam_search
-from assignment2.checks.cases import Case, agree, of_type, unchanged
+from assignment2.checks.cases import Case, assert_matches, of_type, unchanged
 from assignment2.checks.core import (
     CheckFailed,
     Function,
@@ -83,7 +83,7 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
             given = Case(None, **dict(zip(cases[0].inputs, deepcopy(arguments), strict=True)))
             return function(*arguments), given
 
-        agree(with_arguments, cases, read=lambda pair, _: judge(*pair), **options)
+        assert_matches(with_arguments, cases, read=lambda pair, _: judge(*pair), **options)
 
     situations = {
         "a word with a vector has no row": lambda c: c.vectors.keys() - c.rows.keys(),

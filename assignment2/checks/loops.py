@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assignment2.checks.arrays import close
-from assignment2.checks.cases import Case, Situations, agree, once_right
+from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes
 from assignment2.checks.core import Function, Property, require, show, unpack
 from assignment2.checks.harness import examine
 
@@ -15,7 +15,7 @@ from assignment2.checks.harness import examine
 _NAMES = {(2,): "a", (3, 2): "b"}
 
 
-class _Step(NamedTuple):
+class _SeenStep(NamedTuple):
     """One call of adam_step, and the batch that it followed."""
 
     batch: int
@@ -41,7 +41,7 @@ class _Run:
         self.first = {name: np.full(shape, 0.5) for shape, name in _NAMES.items()}
         self.batches: list[list[int]] = []
         self.seen: list[dict[str, np.ndarray]] = []
-        self.steps: dict[str, list[_Step]] = defaultdict(list)
+        self.steps: dict[str, list[_SeenStep]] = defaultdict(list)
         self.params = {name: value.copy() for name, value in self.first.items()}
         self.ids, self.gold = np.arange(examples)[:, None] + [0, 100], -np.arange(examples)
         self.lr, rng = 0.3 + seed % 7 / 10, np.random.default_rng(seed)
@@ -79,7 +79,7 @@ class _Run:
         hint = "Call it for one parameter at a time. Each has its own m and v, of its own shape."
         require(fit, "shape", "gave adam_step arrays that are not all one parameter's.", hint)
         theta, grad, m, v = arrays
-        step = _Step(len(self.batches), theta, grad, m, v, t, lr, (beta1, beta2, eps))
+        step = _SeenStep(len(self.batches), theta, grad, m, v, t, lr, (beta1, beta2, eps))
         self.steps[_NAMES[shape]].append(step)
         return step.result
 
@@ -186,7 +186,7 @@ def train_loop(function: Function, seed: int = 0) -> None:
 
     def test(*tests: Function, cases: list[Case] = cases) -> None:
         for each in tests:
-            agree(lambda *a, each=each: each(running(*a)), cases, situations=situations)
+            assert_matches(lambda *a, each=each: each(running(*a)), cases, situations=situations)
 
     def by_rng(run: _Run) -> None:
         again, other = (_Run(function, own, 30, 8, 3).batches for own in (seed, seed + 1))
@@ -198,12 +198,12 @@ def train_loop(function: Function, seed: int = 0) -> None:
         "train_loop",
         function,
         Property("the batches", 0.75, batches),
-        Property("their order", 0.5, once_right(batches, shuffled), extra=True),
+        Property("their order", 0.5, only_if_passes(batches, shuffled), extra=True),
         Property("the updates", 1, updates),
         Property(
             "t and the rate",
             0.75,
-            once_right(partial(test, _batches, _updates), partial(test, _schedule)),
+            only_if_passes(partial(test, _batches, _updates), partial(test, _schedule)),
             extra=True,
         ),
         Property("the losses", 0.25, partial(test, _losses), extra=True),

@@ -7,10 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assignment2.checks.cases import Case, Situations, agree, of_type, once_right, unchanged
+from assignment2.checks.cases import (
+    Case,
+    Situations,
+    assert_matches,
+    of_type,
+    only_if_passes,
+    unchanged,
+)
 from assignment2.checks.core import Function, Property, require, show
 from assignment2.checks.harness import examine
-from assignment2.checks.random_trees import DEPTHS, DISTANCES, Forest, lightest, symmetric
+from assignment2.checks.random_trees import DEPTHS, DISTANCES, RandomTrees, lightest, symmetric
 from assignment2.probing import spearman
 from assignment2.treebank import Sentence
 
@@ -18,7 +25,7 @@ Corpus = list[tuple[np.ndarray, Sentence]]
 
 
 def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None:
-    forest = Forest(seed)
+    forest = RandomTrees(seed)
     trees = [
         forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 20))
     ]
@@ -32,7 +39,11 @@ def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None
         "some path is long": lambda c: c.expected.max() > 9,
     }
     test = partial(
-        agree, function, cases, read=of_type(np.ndarray, "a NumPy array"), situations=situations
+        assert_matches,
+        function,
+        cases,
+        read=of_type(np.ndarray, "a NumPy array"),
+        situations=situations,
     )
     others = {key: value for key, value in forest.stand_ins.items() if key != name}
     examine(
@@ -58,7 +69,7 @@ def _edges(result: Any, given: Case) -> list[tuple[int, ...]]:
 
 
 def spanning_tree(function: Function, seed: int = 0) -> None:
-    rng = (forest := Forest(seed)).rng
+    rng = (forest := RandomTrees(seed)).rng
 
     def small(values: np.ndarray) -> Case:
         return Case(sorted(lightest(symmetric(values))), distances=symmetric(values))
@@ -94,7 +105,9 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         "there are many words": lambda c: len(c.distances) > 6,
         "the distances are integers": lambda c: c.distances.dtype.kind == "i",
     }
-    test = partial(agree, function, name="the set of edges", read=_edges, situations=situations)
+    test = partial(
+        assert_matches, function, name="the set of edges", read=_edges, situations=situations
+    )
     zero = "It is right until a distance is 0 or less. That is an edge like any other."
     tie = "It is right until distances are equal. Then the first in row-major order wins."
     easy = partial(test, ordinary)
@@ -103,9 +116,12 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         function,
         Property("distinct distances", 2, easy),
         Property(
-            "a distance of zero", 1, once_right(easy, partial(test, zeros, hint=zero)), extra=True
+            "a distance of zero",
+            1,
+            only_if_passes(easy, partial(test, zeros, hint=zero)),
+            extra=True,
         ),
-        Property("ties", 1, once_right(easy, partial(test, ties, hint=tie)), extra=True),
+        Property("ties", 1, only_if_passes(easy, partial(test, ties, hint=tie)), extra=True),
         unchanged(function, ordinary[:8], 0.25),
     )
 
@@ -131,11 +147,15 @@ def _as_integers(cases: Sequence[Case]) -> _Awkward:
 
 
 def _metric(
-    name: str, function: Function, forest: Forest, plain: list[Case], awkward: dict[str, _Awkward]
+    name: str,
+    function: Function,
+    forest: RandomTrees,
+    plain: list[Case],
+    awkward: dict[str, _Awkward],
 ) -> None:
     situations: Situations = {"there are several sentences": lambda c: len(c.sentences) > 1}
     test = partial(
-        agree, function, read=of_type(Real | np.ndarray, "a number"), situations=situations
+        assert_matches, function, read=of_type(Real | np.ndarray, "a number"), situations=situations
     )
     easy = partial(test, plain)
 
@@ -148,7 +168,7 @@ def _metric(
         function,
         Property("plain sentences", 2, easy),
         *(
-            Property(title, weight, once_right(easy, partial(again, *own)), extra=True)
+            Property(title, weight, only_if_passes(easy, partial(again, *own)), extra=True)
             for title, own in awkward.items()
         ),
         unchanged(function, [own.cases[:5][-1] for own in awkward.values()], 0.25),
@@ -157,7 +177,7 @@ def _metric(
 
 
 def uuas(function: Function, seed: int = 0) -> None:
-    forest = Forest(seed)
+    forest = RandomTrees(seed)
 
     def draw(*shapes: int | tuple[int, ...]) -> Case:
         """A sentence is its length, then the places of its punctuation."""
@@ -194,7 +214,7 @@ def uuas(function: Function, seed: int = 0) -> None:
 
 
 def _correlation(name: str, part: int, function: Function, seed: int = 0) -> None:
-    forest = Forest(seed)
+    forest = RandomTrees(seed)
 
     def noisy(n: int, *marks: int, noise: float = 4) -> tuple[np.ndarray, Sentence]:
         return forest.noisy(part, s := forest.grow(n, marks), noise), s
@@ -266,7 +286,7 @@ nspr = partial(_correlation, "nspr", DEPTHS)
 
 
 def root_accuracy(function: Function, seed: int = 0) -> None:
-    rng = (forest := Forest(seed)).rng
+    rng = (forest := RandomTrees(seed)).rng
 
     def draw(
         lengths: Sequence[int],

@@ -11,7 +11,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from assignment2.checks.arrays import close, compare, to_array
-from assignment2.checks.cases import CUT_OFF, once_right
+from assignment2.checks.cases import CUT_OFF, only_if_passes
 from assignment2.checks.core import Function, Property, beside_the_answer, case, require, run
 from assignment2.checks.harness import examine
 from assignment2.checks.layers import Layers, build, read_input
@@ -206,7 +206,7 @@ def network(cls: Function, seed: int = 0) -> None:
         cls,
         Property("the formula", 2.5, formula),
         Property("initialisation", 1, each(_initialisation)),
-        Property("dropout", 1, once_right(formula, each(_dropout)), extra=True),
+        Property("dropout", 1, only_if_passes(formula, each(_dropout)), extra=True),
         Property("gradients", 1, each(_gradients), extra=True),
         Property("no loop over rows", 0.5, each(_batched), extra=True),
     )

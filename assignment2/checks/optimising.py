@@ -13,11 +13,11 @@ from assignment2.checks.cases import (
     CUT_OFF,
     Case,
     Situations,
-    agree,
+    assert_matches,
     ban,
     of_type,
     on_integers,
-    once_right,
+    only_if_passes,
     unchanged,
 )
 from assignment2.checks.core import (
@@ -96,7 +96,9 @@ def adam_step(function: Function, seed: int = 0, integers: bool = False) -> None
         "the arrays have two axes": lambda c: c.theta.ndim == 2,
     }
     arrays = of_type(np.ndarray, "arrays")
-    test = partial(agree, function, of=parts, read=arrays, situations=situations, tolerance=1e-6)
+    test = partial(
+        assert_matches, function, of=parts, read=arrays, situations=situations, tolerance=1e-6
+    )
     examine(
         "adam_step",
         function,
@@ -193,7 +195,7 @@ def dropout(function: Function, seed: int = 0) -> None:
         is_scaled = any(not close(factor(p, h), 1.0) for p in rates)
         require(is_scaled, "no-scaling", "the survivors are not scaled, whatever p is.", hint)
         situations: Situations = {"p is 0": lambda c: not c.p, "p is not 0.5": lambda c: c.p != 0.5}
-        agree(factor, torchs, "the survivors' factor", situations=situations, hint=hint)
+        assert_matches(factor, torchs, "the survivors' factor", situations=situations, hint=hint)
 
     def gradient() -> None:
         for training in (True, False)[: 1 + holds(evaluation)]:
@@ -213,7 +215,7 @@ def dropout(function: Function, seed: int = 0) -> None:
         with case(h="30,000 numbers, with no zeros", p=0.5, training=False):
             is_whole = tensor(function(h.clone(), 0.5, False), Case(None)).all()
             require(is_whole, "active-at-evaluation", "drops entries at evaluation.", hint)
-        agree(function, passing, read=tensor, hint=hint)
+        assert_matches(function, passing, read=tensor, hint=hint)
 
     training = [Case(None, h=h[0, :100], p=0.5, training=True)]
     examine(
@@ -221,7 +223,7 @@ def dropout(function: Function, seed: int = 0) -> None:
         function,
         Property("what is dropped", 2, mask),
         Property("what survives", 4, scale),
-        Property("the gradient", 0.25, once_right(partial(dropped, 0.3), gradient), extra=True),
+        Property("the gradient", 0.25, only_if_passes(partial(dropped, 0.3), gradient), extra=True),
         Property("evaluation", 1, evaluation, extra=True),
         unchanged(function, training + passing[:1], 0.25),
         bans=[ban(function, training, "torch", "dropout", "dropout_", "native_dropout")],

@@ -11,12 +11,20 @@ import numpy as np
 
 from assignment2.checks import transitions
 from assignment2.checks.blame import failing_parts
-from assignment2.checks.cases import Case, Situations, agree, ban, of_type, once_right, unchanged
+from assignment2.checks.cases import (
+    Case,
+    Situations,
+    assert_matches,
+    ban,
+    of_type,
+    only_if_passes,
+    unchanged,
+)
 from assignment2.checks.core import Function, Property, require, run, show, unpack
 from assignment2.checks.harness import examine
 from assignment2.checks.network import assigned_model, network
-from assignment2.checks.random_trees import Forest
-from assignment2.checks.recorded import Record, late_steps, steps
+from assignment2.checks.random_trees import RandomTrees
+from assignment2.checks.recorded import RecordedParse, late_steps, steps
 from assignment2.checks.training import make_optimizer, predict, train_step
 from assignment2.datasets import load_treebank
 from assignment2.parsing import ParserCode
@@ -31,7 +39,7 @@ _REHEARSAL_UAS = 93
 
 
 def core_positions(function: Function, seed: int = 0) -> None:
-    def named(record: Record, step: int) -> dict[str, int]:
+    def named(record: RecordedParse, step: int) -> dict[str, int]:
         config = record.config(step)
         words = {f"s{i}": word for i, word in enumerate(reversed(config.stack), 1)}
         words |= {f"b{i}": word for i, word in enumerate(config.buffer, 1)}
@@ -72,7 +80,9 @@ def core_positions(function: Function, seed: int = 0) -> None:
         cases = [
             Case({slot: words.get(slot, NONE) for slot in slots}, config=c) for c, words in table
         ]
-        agree(function, cases, f"what it takes from {name}", read=read, situations=situations)
+        assert_matches(
+            function, cases, f"what it takes from {name}", read=read, situations=situations
+        )
 
     parts = [
         ("the stack", 0.75, CORE[:3]),
@@ -86,7 +96,7 @@ def core_positions(function: Function, seed: int = 0) -> None:
 
 
 def uas(function: Function, seed: int = 0) -> None:
-    forest = Forest(seed)
+    forest = RandomTrees(seed)
 
     def draw(*sizes: tuple[int, int], punctuation: bool = False, flip: bool = False) -> Case:
         """Each sentence is its length, and how many of its words get another head."""
@@ -114,13 +124,13 @@ def uas(function: Function, seed: int = 0) -> None:
         "a sentence has punctuation": lambda c: any("PUNCT" in s.upos for s in c.gold),
         "a sentence is very long": lambda c: len(c.gold[0]) > 99,
     }
-    test = partial(agree, function, read=of_type(Real, "a number"), situations=situations)
+    test = partial(assert_matches, function, read=of_type(Real, "a number"), situations=situations)
     easy, hint = partial(test, single), "It is right on one sentence. Every word counts the same."
     examine(
         "uas",
         function,
         Property("one sentence", 2, easy),
-        Property("several", 2, once_right(easy, partial(test, several, hint=hint)), extra=True),
+        Property("several", 2, only_if_passes(easy, partial(test, several, hint=hint)), extra=True),
         unchanged(function, single[:3] + several[:2], 0.25),
         bans=[ban(function, single[:1], "assignment2", "attachment_scores")],
     )

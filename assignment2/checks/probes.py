@@ -11,9 +11,9 @@ from assignment2.checks.cases import (
     CUT_OFF,
     Case,
     Situations,
-    agree,
+    assert_matches,
     of_type,
-    once_right,
+    only_if_passes,
     unchanged,
 )
 from assignment2.checks.core import Function, Property, beside_the_answer, require
@@ -60,7 +60,7 @@ def same_gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
 
     own = [Case(numerical(c.inputs), **c.inputs) for c in cases]
     hint = "The values are right, so some part of them is cut off from the gradient."
-    agree(derived, own, f"the gradient for {name}", tolerance=2e-2, hint=hint)
+    assert_matches(derived, own, f"the gradient for {name}", tolerance=2e-2, hint=hint)
 
 
 def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
@@ -89,7 +89,9 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
         "the batch has several sentences": lambda c: len(c.H) > 1,
         "an axis has length 1": lambda c: 1 in (*c.B.shape, *c.H.shape),
     }
-    values = partial(agree, function, cases, read=TENSOR, situations=situations, tolerance=1e-3)
+    values = partial(
+        assert_matches, function, cases, read=TENSOR, situations=situations, tolerance=1e-3
+    )
 
     def broadcast() -> None:
         few, many = (operations(function, torch.ones(2, 3), torch.ones(2, n, 3)) for n in (2, 30))
@@ -103,7 +105,7 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
         Property(
             "a gradient for B",
             1,
-            once_right(values, partial(same_gradient, function, "B", cases[:6:5])),
+            only_if_passes(values, partial(same_gradient, function, "B", cases[:6:5])),
             extra=True,
         ),
         Property("no loop over words", 0.5, broadcast, extra=True),
@@ -147,7 +149,12 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
         "the padding holds large numbers": lambda c: c.predicted.abs().max() > 999,
     }
     test = partial(
-        agree, function, name="the loss", read=TENSOR, situations=situations, tolerance=1e-4
+        assert_matches,
+        function,
+        name="the loss",
+        read=TENSOR,
+        situations=situations,
+        tolerance=1e-4,
     )
 
     def with_padding() -> None:
@@ -160,7 +167,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
             hint="It is right when no sentence is padded.",
         )
 
-    gradient = once_right(
+    gradient = only_if_passes(
         partial(test, padded), partial(same_gradient, function, "predicted", padded[:1])
     )
     examine(

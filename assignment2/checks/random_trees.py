@@ -13,7 +13,7 @@ from assignment2.trees import tree_fault
 DISTANCES, DEPTHS = range(2)
 
 
-class Forest:
+class RandomTrees:
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         self._noted: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}

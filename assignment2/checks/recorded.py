@@ -23,7 +23,7 @@ _SPINE = 130
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordedParse:
     """A projective tree; moves[i] leads from states[i] to states[i + 1]."""
 
     heads: list[int]
@@ -46,13 +46,15 @@ class Record:
         return made_at(*self.states[step], len(self.heads))
 
 
-def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> Record:
+def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> RecordedParse:
     """Split spans at random into a head and its subtrees, writing down what a parser would hold.
 
     The first `spine` words each hang on the one before, which makes the tree and the stack deep.
     The last word hangs on the last of those, a long way back.
     """
-    record = Record([0] * length, list(map(str, rng.choice(_LABELS, length))), [], [([ROOT], [])])
+    record = RecordedParse(
+        [0] * length, list(map(str, rng.choice(_LABELS, length))), [], [([ROOT], [])]
+    )
 
     def log(move: str, stack: list[int], head: int = 0, word: int = 0) -> None:
         arcs = [(head, word, record.labels[word - 1])] if word else []
@@ -87,7 +89,7 @@ def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> Record:
     return record
 
 
-def _waits_for_a_far_word(record: Record) -> bool:
+def _waits_for_a_far_word(record: RecordedParse) -> bool:
     """Whether a word follows its head, and has a later dependent, which is not the next word."""
     heads = [0, *record.heads, 0]
     return any(
@@ -97,7 +99,7 @@ def _waits_for_a_far_word(record: Record) -> bool:
 
 
 @cache
-def records(seed: int) -> list[Record]:
+def records(seed: int) -> list[RecordedParse]:
     """Shortest first, so that the first failure is a small one."""
     rng = np.random.default_rng(seed)
     lengths = [1, *[2] * 4, *[3] * 12, *[4] * 12, *[6] * 10, *[9] * 8, *[14] * 5, 30]
@@ -106,13 +108,13 @@ def records(seed: int) -> list[Record]:
 
 
 @cache
-def long_record(seed: int) -> Record:
+def long_record(seed: int) -> RecordedParse:
     """Longer and deeper than any of EWT's trees, and with more dependents on one word."""
     record = _grow(300, np.random.default_rng(seed), _SPINE)
     return replace(record, heads=np.array(record.heads).tolist())  # equal, but not the same objects
 
 
-def late_steps(seed: int) -> list[tuple[Record, int]]:
+def late_steps(seed: int) -> list[tuple[RecordedParse, int]]:
     """A few of each kind of move in the long sentence, from its first words to its last."""
     record = long_record(seed)
     by_move = ([i for i, (made, _) in enumerate(record.moves) if made == move] for move in MOVES)
@@ -120,7 +122,7 @@ def late_steps(seed: int) -> list[tuple[Record, int]]:
     return [(record, step) for step in (*chosen, _SPINE)]
 
 
-def steps(seed: int) -> Iterator[tuple[Record, int]]:
+def steps(seed: int) -> Iterator[tuple[RecordedParse, int]]:
     return ((record, step) for record in records(seed) for step in range(len(record.moves)))
 
 

@@ -10,7 +10,7 @@ import torch
 
 from assignment2.checks import optimising  # noqa: F401  (it warms torch's optimizers up)
 from assignment2.checks.arrays import close, compare, plain, to_array
-from assignment2.checks.cases import Case, Situations, agree, of_type, once_right
+from assignment2.checks.cases import Case, Situations, assert_matches, of_type, only_if_passes
 from assignment2.checks.core import (
     Function,
     Mistake,
@@ -243,7 +243,7 @@ def train_step(function: Function, seed: int = 0) -> None:
     cases = [*map(draw, _networks(seed), (0.3, 0.0, 0.2, 0.05, 0.1, 0.0, 0.07))]
     situations = {"smoothing is not 0": lambda c: c.smoothing, **_BATCHES}
     parts = ("the loss", "the tensor of logits", "the change in the parameters")
-    test = partial(agree, step, cases, of=parts, situations=situations, tolerance=1e-4)
+    test = partial(assert_matches, step, cases, of=parts, situations=situations, tolerance=1e-4)
     start, gold = cases[1].network, cases[1].gold
     noisy = draw(_Network.draw(9, 5), 0.0)
     noisy.network.dropout.p = 0.5
@@ -273,7 +273,7 @@ def train_step(function: Function, seed: int = 0) -> None:
         require(is_same, "no-zero-grad", "the same batch gives another step the second time.", hint)
         headline = "a step depends on the smoothing of an earlier one."
         require(close(third, step(start, gold, 0.0)[2]), "remembers", headline)
-        once_right(partial(test, parts[0]), partial(test, parts[2]))()
+        only_if_passes(partial(test, parts[0]), partial(test, parts[2]))()
         # With a wrong loss the step is wrong too, but it must still lead roughly downhill.
         yours, best = to_array("the change", first).ravel(), cases[1].expected[2].ravel()
         is_downhill = yours @ best > 0.5 * np.linalg.norm(yours) * np.linalg.norm(best)
@@ -300,7 +300,7 @@ def train_step(function: Function, seed: int = 0) -> None:
         Property("the update", 2, update),
         Property("training mode", 0.5, mode, extra=True),
         Property("their types", 0.125, types, extra=True),
-        Property("one forward pass", 0.125, once_right(results, one_pass), extra=True),
+        Property("one forward pass", 0.125, only_if_passes(results, one_pass), extra=True),
     )
 
 
@@ -335,7 +335,9 @@ def predict(function: Function, seed: int = 0) -> None:
 
     def values() -> None:
         tensor = of_type(torch.Tensor, "a tensor")
-        agree(lambda n: _predicted(function, n.as_data), cases, read=tensor, situations=_BATCHES)
+        assert_matches(
+            lambda n: _predicted(function, n.as_data), cases, read=tensor, situations=_BATCHES
+        )
 
     examine(
         "predict",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks.batches import parse_batches
-from assignment2.checks.cases import Case, Situations, agree, unchanged
+from assignment2.checks.cases import Case, Situations, assert_matches, unchanged
 from assignment2.checks.core import (
     Function,
     Mistake,
@@ -22,7 +22,7 @@ from assignment2.checks.core import (
     unpack,
 )
 from assignment2.checks.harness import examine
-from assignment2.checks.recorded import Record, late_steps, records, steps
+from assignment2.checks.recorded import RecordedParse, late_steps, records, steps
 from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
 
 __all__ = [
@@ -113,7 +113,9 @@ def count_moves(function: Function, answers: dict[int, int] | None = None) -> No
     run("count_moves", Property("the count", 1, test))
 
 
-def looks_only(function: Function, seed: int, *more: Callable[[Record], list[Any]]) -> Property:
+def looks_only(
+    function: Function, seed: int, *more: Callable[[RecordedParse], list[Any]]
+) -> Property:
     """The property that a function changes neither the configuration nor its other arguments."""
     cases = [
         Case(None, config=record.config(step), **{get.__name__: get(record) for get in more})
@@ -136,7 +138,7 @@ def legal_moves(function: Function, seed: int = 0) -> None:
         for i, move in enumerate(MOVES):
             own, read = [Case(c.expected[i], **c.inputs) for c in cases], partial(_truth_for, move)
             name = f"the answer for {move.upper()}"
-            agree(function, own, name, read=read, situations=CONFIGURATIONS)
+            assert_matches(function, own, name, read=read, situations=CONFIGURATIONS)
 
     distinct: dict[tuple[int, int, bool], Case] = {}
     for record in (record for record in records(seed) if len(record.heads) < 7):
@@ -184,16 +186,16 @@ def apply_move(function: Function, seed: int = 0) -> None:
             if move == SHIFT:
                 cases.append(Case(cases[0].expected, config=cases[0].config, move=move))
             name, read = f"after {move.upper()}, {part}", partial(_afterwards, part)
-            agree(function, cases, name, read=read, situations=CONFIGURATIONS)
+            assert_matches(function, cases, name, read=read, situations=CONFIGURATIONS)
 
     examine("apply_move", function, *(Property(move, 1, partial(test, move)) for move in MOVES))
 
 
 def oracle(function: Function, seed: int = 0) -> None:
-    def heads(record: Record) -> list[int]:
+    def heads(record: RecordedParse) -> list[int]:
         return record.heads
 
-    def labels(record: Record) -> list[str]:
+    def labels(record: RecordedParse) -> list[str]:
         return record.labels
 
     def s1(c: Case) -> int:
@@ -212,7 +214,7 @@ def oracle(function: Function, seed: int = 0) -> None:
         "s1 is the last word": lambda c: s1(c) == len(c.heads),
         **CONFIGURATIONS,
     }
-    test = partial(agree, function, of=("the move", "the label"), situations=situations)
+    test = partial(assert_matches, function, of=("the move", "the label"), situations=situations)
 
     def labelled() -> None:
         """A wrong move is charged by the other properties."""
@@ -222,7 +224,7 @@ def oracle(function: Function, seed: int = 0) -> None:
             return (move, label) if move == given.expected[0] else given.expected
 
         own = [c for i, c in enumerate(cases) if i % (8 if c.expected[0] == SHIFT else 2) == 0]
-        agree(function, own, "the label", read=read, situations=situations)
+        assert_matches(function, own, "the label", read=read, situations=situations)
 
     examine(
         "oracle",

@@ -11,11 +11,11 @@ from assignment2.checks.arrays import call, close, slopes
 from assignment2.checks.cases import (
     Case,
     Situations,
-    agree,
+    assert_matches,
     ban,
     of_type,
     on_integers,
-    once_right,
+    only_if_passes,
     unchanged,
 )
 from assignment2.checks.core import Function, Property, holds, require
@@ -46,7 +46,9 @@ def softmax(function: Function, seed: int = 0) -> None:
         "every score is 0": lambda c: not c.x.any(),
         "every score is far below 0": lambda c: c.x.max() < -500,
     }
-    test = partial(agree, function, read=of_type(np.ndarray, "an array"), situations=situations)
+    test = partial(
+        assert_matches, function, read=of_type(np.ndarray, "an array"), situations=situations
+    )
     flat = cases(draw(2), draw(5) - 1, draw(1), 6 * draw(6), rng.permutation(3), np.zeros(3))
     flat += cases(draw(3000) / 100)
     tables = cases(draw(2, 3), draw(2, 2), draw(4, 1), draw(1, 3), draw(2, 3, 4), draw(2, 2, 2, 2))
@@ -62,8 +64,8 @@ def softmax(function: Function, seed: int = 0) -> None:
     vectors, rows = partial(test, flat), partial(test, tables)
 
     def extremes() -> None:
-        once_right(vectors, partial(test, large, hint=_EXTREME))()
-        once_right(rows, partial(test, apart, "the result for rows", hint=_EXTREME))()
+        only_if_passes(vectors, partial(test, large, hint=_EXTREME))()
+        only_if_passes(rows, partial(test, apart, "the result for rows", hint=_EXTREME))()
 
     examine(
         "softmax",
@@ -106,11 +108,11 @@ def _examine_loss(
     situations: Situations,
     whole: list[Case],
 ) -> None:
-    test = partial(agree, function, of=_PARTS, situations=situations, tolerance=1e-4)
+    test = partial(assert_matches, function, of=_PARTS, situations=situations, tolerance=1e-4)
 
     def again(cases: Sequence[Case], hint: str) -> None:
         for part in _PARTS:
-            once_right(partial(test, ordinary, part), partial(test, cases, part, hint=hint))()
+            only_if_passes(partial(test, ordinary, part), partial(test, cases, part, hint=hint))()
 
     examine(
         name,
@@ -280,7 +282,7 @@ def skip_gram(function: Function, seed: int = 0, integers: bool = False) -> None
             hint,
         )
 
-    test = partial(agree, function, of=parts, situations=situations)
+    test = partial(assert_matches, function, of=parts, situations=situations)
     examine(
         "skip_gram",
         function,

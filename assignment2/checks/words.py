@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.checks.cases import Case, Situations, agree, once_right, unchanged
+from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes, unchanged
 from assignment2.checks.core import Function, Property, require
 from assignment2.checks.harness import examine, seed_torch
 from assignment2.checks.network import operations
@@ -47,7 +47,7 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
         "a word has several pieces": lambda c: len(c.word_ids) - c.word_ids.count(None) > c.n,
         "the sentence is long": lambda c: c.n > 99,
     }
-    test = partial(agree, function, read=TENSOR, situations=situations, tolerance=1e-3)
+    test = partial(assert_matches, function, read=TENSOR, situations=situations, tolerance=1e-3)
     easy = partial(test, plain)
     anywhere = "It is right with one mark at each end. Other encoders have more marks, or none."
     zeros = "It is right until a word has no piece. That word gets zeros, and keeps its row."
@@ -55,11 +55,11 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
         "pool_pieces",
         function,
         Property("the mean of each word's pieces", 4, easy),
-        Property("marks", 1, once_right(easy, partial(test, marks, hint=anywhere)), extra=True),
+        Property("marks", 1, only_if_passes(easy, partial(test, marks, hint=anywhere)), extra=True),
         Property(
             "a word with no piece",
             1,
-            once_right(easy, partial(test, empty, hint=zeros)),
+            only_if_passes(easy, partial(test, empty, hint=zeros)),
             extra=True,
         ),
         unchanged(function, plain[:5] + empty, 0.25),
@@ -106,7 +106,7 @@ def head_scores(function: Function, seed: int = 0) -> None:
         "a word's vector is all zeros": lambda c: not c.H.any(dim=2).all(),
         "the sentence is long": lambda c: c.H.shape[1] > 99,
     }
-    test = partial(agree, function, cases, situations=situations, tolerance=1e-3)
+    test = partial(assert_matches, function, cases, situations=situations, tolerance=1e-3)
 
     def open_scores(result: Any, given: Case) -> Any:
         """A wrong mask is charged by the other property."""
@@ -123,7 +123,7 @@ def head_scores(function: Function, seed: int = 0) -> None:
 
         own = [Case(1.0 * _ruled_out(c), **c.inputs) for c in cases]
         name = "the table of where the score is -inf (1 if it is)"
-        agree(function, own, name, read=read, situations=situations)
+        assert_matches(function, own, name, read=read, situations=situations)
 
     def broadcast() -> None:
         few, many = (operations(function, *draw([n, n], 2, 2).inputs.values()) for n in (2, 30))
@@ -140,7 +140,7 @@ def head_scores(function: Function, seed: int = 0) -> None:
         function,
         Property("the scores", 4, values),
         Property("which heads are ruled out", 2, mask, extra=True),
-        Property("gradients", 0.75, once_right(values, gradients), extra=True),
+        Property("gradients", 0.75, only_if_passes(values, gradients), extra=True),
         Property("no loop over words", 0.5, broadcast, extra=True),
         unchanged(function, cases[:6], 0.25),
     )
@@ -177,7 +177,12 @@ def head_loss(function: Function, seed: int = 0) -> None:
         "the sentence is long": lambda c: c.lengths.max() > 99,
     }
     test = partial(
-        agree, function, name="the loss", read=TENSOR, situations=situations, tolerance=1e-4
+        assert_matches,
+        function,
+        name="the loss",
+        read=TENSOR,
+        situations=situations,
+        tolerance=1e-4,
     )
     easy = partial(test, even)
     unpadded = "It is right when no sentence is padded. Every real word counts once, and no other."
@@ -186,12 +191,14 @@ def head_loss(function: Function, seed: int = 0) -> None:
         "head_loss",
         function,
         Property("sentences of one length", 3, easy),
-        Property("a padded batch", 2, once_right(easy, partial(test, padded, hint=unpadded)), True),
-        Property("large scores", 0.5, once_right(easy, partial(test, large, hint=exact)), True),
+        Property(
+            "a padded batch", 2, only_if_passes(easy, partial(test, padded, hint=unpadded)), True
+        ),
+        Property("large scores", 0.5, only_if_passes(easy, partial(test, large, hint=exact)), True),
         Property(
             "a gradient",
             0.75,
-            once_right(easy, partial(same_gradient, function, "scores", [even[0], padded[0]])),
+            only_if_passes(easy, partial(same_gradient, function, "scores", [even[0], padded[0]])),
             extra=True,
         ),
         unchanged(function, padded, 0.25),

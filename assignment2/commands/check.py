@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from assignment2.checks.core import Kind
-from assignment2.commands.student_folder import Home, read_home
+from assignment2.commands.student_folder import StudentFolder, read_student_folder
 from assignment2.installation import diagnosis
 from assignment2.notebook.copies import names_file
 from assignment2.notebook.notebooks import Cell, Role, gates_behind
@@ -68,14 +68,17 @@ def _row(cell: Cell, found: Findings | None) -> _Row:
     )
 
 
-def _to_run(home: Home) -> list[str]:
-    wanted = {*home.names, *gates_behind(home.names, home.submission.notebooks)}
-    return [name for name in home.submission.files if name in wanted]
+def _to_run(student_folder: StudentFolder) -> list[str]:
+    wanted = {
+        *student_folder.names,
+        *gates_behind(student_folder.names, student_folder.submission.notebooks),
+    }
+    return [name for name in student_folder.submission.files if name in wanted]
 
 
-def _run(home: Home) -> dict[str, Findings]:
+def _run(student_folder: StudentFolder) -> dict[str, Findings]:
     """In a folder that holds what the zip would, and no more."""
-    limits, findings = home.released.limits, {}
+    limits, findings = student_folder.released.limits, {}
     timing = Timing(_SLOWER * limits["test_seconds"], _SLOWER * limits["training_seconds"])
 
     def announce(notebook: str, cell: Cell, budget: Budget) -> Outcome:
@@ -90,41 +93,45 @@ def _run(home: Home) -> dict[str, Findings]:
         tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True) as folder,
         Kernel(Path(folder)) as kernel,
     ):
-        run = SubmissionRun(kernel, home.submission, _to_run(home), timing, announce)
+        run = SubmissionRun(
+            kernel, student_folder.submission, _to_run(student_folder), timing, announce
+        )
         for name in run.names:
             findings[name] = run.notebook(name)
             for outcome in findings[name].tests.values():
                 if outcome.is_wrong:
                     print(outcome.diagnosis, end="\n\n", flush=True)
             # Later notebooks read what a gate saves.
-            for gate in home.submission.notebooks[name].tagged("gate"):
+            for gate in student_folder.submission.notebooks[name].tagged("gate"):
                 for path in (p for p in kernel.folder.iterdir() if names_file(gate.source, p.name)):
-                    shutil.copy(path, home.folders[name])
+                    shutil.copy(path, student_folder.folders[name])
     return findings
 
 
-def _warnings(home: Home, findings: dict[str, Findings]) -> Iterator[str]:
+def _warnings(student_folder: StudentFolder, findings: dict[str, Findings]) -> Iterator[str]:
     """All that the grader would note, but only about the notebooks that are being checked."""
-    submission = home.submission
-    for text, name in (note for note in submission.notes if note.notebook in ("", *home.names)):
+    submission = student_folder.submission
+    for text, name in (
+        note for note in submission.notes if note.notebook in ("", *student_folder.names)
+    ):
         is_missing = name and name not in submission.files
         yield f"note: {name}.ipynb is missing" if is_missing else f"note: {text}"
-    for name in (name for name in findings if name in home.names):
+    for name in (name for name in findings if name in student_folder.names):
         yield from (f"note: {note}" for note in findings[name].notes)
-    for name in home.names:
+    for name in student_folder.names:
         packages = packages_used(submission.scripts[name].own, submission.own_files)
         for package in outside_the_environment(packages):
             said = f"{name} imports {package}, which the course's environment lacks"
             yield f"warning: {said}. An answer that needs it may fail at grading."
 
 
-def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
+def _print_points(student_folder: StudentFolder, findings: dict[str, Findings]) -> bool:
     """Return whether every exercise is started and passes."""
     numbers = (Column(title, justify="right") for title in ("passing", "of"))
     table = Table("notebook", "exercise", "result", *numbers, box=None)
     parts: dict[str, list[_Row]] = {"Total": [], "Bonus": []}
-    for name in home.names:
-        notebook = home.submission.notebooks[name]
+    for name in student_folder.names:
+        notebook = student_folder.submission.notebooks[name]
         for i, cell in enumerate(notebook.having(Role.WRITTEN, Role.TEST)):
             row = _row(cell, findings.get(name))
             parts["Bonus" if notebook.bonus else "Total"].append(row)
@@ -155,23 +162,25 @@ def _print_points(home: Home, findings: dict[str, Findings]) -> bool:
     return is_begun and all(row.state is not _State.FAILS for p in parts.values() for row in p)
 
 
-def check(home: Home) -> Checked:
+def check(student_folder: StudentFolder) -> Checked:
     try:
-        findings = _run(home)
+        findings = _run(student_folder)
     except CannotRun as error:
         raise CannotRun(diagnosis(error)) from None
-    print(*_warnings(home, findings), sep="\n")
-    flags = home.submission.review + [each for found in findings.values() for each in found.review]
-    flags = [each for each in flags if each.about.get("notebook") in (None, *home.names)]
+    print(*_warnings(student_folder, findings), sep="\n")
+    flags = student_folder.submission.review + [
+        each for found in findings.values() for each in found.review
+    ]
+    flags = [each for each in flags if each.about.get("notebook") in (None, *student_folder.names)]
     for each, reason in describe_each(flags).items():
         cure = (
             "" if each.code == "scan-left-out" else " Put that right, or a TA will have to decide."
         )
         print(f"✗ {reason}.{cure}")
-    passes = _print_points(home, findings)
+    passes = _print_points(student_folder, findings)
     return Checked({name: found.tests for name, found in findings.items()}, passes and not flags)
 
 
 def check_notebooks(paths: Sequence[Path]) -> bool:
     """Whether these notebooks are ready to hand in; with no paths, the whole assignment."""
-    return check(read_home(paths)).is_ready
+    return check(read_student_folder(paths)).is_ready

@@ -25,7 +25,7 @@ _CONLLU = re.compile(r"(\s*#.*\n)*\s*\d+([-.]\d+)?(\t| .* _ +_)")
 
 def _constants() -> dict[str, Any]:
     """TREEBANK and ENCODER, as the course set them."""
-    if not (notebook := read_released(Path()).masters.get(_NOTEBOOK)):
+    if not (notebook := read_released(Path()).source_notebooks.get(_NOTEBOOK)):
         raise BadInput(f"this needs {_NOTEBOOK}.ipynb, which your course's handout does not have")
     constants: dict[str, Any] = {}
     exec(next(cell.source for cell in notebook.cells if cell.id == "course"), constants)

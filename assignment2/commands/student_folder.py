@@ -22,16 +22,16 @@ from assignment2.notebook.files import (
     LARGEST_MB,
     NOTEBOOK,
     RECEIPT,
-    Entry,
+    FileEntry,
     HandedIn,
     beside,
     digest,
     read_small,
 )
-from assignment2.notebook.handout_versions import Edition, cells_of
-from assignment2.notebook.matching import nearest_master
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
+from assignment2.notebook.matching import nearest_source_notebook
 from assignment2.notebook.notebooks import Notebook, Role, cells_in
-from assignment2.notebook.released import Released, adapt, read_released
+from assignment2.notebook.released import ReleasedCourse, adapt, read_released
 from assignment2.notebook.review import describe_each, flag
 from assignment2.notebook.uses import files_used
 from assignment2.notebook.variants import NAME_CELL, has_fixed_cases
@@ -42,8 +42,8 @@ _DOCUMENT = re.compile(r"\.(pdf|docx?|odt|jpe?g|png|heic|webp|tiff?)$", re.I)
 
 
 @dataclass(frozen=True)
-class Home:
-    released: Released
+class StudentFolder:
+    released: ReleasedCourse
     #: What goes in the zip.
     handed: HandedIn
     #: What the grader will make of that. Its `files` and notes use the names on the disk.
@@ -63,13 +63,13 @@ def find_notebooks(folder: Path) -> list[Path]:
     return sorted((path for path in found if path.is_file()), key=lambda path: path.name)
 
 
-def _entries(folder: Path) -> Iterator[Entry]:
+def _entries(folder: Path) -> Iterator[FileEntry]:
     for parent, folders, files in os.walk(folder):
         is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
         folders[:] = [] if is_environment else sorted(f for f in folders if not CLUTTER.search(f))
         for path in (Path(parent, file) for file in sorted(files)):
             if path.is_file():
-                yield Entry(path.as_posix(), path.stat().st_size, path.read_bytes)
+                yield FileEntry(path.as_posix(), path.stat().st_size, path.read_bytes)
 
 
 def _read(paths: Sequence[Path]) -> dict[str, bytes]:
@@ -94,7 +94,9 @@ def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
     return _read(list({path.resolve(): path for path in [*around, *chosen]}.values()))
 
 
-def _courses_files(released: Released, folder: Path, submission: Submission) -> dict[str, bytes]:
+def _courses_files(
+    released: ReleasedCourse, folder: Path, submission: Submission
+) -> dict[str, bytes]:
     files = {}
     for name, expected in released.files.items():
         if (folder / name).is_file():
@@ -106,13 +108,13 @@ def _courses_files(released: Released, folder: Path, submission: Submission) -> 
 
 
 def _to_hand_in(
-    submission: Submission, notebooks: dict[str, bytes], released: Released
+    submission: Submission, notebooks: dict[str, bytes], released: ReleasedCourse
 ) -> HandedIn:
     """The notebooks under the course's names, those in doubt, scans, and the files in use."""
     most = released.limits["submission_mb"] / 3  # for scans and large files
     room = most * 2**20
     handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
-    for file in submission.doubted:
+    for file in submission.files_to_review:
         name = PurePosixPath(file).name
         while name in handed.notebooks:
             name = f"another {name}"
@@ -141,8 +143,10 @@ def _to_hand_in(
             submission.review.append(flag("scan-left-out", file=entry.name, limit=f"{most:.0f}"))
         elif entry in used:
             submission.notes.append(Note(f"{entry.name} is left out, because it is too large"))
-    spare = notebooks.keys() - {*submission.files.values(), *submission.doubted}
-    for entry in files_used(own, [Entry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]):
+    spare = notebooks.keys() - {*submission.files.values(), *submission.files_to_review}
+    for entry in files_used(
+        own, [FileEntry(PurePosixPath(f).name, 0, None) for f in sorted(spare)]
+    ):
         file = next(file for file in spare if PurePosixPath(file).name == entry.name)
         handed.notebooks.setdefault(entry.name, notebooks[file])
     return handed
@@ -150,50 +154,61 @@ def _to_hand_in(
 
 def _released_for(
     folder: Path, notebooks: dict[str, Notebook]
-) -> tuple[Released, Sequence[Edition]]:
+) -> tuple[ReleasedCourse, Sequence[HandoutVersion]]:
     """With no list of handouts, the notebooks themselves are the only one known."""
     by_stem = {PurePosixPath(file).stem: notebook for file, notebook in notebooks.items()}
     released = adapt(read_released(folder), by_stem)
-    return released, released.editions or [Edition(1, cells_of(by_stem))]
+    return released, released.handout_versions or [HandoutVersion(1, cells_of(by_stem))]
 
 
-def name_at_home() -> tuple[str, str, bool]:
+def name_in_this_folder() -> tuple[str, str, bool]:
     """The name that grading would find here, the notebook for it, and whether none is needed."""
     files = _read(find_notebooks(Path()))
     notebooks = _readable(files)
-    released, editions = _released_for(Path(), notebooks)
-    name = assemble(released.masters, HandedIn(files), released.retired).name
+    released, handout_versions = _released_for(Path(), notebooks)
+    name = assemble(released.source_notebooks, HandedIn(files), released.retired).name
     places = (f for f, n in notebooks.items() if any(c.name == NAME_CELL for c in n.cells))
     where = next(places, "the notebook that asks for it, beside this one")
-    return name, where, has_fixed_cases(released.masters, editions)
+    return name, where, has_fixed_cases(released.source_notebooks, handout_versions)
 
 
-def read_home(chosen: Sequence[Path] = ()) -> Home:
+def read_student_folder(chosen: Sequence[Path] = ()) -> StudentFolder:
     """The `chosen` notebooks, or the whole assignment in this folder."""
     files = _with_the_rest(chosen) if chosen else _read(find_notebooks(Path()))
     notebooks, folder = _readable(files), Path(next(iter(files))).parent
-    released, editions = _released_for(folder, notebooks)
+    released, handout_versions = _released_for(folder, notebooks)
 
     def which(file: str) -> str:
-        return nearest_master(released.masters, file, notebooks.get(file, Notebook(cells=[])))[0]
+        return nearest_source_notebook(
+            released.source_notebooks, file, notebooks.get(file, Notebook(cells=[]))
+        )[0]
 
     named = {path.as_posix(): which(path.as_posix()) for path in chosen}
     for file, name in named.items():
         read_notebook_bytes(file, files[file])
         if not name:
-            raise BadInput(f"{file} is none of the notebooks {', '.join(released.masters)}")
+            raise BadInput(
+                f"{file} is none of the notebooks {', '.join(released.source_notebooks)}"
+            )
     files = {f: files[f] for f in files if f in named or which(f) not in named.values()}
-    submission = assemble(released.masters, HandedIn(files), released.retired, editions=editions)
+    submission = assemble(
+        released.source_notebooks,
+        HandedIn(files),
+        released.retired,
+        handout_versions=handout_versions,
+    )
     if not submission.files:
         cause = "; ".join(describe_each(submission.review).values())
         cause = cause or "no notebook here is one of the assignment's"
         raise BadInput(f"{Path().resolve()}: {cause}")
     handed = _to_hand_in(submission, files, released)
     courses = _courses_files(released, folder, submission)
-    submission.own_files = with_the_courses(assemble(released.masters, handed).own_files, courses)
-    names = [name for name in released.masters if not chosen or name in named.values()]
+    submission.own_files = with_the_courses(
+        assemble(released.source_notebooks, handed).own_files, courses
+    )
+    names = [name for name in released.source_notebooks if not chosen or name in named.values()]
     folders = {name: Path(file).parent for name, file in submission.files.items()}
-    return Home(released, handed, submission, names, folders)
+    return StudentFolder(released, handed, submission, names, folders)
 
 
 def without_large_outputs(content: bytes, largest: int) -> bytes:

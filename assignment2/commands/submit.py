@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from assignment2.commands.check import check
-from assignment2.commands.student_folder import Home, read_home, without_large_outputs
+from assignment2.commands.student_folder import (
+    StudentFolder,
+    read_student_folder,
+    without_large_outputs,
+)
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import RECEIPT
 from assignment2.running.receipt import write_receipt
@@ -13,17 +17,19 @@ from assignment2.running.receipt import write_receipt
 _MB = 2**20
 
 
-def _that_fit(home: Home) -> dict[str, bytes]:
+def _that_fit(student_folder: StudentFolder) -> dict[str, bytes]:
     """The grader counts a zip and then its contents, so those get under half of the limit."""
-    limit = home.released.limits["submission_mb"]
+    limit = student_folder.released.limits["submission_mb"]
     for largest in (None, _MB, _MB // 10, 1000):
-        notebooks = home.handed.notebooks
+        notebooks = student_folder.handed.notebooks
         if largest:
             notebooks = {name: without_large_outputs(n, largest) for name, n in notebooks.items()}
-        files = notebooks | home.handed.files | home.handed.rest
+        files = notebooks | student_folder.handed.files | student_folder.handed.rest
         if sum(map(len, files.values())) < 0.49 * limit * _MB:
             for name in (
-                name for name in notebooks if notebooks[name] != home.handed.notebooks[name]
+                name
+                for name in notebooks
+                if notebooks[name] != student_folder.handed.notebooks[name]
             ):
                 print(f"note: the zip has {name} without its largest outputs, to fit")
             return files
@@ -50,16 +56,22 @@ def submit(out: Path) -> bool:
     if out.is_file() and out.suffix.lower() != ".zip" and not zipfile.is_zipfile(out):
         raise BadInput(f"{out} is not a zip, and was left as it is. Give another --out.")
     try:
-        home = read_home()
-        _write(out, files := _that_fit(home))
+        student_folder = read_student_folder()
+        _write(out, files := _that_fit(student_folder))
     except (BadInput, OSError) as error:
         old = f" {out} is from an earlier run, and is left as it is." if out.is_file() else ""
         raise BadInput(f"no zip was written: {str(error).rstrip('.')}.{old}") from None
     is_ready = False
     try:
-        checked = check(home)
-        handout = max((edition.number for edition in home.released.editions), default=0)
-        receipt = write_receipt(home.submission.scripts, checked.outcomes, handout)
+        checked = check(student_folder)
+        handout = max(
+            (
+                handout_version.number
+                for handout_version in student_folder.released.handout_versions
+            ),
+            default=0,
+        )
+        receipt = write_receipt(student_folder.submission.scripts, checked.outcomes, handout)
         _write(out, files | {RECEIPT: receipt})
         is_ready = checked.is_ready
     except (BadInput, OSError) as error:

@@ -12,9 +12,9 @@ from assignment2.exceptions import BadInput, listed
 from assignment2.installation import PACKAGE
 from assignment2.notebook.copies import assemble, read_notebook_bytes
 from assignment2.notebook.files import BACKUP, CLUTTER, DAMAGED, NOTEBOOK, HandedIn, is_portable
-from assignment2.notebook.handout_versions import Edition, cells_of
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
 from assignment2.notebook.merging import merge
-from assignment2.notebook.released import FILE, Released, parse_released
+from assignment2.notebook.released import FILE, ReleasedCourse, parse_released
 
 _LARGEST_MB = 500
 
@@ -47,28 +47,37 @@ def _read_handout(path: Path) -> dict[str, bytes]:
         raise BadInput(f"{path}: {cause}") from None
 
 
-def _editions(new: Released, source: Path) -> list[Edition]:
+def _known_versions(new: ReleasedCourse, source: Path) -> list[HandoutVersion]:
     """The one that this folder has now, and then the course's."""
     try:
         here = parse_released(Path(FILE).read_bytes(), FILE)
     except (OSError, BadInput):  # a missing or damaged one is about to be replaced
-        return list(new.editions)
-    if here.editions and new.editions and here.editions[-1].time > new.editions[-1].time:
-        numbers = f"handout {new.editions[-1].number}, against {here.editions[-1].number}"
+        return list(new.handout_versions)
+    if (
+        here.handout_versions
+        and new.handout_versions
+        and here.handout_versions[-1].time > new.handout_versions[-1].time
+    ):
+        numbers = (
+            f"handout {new.handout_versions[-1].number}, against {here.handout_versions[-1].number}"
+        )
         raise BadInput(f"{source} is older than this folder ({numbers}). Give the latest one.")
-    return [Edition(0, cells_of(here.masters)), *new.editions]
+    return [HandoutVersion(0, cells_of(here.source_notebooks)), *new.handout_versions]
 
 
 def _notebooks(
-    handout: Mapping[str, bytes], new: Released, editions: list[Edition], said: list[str]
+    handout: Mapping[str, bytes],
+    new: ReleasedCourse,
+    handout_versions: list[HandoutVersion],
+    said: list[str],
 ) -> Iterator[tuple[str, bytes]]:
     """Each file that is one of the assignment's notebooks, as it should now be."""
     files = {p.name: p.read_bytes() for p in Path().glob("[!.]*") if NOTEBOOK.search(p.name)}
-    graded = assemble(new.masters, HandedIn(files), new.retired).files
+    graded = assemble(new.source_notebooks, HandedIn(files), new.retired).files
     if not graded:
         where = f"{Path.cwd()} has none of the assignment's notebooks"
         raise BadInput(f"{where}. Run this in the folder that you have been working in.")
-    for name in new.masters:
+    for name in new.source_notebooks:
         corrected = handout[f"{name}.ipynb"]
         copies = files.keys() & {f"{name}.ipynb", graded.get(name, "")}
         # A notebook that has answers from two of them is rewritten as neither.
@@ -78,7 +87,7 @@ def _notebooks(
             yield f"{name}.ipynb", corrected
         for file in sorted(copies):
             read_notebook_bytes(file, files[file])
-            merged = merge(name, files[file], corrected, editions)
+            merged = merge(name, files[file], corrected, handout_versions)
             if merged.content != files[file]:
                 places = f"changed in {listed(merged.places)}" if merged.places else "changed"
                 said += [f"{file}: {places}.", *(f"    {note}" for note in merged.notes)]
@@ -128,9 +137,9 @@ def update(source: Path) -> list[str]:
     """Update this folder, and return what there is to say. Nothing changes before the backup."""
     handout = _read_handout(source)
     new, said = parse_released(handout[FILE], f"{source}, {FILE}"), list[str]()
-    for name in (name for name in new.masters if f"{name}.ipynb" not in handout):
+    for name in (name for name in new.source_notebooks if f"{name}.ipynb" not in handout):
         raise BadInput(f"{source} lacks {name}.ipynb. Download it again.")
-    wanted = dict(_notebooks(handout, new, _editions(new, source), said))
+    wanted = dict(_notebooks(handout, new, _known_versions(new, source), said))
     # A Hub has one copy of the package for everyone, and its exchange takes the whole folder.
     is_shared = "JUPYTERHUB_USER" in os.environ and not Path("assignment2").is_dir()
     rest = new.files if is_shared else [name for name in handout if not NOTEBOOK.search(name)]

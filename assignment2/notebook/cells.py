@@ -12,7 +12,7 @@ from assignment2.notebook.script import Script, write_script
 from assignment2.notebook.statements import parse, span, to_python
 
 
-class Part(NamedTuple):
+class AnswerPart(NamedTuple):
     """One of the cells that make up a written answer."""
 
     cell: Cell
@@ -21,7 +21,7 @@ class Part(NamedTuple):
 
 
 @dataclass
-class Rebuilt:
+class RebuiltNotebook:
     notebook: Notebook
     #: What the student wrote, for each answer cell and written cell that they have started.
     answers: dict[str, str] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class Rebuilt:
     lost_answers: list[str] = field(default_factory=list)
     #: The same work in the student's own order.
     script: Script = field(default_factory=lambda: Script([]))
-    parts: dict[str, list[Part]] = field(default_factory=dict)
+    parts: dict[str, list[AnswerPart]] = field(default_factory=dict)
 
 
 def _own_code(source: str, provided: set[str]) -> str:
@@ -56,12 +56,12 @@ def questions_of(cells: list[Cell]) -> dict[str, str]:
 
 
 def _written(
-    master: Notebook, cells: list[Cell], names: list[str], out: Rebuilt
+    source_notebook: Notebook, cells: list[Cell], names: list[str], out: RebuiltNotebook
 ) -> dict[str, Cell]:
     """Everything that a student wrote between a question and the next of the master's cells."""
-    model = {cell.id: cell for cell in master.cells}
-    question_of = questions_of(master.cells)
-    parts: dict[str, list[Part]] = defaultdict(list)
+    model = {cell.id: cell for cell in source_notebook.cells}
+    question_of = questions_of(source_notebook.cells)
+    parts: dict[str, list[AnswerPart]] = defaultdict(list)
     fallback: dict[str, list[Cell]] = defaultdict(list)
     current, stray, previous = "", False, ""
     for cell, name in zip(cells, names, strict=True):
@@ -74,7 +74,7 @@ def _written(
         if cell.is_blank:
             continue
         if name == current != "" or (not name and not cell.is_code):
-            parts[current].append(Part(cell, is_in_place))
+            parts[current].append(AnswerPart(cell, is_in_place))
             stray |= not current
         elif current and not name and not parse(cell.source):  # prose typed into a code cell
             fallback[current].append(cell | {"source": f"```\n{cell.source}\n```"})
@@ -85,7 +85,7 @@ def _written(
 
     answers = {}
     for name in sorted(set(question_of.values())):
-        out.parts[name] = parts[name] or [Part(cell, False) for cell in fallback[name]]
+        out.parts[name] = parts[name] or [AnswerPart(cell, False) for cell in fallback[name]]
         found = [part.cell for part in out.parts[name]]
         texts = list(dict.fromkeys(cell.source for cell in found))
         if found and (len(texts) > 1 or found[0].name != name) and name in names:
@@ -110,20 +110,20 @@ def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[
 
 
 def rebuild(
-    master: Notebook, student: Notebook, retired: Mapping[str, str] | None = None
-) -> Rebuilt:
+    source_notebook: Notebook, student: Notebook, retired: Mapping[str, str] | None = None
+) -> RebuiltNotebook:
     """`retired` has the text of each cell that an earlier handout had and the master has not."""
-    cells, out = student.cells, Rebuilt(Notebook(cells=[], bonus=master.bonus))
+    cells, out = student.cells, RebuiltNotebook(Notebook(cells=[], bonus=source_notebook.bonus))
     gone = [Cell.new(name, "markdown", text) for name, text in (retired or {}).items()]
-    names = match_cells(cells, [*gone, *master.cells])
-    answers = _written(master, cells, names, out)
+    names = match_cells(cells, [*gone, *source_notebook.cells])
+    answers = _written(source_notebook, cells, names, out)
     names = ["" if name in (retired or {}) else name for name in names]
-    given = master.having(Role.SETUP, Role.DEMO, Role.TEST)
+    given = source_notebook.having(Role.SETUP, Role.DEMO, Role.TEST)
     provided = {ast.dump(node) for cell in given for node in parse(cell.source)}
     code = [_own_code(cell.source, provided) if cell.is_code else "" for cell in cells]
 
     taken: dict[int, str] = {}
-    for cell in master.having(Role.ANSWER):
+    for cell in source_notebook.having(Role.ANSWER):
         answers[cell.id] = cell | {"source": ""}
         if (i := _answer_cell(cell.id, names, code, taken)) is not None:
             taken[i], answers[cell.id].source = cell.id, code[i] or cells[i].source
@@ -132,12 +132,12 @@ def rebuild(
             elif cell.id in names and names[i] != cell.id:
                 out.notes.append(f"took {cell.id} from outside its answer cell")
 
-    added, anchor = defaultdict(list), master.cells[0].id
+    added, anchor = defaultdict(list), source_notebook.cells[0].id
     for i, source in enumerate(code):
         anchor = taken.get(i) or names[i] or anchor
         if i not in taken and source.strip():
             added[anchor].append(Cell.new(f"added-{i + 1}", "code", source))
-    for cell in (answers.get(cell.id, cell) for cell in master.cells):
+    for cell in (answers.get(cell.id, cell) for cell in source_notebook.cells):
         out.notebook.cells += [cell, *added[cell.id]]
         if cell.role is Role.ANSWER and is_started(cell.source):
             out.answers[cell.id] = cell.source
@@ -145,8 +145,8 @@ def rebuild(
             out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
 
     labels = [name or taken.get(i, "") for i, name in enumerate(names)]
-    out.script = write_script(master, cells, labels)
-    graded = [cell.id for cell in master.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
+    out.script = write_script(source_notebook, cells, labels)
+    graded = [cell.id for cell in source_notebook.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
     present = [cell.name for cell in cells if cell.name in graded]
     if cells and not present:
         out.notes.append("its cells had lost their metadata, and were recognised by their text")

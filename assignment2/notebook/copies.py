@@ -6,11 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from assignment2.notebook.cells import Part, Rebuilt, rebuild
+from assignment2.notebook.cells import AnswerPart, RebuiltNotebook, rebuild
 from assignment2.notebook.files import RECEIPT, HandedIn, is_portable
-from assignment2.notebook.handout_versions import Edition
-from assignment2.notebook.matching import evidence, nearest_master
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, cells_in, parse_notebook
+from assignment2.notebook.handout_versions import HandoutVersion
+from assignment2.notebook.matching import evidence, nearest_source_notebook
+from assignment2.notebook.notebooks import (
+    Cell,
+    Notebook,
+    Role,
+    SourceNotebooks,
+    cells_in,
+    parse_notebook,
+)
 from assignment2.notebook.review import ReviewFlag, UnreadableFile, flag
 from assignment2.notebook.script import Script
 from assignment2.notebook.statements import Statement, is_stub, reached
@@ -39,16 +46,16 @@ class Submission:
     #: What stands beside the notebooks when they run.
     own_files: dict[str, bytes] = field(default_factory=dict)
     #: The notebook files that a TA is asked to look at.
-    doubted: list[str] = field(default_factory=list)
+    files_to_review: list[str] = field(default_factory=list)
     #: The cells of each written answer.
-    parts: dict[str, list[Part]] = field(default_factory=dict)
+    parts: dict[str, list[AnswerPart]] = field(default_factory=dict)
     #: By notebook and then by file, the answers on which its copies differ.
     rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     #: As it was typed, and the words of each case that it draws.
     name: str = ""
     cases: list[str] = field(default_factory=list)
     #: The personal exercises that are answered, though no name has drawn a case for them.
-    undealt: list[str] = field(default_factory=list)
+    answered_without_a_case: list[str] = field(default_factory=list)
 
     @property
     def own_code(self) -> list[Statement]:
@@ -59,7 +66,7 @@ def read_notebook_bytes(name: str, content: bytes) -> Notebook:
     return parse_notebook(content.decode("utf-8-sig", errors="replace"), name)
 
 
-def _work(copy: Rebuilt) -> dict[str, str]:
+def _work(copy: RebuiltNotebook) -> dict[str, str]:
     """The answers, each with the code in other cells that it rests on."""
     work = dict(copy.answers)
     for exercise in copy.script.answers:
@@ -69,7 +76,9 @@ def _work(copy: Rebuilt) -> dict[str, str]:
     return work
 
 
-def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission, chosen: str) -> str:
+def _choose(
+    name: str, copies: dict[str, RebuiltNotebook], submission: Submission, chosen: str
+) -> str:
     """The copy with the most answers. It is safe only if it has every answer of the others."""
     work = {file: _work(copy) for file, copy in copies.items()}
     if len(copies) > 1:
@@ -87,7 +96,7 @@ def _choose(name: str, copies: dict[str, Rebuilt], submission: Submission, chose
             submission.notes.append(Note(f"ignored {file}, which adds nothing to {best}"))
         else:
             submission.review.append(flag("copies-differ", graded=best, file=file))
-            submission.doubted.append(file)
+            submission.files_to_review.append(file)
     return best
 
 
@@ -96,9 +105,11 @@ def names_file(test: str, name: str) -> bool:
     return f'"{name}"' in test or f"'{name}'" in test
 
 
-def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> dict[str, bytes]:
+def _own_files(
+    source_notebooks: SourceNotebooks, handed: HandedIn, submission: Submission
+) -> dict[str, bytes]:
     """Not one that a test names, such as its checkpoint; and notebooks only for code that asks."""
-    tests = "".join(cell.source for cell in cells_in(masters, Role.TEST))
+    tests = "".join(cell.source for cell in cells_in(source_notebooks, Role.TEST))
     files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
     files.pop(RECEIPT, None)
     code = "\n".join(statement.code for statement in submission.own_code)
@@ -109,8 +120,10 @@ def _own_files(masters: Masters, handed: HandedIn, submission: Submission) -> di
     return files
 
 
-def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) -> None:
-    fixed = [test.exercise for test in master.tagged("form")]
+def _add(
+    submission: Submission, name: str, source_notebook: Notebook, rebuilt: RebuiltNotebook
+) -> None:
+    fixed = [test.exercise for test in source_notebook.tagged("form")]
     submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
     submission.answers |= rebuilt.answers
     submission.parts |= rebuilt.parts
@@ -123,7 +136,7 @@ def _add(submission: Submission, name: str, master: Notebook, rebuilt: Rebuilt) 
 
 
 def _set_aside_the_dropped(
-    masters: Masters,
+    source_notebooks: SourceNotebooks,
     retired: Mapping[str, Mapping[str, str]],
     read: dict[str, Notebook],
     submission: Submission,
@@ -132,10 +145,10 @@ def _set_aside_the_dropped(
     dropped = {
         name: Notebook(cells=[Cell.new(id, "markdown", text or id) for id, text in cells.items()])
         for name, cells in retired.items()
-        if name not in masters
+        if name not in source_notebooks
     }
     for file in list(read) if dropped else ():
-        name, is_copy = nearest_master(masters | dropped, file, read[file])
+        name, is_copy = nearest_source_notebook(source_notebooks | dropped, file, read[file])
         if name in dropped and is_copy:
             submission.notes.append(Note(f"ignored {file}, which the course no longer asks for"))
             del read[file]
@@ -154,22 +167,26 @@ def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) ->
     return {name: files[name] for name in files if not is_in_the_way(name)} | dict(course)
 
 
-def _deal(masters: Masters, editions: Sequence[Edition], submission: Submission) -> None:
+def _draw_cases(
+    source_notebooks: SourceNotebooks,
+    handout_versions: Sequence[HandoutVersion],
+    submission: Submission,
+) -> None:
     submission.name = next((name for _, name in typed_names(submission.own_code)), "")
-    submission.cases = cases_for(masters, submission.name, editions)
-    answered = [exercise for exercise in slots(masters) if exercise in submission.answers]
+    submission.cases = cases_for(source_notebooks, submission.name, handout_versions)
+    answered = [exercise for exercise in slots(source_notebooks) if exercise in submission.answers]
     if answered and not submission.cases:
-        submission.undealt = answered
+        submission.answered_without_a_case = answered
         submission.review.append(flag("no-name", exercises=", ".join(answered)))
 
 
 def assemble(
-    masters: Masters,
+    source_notebooks: SourceNotebooks,
     handed: HandedIn,
     retired: Mapping[str, Mapping[str, str]] | None = None,
     chosen: Mapping[str, str] | None = None,
     outdated: Container[tuple[str, str]] = (),
-    editions: Sequence[Edition] = (),
+    handout_versions: Sequence[HandoutVersion] = (),
 ) -> Submission:
     """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count.
 
@@ -181,37 +198,43 @@ def assemble(
             read[file] = read_notebook_bytes(file, content)
         except UnreadableFile as error:
             submission.review.append(error.flag)
-            submission.doubted.append(file)
+            submission.files_to_review.append(file)
     for cell in (cell for notebook in read.values() for cell in notebook.cells):
         if (cell.name, cell.source.strip()) in outdated:
             cell.source = ""
-    _set_aside_the_dropped(masters, retired or {}, read, submission)
-    found = {file: evidence(masters, file, notebook) for file, notebook in read.items()}
+    _set_aside_the_dropped(source_notebooks, retired or {}, read, submission)
+    found = {file: evidence(source_notebooks, file, notebook) for file, notebook in read.items()}
     used = set()
-    for name, master in masters.items():
+    for name, source_notebook in source_notebooks.items():
         gone, choice = (retired or {}).get(name), (chosen or {}).get(name, "")
         own = [file for file in read if found[file][name] == max(found[file].values(), default=-1)]
         strongest = max((found[file][name] for file in own), default=0)
         # A scratch notebook with a function or two is no rival to a real copy that is started.
-        real = {f: rebuild(master, read[f], gone) for f in own if 2 * found[f][name] > strongest}
+        real = {
+            f: rebuild(source_notebook, read[f], gone)
+            for f in own
+            if 2 * found[f][name] > strongest
+        }
         copies = dict(real)
         if not any(map(_work, real.values())):
             pasted = {
-                f: rebuild(master, read[f], gone) for f in read if found[f][name] and f not in real
+                f: rebuild(source_notebook, read[f], gone)
+                for f in read
+                if found[f][name] and f not in real
             }
             copies |= {file: copy for file, copy in pasted.items() if _work(copy)}
         if choice in read:
-            copies[choice] = rebuild(master, read[choice], gone)
+            copies[choice] = rebuild(source_notebook, read[choice], gone)
         used |= set(copies)
         if copies:
             file = submission.files[name] = _choose(name, copies, submission, choice)
             if file != f"{name}.ipynb":
                 submission.notes.append(Note(f"read {file} as {name}.ipynb"))
-        elif not master.bonus and master.having(Role.TEST, Role.WRITTEN):
+        elif not source_notebook.bonus and source_notebook.having(Role.TEST, Role.WRITTEN):
             submission.notes.append(Note(f"{name}.ipynb was not handed in", name))
-        rebuilt = copies[file] if copies else rebuild(master, Notebook(cells=[]))
-        _add(submission, name, master, rebuilt)
+        rebuilt = copies[file] if copies else rebuild(source_notebook, Notebook(cells=[]))
+        _add(submission, name, source_notebook, rebuilt)
     submission.notes += [Note(f"ignored {f}, a scratch notebook") for f in read if f not in used]
-    submission.own_files = _own_files(masters, handed, submission)
-    _deal(masters, editions, submission)
+    submission.own_files = _own_files(source_notebooks, handed, submission)
+    _draw_cases(source_notebooks, handout_versions, submission)
     return submission

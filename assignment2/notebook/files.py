@@ -43,7 +43,7 @@ def digest(*parts: object) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileEntry:
     """A file in a folder or a zip, not yet read. A link has no `read`."""
 
     name: str
@@ -89,7 +89,7 @@ def from_the_notebooks(notebooks: Collection[str], name: str) -> str:
     return re.sub(rf"(?i).*{_ARCHIVES}/", "", name.removeprefix(folder))
 
 
-def beside(notebooks: Collection[str], others: Iterable[Entry]) -> list[Entry]:
+def beside(notebooks: Collection[str], others: Iterable[FileEntry]) -> list[FileEntry]:
     """The files that may be the student's own, each named by its path from the nearest notebook."""
     found = []
     for entry in others:
@@ -101,10 +101,10 @@ def beside(notebooks: Collection[str], others: Iterable[Entry]) -> list[Entry]:
     return found
 
 
-def read_small(entries: Iterable[Entry]) -> dict[str, bytes]:
+def read_small(entries: Iterable[FileEntry]) -> dict[str, bytes]:
     """As many as fit, code first. Of two that want the same place, the earlier gets it."""
 
-    def rank(entry: Entry) -> tuple[bool, int]:
+    def rank(entry: FileEntry) -> tuple[bool, int]:
         return not entry.name.endswith((".py", RECEIPT)), entry.name.count("/")
 
     files, room = dict[str, bytes](), _ALL_MB * 2**20

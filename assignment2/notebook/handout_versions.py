@@ -22,7 +22,7 @@ def checksums(source: str) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Edition:
+class HandoutVersion:
     #: From 1. Notebooks that the course did not release itself have 0.
     number: int
     #: The checksums of each cell, by notebook and then by cell.
@@ -41,15 +41,17 @@ def cells_of(notebooks: Mapping[str, Notebook]) -> dict[str, dict[str, list[int]
     return {n: {c.name: checksums(c.source) for c in b.cells} for n, b in notebooks.items()}
 
 
-def nearest(editions: Sequence[Edition], name: str, notebook: Notebook) -> Edition | None:
+def nearest(
+    handout_versions: Sequence[HandoutVersion], name: str, notebook: Notebook
+) -> HandoutVersion | None:
     """The latest of those whose lines are most like the notebook's, if it has half of any's."""
     own = {line for cell in notebook.cells for line in checksums(cell.source)}
 
-    def lines(edition: Edition) -> set[int]:
-        return {line for cell in edition.cells.get(name, {}).values() for line in cell}
+    def lines(handout_version: HandoutVersion) -> set[int]:
+        return {line for cell in handout_version.cells.get(name, {}).values() for line in cell}
 
-    alike = [e for e in reversed(editions) if 2 * len(own & lines(e)) > len(lines(e))]
-    return min(alike, key=lambda edition: len(own ^ lines(edition)), default=None)
+    alike = [e for e in reversed(handout_versions) if 2 * len(own & lines(e)) > len(lines(e))]
+    return min(alike, key=lambda handout_version: len(own ^ lines(handout_version)), default=None)
 
 
 def weave(mine: Sequence[str], base: Sequence[str], new: Sequence[str]) -> list[str]:

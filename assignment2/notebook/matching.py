@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from rapidfuzz import fuzz
 
 from assignment2.notebook.handout_versions import checksums
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks
 from assignment2.notebook.statements import is_stub, parse
 
 #: Two texts are alike if they share this much of their lines, or of their characters.
@@ -70,11 +70,11 @@ def match_cells(
     return names
 
 
-def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
+def evidence(source_notebooks: SourceNotebooks, file: str, notebook: Notebook) -> Counter[str]:
     """How much of each master a notebook has: its cells, its text, its answers and its name."""
     owners: dict[str, set[str]] = {}
-    for name, master in masters.items():
-        for cell in master.cells:
+    for name, source_notebook in source_notebooks.items():
+        for cell in source_notebook.cells:
             for mark in (cell.id, cell.source):
                 owners.setdefault(mark, set()).add(name)
     found: Counter[str] = Counter()
@@ -82,14 +82,16 @@ def evidence(masters: Masters, file: str, notebook: Notebook) -> Counter[str]:
         marks = [owners.get(mark, set()) for mark in (cell.name, cell.source)]
         found.update({name for names in marks if len(names) == 1 for name in names})
     code = "\n".join(cell.source for cell in notebook.cells if cell.is_code)
-    for name, master in masters.items():
-        found[name] += sum(defines(code, cell.id) for cell in master.having(Role.ANSWER))
+    for name, source_notebook in source_notebooks.items():
+        found[name] += sum(defines(code, cell.id) for cell in source_notebook.having(Role.ANSWER))
         found[name] += name.lower() in PurePosixPath(file).name.lower()
     return +found
 
 
-def nearest_master(masters: Masters, file: str, notebook: Notebook) -> tuple[str, bool]:
+def nearest_source_notebook(
+    source_notebooks: SourceNotebooks, file: str, notebook: Notebook
+) -> tuple[str, bool]:
     """The master that a notebook has most of, and whether it has enough to be a copy of that."""
-    for name, count in evidence(masters, file, notebook).most_common(1):
-        return name, 2 * count >= len(masters[name].cells)
+    for name, count in evidence(source_notebooks, file, notebook).most_common(1):
+        return name, 2 * count >= len(source_notebooks[name].cells)
     return "", False

@@ -11,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.handout_versions import Edition, checksums, nearest, weave
+from assignment2.notebook.handout_versions import HandoutVersion, checksums, nearest, weave
 from assignment2.notebook.matching import match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.statements import Statement, parse, reached, span, statements_of
@@ -96,7 +96,11 @@ def _headings(notebook: Notebook) -> dict[str, str]:
 
 class _Merge:
     def __init__(
-        self, name: str, content: bytes, corrected: bytes, editions: Sequence[Edition]
+        self,
+        name: str,
+        content: bytes,
+        corrected: bytes,
+        handout_versions: Sequence[HandoutVersion],
     ) -> None:
         mine, new = (read_notebook_bytes(name, each) for each in (content, corrected))
         self.saved, self.corrected = (
@@ -104,10 +108,10 @@ class _Merge:
         )
         #: Each text that a cell has had.
         self.known = {cell.name: [checksums(cell.source)] for cell in new.cells}
-        for edition in editions:
-            for id, lines in edition.cells.get(name, {}).items():
+        for handout_version in handout_versions:
+            for id, lines in handout_version.cells.get(name, {}).items():
                 self.known.setdefault(id, []).append(lines)
-        started_from = nearest(editions, name, mine)
+        started_from = nearest(handout_versions, name, mine)
         self.base = started_from.cells[name] if started_from else {}
         ids = _recognise(mine.cells, new, self.known)
         self.mine = dict(zip(ids, zip(mine.cells, self.saved["cells"], strict=True), strict=True))
@@ -187,9 +191,11 @@ class _Merge:
         return self.corrected | {"cells": [*_with_unique_ids(cells)], "metadata": metadata}
 
 
-def merge(name: str, content: bytes, corrected: bytes, editions: Sequence[Edition]) -> Merged:
+def merge(
+    name: str, content: bytes, corrected: bytes, handout_versions: Sequence[HandoutVersion]
+) -> Merged:
     """`content` comes back as it is if the correction has nothing for it."""
-    merging = _Merge(name, content, corrected, editions)
+    merging = _Merge(name, content, corrected, handout_versions)
     if (notebook := merging.notebook()) == merging.saved:
         return Merged(content)
     places = dict.fromkeys(merging.headings[id] for id in merging.changed)

@@ -133,7 +133,7 @@ class Notebook(_Json):
         return sorted({name for cell in run for name in _LOADS.findall(cell.source)})
 
 
-Masters = dict[str, Notebook]
+SourceNotebooks = dict[str, Notebook]
 
 
 def cells_in(notebooks: Mapping[str, Notebook], *roles: Role) -> list[Cell]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
-from assignment2.notebook.handout_versions import Edition
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role, parse_notebook
+from assignment2.notebook.handout_versions import HandoutVersion
+from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks, parse_notebook
 from assignment2.notebook.script import public_code
 from assignment2.notebook.statements import statements_of
 
@@ -18,60 +18,64 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Released:
-    masters: Masters
+class ReleasedCourse:
+    source_notebooks: SourceNotebooks
     #: The [limits] of course.toml.
     limits: Mapping[str, float]
     #: It is the one in a checkout or a staff installation, which knows of no course.
     is_default: bool
     #: The last is this handout.
-    editions: Sequence[Edition] = ()
+    handout_versions: Sequence[HandoutVersion] = ()
 
     @property
     def files(self) -> Mapping[str, str]:
         """The digest of each file that the course has added to the handout."""
-        return self.editions[-1].files if self.editions else {}
+        return self.handout_versions[-1].files if self.handout_versions else {}
 
     @property
     def retired(self) -> dict[str, dict[str, str]]:
         """The notebooks that only earlier handouts had, as `assemble` takes them."""
-        earlier = {name: cells for e in self.editions for name, cells in e.cells.items()}
-        return {n: dict.fromkeys(earlier[n], "") for n in earlier if n not in self.masters}
+        earlier = {name: cells for e in self.handout_versions for name, cells in e.cells.items()}
+        return {n: dict.fromkeys(earlier[n], "") for n in earlier if n not in self.source_notebooks}
 
 
 def course_file(
     notebooks: Mapping[str, bytes],
     limits: Any,
     is_default: bool = False,
-    editions: Sequence[Edition] = (),
+    handout_versions: Sequence[HandoutVersion] = (),
 ) -> bytes:
     """`notebooks` are the students' files, and so hold no answer."""
     saved = {Path(file).stem: json.loads(content) for file, content in notebooks.items()}
     fields = {"format": _FORMAT, "is_default": is_default, "limits": limits, "notebooks": saved}
-    fields |= {"editions": list(map(asdict, editions))} if editions else {}
+    fields |= {"editions": list(map(asdict, handout_versions))} if handout_versions else {}
     return json.dumps(fields, ensure_ascii=False).encode() + b"\n"
 
 
-def parse_released(content: bytes, where: str) -> Released:
+def parse_released(content: bytes, where: str) -> ReleasedCourse:
     try:
         fields = json.loads(content)
         if fields["format"] != _FORMAT:
             raise BadInput(f"{where} is from a later handout. Install that one with pip.")
         saved = fields["notebooks"].items()
-        masters = {name: parse_notebook(json.dumps(text), where) for name, text in saved}
-        editions = [Edition(**edition) for edition in fields.get("editions", ())]
-        return Released(masters, fields["limits"], fields["is_default"], editions)
+        source_notebooks = {name: parse_notebook(json.dumps(text), where) for name, text in saved}
+        handout_versions = [
+            HandoutVersion(**handout_version) for handout_version in fields.get("editions", ())
+        ]
+        return ReleasedCourse(
+            source_notebooks, fields["limits"], fields["is_default"], handout_versions
+        )
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
         raise BadInput(f"{where} is damaged. Take a fresh copy from the handout.") from None
 
 
-def read_released(folder: Path) -> Released:
+def read_released(folder: Path) -> ReleasedCourse:
     """The file in an unzipped handout, or else the installed one."""
     path = folder / FILE if (folder / FILE).is_file() else DATA / Path(FILE).name
     return parse_released(path.read_bytes(), str(path))
 
 
-def _own_master(notebook: Notebook) -> Notebook:
+def _as_its_own_source(notebook: Notebook) -> Notebook:
     """A notebook that no course released can only be taken at its word."""
     cells = {"": Cell.new("", "markdown", "")}
     for number, cell in enumerate(notebook.cells):
@@ -81,14 +85,16 @@ def _own_master(notebook: Notebook) -> Notebook:
     return notebook | {"cells": list(cells.values())}
 
 
-def master_of(path: Path, notebook: Notebook) -> Notebook:
+def source_notebook_for(path: Path, notebook: Notebook) -> Notebook:
     """For loading one notebook."""
     released = read_released(path.parent)
-    if not (master := released.masters.get(path.stem)):
-        return _own_master(notebook)
-    is_whole = public_code(master.having(Role.SETUP, Role.TEST)) <= public_code(notebook.cells)
+    if not (source_notebook := released.source_notebooks.get(path.stem)):
+        return _as_its_own_source(notebook)
+    is_whole = public_code(source_notebook.having(Role.SETUP, Role.TEST)) <= public_code(
+        notebook.cells
+    )
     is_known = is_whole or not released.is_default or not notebook.having(Role.ANSWER)
-    return master if is_known else _own_master(notebook)
+    return source_notebook if is_known else _as_its_own_source(notebook)
 
 
 def _exercises(notebooks: Collection[Notebook]) -> set[str]:
@@ -102,24 +108,32 @@ def _set_constants(cell: Cell, source: str) -> None:
     cell.source = "\n".join([source, *rest])
 
 
-def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
+def adapt(released: ReleasedCourse, notebooks: Mapping[str, Notebook]) -> ReleasedCourse:
     """With no course's file to go by, take its settings and points from the notebooks themselves.
 
     `notebooks` are by the stem of their file's name.
     """
     if not released.is_default:
         return released
-    known = _exercises(released.masters.values())
+    known = _exercises(released.source_notebooks.values())
     numbered = {name: n for name, n in sorted(notebooks.items()) if name[0].isdigit()}
     names = [_exercises([notebook]) for notebook in numbered.values()]
     if any(own - known for own in names):  # they are from another release, or another course
-        masters = {name: _own_master(n) for name, n in numbered.items() if _exercises([n])}
-        return replace(released, masters=masters)
+        source_notebooks = {
+            name: _as_its_own_source(n) for name, n in numbered.items() if _exercises([n])
+        }
+        return replace(released, source_notebooks=source_notebooks)
     there = _exercises(notebooks.values())
-    asked = {n: m for n, m in released.masters.items() if not m.honours or _exercises([m]) & there}
-    for master in asked.values():
-        ours = {cell.id: cell for cell in master.cells}
-        for notebook in (n for n in notebooks.values() if _exercises([n]) & _exercises([master])):
+    asked = {
+        n: m
+        for n, m in released.source_notebooks.items()
+        if not m.honours or _exercises([m]) & there
+    }
+    for source_notebook in asked.values():
+        ours = {cell.id: cell for cell in source_notebook.cells}
+        for notebook in (
+            n for n in notebooks.values() if _exercises([n]) & _exercises([source_notebook])
+        ):
             for cell in (cell for cell in notebook.cells if cell.name in ours):
                 if cell.name == "course":
                     _set_constants(ours["course"], cell.source)
@@ -127,4 +141,4 @@ def adapt(released: Released, notebooks: Mapping[str, Notebook]) -> Released:
                     ours[cell.name].nbgrader["points"] = cell.nbgrader["points"]
             if "course" in ours and notebook.settings:
                 _set_constants(ours["course"], notebook.settings)
-    return replace(released, masters=asked)
+    return replace(released, source_notebooks=asked)

@@ -33,7 +33,7 @@ _TRANSPARENT = re.compile(r"\A(\s*)%%(time|prun|capture)( +-\S+)* *$", re.M)
 
 
 @dataclass(frozen=True, eq=False)
-class Stand:
+class ScriptTest:
     """A place at which a test is run. A test that the student has copied has several."""
 
     exercise: str
@@ -54,7 +54,7 @@ class Stand:
 class Script:
     #: The names of the exercises that have an answer cell.
     answers: list[str]
-    steps: list[Statement | Stand] = field(default_factory=list)
+    steps: list[Statement | ScriptTest] = field(default_factory=list)
     #: Why a cell could not be read, by the cell's name.
     broken: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -70,10 +70,12 @@ class Script:
         last_run = max(self.run_numbers.get(cell, 0) for cell in cells)
         return exercise in self.ticked and not 0 < self.ticked[exercise] < last_run
 
-    def stands(self, exercise: str | None = None) -> list[Stand]:
-        return [s for s in self.steps if isinstance(s, Stand) and exercise in (None, s.exercise)]
+    def test_steps(self, exercise: str | None = None) -> list[ScriptTest]:
+        return [
+            s for s in self.steps if isinstance(s, ScriptTest) and exercise in (None, s.exercise)
+        ]
 
-    def before(self, place: Statement | Stand | None = None) -> list[Statement]:
+    def before(self, place: Statement | ScriptTest | None = None) -> list[Statement]:
         steps = self.steps[: self.steps.index(place)] if place else self.steps
         return [step for step in steps if isinstance(step, Statement)]
 
@@ -92,10 +94,10 @@ class Script:
         by_cell = {s.cell: s.code for s in written if s.sets == {exercise}}
         return len(set(by_cell.values())) > 1
 
-    def settings_changed(self, stand: Stand) -> list[tuple[Statement, Statement]]:
+    def settings_changed(self, test_step: ScriptTest) -> list[tuple[Statement, Statement]]:
         """(theirs, ours), wherever the student has replaced something that this test is given."""
-        before, changed = self.before(stand), {}
-        for ours in reached([s for s in before if s.provided], stand.reads):
+        before, changed = self.before(test_step), {}
+        for ours in reached([s for s in before if s.provided], test_step.reads):
             theirs = [s for s in before if not s.provided and ours.sets & binds(s.node)]
             if theirs and theirs[-1].is_own and not isinstance(ours.node, IMPORT):
                 changed[theirs[-1]] = ours
@@ -121,42 +123,42 @@ def public_code(cells: Sequence[Cell]) -> set[str]:
 
 
 def _tests_in(
-    master: Notebook, names: Sequence[str], name: str, codes: set[str]
+    source_notebook: Notebook, names: Sequence[str], name: str, codes: set[str]
 ) -> Iterator[tuple[Cell, set[str]]]:
     """The tests that a cell is a copy of, each with its public statements."""
-    for test in master.having(Role.TEST):
+    for test in source_notebook.having(Role.TEST):
         public = public_code([test])
         needed = len(public) if test.id in names else len(public) // 2 + 1
         if test.id == name or len(public & codes) >= needed > 0:
             yield test, public
 
 
-def _stand(test: Cell) -> Stand:
-    return Stand(test.exercise, test.public, test.tags)
+def _test_step(test: Cell) -> ScriptTest:
+    return ScriptTest(test.exercise, test.public, test.tags)
 
 
-def _experiments(master: Notebook) -> set[str]:
+def _experiments(source_notebook: Notebook) -> set[str]:
     """The cells in which a student's own code counts as a demonstration."""
-    return {cell.id for cell in master.having(Role.DEMO) if "experiment" in cell.tags}
+    return {cell.id for cell in source_notebook.having(Role.DEMO) if "experiment" in cell.tags}
 
 
 def _cell_steps(
-    script: Script, master: Notebook, names: Sequence[str], name: str, cell: Cell
-) -> list[Statement | Stand]:
+    script: Script, source_notebook: Notebook, names: Sequence[str], name: str, cell: Cell
+) -> list[Statement | ScriptTest]:
     """A cell's statements, with the master's test in the place of the student's copy of it."""
     source = _as_run(cell.source) if cell.is_code else ""
     if fault := why_unreadable(source):
         script.broken[cell.id] = fault
     statements = statements_of(cell.id, source)
-    given = public_code(master.having(Role.SETUP, Role.DEMO))
-    is_experiment = name in _experiments(master)
-    steps: list[Statement | Stand] = [
+    given = public_code(source_notebook.having(Role.SETUP, Role.DEMO))
+    is_experiment = name in _experiments(source_notebook)
+    steps: list[Statement | ScriptTest] = [
         replace(s, copied=is_experiment or s.code in given) for s in statements
     ]
     codes = {statement.code for statement in statements}
-    for test, public in _tests_in(master, names, name, codes):
+    for test, public in _tests_in(source_notebook, names, name, codes):
         copies = [s for s in steps if isinstance(s, Statement) and s.code in public]
-        steps.insert(steps.index(copies[-1]) if copies else len(steps), _stand(test))
+        steps.insert(steps.index(copies[-1]) if copies else len(steps), _test_step(test))
         # A test may set a name that the student goes on to use. One that trains is not run twice.
         kept = {s: replace(s, copied=True) for s in copies if s.sets and "slow" not in test.tags}
         steps = [kept.get(s, s) for s in steps if s in kept or s not in copies]  # type: ignore[arg-type]
@@ -165,45 +167,47 @@ def _cell_steps(
     return steps
 
 
-def _with_the_masters(
-    master: Notebook, names: Sequence[str], cells: Sequence[list[Statement | Stand]]
-) -> Iterator[Statement | Stand]:
+def _with_set_up_and_tests(
+    source_notebook: Notebook, names: Sequence[str], cells: Sequence[list[Statement | ScriptTest]]
+) -> Iterator[Statement | ScriptTest]:
     """Put in the set-up, and any test that is gone, ahead of whatever follows it in the master."""
-    order = {cell.id: number for number, cell in enumerate(master.cells)}
-    place = {test.exercise: order[test.id] for test in master.having(Role.TEST)}
-    present = {step.exercise for steps in cells for step in steps if isinstance(step, Stand)}
-    absent = [test for test in master.having(Role.TEST) if test.exercise not in present]
-    waiting = [cell for cell in master.cells if cell.role is Role.SETUP or cell in absent]
+    order = {cell.id: number for number, cell in enumerate(source_notebook.cells)}
+    place = {test.exercise: order[test.id] for test in source_notebook.having(Role.TEST)}
+    present = {step.exercise for steps in cells for step in steps if isinstance(step, ScriptTest)}
+    absent = [test for test in source_notebook.having(Role.TEST) if test.exercise not in present]
+    waiting = [cell for cell in source_notebook.cells if cell.role is Role.SETUP or cell in absent]
 
-    def up_to(number: int) -> Iterator[Statement | Stand]:
+    def up_to(number: int) -> Iterator[Statement | ScriptTest]:
         while waiting and order[waiting[0].id] <= number:
             cell = waiting.pop(0)
             if cell.role is Role.TEST:
-                yield _stand(cell)
+                yield _test_step(cell)
             else:
                 yield from statements_of(cell.id, to_python(cell.source), provided=True)
 
-    yield from up_to(min((order[c.id] for c in master.having(Role.ANSWER, Role.TEST)), default=0))
+    yield from up_to(
+        min((order[c.id] for c in source_notebook.having(Role.ANSWER, Role.TEST)), default=0)
+    )
     for name, steps in zip(names, cells, strict=True):
         yield from up_to(order.get(name, -1))
         for step in steps:
-            if isinstance(step, Stand):
+            if isinstance(step, ScriptTest):
                 yield from up_to(place[step.exercise])
             yield step
     yield from up_to(len(order))
 
 
-def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | Stand]:
+def _without_repeats(source_notebook: Notebook, script: Script) -> Iterator[Statement | ScriptTest]:
     """Leave out what was handed out and nothing of the student's uses, and needless stands."""
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
-    demos = public_code(master.having(Role.DEMO, Role.TEST))
-    experiments = _experiments(master)
+    demos = public_code(source_notebook.having(Role.DEMO, Role.TEST))
+    experiments = _experiments(source_notebook)
     shown = [s for s in script.before() if s.copied and (s.code in demos or s.cell in experiments)]
     used = set(reached(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()
     for step in script.steps:
-        if isinstance(step, Stand):
+        if isinstance(step, ScriptTest):
             if step.exercise not in tested:
                 yield step
             tested.add(step.exercise)
@@ -212,16 +216,16 @@ def _without_repeats(master: Notebook, script: Script) -> Iterator[Statement | S
             yield step
 
 
-def write_script(master: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
+def write_script(source_notebook: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
     """`names` has the master's cell that each of the student's `cells` stands for, or nothing."""
-    script, steps = Script([c.id for c in master.having(Role.ANSWER)]), []
+    script, steps = Script([c.id for c in source_notebook.having(Role.ANSWER)]), []
     for number, (cell, name) in enumerate(zip(cells, names, strict=True)):
         is_first = name and name not in names[:number]
         labelled = cell | {"id": name if is_first else f"cell {number + 1}"}
-        steps.append(_cell_steps(script, master, names, name, labelled))
+        steps.append(_cell_steps(script, source_notebook, names, name, labelled))
         script.run_numbers[labelled.id] = cell.get("run_number", 0)
-    script.steps = list(_with_the_masters(master, names, steps))
-    script.steps = list(_without_repeats(master, script))
+    script.steps = list(_with_set_up_and_tests(source_notebook, names, steps))
+    script.steps = list(_without_repeats(source_notebook, script))
     if any(cell.is_code and _without_installs(cell.source) != cell.source for cell in cells):
         script.notes.append("skipped a % or ! command that installs packages")
     return script

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from assignment2.installation import ENVIRONMENT
-from assignment2.notebook.files import Entry, read_small
+from assignment2.notebook.files import FileEntry, read_small
 from assignment2.notebook.statements import Statement, imported, parse
 
 
@@ -35,9 +35,11 @@ def _is_named(name: str, text: str, words: set[str]) -> bool:
     return is_quoted or is_module or (is_in_folder and path.parts[0] in words)
 
 
-def files_used(own: Sequence[Statement], entries: Sequence[Entry], prose: str = "") -> list[Entry]:
+def files_used(
+    own: Sequence[Statement], entries: Sequence[FileEntry], prose: str = ""
+) -> list[FileEntry]:
     """The files that this code names, or a module that it uses does, and pictures in the prose."""
-    used: list[Entry] = []
+    used: list[FileEntry] = []
     text = _mentions([statement.node for statement in own])
     while text:
         words = set(re.findall(r"\w+", text))
@@ -51,7 +53,7 @@ def files_used(own: Sequence[Statement], entries: Sequence[Entry], prose: str = 
 
 def modules_used(own: Sequence[Statement], files: Mapping[str, bytes]) -> dict[str, list[ast.stmt]]:
     """The code of the student's own modules that these statements use."""
-    entries = [Entry(name, 0, content.__bytes__) for name, content in files.items()]
+    entries = [FileEntry(name, 0, content.__bytes__) for name, content in files.items()]
     names = [entry.name for entry in files_used(own, entries) if entry.name.endswith(".py")]
     return {name: code_of(files[name]) for name in names}
 

@@ -16,8 +16,8 @@ from typing import Any
 
 from assignment2.exceptions import read_text
 from assignment2.installation import DATA
-from assignment2.notebook.handout_versions import Edition
-from assignment2.notebook.notebooks import Masters, Role, cells_in
+from assignment2.notebook.handout_versions import HandoutVersion
+from assignment2.notebook.notebooks import Role, SourceNotebooks, cells_in
 from assignment2.notebook.statements import Statement, statements_of
 from assignment2.treebank import Sentence, sentence
 
@@ -60,8 +60,8 @@ def draw(name: str, term: str) -> list[str]:
     def chance(about: object) -> int:
         return int(sha256(json.dumps([folded, term, about]).encode()).hexdigest(), 16)
 
-    piles = [bank["by_hand"], *bank["triples"]]
-    by_hand, first, second = (pile[chance(i) % len(pile)] for i, pile in enumerate(piles))
+    pools = [bank["by_hand"], *bank["triples"]]
+    by_hand, first, second = (pool[chance(i) % len(pool)] for i, pool in enumerate(pools))
     texts = list(bank["trees"])
     drawn = [texts[by_hand], *sorted((texts[i] for i in first + second), key=chance)]
     return [bank["revised"].get(t, t) for t in drawn] if term.endswith(REVISED) else drawn
@@ -77,9 +77,9 @@ def leave_in(folder: Path, cases: list[str]) -> None:
     (folder / CASES_FILE).write_text(json.dumps(rows), "utf-8")
 
 
-def slots(masters: Masters) -> dict[str, int]:
+def slots(source_notebooks: SourceNotebooks) -> dict[str, int]:
     """For each personal exercise, which of a student's cases it is about: its tag is `case:N`."""
-    tests = cells_in(masters, Role.TEST)
+    tests = cells_in(source_notebooks, Role.TEST)
     tags = ((cell.exercise, tag.partition(":")) for cell in tests for tag in cell.tags)
     return {e: int(n) for e, (kind, _, n) in tags if kind == "case" and n in tuple("0123456")}
 
@@ -94,8 +94,13 @@ def _texts_given_to(
             yield statement, str(value.value)
 
 
-def term_of(masters: Masters) -> str:
-    cells = (cell for master in masters.values() for cell in master.cells if cell.id == "course")
+def term_of(source_notebooks: SourceNotebooks) -> str:
+    cells = (
+        cell
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.cells
+        if cell.id == "course"
+    )
     statements = (s for cell in cells for s in statements_of(cell.id, cell.source))
     return max((term for _, term in _texts_given_to("TERM", statements)), default="")
 
@@ -106,14 +111,22 @@ def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
     return [pair for pair in reversed(typed) if pair[0].cell == NAME_CELL] + typed
 
 
-def has_fixed_cases(masters: Masters, editions: Sequence[Edition]) -> bool:
+def has_fixed_cases(
+    source_notebooks: SourceNotebooks, handout_versions: Sequence[HandoutVersion]
+) -> bool:
     """Whether a handout of this course gave everyone the same cases, and asked for no name."""
-    handouts = ({id for cells in e.cells.values() for id in cells} for e in editions if e.number)
-    return any(NAME_CELL not in ids and ids & slots(masters).keys() for ids in handouts)
+    handouts = (
+        {id for cells in e.cells.values() for id in cells} for e in handout_versions if e.number
+    )
+    return any(NAME_CELL not in ids and ids & slots(source_notebooks).keys() for ids in handouts)
 
 
-def cases_for(masters: Masters, name: str, editions: Sequence[Edition]) -> list[str]:
+def cases_for(
+    source_notebooks: SourceNotebooks, name: str, handout_versions: Sequence[HandoutVersion]
+) -> list[str]:
     """Empty if there are none to be had."""
-    if not slots(masters) or not (name or has_fixed_cases(masters, editions)):
+    if not slots(source_notebooks) or not (
+        name or has_fixed_cases(source_notebooks, handout_versions)
+    ):
         return []
-    return draw(name or MODEL_NAME, term_of(masters))
+    return draw(name or MODEL_NAME, term_of(source_notebooks))

@@ -17,10 +17,10 @@ import numpy as np
 from assignment2.exceptions import Explained
 from assignment2.notebook.cells import rebuild
 from assignment2.notebook.notebooks import read_notebook
-from assignment2.notebook.released import master_of
+from assignment2.notebook.released import source_notebook_for
 from assignment2.notebook.script import Script
-from assignment2.running.names import Names, new_module, why_failed
-from assignment2.running.reading import Reading
+from assignment2.running.names import Namespaces, new_module, why_failed
+from assignment2.running.reading import RunProgress
 
 #: In a kernel, the submission's notebooks, by name. They count instead of any file.
 SCRIPTS: dict[str, Script] = {}
@@ -63,9 +63,9 @@ def _leaving_no_trace(folder: Path, module: ModuleType, has_magics: bool) -> Ite
         yield
 
 
-def _run(script: Script, module: ModuleType, folder: Path) -> tuple[Names, dict[str, str]]:
+def _run(script: Script, module: ModuleType, folder: Path) -> tuple[Namespaces, dict[str, str]]:
     """Return the notebook's names, and the fault in each cell that has one."""
-    names, reading = Names(module, script.answers), Reading(script, _NEEDED, _OTHER)
+    names, reading = Namespaces(module, script.answers), RunProgress(script, _NEEDED, _OTHER)
     statements = [s for s in script.before() if not _OUTWARD.search(s.code)]
     with _leaving_no_trace(folder, module, any("get_ipython" in s.code for s in statements)):
         for statement in (s for s in statements if not reading.is_skipped(s)):
@@ -86,7 +86,7 @@ def load_answers(path: str | Path) -> ModuleType:
         return _loading[path.stem]
     if not (script := SCRIPTS.get(path.stem)):
         notebook = read_notebook(path := locate(path.name, path.parent))
-        script = rebuild(master_of(path, notebook), notebook).script
+        script = rebuild(source_notebook_for(path, notebook), notebook).script
     module = _loading[path.stem] = new_module(path.stem)
     try:
         names, faults = _run(script, module, path.parent)

@@ -11,12 +11,12 @@ from IPython.core.interactiveshell import ExecutionInfo
 
 from assignment2.notebook.statements import Statement
 from assignment2.running.answers import SCRIPTS
-from assignment2.running.names import Fault, Names, raised, why_failed
+from assignment2.running.names import Fault, Namespaces, raised, why_failed
 from assignment2.running.outcomes import Report, seed_everything, try_statement
 from assignment2.running.shell import shell
 from assignment2.running.wire import Printed
 
-_names: Names
+_names: Namespaces
 
 
 def open_script(name: str, scripts: str) -> None:
@@ -25,7 +25,7 @@ def open_script(name: str, scripts: str) -> None:
     packages = [i for i, entry in enumerate(sys.path) if entry.endswith("-packages")]
     sys.path.insert(packages[0] if packages else len(sys.path), "")
     SCRIPTS.update(pickle.loads(bytes.fromhex(scripts)))
-    _names = Names(shell().user_module, SCRIPTS[name].answers)
+    _names = Namespaces(shell().user_module, SCRIPTS[name].answers)
     seed_everything()
 
 

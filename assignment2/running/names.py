@@ -66,7 +66,7 @@ def why_failed(
     return None if is_done else left_out(f"it ran for over {seconds:.2g} s")
 
 
-class Names:
+class Namespaces:
     """A notebook's two namespaces. The set-up and the tests run in the course's."""
 
     def __init__(self, module: ModuleType, answers: Collection[str]) -> None:

@@ -14,7 +14,7 @@ from assignment2.checks.core import CheckFailed, Kind, Mistake, Verdict, as_mist
 from assignment2.exceptions import BadInput
 from assignment2.notebook.statements import Statement
 from assignment2.running.names import execute
-from assignment2.running.wire import Lost
+from assignment2.running.wire import ConnectionLost
 
 #: What stands before the headline of a mistake that only hidden inputs showed.
 IN_A_HIDDEN_TEST = "in a hidden test, "
@@ -79,7 +79,7 @@ def try_statement(
     core.passes.append(checks)
     try:
         execute(statement, namespace)
-    except Lost:
+    except ConnectionLost:
         raise
     except BaseException as error:
         lines = [n for frame, n in walk_tb(error.__traceback__) if frame.f_globals is namespace]

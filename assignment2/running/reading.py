@@ -11,7 +11,7 @@ from assignment2.running.names import Fault
 SETUP_SECONDS = 180
 
 
-class Reading:
+class RunProgress:
     """Says which statements are to run and for how long, and remembers those that failed.
 
     A statement that an answer seems to need gets `needed` seconds. Any other is an experiment, and

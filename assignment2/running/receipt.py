@@ -26,9 +26,9 @@ def _checks() -> str:
 
 def _inputs(script: Script, exercise: str) -> str:
     """Of a public test, what it is given, and the student's code. Each Python gets the same."""
-    stand = script.stands(exercise)[0]
-    given = reached([s for s in script.before(stand) if s.provided], stand.reads)
-    texts = [ast.get_source_segment(s.source, s.node) for s in (*given, *stand.statements)]
+    test_step = script.test_steps(exercise)[0]
+    given = reached([s for s in script.before(test_step) if s.provided], test_step.reads)
+    texts = [ast.get_source_segment(s.source, s.node) for s in (*given, *test_step.statements)]
     return digest(texts, list(dict.fromkeys(statement.source for statement in script.own)))
 
 
@@ -52,18 +52,18 @@ def handout_in(receipt: bytes | None) -> int:
     return 0
 
 
-class PassAtHome(NamedTuple):
+class LocalPass(NamedTuple):
     #: The versions that the receipt lists. None if the evidence is the notebook's saved output.
     versions: str | None
 
 
-def passed_at_home(receipt: bytes | None, script: Script, exercise: str) -> PassAtHome | None:
+def passed_locally(receipt: bytes | None, script: Script, exercise: str) -> LocalPass | None:
     """Return the evidence that today's public test passed on the student's machine, if any."""
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         fields = json.loads(receipt or "")
         if fields["checks"] != _checks():
             return None
         if (test := fields["tests"][exercise])["inputs"] == _inputs(script, exercise):
-            return PassAtHome(describe(fields["versions"])) if test["passed"] else None
-    is_same_test = not script.settings_changed(script.stands(exercise)[0])
-    return PassAtHome(None) if script.has_a_current_tick(exercise) and is_same_test else None
+            return LocalPass(describe(fields["versions"])) if test["passed"] else None
+    is_same_test = not script.settings_changed(script.test_steps(exercise)[0])
+    return LocalPass(None) if script.has_a_current_tick(exercise) and is_same_test else None

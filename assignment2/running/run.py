@@ -15,14 +15,14 @@ from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.notebooks import Cell, Role, with_needed
 from assignment2.notebook.review import ReviewFlag, flag
-from assignment2.notebook.script import Script, Stand
+from assignment2.notebook.script import Script, ScriptTest
 from assignment2.notebook.statements import IMPORT, Statement, is_stub, reached, statements_of
 from assignment2.notebook.uses import packages_used
 from assignment2.notebook.variants import NAME, leave_in, slots
 from assignment2.running.kernel import CannotRun, Kernel, Stopped
 from assignment2.running.names import Fault, left_out
 from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of
-from assignment2.running.reading import SETUP_SECONDS, Reading
+from assignment2.running.reading import SETUP_SECONDS, RunProgress
 
 _NOT_IMPORTED = re.compile(r"\b(ModuleNotFound|Import)Error: .*")
 #: How each kind of sandbox refuses a file.
@@ -141,7 +141,7 @@ class _NotebookRun:
     ) -> None:
         self.run, self.kernel, self.submission = run, run.kernel, run.submission
         self.name, self.budget, self.script = name, budget, run.submission.scripts[name]
-        self.reading = Reading(self.script, run.timing.test, run.timing.test)
+        self.reading = RunProgress(self.script, run.timing.test, run.timing.test)
         self._pickled, self._next = pickle.dumps(scripts).hex(), -1
 
     def _step(self, statement: Statement) -> None:
@@ -194,7 +194,7 @@ class _NotebookRun:
         """A test that the student has copied runs at each copy until it passes. The best counts."""
         outcomes: dict[str, Outcome] = {}
         for place, step in enumerate(self.script.steps):
-            if isinstance(step, Stand) and (cell := cells.get(step.exercise)):
+            if isinstance(step, ScriptTest) and (cell := cells.get(step.exercise)):
                 best = outcomes.get(step.exercise)
                 # Of a fixed answer, another try would be another guess.
                 is_given = best and best.passes_in_public and "form" in cell.tags
@@ -207,12 +207,14 @@ class _NotebookRun:
                     self._go_to(place + 1)
         return outcomes
 
-    def _doubts(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
+    def _review_flags(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
         """Why a test may have failed here, and yet passed on the student's own machine."""
-        stand = self.script.stands(exercise)[-1]
-        behind = reached(self.script.own, stand.reads)
-        above = [s for s in self.script.before(stand) if not is_stub(s.node)]
-        needed = stand.reads.union(*(s.reads for s in behind)) - {n for s in above for n in s.sets}
+        test_step = self.script.test_steps(exercise)[-1]
+        behind = reached(self.script.own, test_step.reads)
+        above = [s for s in self.script.before(test_step) if not is_stub(s.node)]
+        needed = test_step.reads.union(*(s.reads for s in behind)) - {
+            n for s in above for n in s.sets
+        }
         if any(s.sets & needed and not is_stub(s.node) for s in behind):
             yield flag("code-below-its-test", notebook=self.name, exercise=exercise)
         ends = [*dict.fromkeys(filter(None, map(self.reading.ended_by, behind)))]
@@ -236,14 +238,14 @@ class _NotebookRun:
         outcomes, found = self._outcomes(cells), Findings()
         for exercise in cells:
             found.tests[exercise] = outcome = outcomes[exercise]
-            if exercise in self.submission.undealt:
+            if exercise in self.submission.answered_without_a_case:
                 diagnosis = f"✗ {exercise}: {_NO_CASE}"
                 found.tests[exercise] = Outcome(0, (Kind.NO_NAME,), diagnosis, True)
             elif outcome.share < 1:
-                found.review += self._doubts(exercise, outcome)
+                found.review += self._review_flags(exercise, outcome)
             if exercise in slots(self.submission.notebooks) and not self.submission.name:
                 continue  # a handout with fixed cases spells them out in the notebook
-            for theirs, ours in self.script.settings_changed(self.script.stands(exercise)[0]):
+            for theirs, ours in self.script.settings_changed(self.script.test_steps(exercise)[0]):
                 mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
                 said = f"has `{mine}`, which is practice: the tests use the course's `{course}`"
                 found.notes.append(f"{self.name} {said}")

@@ -22,7 +22,7 @@ import numpy as np
 
 from assignment2.running.judge import Judge
 from assignment2.running.shell import shell
-from assignment2.running.wire import JudgeWire, KernelWire, Lost, Printed
+from assignment2.running.wire import ConnectionLost, JudgeWire, KernelWire, Printed
 
 #: Options of Linux's prctl. No other process can read the memory or use the pipes of one that is
 #: not dumpable. A subreaper adopts orphans, so that none of a run's processes is lost from sight.
@@ -95,7 +95,7 @@ def _be_the_judge(
         try:
             _reply(replies, token, getattr(judge, method)(*arguments), None)
         except BaseException as error:
-            has_ended = isinstance(error, Lost) and isinstance(error.__cause__, EOFError)
+            has_ended = isinstance(error, ConnectionLost) and isinstance(error.__cause__, EOFError)
             _reply(replies, token, None, wait() if has_ended else 1)
 
 

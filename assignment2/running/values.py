@@ -26,7 +26,7 @@ _SLOTS = Configuration.__slots__
 _COLUMNS = attrgetter(*(column.name for column in fields(Sentence)))
 
 
-class _Kind(NamedTuple):
+class _ValueType(NamedTuple):
     take_apart: Callable[[Any], Sequence[Any]]
     put_together: Callable[[list[Any]], Any]
     #: Makes the first value like the second, in place. None if values of this kind never change.
@@ -89,35 +89,37 @@ def _set_slots(config: Configuration, values: Sequence[Any]) -> Configuration:
     return config
 
 
-_KINDS: dict[str, _Kind] = {
-    "list": _Kind(list, list, _refill),
-    "set": _Kind(list, set, lambda old, new: (old.clear(), old.update(new))),
-    "dict": _Kind(lambda d: [*d.items()], dict, lambda old, new: (old.clear(), old.update(new))),
-    "deque": _Kind(list, deque, lambda old, new: (old.clear(), old.extend(new))),
-    "Buffer": _Kind(list, Buffer, lambda old, new: (old.clear(), old.extend(new))),
-    "frozenset": _Kind(list, frozenset),
-    "range": _Kind(attrgetter("start", "stop", "step"), lambda parts: range(*parts)),
-    "complex": _Kind(attrgetter("real", "imag"), lambda parts: complex(*parts)),
-    "Fraction": _Kind(Fraction.as_integer_ratio, lambda parts: Fraction(*parts)),
-    "Decimal": _Kind(lambda number: [str(number)], lambda parts: Decimal(*parts)),
-    "scalar": _Kind(_array_parts, lambda parts: _array(parts)[()]),
-    "array": _Kind(_array_parts, _array, _update_array),
-    "tensor": _Kind(
+_KINDS: dict[str, _ValueType] = {
+    "list": _ValueType(list, list, _refill),
+    "set": _ValueType(list, set, lambda old, new: (old.clear(), old.update(new))),
+    "dict": _ValueType(
+        lambda d: [*d.items()], dict, lambda old, new: (old.clear(), old.update(new))
+    ),
+    "deque": _ValueType(list, deque, lambda old, new: (old.clear(), old.extend(new))),
+    "Buffer": _ValueType(list, Buffer, lambda old, new: (old.clear(), old.extend(new))),
+    "frozenset": _ValueType(list, frozenset),
+    "range": _ValueType(attrgetter("start", "stop", "step"), lambda parts: range(*parts)),
+    "complex": _ValueType(attrgetter("real", "imag"), lambda parts: complex(*parts)),
+    "Fraction": _ValueType(Fraction.as_integer_ratio, lambda parts: Fraction(*parts)),
+    "Decimal": _ValueType(lambda number: [str(number)], lambda parts: Decimal(*parts)),
+    "scalar": _ValueType(_array_parts, lambda parts: _array(parts)[()]),
+    "array": _ValueType(_array_parts, _array, _update_array),
+    "tensor": _ValueType(
         lambda tensor: [tensor.requires_grad, *_array_parts(tensor.numpy(force=True))],
         _tensor,
         _update_tensor,
     ),
-    "Generator": _Kind(
+    "Generator": _ValueType(
         lambda rng: [_usual(rng).state],
         _generator,
         lambda old, new: setattr(old.bit_generator, "state", new.bit_generator.state),
     ),
-    "Configuration": _Kind(
+    "Configuration": _ValueType(
         attrgetter(*_SLOTS),
         lambda parts: _set_slots(Configuration.__new__(Configuration), parts),
         lambda old, new: _set_slots(old, attrgetter(*_SLOTS)(new)),
     ),
-    "Sentence": _Kind(
+    "Sentence": _ValueType(
         lambda sentence: [*map(tuple, _COLUMNS(sentence))],  # as flat rows, which is quickest
         lambda parts: Sentence(*map(list, parts)),
         lambda old, new: [*map(_refill, _COLUMNS(old), _COLUMNS(new))],

@@ -33,7 +33,7 @@ _ERRORS: dict[str, Any] = {
 }
 
 
-class Lost(BaseException):
+class ConnectionLost(BaseException):
     """The other side has gone, or has sent nonsense. It is no Exception, so no check catches it."""
 
 
@@ -100,7 +100,7 @@ class Wire(Values):
             self._writer.write(_SIZES.pack(len(text), len(raw)) + text + raw)
             self._writer.flush()
         except OSError:
-            raise Lost from EOFError()
+            raise ConnectionLost from EOFError()
 
     def _receive(self) -> list[Any]:
         if len(header := self._reader.read(_SIZES.size)) < _SIZES.size:
@@ -167,7 +167,7 @@ class Wire(Values):
             error = None if kind == "value" else self.rebuild_error(function, content)
             return result, error, str(printed)
         except Exception as cause:
-            raise Lost from cause
+            raise ConnectionLost from cause
 
 
 class JudgeWire(Wire):

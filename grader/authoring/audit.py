@@ -17,7 +17,7 @@ from assignment2.progress import bar_interval
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import SubmissionRun, imports_of
 from grader.course.assignment import Assignment
-from grader.course.source_notebooks import Masters, solved, staff_folders
+from grader.course.source_notebooks import SourceNotebooks, solved, staff_folders
 from grader.execution.judging import Judging, model_work, placements_for, timing
 from grader.execution.workspace import workspace
 
@@ -36,22 +36,26 @@ class Attempt:
     hint: str = ""
 
 
-def model_answers(masters: Masters) -> dict[str, str]:
-    return {c.id: c.source for m in masters.values() for c in solved(m).having(Role.ANSWER)}
+def model_answers(source_notebooks: SourceNotebooks) -> dict[str, str]:
+    return {
+        c.id: c.source for m in source_notebooks.values() for c in solved(m).having(Role.ANSWER)
+    }
 
 
-def _training(masters: Masters) -> set[str]:
+def _training(source_notebooks: SourceNotebooks) -> set[str]:
     """The challenge is scored outside the kernel, which only a whole grading does."""
-    return exercises_tagged(masters, "challenge")
+    return exercises_tagged(source_notebooks, "challenge")
 
 
-def read_catalogue(path: Path, masters: Masters, skips_others: bool = False) -> list[Attempt]:
+def read_catalogue(
+    path: Path, source_notebooks: SourceNotebooks, skips_others: bool = False
+) -> list[Attempt]:
     """Each entry is a list of edits to the model answer, or a whole answer as `code`."""
     try:
         tables = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: {error}") from None
-    models, attempts = model_answers(masters), []
+    models, attempts = model_answers(source_notebooks), []
     for exercise, entries in tables.items():
         if exercise not in models:
             if skips_others:
@@ -69,20 +73,23 @@ def read_catalogue(path: Path, masters: Masters, skips_others: bool = False) -> 
     return attempts
 
 
-def catalogued(masters: Masters) -> list[Attempt]:
+def catalogued(source_notebooks: SourceNotebooks) -> list[Attempt]:
     """What this package's catalogues have for these masters."""
     paths = (folder / "catalogue.toml" for folder in staff_folders())
-    return [attempt for path in paths for attempt in read_catalogue(path, masters, True)]
+    return [attempt for path in paths for attempt in read_catalogue(path, source_notebooks, True)]
 
 
 def try_answers(
     assignment: Assignment, attempts: Iterable[Attempt]
 ) -> Generator[tuple[Attempt, Outcome], None, None]:
     """Run each attempt's public and hidden tests."""
-    masters = assignment.masters
-    tests = {c.exercise: name for name, m in masters.items() for c in m.having(Role.TEST)}
-    coded = (model_answers(masters).keys() & tests) - _training(masters)
-    models = {name: rebuild(master, solved(master)) for name, master in masters.items()}
+    source_notebooks = assignment.source_notebooks
+    tests = {c.exercise: name for name, m in source_notebooks.items() for c in m.having(Role.TEST)}
+    coded = (model_answers(source_notebooks).keys() & tests) - _training(source_notebooks)
+    models = {
+        name: rebuild(source_notebook, solved(source_notebook))
+        for name, source_notebook in source_notebooks.items()
+    }
     placements = placements_for(assignment)
     with workspace(assignment, []) as space:
         judging = Judging(space, assignment, placements)
@@ -93,9 +100,9 @@ def try_answers(
                     f"{attempt.exercise} is no exercise to try alone. Try one of: {choices}"
                 )
             name, answer = tests[attempt.exercise], {attempt.exercise: attempt.source}
-            changed = rebuild(masters[name], solved(masters[name], answer))
+            changed = rebuild(source_notebooks[name], solved(source_notebooks[name], answer))
             work = model_work(assignment, models | {name: changed})
-            space.kernel.imports = space.kernel.imports or imports_of(work, [*masters])
+            space.kernel.imports = space.kernel.imports or imports_of(work, [*source_notebooks])
             run = SubmissionRun(space.kernel, work, [name], timing(assignment), judging.run_test)
             yield attempt, run.notebook(name, attempt.exercise).tests[attempt.exercise]
 
@@ -129,7 +136,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     """Print what the tests get wrong, and a summary. Return whether they pass."""
     wrong = [attempt for attempt in attempts if attempt.mistake]
     caught = named = accepted = 0
-    fixed = exercises_tagged(assignment.masters, "form")
+    fixed = exercises_tagged(assignment.source_notebooks, "form")
     for attempt, outcome in try_on_every_core(assignment.for_staff_code(), attempts):
         label, full = f"{attempt.exercise}.{attempt.name}", outcome.share == 1
         caught += bool(attempt.mistake) and not full
@@ -143,8 +150,10 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
             print(f"REJECTED  {label}\n{outcome.diagnosis}")
         elif attempt.mistake and attempt.mistake not in outcome.kinds:
             print(f"misnamed  {label}: {', '.join(outcome.kinds)}, not {attempt.mistake}")
-    uncovered = model_answers(assignment.masters).keys() - {attempt.exercise for attempt in wrong}
-    uncovered -= _training(assignment.masters)
+    uncovered = model_answers(assignment.source_notebooks).keys() - {
+        attempt.exercise for attempt in wrong
+    }
+    uncovered -= _training(assignment.source_notebooks)
     if uncovered:
         print(f"No wrong answer is listed for {', '.join(sorted(uncovered))}")
     right = len(attempts) - len(wrong)

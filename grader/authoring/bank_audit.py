@@ -17,8 +17,14 @@ from assignment2.notebook.variants import BANK
 from assignment2.transitions import LEFT, MOVES, Configuration
 from assignment2.treebank import Sentence
 from assignment2.trees import is_projective, tree_fault
-from grader.course.case_bank import Case, cases_by_text, public_bank, read_bank, revised_cases
-from grader.course.originals import shipped_masters
+from grader.course.case_bank import (
+    PersonalCase,
+    cases_by_text,
+    public_bank,
+    read_bank,
+    revised_cases,
+)
+from grader.course.originals import shipped_notebooks
 from grader.course.source_notebooks import solved
 
 #: The most cases that one answer may be right for, so that no guess is worth passing on.
@@ -26,9 +32,11 @@ _MOST_ALIKE = 6
 
 
 def _oracles_moves() -> Callable[[Sentence], tuple[str, ...]]:
-    (master,) = (m for m in shipped_masters().values() if any(c.id == "oracle" for c in m.cells))
+    (source_notebook,) = (
+        m for m in shipped_notebooks().values() if any(c.id == "oracle" for c in m.cells)
+    )
     names: dict[str, Any] = {}
-    for cell in solved(master).having(Role.SETUP, Role.ANSWER):
+    for cell in solved(source_notebook).having(Role.SETUP, Role.ANSWER):
         exec(cell.source, names)
 
     def moves(tree: Sentence) -> tuple[str, ...]:
@@ -46,7 +54,7 @@ def _kinds_in(tree: Sentence) -> list[str]:
     return [arc_kind(tagged, word) for word in range(1, len(tree) + 1)]
 
 
-def _earns_everything(case: Case, given: tuple[str | int, ...]) -> bool:
+def _earns_everything(case: PersonalCase, given: tuple[str | int, ...]) -> bool:
     right: Any = case.answer
     try:
         with redirect_stdout(io.StringIO()):
@@ -59,14 +67,14 @@ def _earns_everything(case: Case, given: tuple[str | int, ...]) -> bool:
     return True
 
 
-def _near_misses(case: Case) -> set[tuple[str | int, ...]]:
+def _near_misses(case: PersonalCase) -> set[tuple[str | int, ...]]:
     """Each answer that differs from the right one in one place."""
     others = MOVES if case.kind == "by hand" else (*KINDS, *range(len(case.shown) + 1))
     changes, right = product(range(len(case.answer)), others), case.answer
     return {(*right[:i], other, *right[i + 1 :]) for i, other in changes} - {right}
 
 
-def _unsound(case: Case, moves: Callable[[Sentence], tuple[str, ...]]) -> Iterator[str]:
+def _unsound(case: PersonalCase, moves: Callable[[Sentence], tuple[str, ...]]) -> Iterator[str]:
     if any(tree_fault(t.heads) or not is_projective(t.heads) for t in (case.shown, case.right)):
         yield "it is not a projective tree"
     elif case.kind == "by hand" and moves(case.right) != case.answer:
@@ -79,7 +87,7 @@ def _unsound(case: Case, moves: Callable[[Sentence], tuple[str, ...]]) -> Iterat
         yield "a wrong answer earns full marks"
 
 
-def _uneven(case: Case) -> Iterator[str]:
+def _uneven(case: PersonalCase) -> Iterator[str]:
     heads = case.shown.heads
     if case.kind == "by hand":
         if len(heads) != 7 or case.answer.count(LEFT) not in (3, 4):

@@ -33,11 +33,15 @@ def epochs_for(course: Course) -> int:
 def _graded(course: Course, tags: set[str], **changes: object) -> Result:
     """The model answers, on the tests with these tags alone."""
     settings = course.settings.model_copy(update={"gate": 0, **changes})
-    masters = Course(course.root, settings).masters
-    for master in masters.values():
-        master.cells = [c for c in master.cells if c.role != Role.TEST or tags & {*c.tags}]
-    assignment = replace(course.assignment.for_staff_code(), masters=masters, settings=settings)
-    return grade_submission(assignment, model_submission(masters))[0]
+    source_notebooks = Course(course.root, settings).source_notebooks
+    for source_notebook in source_notebooks.values():
+        source_notebook.cells = [
+            c for c in source_notebook.cells if c.role != Role.TEST or tags & {*c.tags}
+        ]
+    assignment = replace(
+        course.assignment.for_staff_code(), source_notebooks=source_notebooks, settings=settings
+    )
+    return grade_submission(assignment, model_submission(source_notebooks))[0]
 
 
 def _scored(uas: float | None, result: Result) -> float:

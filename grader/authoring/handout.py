@@ -15,8 +15,8 @@ from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.installation import DATA, PACKAGE
 from assignment2.notebook.files import digest
-from assignment2.notebook.handout_versions import Edition, cells_of
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, parse_notebook
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
+from assignment2.notebook.notebooks import Cell, Notebook, SourceNotebooks, parse_notebook
 from assignment2.notebook.released import FILE, course_file
 from assignment2.notebook.variants import slots
 from grader.common.files import TEMPLATES, library_code, package_files
@@ -24,7 +24,7 @@ from grader.course import OWN_FILES, Course
 from grader.course.drop import exercises_in
 from grader.course.handout_history import as_released
 from grader.course.init import notices
-from grader.course.originals import published_masters
+from grader.course.originals import published_notebooks
 from grader.course.source_notebooks import fill, shown_in, to_node
 from grader.scores.deadlines import policy_in_words
 
@@ -45,8 +45,8 @@ _ON_LANGUAGE_MODELS = {
 }
 
 
-def student_notebook(master: Notebook) -> str:
-    notebook, resources = to_node(master), {"language": "python"}
+def student_notebook(source_notebook: Notebook) -> str:
+    notebook, resources = to_node(source_notebook), {"language": "python"}
     for i, cell in enumerate(notebook.cells):
         task = json.dumps(cell.id) if is_solution(cell) else ""
         stub = {"python": f"# YOUR CODE HERE\nraise NotImplementedError({task})"}
@@ -64,8 +64,11 @@ def student_notebook(master: Notebook) -> str:
     return str(nbformat.writes(notebook)) + "\n"
 
 
-def student_files(masters: Masters) -> dict[str, bytes]:
-    return {f"{name}.ipynb": student_notebook(master).encode() for name, master in masters.items()}
+def student_files(source_notebooks: SourceNotebooks) -> dict[str, bytes]:
+    return {
+        f"{name}.ipynb": student_notebook(source_notebook).encode()
+        for name, source_notebook in source_notebooks.items()
+    }
 
 
 def _about(course: Course) -> str:
@@ -82,13 +85,16 @@ def _about(course: Course) -> str:
 
 def course_notebooks(course: Course) -> dict[str, bytes]:
     """The first says what the README does of the course, since a Hub hands out no README."""
-    masters = dict(course.masters)
+    source_notebooks = dict(course.source_notebooks)
     if about := _about(course):
-        first = next((name for name in masters if exercises_in(masters[name])), min(masters))
-        title, *rest = masters[first].cells
+        first = next(
+            (name for name in source_notebooks if exercises_in(source_notebooks[name])),
+            min(source_notebooks),
+        )
+        title, *rest = source_notebooks[first].cells
         cells = [title, Cell.new("about_the_course", "markdown", about), *rest]
-        masters[first] = masters[first] | {"cells": cells}
-    return student_files(masters)
+        source_notebooks[first] = source_notebooks[first] | {"cells": cells}
+    return student_files(source_notebooks)
 
 
 def _project() -> bytes:
@@ -125,24 +131,32 @@ def handout_files(course: Course) -> dict[str, bytes]:
     return files | course.own_files
 
 
-def _published_editions(course: Course) -> Sequence[Edition]:
+def _published_versions(course: Course) -> Sequence[HandoutVersion]:
     """List the package's earlier notebooks, for `update` in a folder with no list of its own."""
     settings = course.settings.model_copy(update={"drop": [], "points": {}, "bonus": True})
-    earlier = [fill(masters, settings) for masters in published_masters().values()]
-    return [Edition(0, cells_of(as_released(m))) for m in earlier if m.keys() & course.masters]
+    earlier = [
+        fill(source_notebooks, settings) for source_notebooks in published_notebooks().values()
+    ]
+    return [
+        HandoutVersion(0, cells_of(as_released(m)))
+        for m in earlier
+        if m.keys() & course.source_notebooks
+    ]
 
 
-def whole_handout(course: Course) -> tuple[dict[str, bytes], list[Edition]]:
+def whole_handout(course: Course) -> tuple[dict[str, bytes], list[HandoutVersion]]:
     """Its files, and the editions up to it. It is a new one if anything in it has changed."""
-    notebooks, editions = course_notebooks(course), course.editions
+    notebooks, handout_versions = course_notebooks(course), course.handout_versions
     files, limits = notebooks | handout_files(course), course.settings.limits.model_dump()
-    if not editions or editions[-1].contents != digest(files, limits):
+    if not handout_versions or handout_versions[-1].contents != digest(files, limits):
         read = {
             n.removesuffix(".ipynb"): parse_notebook(c.decode(), n) for n, c in notebooks.items()
         }
         own = {name: digest(content) for name, content in course.own_files.items()}
-        number, now = len(editions) + 1, int(time.time())
-        term = course.settings.term if slots(course.masters) else None
-        editions.append(Edition(number, cells_of(read), now, digest(files, limits), own, term))
-    known = [*_published_editions(course), *editions]
-    return files | {FILE: course_file(notebooks, limits, editions=known)}, editions
+        number, now = len(handout_versions) + 1, int(time.time())
+        term = course.settings.term if slots(course.source_notebooks) else None
+        handout_versions.append(
+            HandoutVersion(number, cells_of(read), now, digest(files, limits), own, term)
+        )
+    known = [*_published_versions(course), *handout_versions]
+    return files | {FILE: course_file(notebooks, limits, handout_versions=known)}, handout_versions

@@ -23,22 +23,24 @@ from assignment2.running.outcomes import (
     try_statement,
 )
 from grader.authoring.audit import Attempt, catalogued, model_answers
-from grader.course.source_notebooks import Masters, solved
+from grader.course.source_notebooks import SourceNotebooks, solved
 
 
 def try_here(
-    masters: Masters, attempts: Iterable[Attempt], is_public: bool = False
+    source_notebooks: SourceNotebooks, attempts: Iterable[Attempt], is_public: bool = False
 ) -> Iterator[tuple[Attempt, Outcome]]:
     """Run each attempt and its test in this one process, as Jupyter would. For staff's own code."""
-    models = model_answers(masters)
-    tests = {c.exercise: (name, c) for name, m in masters.items() for c in m.having(Role.TEST)}
+    models = model_answers(source_notebooks)
+    tests = {
+        c.exercise: (name, c) for name, m in source_notebooks.items() for c in m.having(Role.TEST)
+    }
     for attempt in attempts:
         name, cell = tests[attempt.exercise]
         namespace, reports = vars(new_module(name)), list[Report]()
         sources = models | {attempt.exercise: attempt.source}
         with redirect_stdout(io.StringIO()), TemporaryDirectory() as folder, chdir(folder):
             leave_in(Path(), [])
-            for each in solved(masters[name]).having(Role.SETUP, Role.ANSWER):
+            for each in solved(source_notebooks[name]).having(Role.SETUP, Role.ANSWER):
                 for statement in statements_of(each.id, sources.get(each.id, each.source)):
                     execute(statement, namespace)
             seed_everything()
@@ -49,12 +51,12 @@ def try_here(
         yield attempt, outcome_of(attempt.exercise, reports)
 
 
-def record_mistakes(masters: Masters) -> bytes:
+def record_mistakes(source_notebooks: SourceNotebooks) -> bytes:
     """Behaviour that two kinds of mistake share names neither."""
     found: dict[str, list[tuple[Attempt, Behaviour]]] = defaultdict(list)
-    attempts = [attempt for attempt in catalogued(masters) if attempt.hint]
+    attempts = [attempt for attempt in catalogued(source_notebooks) if attempt.hint]
     harness.heard.append(heard := list[tuple[str, Behaviour]]())
-    for attempt, _ in try_here(masters, attempts, is_public=True):
+    for attempt, _ in try_here(source_notebooks, attempts, is_public=True):
         for place, behaviour in dict.fromkeys(heard):
             found[place].append((attempt, behaviour))
         heard.clear()

@@ -16,13 +16,13 @@ from grader.authoring.validate import refuse_a_broken_notebook, refuse_a_faulty_
 from grader.common.files import GRADER, warn, write_file, write_folder, zip_bytes
 from grader.course import NAME, OWN_FILES, Course
 from grader.course.assignment import Assignment
-from grader.course.handout_history import from_masters, write_editions
-from grader.course.settings import Settings
+from grader.course.handout_history import history_of, write_handout_versions
+from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import (
-    Masters,
+    SourceNotebooks,
     as_files,
     fill,
-    read_masters,
+    read_source_notebooks,
     solved,
     staff_folders,
 )
@@ -34,27 +34,36 @@ from grader.scores.store import open_store
 _THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md")
 
 
-def all_masters() -> Masters:
+def all_source_notebooks() -> SourceNotebooks:
     """This package's, with the default settings, and with the honours notebook too."""
-    return fill(read_masters(staff_folders()), Settings(honours=True))
+    return fill(read_source_notebooks(staff_folders()), CourseSettings(honours=True))
 
 
 def checkout_notebooks() -> dict[Path, bytes]:
     """The student notebooks that belong beside each part's staff/ folder."""
-    files = student_files(all_masters())
-    masters = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
-    return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in masters}
+    files = student_files(all_source_notebooks())
+    source_notebooks = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
+    return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in source_notebooks}
 
 
 def default_course_file() -> bytes:
     """What `assignment2 check` goes by in a checkout."""
     return course_file(
-        student_files(all_masters()), Settings().limits.model_dump(), is_default=True
+        student_files(all_source_notebooks()), CourseSettings().limits.model_dump(), is_default=True
     )
 
 
-def model_submission(masters: Masters, answers: dict[str, str] | None = None) -> HandedIn:
-    return HandedIn(as_files({name: solved(master, answers) for name, master in masters.items()}))
+def model_submission(
+    source_notebooks: SourceNotebooks, answers: dict[str, str] | None = None
+) -> HandedIn:
+    return HandedIn(
+        as_files(
+            {
+                name: solved(source_notebook, answers)
+                for name, source_notebook in source_notebooks.items()
+            }
+        )
+    )
 
 
 def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
@@ -76,12 +85,14 @@ def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
 def prove(course: Course) -> None:
     """Refuse a course whose own solutions do not earn every autograded point."""
     proof = course.root / ".proved"
-    rests_on = digest(course.assignment.digests(course.masters), course.assignment.version).encode()
-    if proof.exists() and proof.read_bytes() == rests_on:
+    cache_key = digest(
+        course.assignment.digests(course.source_notebooks), course.assignment.version
+    ).encode()
+    if proof.exists() and proof.read_bytes() == cache_key:
         return
     print("Grading the model answers first…", flush=True)
     assignment = course.assignment.for_staff_code()
-    result, _ = grade_submission(assignment, model_submission(course.masters))
+    result, _ = grade_submission(assignment, model_submission(course.source_notebooks))
     faults = [test.diagnosis for test in result.tests.values() if test.share < 1]
     if result.failure or faults:
         if any({Kind.BELOW_GATE, Kind.BELOW_BAND} & {*t.kinds} for t in result.tests.values()):
@@ -93,15 +104,17 @@ def prove(course: Course) -> None:
     if result.challenge_uas and assigned >= course.settings.bands[0]:
         cure = "`grader calibrate` proposes bands for this treebank."
         warn(f"the assigned parser, at {assigned:.1f}, wins points in the challenge. {cure}")
-    write_file(proof, rests_on)
+    write_file(proof, cache_key)
 
 
 def remove_secrets(course: Course) -> None:
     """nbgrader copies every file that is beside the masters, a model answer's picture too."""
-    public = unquote("\n".join(from_masters(course.masters).texts))
+    public = unquote("\n".join(history_of(course.source_notebooks).texts))
     private = unquote(
         "\n".join(
-            c.source for m in read_masters([course.folder("source")]).values() for c in m.cells
+            c.source
+            for m in read_source_notebooks([course.folder("source")]).values()
+            for c in m.cells
         )
     )
     folder = course.folder("release")
@@ -125,7 +138,7 @@ def _anyone_can_enter(folder: Path) -> bool:
     return os.name == "posix" and all(mode & stat.S_IXOTH for mode in modes)
 
 
-def warn_of_open_masters(course: Course) -> None:
+def warn_if_others_can_read(course: Course) -> None:
     """Graded notebooks and marks give answers away too, so the whole course must be closed."""
     if _anyone_can_enter(course.root):
         cure = f"Run `chmod o-rwx {shlex.quote(str(course.root))}`."
@@ -138,17 +151,17 @@ def warn_of_open_masters(course: Course) -> None:
 
 def write_handout(course: Course) -> Path:
     """It is listed first, so that no student can hold a handout which the course does not know."""
-    files, editions = whole_handout(course)
-    write_editions(course.root, editions)
+    files, handout_versions = whole_handout(course)
+    write_handout_versions(course.root, handout_versions)
     files = {f"{NAME}/{name}": content for name, content in files.items()}
-    write_file(handout := course.root / f"{NAME}.zip", zip_bytes(files, editions[-1].time))
+    write_file(handout := course.root / f"{NAME}.zip", zip_bytes(files, handout_versions[-1].time))
     return handout
 
 
 def release(course: Course) -> Path:
     """Write release/assignment2/ and the handout, and return the handout."""
     remove_secrets(course)
-    warn_of_open_masters(course)
+    warn_if_others_can_read(course)
     refuse_a_faulty_handout(course)
     prove(course)
     refuse_a_broken_notebook(course)
@@ -161,7 +174,9 @@ def release(course: Course) -> Path:
         course = store.course  # the due date may have been changed in Formgrader
         course.remember_handout()  # the one that is about to be replaced
         handout = write_handout(course)
-        for name in {name for edition in course.editions for name in edition.files}:
+        for name in {
+            name for handout_version in course.handout_versions for name in handout_version.files
+        }:
             (course.folder("release") / name).unlink(missing_ok=True)
         write_folder(course.folder("release"), course_notebooks(course) | course.own_files)
         Course.open(course.root).remember_handout()

@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
 from assignment2.exceptions import Refused
-from assignment2.notebook.notebooks import Masters, Role, cells_in
+from assignment2.notebook.notebooks import Role, SourceNotebooks, cells_in
 from grader.authoring.handout import whole_handout
 from grader.common.files import write_folder
 from grader.course import Course
@@ -38,14 +38,16 @@ def execute(
     client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
 
 
-def answered(course: Course) -> Masters:
-    notebooks = {name: solved(master) for name, master in course.masters.items()}
+def answered(course: Course) -> SourceNotebooks:
+    notebooks = {
+        name: solved(source_notebook) for name, source_notebook in course.source_notebooks.items()
+    }
     for cell in cells_in(notebooks, Role.WRITTEN):
         cell.source = f"**Model answer**\n\n{cell.source}"
     return notebooks
 
 
-def run_in_the_handout(course: Course, notebooks: Masters) -> Iterator[tuple[str, bytes]]:
+def run_in_the_handout(course: Course, notebooks: SourceNotebooks) -> Iterator[tuple[str, bytes]]:
     """Restart and Run All, in an unzipped handout whose notebooks have the model answers."""
     data = None if course.settings.share_treebank else course.treebank_file("dev").parent
     with tempfile.TemporaryDirectory() as temporary:
@@ -75,7 +77,7 @@ def write_solutions(course: Course) -> Path:
     except Refused as error:
         raise Refused(f"no solutions, because {error}") from None
     for script in (path for folder in staff_folders() for path in folder.glob("challenge.py")):
-        if any(path.stem in course.masters for path in script.parent.glob("[0-9]*.py")):
+        if any(path.stem in course.source_notebooks for path in script.parent.glob("[0-9]*.py")):
             files[script.name] = script.read_bytes()
     write_folder(course.folder("solution"), files)
     return course.folder("solution")

@@ -9,18 +9,18 @@ from typing import Any
 
 from assignment2.exceptions import BadInput, Refused
 from assignment2.notebook.files import digest
-from assignment2.notebook.handout_versions import Edition, cells_of, weave
-from assignment2.notebook.notebooks import Cell, Masters, Notebook
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of, weave
+from assignment2.notebook.notebooks import Cell, Notebook, SourceNotebooks
 from grader.common.files import write_file, write_folder
 from grader.course import Course, originals
-from grader.course.handout_history import as_released, write_editions
+from grader.course.handout_history import as_released, write_handout_versions
 from grader.course.source_notebooks import (
     as_files,
     as_saved,
     fill,
-    master_file,
     open_as_saved,
-    read_masters,
+    read_source_notebooks,
+    source_file,
     to_node,
 )
 
@@ -48,7 +48,7 @@ class Plan:
     #: The course already rests on this version's masters, or on none of ours.
     is_needless: bool = False
     #: Only the notebooks that change.
-    masters: Masters = field(default_factory=dict)
+    source_notebooks: SourceNotebooks = field(default_factory=dict)
     said: list[str] = field(default_factory=list)
     #: Those that have not been settled.
     conflicts: list[Conflict] = field(default_factory=list)
@@ -114,7 +114,9 @@ class _Planning:
         kept = [id for id, cell in cells.items() if _parts(cell) != _parts(new.get(id))]
         kept = [id for id in kept if f"{name}:{id}" not in (c.name for c in self.plan.conflicts)]
         if changed or [id for id in cells if id in yours] != [*yours]:
-            self.plan.masters[name] = versions[1] | {"cells": [*filter(None, cells.values())]}
+            self.plan.source_notebooks[name] = versions[1] | {
+                "cells": [*filter(None, cells.values())]
+            }
             self.plan.said.append(f"{name}: takes this version's {', '.join(changed) or 'order'}")
         if edited := [id for id in kept if id in original]:
             self.plan.said.append(f"{name}: keeps your edit of {', '.join(edited)}")
@@ -124,8 +126,8 @@ class _Planning:
 
 def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[str] = ()) -> Plan:
     """`keep` and `take` name the conflicts that are settled your way, and this version's."""
-    old, new = originals.read_originals(course.root), originals.shipped_masters()
-    yours, planning = read_masters([course.folder("source")]), _Planning(keep, take)
+    old, new = originals.read_originals(course.root), originals.shipped_notebooks()
+    yours, planning = read_source_notebooks([course.folder("source")]), _Planning(keep, take)
     cells = {f"{n}:{c.id}" for each in (old, yours, new) for n in each for c in each[n].cells}
     for name in sorted({*keep, *take} - cells):
         raise BadInput(f"no cell is called {name}. Give NOTEBOOK:CELL, as a conflict is listed.")
@@ -134,26 +136,28 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
     if not yours.keys() & new.keys():
         return Plan(is_needless=True, said=["None of this course's masters is from this package."])
     planning.plan.is_needless = as_files(old) == as_files(new)
-    for name, master in new.items():
+    for name, source_notebook in new.items():
         if name in yours:
-            planning.notebook(name, old.get(name, Notebook(cells=[])), yours[name], master)
+            planning.notebook(name, old.get(name, Notebook(cells=[])), yours[name], source_notebook)
         elif name in old:
             planning.plan.said.append(f"{name}: stays out, since you have removed or renamed it")
         else:
-            planning.plan.masters[name] = master
+            planning.plan.source_notebooks[name] = source_notebook
             planning.plan.said.append(f"{name}: is new")
     return planning.plan
 
 
-def _rewritten(folder: Path, name: str, master: Notebook) -> tuple[str, bytes]:
+def _rewritten(folder: Path, name: str, source_notebook: Notebook) -> tuple[str, bytes]:
     """In the form that its file has. A cell that does not change keeps its outputs."""
-    path = master_file(folder, name)
+    path = source_file(folder, name)
     if not path.exists():
-        return path.name, as_files({name: master})[path.name]
-    saved, cells = open_as_saved(path), read_masters([folder])[name].cells
-    same = {c.id: node for c, node in zip(cells, saved.cells, strict=True) if c in master.cells}
-    saved.cells = [same.get(node.id, node) for node in to_node(master).cells]
-    for node, cell in zip(saved.cells, master.cells, strict=True):
+        return path.name, as_files({name: source_notebook})[path.name]
+    saved, cells = open_as_saved(path), read_source_notebooks([folder])[name].cells
+    same = {
+        c.id: node for c, node in zip(cells, saved.cells, strict=True) if c in source_notebook.cells
+    }
+    saved.cells = [same.get(node.id, node) for node in to_node(source_notebook).cells]
+    for node, cell in zip(saved.cells, source_notebook.cells, strict=True):
         node.id = cell.id
         if path.suffix == ".py" and not cell.nbgrader:
             node.metadata.id = cell.id
@@ -167,19 +171,24 @@ def upgrade(course: Course, plan: Plan) -> Path:
         raise Refused(f"{plan.conflicts[0].name} is in conflict")
     folder = course.folder("source")
     before = {path.name: path.read_bytes() for path in folder.glob("[0-9]*") if path.is_file()}
-    after = dict(_rewritten(folder, name, master) for name, master in plan.masters.items())
+    after = dict(
+        _rewritten(folder, name, source_notebook)
+        for name, source_notebook in plan.source_notebooks.items()
+    )
     with tempfile.TemporaryDirectory(prefix="upgraded-masters-") as trial:
         write_folder(Path(trial), before | after)
-        fill(read_masters([Path(trial)]), course.settings)
+        fill(read_source_notebooks([Path(trial)]), course.settings)
     backup = course.root / "backups" / f"before-upgrade-{digest(before)[:8]}"
     with course.writing():
         write_folder(backup, before)
         course.remember_handout()
-        if course.students() and not course.editions:  # it was handed out in some other way
-            write_editions(course.root, [Edition(1, cells_of(as_released(course.masters)))])
+        if course.students() and not course.handout_versions:  # it was handed out in some other way
+            write_handout_versions(
+                course.root, [HandoutVersion(1, cells_of(as_released(course.source_notebooks)))]
+            )
         for name, content in after.items():
             write_file(folder / name, content)
         write_file(
-            course.root / originals.FILE, originals.as_originals(originals.shipped_masters())
+            course.root / originals.FILE, originals.as_originals(originals.shipped_notebooks())
         )
     return backup

@@ -8,9 +8,9 @@ from assignment2.exceptions import Refused
 from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import (
     Cell,
-    Masters,
     Notebook,
     Role,
+    SourceNotebooks,
     gates_behind,
     parse_notebook,
     with_needed,
@@ -20,7 +20,7 @@ from grader.authoring.handout import student_files
 from grader.authoring.solutions import answered, run_in_the_handout
 from grader.common.files import warn, write_file
 from grader.course import OWN_FILES, Course
-from grader.course.originals import shipped_masters
+from grader.course.originals import shipped_notebooks
 from grader.course.regions import ANY_MARKER, MARKER
 from grader.course.source_notebooks import fill, solved
 
@@ -30,7 +30,7 @@ _PICTURE = re.compile(r"!\[[^\]]*\]\((?!\w+:)(?:\./)?([^)\s]+)")
 
 
 def _faults(course: Course) -> Iterator[str]:
-    for file, content in student_files(course.masters).items():
+    for file, content in student_files(course.source_notebooks).items():
         for cell in parse_notebook(content.decode(), file).cells:
             if cell.is_code and (fault := why_unreadable(cell.source)):
                 yield f"{file}, cell {cell.name}: as students get it, it gives {fault}"
@@ -54,23 +54,34 @@ def refuse_a_faulty_handout(course: Course) -> None:
         raise Refused("\n".join(["not released:", *faults]))
 
 
-def _code(masters: Masters, name: str) -> str:
-    needed = with_needed(name, masters.get).values()
-    return digest([cell.public for master in needed for cell in master.cells if cell.is_code])
+def _code(source_notebooks: SourceNotebooks, name: str) -> str:
+    needed = with_needed(name, source_notebooks.get).values()
+    return digest(
+        [
+            cell.public
+            for source_notebook in needed
+            for cell in source_notebook.cells
+            if cell.is_code
+        ]
+    )
 
 
 def _changed(course: Course) -> set[str]:
     """The package's own tests run its notebooks, as they come, on its own two treebanks."""
     plain = course.settings.model_copy(update={"drop": [], "points": {}})
-    shipped = fill(shipped_masters(), plain) if plain.treebank in SHIPPED else {}
-    return {name for name in course.masters if _code(course.masters, name) != _code(shipped, name)}
+    shipped = fill(shipped_notebooks(), plain) if plain.treebank in SHIPPED else {}
+    return {
+        name
+        for name in course.source_notebooks
+        if _code(course.source_notebooks, name) != _code(shipped, name)
+    }
 
 
-def _before_any_answer(name: str, master: Notebook) -> Iterator[Cell]:
+def _before_any_answer(name: str, source_notebook: Notebook) -> Iterator[Cell]:
     """Every statement that a student can run on the first day."""
     unanswered = {"load_answers"}
     yield Cell.new(f"{name}-reset", "code", "%reset -f")
-    for cell in (cell for cell in solved(master).cells if cell.is_code):
+    for cell in (cell for cell in solved(source_notebook).cells if cell.is_code):
         code = []
         for statement in statements_of(cell.id, cell.source):
             if cell.role is Role.ANSWER or statement.reads & unanswered:
@@ -82,19 +93,23 @@ def _before_any_answer(name: str, master: Notebook) -> Iterator[Cell]:
 
 def refuse_a_broken_notebook(course: Course) -> None:
     """Run what has not passed before. Notebooks whose code is as it came share one short run."""
-    record, masters = course.root / ".ran", course.masters
+    record, source_notebooks = course.root / ".ran", course.source_notebooks
     passed = set(record.read_text("utf-8").split() if record.exists() else ())
     around = course.own_files, course.assignment.version, course.settings.share_treebank
-    rests_on = {name: digest(_code(masters, name), around) for name in masters}
-    untried = {name for name in masters if rests_on[name] not in passed}
+    cache_key = {name: digest(_code(source_notebooks, name), around) for name in source_notebooks}
+    untried = {name for name in source_notebooks if cache_key[name] not in passed}
     whole = untried & _changed(course)
-    whole |= gates_behind(whole, masters)
+    whole |= gates_behind(whole, source_notebooks)
     notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
-    if cells := [c for n in sorted(untried - whole) for c in _before_any_answer(n, masters[n])]:
+    if cells := [
+        c for n in sorted(untried - whole) for c in _before_any_answer(n, source_notebooks[n])
+    ]:
         notebooks = {_THE_REST: Notebook(cells=cells, bonus=False)} | notebooks
     try:
         for name, _ in run_in_the_handout(course, notebooks) if notebooks else ():
-            passed.update(rests_on[each] for each in ([name] if name in whole else untried - whole))
+            passed.update(
+                cache_key[each] for each in ([name] if name in whole else untried - whole)
+            )
             write_file(record, "\n".join(sorted(passed)).encode())
     except Refused as error:
         lacks = "FileNotFound" in str(error) or "ModuleNotFound" in str(error)

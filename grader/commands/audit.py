@@ -13,12 +13,12 @@ from grader.authoring.audit import Attempt, catalogued, read_catalogue, try_answ
 from grader.authoring.audit import audit as audit_attempts
 from grader.authoring.bank_audit import audit_bank
 from grader.authoring.mistakes import record_mistakes
-from grader.authoring.release import all_masters, checkout_notebooks, default_course_file
+from grader.authoring.release import all_source_notebooks, checkout_notebooks, default_course_file
 from grader.commands.options import OwnCourse
 from grader.course import Course
 from grader.course.assignment import Assignment
 from grader.course.case_bank import public_bank
-from grader.course.settings import Settings
+from grader.course.settings import CourseSettings
 from grader.migrations import open_course
 
 
@@ -27,7 +27,7 @@ def _assignment(course: Path | None) -> Assignment:
         opened = open_course(course)
         whole = opened.settings.model_copy(update={"drop": [], "honours": True})
         return Course(opened.root, whole).assignment
-    return Assignment(all_masters(), Settings(), {})
+    return Assignment(all_source_notebooks(), CourseSettings(), {})
 
 
 def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
@@ -43,9 +43,11 @@ def audit(
 ) -> None:
     """Test the tests, on catalogues of wrong answers and of unusual right ones."""
     assignment = _assignment(course)
-    own = [a for path in catalogues or () for a in read_catalogue(path, assignment.masters)]
-    attempts = own if catalogues else catalogued(assignment.masters)
-    is_sound = not slots(assignment.masters) or audit_bank()
+    own = [
+        a for path in catalogues or () for a in read_catalogue(path, assignment.source_notebooks)
+    ]
+    attempts = own if catalogues else catalogued(assignment.source_notebooks)
+    is_sound = not slots(assignment.source_notebooks) or audit_bank()
     raise typer.Exit(0 if audit_attempts(assignment, attempts) and is_sound else 1)
 
 
@@ -55,4 +57,4 @@ def notebooks() -> None:
     for path, content in checkout_notebooks().items():
         path.write_bytes(content)
     (DATA / "course.json").write_bytes(default_course_file())
-    KNOWN.write_bytes(record_mistakes(_assignment(None).masters))
+    KNOWN.write_bytes(record_mistakes(_assignment(None).source_notebooks))

@@ -18,10 +18,10 @@ from grader.authoring.calibrate import (
     seed_scores,
 )
 from grader.authoring.release import release as release_course
-from grader.authoring.release import warn_of_open_masters
+from grader.authoring.release import warn_if_others_can_read
 from grader.authoring.solutions import write_solutions
 from grader.authoring.upgrade import plan_upgrade
-from grader.authoring.upgrade import upgrade as upgrade_masters
+from grader.authoring.upgrade import upgrade as upgrade_course
 from grader.commands.options import Folder, Jobs, Out
 from grader.course import NAME, change_settings, init_course, init_from
 from grader.course.drop import given_in
@@ -62,7 +62,7 @@ def init(
         print(f"  {line}")
     for line in treebank_summary.warnings(splits) if is_own else ():
         print(f"warning: {line}")
-    warn_of_open_masters(made)
+    warn_if_others_can_read(made)
     if old:
         print(f"It has the settings and masters of {old}, with no due date, extension or student.")
         print(f"`grader upgrade {course}` shows whether this version has newer masters.")
@@ -89,11 +89,11 @@ def upgrade(
     if plan.is_needless:
         print("There is nothing to upgrade.")
     elif yes:
-        print(f"Upgraded. The old masters are in {upgrade_masters(opened, plan)}.")
+        print(f"Upgraded. The old masters are in {upgrade_course(opened, plan)}.")
         print(f"Students get this when you run `grader release {course}`.")
     else:
         print("Nothing has changed. Add --yes to go ahead.")
-    if plan.masters and opened.students():
+    if plan.source_notebooks and opened.students():
         print("An upgrade changes tests, so `grader grade` must follow it. Marks are kept.")
 
 
@@ -109,7 +109,7 @@ def calibrate(
     print(f"Training for {epochs} epochs, with gold tags…", flush=True)
     gate = propose_gate(seed_scores(opened, epochs, seeds, jobs or default_jobs(opened)))
     proposed: dict[str, object] = {"gate": gate, "epochs": epochs}
-    if exercises_tagged(opened.masters, "challenge"):
+    if exercises_tagged(opened.source_notebooks, "challenge"):
         proposed["bands"] = propose_bands(*challenge_scores(opened, epochs))
     print(*(f"{name} = {value}" for name, value in proposed.items()), sep="\n")
     if write:
@@ -120,14 +120,14 @@ def calibrate(
 def release(course: Folder) -> None:
     """Write the student notebooks and the handout, if the model answers earn full marks."""
     opened = open_course(course)
-    before = len(opened.editions)
+    before = len(opened.handout_versions)
     print(
         f"Give students {release_course(opened)}. It is out of {opened.homework_points:g} points."
     )
-    if (number := len(opened.editions)) > 1:
+    if (number := len(opened.handout_versions)) > 1:
         print(f"It is handout {number}{', as it was' if number == before else ''}.", end=" ")
         print(f"A student who has begun runs `assignment2 update {NAME}.zip`.")
-    if given := given_in(opened.masters):
+    if given := given_in(opened.source_notebooks):
         print(f"It gives the model answers to {', '.join(given)}, which later work needs.")
     if not opened.settings.share_treebank:
         print("It does not hold the treebank: see share_treebank in course.toml.")

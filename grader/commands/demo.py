@@ -27,26 +27,32 @@ _MARK = ".demo"
 
 def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
     """Students with written answers to mark and doubts to settle, who are quick to grade."""
-    first = f"{next(iter(course.masters))}.ipynb"
+    first = f"{next(iter(course.source_notebooks))}.ipynb"
     students = {}
     for student, answers in tomllib.loads(read_text(TEMPLATES / "demo-class.toml")).items():
         files = {name: text.encode() for name, text in answers.pop("files", {}).items()}
         copies = {f"final {first}": answers.pop("second_copy", None), first: answers}
         for name, own in copies.items():
             if own:
-                files[name] = model_submission(course.masters, own).notebooks[first]
+                files[name] = model_submission(course.source_notebooks, own).notebooks[first]
         students[student] = files
     return students
 
 
 def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
     """The buggy student makes each catalogue's mistakes that are flagged `demo`."""
-    masters = course.masters
-    bugs = {attempt.exercise: attempt.source for attempt in catalogued(masters) if attempt.demo}
+    source_notebooks = course.source_notebooks
+    bugs = {
+        attempt.exercise: attempt.source for attempt in catalogued(source_notebooks) if attempt.demo
+    }
     return {
-        "correct": model_submission(masters, answers_of(masters, "Correct Student")).notebooks,
-        "buggy": model_submission(masters, answers_of(masters, "Buggy Student") | bugs).notebooks,
-        "blank": student_files(masters),
+        "correct": model_submission(
+            source_notebooks, answers_of(source_notebooks, "Correct Student")
+        ).notebooks,
+        "buggy": model_submission(
+            source_notebooks, answers_of(source_notebooks, "Buggy Student") | bugs
+        ).notebooks,
+        "blank": student_files(source_notebooks),
         **_for_the_desk(course),
     }
 

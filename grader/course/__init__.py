@@ -14,22 +14,28 @@ from filelock import FileLock, Timeout
 from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import NOTEBOOK, digest, is_portable
-from assignment2.notebook.handout_versions import Edition
+from assignment2.notebook.handout_versions import HandoutVersion
 from assignment2.notebook.notebooks import Role
 from grader.common.files import NAME, write_file
 from grader.course.assignment import Assignment
 from grader.course.handout_history import (
-    Given,
-    from_masters,
-    read_editions,
-    read_given,
+    HandoutHistory,
+    history_of,
+    read_handout_history,
+    read_handout_versions,
     with_files,
-    write_editions,
-    write_given,
+    write_handout_history,
+    write_handout_versions,
 )
 from grader.course.init import files_under, start, start_again
-from grader.course.settings import FORMAT, Settings, changed, read_settings
-from grader.course.source_notebooks import Exercise, Masters, exercises, fill, read_masters
+from grader.course.settings import FORMAT, CourseSettings, changed, read_settings
+from grader.course.source_notebooks import (
+    Exercise,
+    SourceNotebooks,
+    exercises,
+    fill,
+    read_source_notebooks,
+)
 
 #: The folder, beside the masters, whose files students get beside their notebooks.
 OWN_FILES = "handout"
@@ -41,7 +47,7 @@ SECRET = "originals/secret"
 @dataclass(frozen=True)
 class Course:
     root: Path
-    settings: Settings
+    settings: CourseSettings
 
     @classmethod
     def open(cls, root: Path) -> "Course":
@@ -95,12 +101,12 @@ class Course:
         return names
 
     @cached_property
-    def masters(self) -> Masters:
-        return fill(read_masters([self.folder("source")]), self.settings)
+    def source_notebooks(self) -> SourceNotebooks:
+        return fill(read_source_notebooks([self.folder("source")]), self.settings)
 
     @cached_property
     def exercises(self) -> list[Exercise]:
-        return exercises(self.masters)
+        return exercises(self.source_notebooks)
 
     @property
     def homework_points(self) -> float:
@@ -133,17 +139,20 @@ class Course:
 
     @cached_property
     def assignment(self) -> Assignment:
-        for term in {edition.term for edition in self.editions} - {None, self.settings.term}:
+        for term in {handout_version.term for handout_version in self.handout_versions} - {
+            None,
+            self.settings.term,
+        }:
             cause = "students' cases have been drawn with that"
             raise BadInput(f'{self.root / "course.toml"}: put back term = "{term}", since {cause}')
         splits = {s: zlib.compress(self.treebank_file(s).read_bytes(), 1) for s in datasets.SPLITS}
         return Assignment(
-            self.masters,
+            self.source_notebooks,
             self.settings,
             splits,
             (self.root,),
-            given=self.given,
-            editions=self.editions,
+            handout_history=self.handout_history,
+            handout_versions=self.handout_versions,
             files=self.own_files,
             secret=self._secret(),
         )
@@ -165,32 +174,32 @@ class Course:
                 folder.chmod(folder.stat().st_mode & allowed)
 
     @cached_property
-    def given(self) -> Given:
+    def handout_history(self) -> HandoutHistory:
         """What any handout has held, this one included."""
-        given = read_given(self.root) | from_masters(self.masters)
-        return with_files(given, self.root, self.folder("release"))
+        handout_history = read_handout_history(self.root) | history_of(self.source_notebooks)
+        return with_files(handout_history, self.root, self.folder("release"))
 
     @property
-    def editions(self) -> list[Edition]:
+    def handout_versions(self) -> list[HandoutVersion]:
         """Each handout that has been released."""
-        return read_editions(self.root, self.folder("release"))
+        return read_handout_versions(self.root, self.folder("release"))
 
     def remember_handout(self) -> None:
         """Students keep what they were given, whatever becomes of the masters."""
         self.close_like_source()
-        write_given(self.root, read_given(self.root) | self.given)
-        write_editions(self.root, self.editions)
+        write_handout_history(self.root, read_handout_history(self.root) | self.handout_history)
+        write_handout_versions(self.root, self.handout_versions)
 
     @cached_property
-    def look(self) -> str:
+    def source_hash(self) -> str:
         """Changes with anything in the masters, which Formgrader's pages show."""
-        return digest(self.masters)
+        return digest(self.source_notebooks)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the tests, the points or the settings, but not with a model answer."""
         roles = set(Role) - {Role.ANSWER}
-        tests = {name: m | {"cells": m.having(*roles)} for name, m in self.masters.items()}
+        tests = {name: m | {"cells": m.having(*roles)} for name, m in self.source_notebooks.items()}
         points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
         return digest(self.assignment.digests(tests), points)
 

@@ -10,12 +10,12 @@ from secrets import token_hex
 
 from assignment2 import __version__
 from assignment2.notebook.files import digest
-from assignment2.notebook.handout_versions import Edition
+from assignment2.notebook.handout_versions import HandoutVersion
 from assignment2.notebook.notebooks import Cell, Role, with_needed
 from grader.common.files import library_code
-from grader.course.handout_history import Given
-from grader.course.settings import Settings
-from grader.course.source_notebooks import Masters
+from grader.course.handout_history import HandoutHistory
+from grader.course.settings import CourseSettings
+from grader.course.source_notebooks import SourceNotebooks
 
 
 def library_digest() -> str:
@@ -35,8 +35,8 @@ class Sandboxing(Enum):
 class Assignment:
     """All that grading needs, in a form that can be sent to another machine."""
 
-    masters: Masters
-    settings: Settings
+    source_notebooks: SourceNotebooks
+    settings: CourseSettings
     #: Each split of the treebank, compressed with zlib.
     treebank: Mapping[str, bytes]
     #: Folders that the kernel must not see.
@@ -45,8 +45,8 @@ class Assignment:
     user: str = ""
     library: str = field(default_factory=library_digest)
     #: What earlier handouts held.
-    given: Given = field(default_factory=Given)
-    editions: Sequence[Edition] = ()
+    handout_history: HandoutHistory = field(default_factory=HandoutHistory)
+    handout_versions: Sequence[HandoutVersion] = ()
     #: The course's own data and checks, which stand beside the notebooks.
     files: Mapping[str, bytes] = field(default_factory=dict)
     #: The seeds of the hidden tests are made from this. With no course, each run has a new one.
@@ -65,7 +65,7 @@ class Assignment:
         """Of this package. It is noted with a grade, and does not make one stale."""
         return f"{__version__}+{self.library[:8]}"
 
-    def digests(self, notebooks: Masters) -> dict[str, str]:
+    def digests(self, notebooks: SourceNotebooks) -> dict[str, str]:
         """For each notebook, of all that decides its outcomes: the code run, and the settings.
 
         It must not depend on this package's code, or an upgrade would make every grade stale.

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import product
 
 from assignment2.exceptions import read_text
-from assignment2.notebook.notebooks import Masters, Notebook, Role
+from assignment2.notebook.notebooks import Notebook, Role, SourceNotebooks
 from assignment2.notebook.variants import NAME, NAME_CELL, draw, slots, term_of
 from assignment2.transitions import MOVES
 from assignment2.treebank import Sentence, sentence
@@ -22,7 +22,7 @@ _TRIPLES, _LISTED = (("pp", "modifier", "vp"), ("pp", "modifier", "coordination"
 
 
 @dataclass(frozen=True)
-class Case:
+class PersonalCase:
     shown: Sentence
     right: Sentence
     #: The moves; or the kind, the word, its wrong head and its right head.
@@ -43,22 +43,22 @@ class Case:
         return json.dumps(self.answer)[1:-1]
 
 
-def _by_hand(text: str, heads: list[int], labels: str, moves: str) -> Case:
+def _by_hand(text: str, heads: list[int], labels: str, moves: str) -> PersonalCase:
     tree, named = sentence(text, heads, labels), {move[0].upper(): move for move in MOVES}
-    return Case(tree, tree, tuple(named[initial] for initial in moves))
+    return PersonalCase(tree, tree, tuple(named[initial] for initial in moves))
 
 
 def _error(
     kind: str, text: str, heads: list[int], labels: str, word: int, head: int, label: str
-) -> Case:
+) -> PersonalCase:
     right = sentence(text, heads, labels)
     shown = replace(right, heads=heads.copy(), labels=labels.split())
     shown.heads[word - 1], shown.labels[word - 1] = head, label
-    return Case(shown, right, (kind, word, head, heads[word - 1]))
+    return PersonalCase(shown, right, (kind, word, head, heads[word - 1]))
 
 
 @cache
-def read_bank() -> tuple[list[Case], list[Case]]:
+def read_bank() -> tuple[list[PersonalCase], list[PersonalCase]]:
     """Those that names draw, and the solutions' set."""
     bank = tomllib.loads(read_text(FILE))
     drawn = [_by_hand(*row) for row in bank["by_hand"]]
@@ -68,13 +68,13 @@ def read_bank() -> tuple[list[Case], list[Case]]:
 
 
 @cache
-def revised_cases() -> dict[str, Case]:
+def revised_cases() -> dict[str, PersonalCase]:
     """The cases of the revised bank, by the words of those that they replace."""
     return {text: _error(*row) for text, row in tomllib.loads(read_text(FILE))["revised"].items()}
 
 
 @cache
-def cases_by_text() -> dict[str, Case]:
+def cases_by_text() -> dict[str, PersonalCase]:
     return {case.text: case for cases in (*read_bank(), revised_cases().values()) for case in cases}
 
 
@@ -84,34 +84,35 @@ def public_bank() -> bytes:
     revised = {text: case.text for text, case in revised_cases().items()}
     texts = sorted(case.text for case in drawn + model) + sorted(revised.values())
 
-    def pile(kind: str) -> list[int]:
+    def cases_of_kind(kind: str) -> list[int]:
         return [texts.index(case.text) for case in drawn if case.kind == kind]
 
     for half, kinds in enumerate(_TRIPLES):
-        piles = [
-            pile(k)[half::2] if all(k in each for each in _TRIPLES) else pile(k) for k in kinds
+        pools = [
+            cases_of_kind(k)[half::2] if all(k in each for each in _TRIPLES) else cases_of_kind(k)
+            for k in kinds
         ]
         chance = random.Random(half).random  # the one method whose results Python promises to keep
-        chosen = sorted(product(*piles), key=lambda _: chance())[:_LISTED]
+        chosen = sorted(product(*pools), key=lambda _: chance())[:_LISTED]
         triples.append(sorted(map(sorted, chosen)))
     shown = {text: cases_by_text()[text].shown for text in texts}
     fields = {
         "format": 1,
         "trees": {text: [tree.heads, " ".join(tree.labels)] for text, tree in shown.items()},
         "model": [case.text for case in model],
-        "by_hand": sorted(pile("by hand")),
+        "by_hand": sorted(cases_of_kind("by hand")),
         "triples": triples,
         "revised": revised,
     }
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
-def by_exercise(masters: Masters, texts: list[str]) -> dict[str, Case]:
+def by_exercise(source_notebooks: SourceNotebooks, texts: list[str]) -> dict[str, PersonalCase]:
     """`texts` are as `draw` gives them."""
-    return {e: cases_by_text()[texts[slot]] for e, slot in slots(masters).items() if texts}
+    return {e: cases_by_text()[texts[slot]] for e, slot in slots(source_notebooks).items() if texts}
 
 
-def with_answers(notebook: Notebook, cases: Mapping[str, Case]) -> Notebook:
+def with_answers(notebook: Notebook, cases: Mapping[str, PersonalCase]) -> Notebook:
     """With hidden tests that expect the answers to these cases."""
     cells = []
     for cell in notebook.cells:
@@ -126,10 +127,16 @@ def typing_in(source: str, name: str) -> str:
     return source.replace(f'{NAME} = ""', f"{NAME} = {json.dumps(name, ensure_ascii=False)}")
 
 
-def answers_of(masters: Masters, name: str) -> dict[str, str]:
+def answers_of(source_notebooks: SourceNotebooks, name: str) -> dict[str, str]:
     """The cells of a student of this name who has every case right, as `solved` takes them."""
-    cells = {cell.id: cell.source for master in masters.values() for cell in master.cells}
+    cells = {
+        cell.id: cell.source
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.cells
+    }
     answers = {NAME_CELL: typing_in(cells.get(NAME_CELL, ""), name)}
-    for exercise, case in by_exercise(masters, draw(name, term_of(masters))).items():
+    for exercise, case in by_exercise(
+        source_notebooks, draw(name, term_of(source_notebooks))
+    ).items():
         answers[exercise] = f"{cells[exercise].partition('### BEGIN')[0]}return {case.as_code}"
     return answers

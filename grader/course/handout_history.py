@@ -15,8 +15,15 @@ from pydantic import TypeAdapter, ValidationError
 from assignment2.exceptions import BadInput
 from assignment2.installation import DATA
 from assignment2.notebook.files import DAMAGED
-from assignment2.notebook.handout_versions import Edition, cells_of
-from assignment2.notebook.notebooks import TEXT_STUB, Cell, Masters, Notebook, Role, read_notebook
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
+from assignment2.notebook.notebooks import (
+    TEXT_STUB,
+    Cell,
+    Notebook,
+    Role,
+    SourceNotebooks,
+    read_notebook,
+)
 from grader.common.files import (
     NAME,
     library_code,
@@ -27,7 +34,7 @@ from grader.common.files import (
 )
 from grader.course.regions import split_region
 
-_FILE, _EDITIONS = "handouts.json", "editions.json"
+_FILE, _VERSIONS_FILE = "handouts.json", "editions.json"
 T = TypeVar("T")
 
 
@@ -41,18 +48,18 @@ def lines_of(texts: Iterable[str]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Given:
+class HandoutHistory:
     #: By notebook and then by cell, each text that the cell has had.
     cells: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     #: Each other file's size and CRC, which a zip lists without being read.
     files: frozenset[str] = frozenset()
 
-    def __or__(self, other: "Given") -> "Given":
+    def __or__(self, other: "HandoutHistory") -> "HandoutHistory":
         cells = {name: dict(own) for name, own in self.cells.items()}
         for name, theirs in other.cells.items():
             own = cells.setdefault(name, {})
             own |= {id: [*dict.fromkeys(own.get(id, []) + texts)] for id, texts in theirs.items()}
-        return Given(cells, self.files | other.files)
+        return HandoutHistory(cells, self.files | other.files)
 
     def has_file(self, content: bytes) -> bool:
         return any(_checksum(c) in self.files for c in (content, content.replace(b"\r\n", b"\n")))
@@ -65,9 +72,11 @@ class Given:
     def lines(self) -> set[str]:
         return lines_of(self.texts)
 
-    def outdated_tests(self, masters: Masters) -> set[tuple[str, str]]:
+    def outdated_tests(self, source_notebooks: SourceNotebooks) -> set[tuple[str, str]]:
         """(id, text) for each test as it was before it was corrected."""
-        tests = [(name, cell) for name, m in masters.items() for cell in m.having(Role.TEST)]
+        tests = [
+            (name, cell) for name, m in source_notebooks.items() for cell in m.having(Role.TEST)
+        ]
         return {
             (cell.id, text.strip())
             for name, cell in tests
@@ -75,11 +84,15 @@ class Given:
             if text.strip() != _as_released(cell).strip()
         }
 
-    def retired(self, masters: Masters) -> dict[str, dict[str, str]]:
+    def retired(self, source_notebooks: SourceNotebooks) -> dict[str, dict[str, str]]:
         """For each notebook, the last text of each cell that it has lost, which may be all."""
         retired = {}
         for name, own in self.cells.items():
-            ids = {cell.id for cell in masters[name].cells} if name in masters else set()
+            ids = (
+                {cell.id for cell in source_notebooks[name].cells}
+                if name in source_notebooks
+                else set()
+            )
             retired[name] = {id: texts[-1] for id, texts in own.items() if id not in ids}
         return retired
 
@@ -97,20 +110,21 @@ def _as_released(cell: Cell) -> str:
     return f"{outside if solution else ''}\n{stub}" if cell.role is Role.ANSWER else public
 
 
-def as_released(masters: Masters) -> Masters:
+def as_released(source_notebooks: SourceNotebooks) -> SourceNotebooks:
     """Near enough to compare with, and without nbgrader."""
     return {
-        name: master | {"cells": [cell | {"source": _as_released(cell)} for cell in master.cells]}
-        for name, master in masters.items()
+        name: source_notebook
+        | {"cells": [cell | {"source": _as_released(cell)} for cell in source_notebook.cells]}
+        for name, source_notebook in source_notebooks.items()
     }
 
 
-def _texts(notebooks: Masters) -> dict[str, dict[str, list[str]]]:
+def _texts(notebooks: SourceNotebooks) -> dict[str, dict[str, list[str]]]:
     return {name: {c.name: [c.source] for c in n.cells} for name, n in notebooks.items()}
 
 
-def from_masters(masters: Masters) -> Given:
-    return Given(_texts(as_released(masters)))
+def history_of(source_notebooks: SourceNotebooks) -> HandoutHistory:
+    return HandoutHistory(_texts(as_released(source_notebooks)))
 
 
 def _notebooks_in(release: Path) -> dict[str, Notebook]:
@@ -121,14 +135,14 @@ def _notebooks_in(release: Path) -> dict[str, Notebook]:
     return notebooks
 
 
-def with_files(given: Given, root: Path, release: Path) -> Given:
+def with_files(history: HandoutHistory, root: Path, release: Path) -> HandoutHistory:
     """Add the package and the treebank, and the release and handout that are in a course now."""
     contents = library_code() | package_files(DATA, "*.*", "practice/*")
     contents |= package_files(root / "treebank", "*") | package_files(release, "*")
     files = set(map(_checksum, contents.values()))
     with suppress(*DAMAGED), zipfile.ZipFile(root / f"{NAME}.zip") as handout:
         files |= {f"{member.file_size}:{member.CRC}" for member in handout.infolist()}
-    return Given(_texts(_notebooks_in(release)), frozenset(files)) | given
+    return HandoutHistory(_texts(_notebooks_in(release)), frozenset(files)) | history
 
 
 def _read(path: Path, kind: type[T], loss: str) -> T:
@@ -142,31 +156,33 @@ def _read(path: Path, kind: type[T], loss: str) -> T:
         return kind()
 
 
-def read_given(root: Path) -> Given:
+def read_handout_history(root: Path) -> HandoutHistory:
     return _read(
-        root / _FILE, Given, "the text of earlier handouts will be shown as extra material"
+        root / _FILE, HandoutHistory, "the text of earlier handouts will be shown as extra material"
     )
 
 
 @dataclass
-class _Editions:
-    editions: list[Edition] = field(default_factory=list)
+class _VersionsFile:
+    editions: list[HandoutVersion] = field(default_factory=list)
 
 
-def read_editions(root: Path, release: Path) -> list[Edition]:
+def read_handout_versions(root: Path, release: Path) -> list[HandoutVersion]:
     """Return the handouts that were released. With no list, what is in `release` is the first."""
-    editions = _read(root / _EDITIONS, _Editions, "handouts are numbered from 1 again").editions
-    if editions or not (notebooks := _notebooks_in(release)):
-        return editions
-    return [Edition(1, cells_of(notebooks))]
+    handout_versions = _read(
+        root / _VERSIONS_FILE, _VersionsFile, "handouts are numbered from 1 again"
+    ).editions
+    if handout_versions or not (notebooks := _notebooks_in(release)):
+        return handout_versions
+    return [HandoutVersion(1, cells_of(notebooks))]
 
 
-def write_editions(root: Path, editions: Sequence[Edition]) -> None:
-    if editions:
-        fields = {"format": 1, "editions": list(map(asdict, editions))}
-        write_file(root / _EDITIONS, json.dumps(fields).encode())
+def write_handout_versions(root: Path, handout_versions: Sequence[HandoutVersion]) -> None:
+    if handout_versions:
+        fields = {"format": 1, "editions": list(map(asdict, handout_versions))}
+        write_file(root / _VERSIONS_FILE, json.dumps(fields).encode())
 
 
-def write_given(root: Path, given: Given) -> None:
-    fields = {"format": 1, "cells": given.cells, "files": sorted(given.files)}
+def write_handout_history(root: Path, history: HandoutHistory) -> None:
+    fields = {"format": 1, "cells": history.cells, "files": sorted(history.files)}
     write_file(root / _FILE, json.dumps(fields).encode())

@@ -18,8 +18,8 @@ from assignment2.notebook.variants import REVISED
 from assignment2.own_treebank import take_treebank
 from grader.common.files import NAME, TEMPLATES, warn, write_file
 from grader.course import join_nbgrader, originals
-from grader.course.settings import FILE, Nbgrader, Settings, changed
-from grader.course.source_notebooks import as_files, read_masters
+from grader.course.settings import FILE, CourseSettings, NbgraderSettings, changed
+from grader.course.source_notebooks import as_files, read_source_notebooks
 
 #: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
 _PRACTICE_GATE = 96.0
@@ -47,7 +47,7 @@ def _start(
     """`source` goes beside the masters, and `rest` at the top."""
     is_joining = join_nbgrader.is_nbgraders(root)
     joined = join_nbgrader.settings_for(root) if is_joining else {}
-    layout = Nbgrader(**joined.get("nbgrader") or {})
+    layout = NbgraderSettings(**joined.get("nbgrader") or {})
     folder = root / layout.folder("source") / NAME
     if any(path.read_bytes() != source.get(name) for name, path in files_under(folder).items()):
         raise BadInput(f"{folder} holds another assignment of that name. Rename that one.")
@@ -67,10 +67,10 @@ def _start(
     write_file(root / FILE, changed(settings, joined | {"term": term}).encode())
 
 
-def start(root: Path, treebank: str, masters: Path | None) -> None:
+def start(root: Path, treebank: str, source_folder: Path | None) -> None:
     _refuse_a_course(root)
-    shipped, credit = originals.shipped_masters(), []
-    source = as_files(read_masters([masters]) if masters else shipped)
+    shipped, credit = originals.shipped_notebooks(), []
+    source = as_files(read_source_notebooks([source_folder]) if source_folder else shipped)
     with TemporaryDirectory() as checked:
         if is_shipped := treebank in datasets.SHIPPED:
             name = treebank
@@ -84,7 +84,7 @@ def start(root: Path, treebank: str, masters: Path | None) -> None:
                 warn(change)
             credit = notices(folder)
         rest = {f"treebank/{p.name}": p.read_bytes() for p in [*Path(checked).iterdir(), *credit]}
-    gate = _PRACTICE_GATE if name == "practice" else Settings().gate
+    gate = _PRACTICE_GATE if name == "practice" else CourseSettings().gate
     chosen = {"treebank": name, "share_treebank": is_shipped, "gate": gate}
     rest[originals.FILE] = originals.as_originals(shipped)
     _start(root, changed(read_text(TEMPLATES / FILE), chosen), source, rest)
@@ -107,10 +107,10 @@ def _without_the_term(settings: str) -> str:
     return tomlkit.dumps(document)
 
 
-def start_again(root: Path, old: Path, masters: Path) -> None:
+def start_again(root: Path, old: Path, source_folder: Path) -> None:
     """Only what is named here comes over from the `old` course, so no student's data does."""
     _refuse_a_course(root)
-    source = {name: path.read_bytes() for name, path in files_under(masters).items()}
+    source = {name: path.read_bytes() for name, path in files_under(source_folder).items()}
     rest = {f"treebank/{n}": path.read_bytes() for n, path in files_under(old / "treebank").items()}
     rest[originals.FILE] = originals.as_originals(originals.read_originals(old))
     _start(root, _without_the_term(read_text(old / FILE)), source, rest)

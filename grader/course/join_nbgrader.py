@@ -13,7 +13,7 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from assignment2.exceptions import BadInput, read_text
 from grader.common.files import NAME, TEMPLATES, warn, write_file
-from grader.course.settings import Nbgrader, Step
+from grader.course.settings import NbgraderSettings, Step
 
 CONFIG = "nbgrader_config.py"
 STEPS = get_args(Step)
@@ -42,7 +42,7 @@ def is_nbgraders(root: Path) -> bool:
     """A folder in which our own `init` was interrupted is not."""
     if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == config_from():
         return False
-    return (root / CONFIG).exists() or (root / Nbgrader().gradebook).exists()
+    return (root / CONFIG).exists() or (root / NbgraderSettings().gradebook).exists()
 
 
 def _load(folder: Path) -> Config:
@@ -54,7 +54,7 @@ def _load(folder: Path) -> Config:
         raise BadInput(f"{folder / CONFIG}: {type(error).__name__}: {error}") from None
 
 
-def _layout(root: Path) -> Nbgrader:
+def _layout(root: Path) -> NbgraderSettings:
     """As nbgrader finds it when it is run in that folder."""
     from nbgrader.coursedir import CourseDirectory
     from sqlalchemy import make_url
@@ -80,7 +80,7 @@ def _layout(root: Path) -> Nbgrader:
     named = {step: getattr(theirs, f"{step}_directory") for step in STEPS}
     folders = {step: name for step, name in named.items() if name != step}
     files = {"gradebook": from_root(url.database), "roster": f"{NAME}-roster.csv"}
-    return Nbgrader(course_id=theirs.course_id, folders=folders, **files)
+    return NbgraderSettings(course_id=theirs.course_id, folders=folders, **files)
 
 
 def _due_in(gradebook: Path) -> datetime | None:

@@ -46,7 +46,7 @@ class Limits(_Table):
     submission_mb: PositiveInt = 50
 
 
-class Late(_Table):
+class LateSettings(_Table):
     percent_per_day: NonNegativeFloat = 10
     max_percent: float = Field(default=100, ge=0, le=100)
     grace_minutes: float = Field(default=0, ge=0, le=MOST_DAYS * 24 * 60)
@@ -55,7 +55,7 @@ class Late(_Table):
     file: str = ""
 
 
-class Feedback(_Table):
+class FeedbackSettings(_Table):
     """What students may read on their feedback pages."""
 
     scheme: bool = False
@@ -65,12 +65,12 @@ class Feedback(_Table):
     )
 
 
-class Quiz(_Table):
+class QuizSettings(_Table):
     #: With none, its marks are recorded and reported, and do not count.
     points: NonNegativeFloat = 0
 
 
-class Nbgrader(_Table):
+class NbgraderSettings(_Table):
     """Where a course that we have joined keeps things, as its nbgrader_config.py says."""
 
     course_id: str = "default_course"
@@ -99,7 +99,7 @@ def _deadline(given: object, zone_name: str, due: datetime | None) -> datetime:
     return local
 
 
-class Settings(_Table):
+class CourseSettings(_Table):
     format: PositiveInt = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
     share_treebank: bool = False
@@ -113,18 +113,18 @@ class Settings(_Table):
     timezone: str = ""
     #: These two are in the course's zone, if it has one.
     due: AwareDatetime | None = None
-    late: Late = Late()
+    late: LateSettings = LateSettings()
     extensions: dict[str, AwareDatetime] = {}
     points: dict[str, NonNegativeFloat] = {}
     limits: Limits = Limits()
-    feedback: Feedback = Feedback()
-    quiz: Quiz = Quiz()
+    feedback: FeedbackSettings = FeedbackSettings()
+    quiz: QuizSettings = QuizSettings()
     markers: dict[str, str] = {}
     drop: list[str] = []
     name: str = ""
     policy: str = ""
     language_models: Literal["", "as a tutor", "allowed"] = ""
-    nbgrader: Nbgrader = Nbgrader()
+    nbgrader: NbgraderSettings = NbgraderSettings()
     term: str = Field(default="", pattern=r"^[\w ./+-]*$")
     hints: bool = True
     honours: bool = False
@@ -175,7 +175,7 @@ class Settings(_Table):
 
 def _cause(place: tuple[int | str, ...], message: str) -> str:
     """A line that is added at the end of the file belongs to the last table."""
-    is_misplaced = len(place) == 2 and place[1] in Settings.model_fields
+    is_misplaced = len(place) == 2 and place[1] in CourseSettings.model_fields
     cure = f". Move it above the first [table], out of [{place[0]}]" if is_misplaced else ""
     return f"{'.'.join(map(str, place))}: {message}{cure}".lstrip(": ")
 
@@ -197,12 +197,12 @@ def changed(text: str, changes: Mapping[str, object]) -> str:
     return tomlkit.dumps(document)
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> CourseSettings:
     try:
         fields = tomllib.loads(read_text(path))
         if isinstance(found := fields.get("format"), int) and found > FORMAT:
             raise BadInput(f"{path} is in format {found}, from a later release. Upgrade this one.")
-        return Settings(**fields)
+        return CourseSettings(**fields)
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: {error}") from None
     except pydantic.ValidationError as error:

@@ -17,9 +17,9 @@ from assignment2.datasets import title
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.notebooks import (
     Cell,
-    Masters,
     Notebook,
     Role,
+    SourceNotebooks,
     cells_in,
     parse_notebook,
     read_notebook,
@@ -30,7 +30,7 @@ from grader.course.case_bank import typing_in
 from grader.course.drop import exercises_in, without
 from grader.course.regions import HINT_MARKER, MARKER, as_answered, split_region, with_hints
 from grader.course.rubric import Rubric
-from grader.course.settings import Settings
+from grader.course.settings import CourseSettings
 
 #: The kinds of cell in which each marked region may stand.
 _REGIONS = {
@@ -82,7 +82,7 @@ def _fault(cell: Cell) -> str:
     return ""
 
 
-def master_file(folder: Path, name: str) -> Path:
+def source_file(folder: Path, name: str) -> Path:
     """The one that is there, or else where a new one goes."""
     script = folder / f"{name}.py"
     return script if script.exists() else script.with_suffix(".ipynb")
@@ -106,33 +106,37 @@ def _read(path: Path) -> Notebook:
         cells = open_as_saved(path)
         for number, cell in enumerate(cells.cells, 1):
             cell.id = cell.metadata.get("id", f"cell-{number}")
-        master = parse_notebook(json.dumps(cells), str(path))
+        source_notebook = parse_notebook(json.dumps(cells), str(path))
     else:
-        master = read_notebook(path)
+        source_notebook = read_notebook(path)
     seen = set()
-    for number, cell in enumerate(master.cells, 1):
+    for number, cell in enumerate(source_notebook.cells, 1):
         cell.id = cell.name
         if cell.role is Role.ADDED:
             cell.tags.append(Role.SETUP.value)
         if fault := "its id is used twice" if cell.id in seen else _fault(cell):
             raise BadInput(f"{path}, cell {number} ({cell.id}): {fault}")
         seen.add(cell.id)
-    return master
+    return source_notebook
 
 
-def read_masters(folders: Iterable[Path]) -> Masters:
+def read_source_notebooks(folders: Iterable[Path]) -> SourceNotebooks:
     """The numbered notebooks in these folders, as .py or .ipynb, in order."""
     folders = list(folders)
     paths = [p for f in folders for p in f.glob("[0-9]*") if p.suffix in _FORMS]
-    masters = {path.stem: _read(path) for path in sorted(paths, key=lambda path: path.name)}
+    source_notebooks = {
+        path.stem: _read(path) for path in sorted(paths, key=lambda path: path.name)
+    }
     where = ", ".join(map(str, folders))
-    if not masters:
+    if not source_notebooks:
         raise BadInput(f"{where}: no numbered notebooks here")
-    names = [path.stem for path in paths] + [exercise.name for exercise in exercises(masters)]
+    names = [path.stem for path in paths] + [
+        exercise.name for exercise in exercises(source_notebooks)
+    ]
     for name, count in Counter(names).items():
         if count > 1:
             raise BadInput(f"{where}: there are two called {name}; keep one")
-    return masters
+    return source_notebooks
 
 
 def _rubric(cell: Cell, notebook: str) -> Rubric:
@@ -144,17 +148,21 @@ def _rubric(cell: Cell, notebook: str) -> Rubric:
         raise BadInput(f"the source notebook {notebook}, cell {cell.id}: {error}") from None
 
 
-def exercises(masters: Masters) -> list[Exercise]:
+def exercises(source_notebooks: SourceNotebooks) -> list[Exercise]:
     def exercise(cell: Cell, name: str) -> Exercise:
-        points, is_bonus = float(cell.nbgrader["points"]), masters[name].bonus
+        points, is_bonus = float(cell.nbgrader["points"]), source_notebooks[name].bonus
         return Exercise(
             cell.exercise, name, cell.name, points, not cell.is_code, is_bonus, _rubric(cell, name)
         )
 
-    return [exercise(c, n) for n, m in masters.items() for c in m.having(Role.TEST, Role.WRITTEN)]
+    return [
+        exercise(c, n)
+        for n, m in source_notebooks.items()
+        for c in m.having(Role.TEST, Role.WRITTEN)
+    ]
 
 
-def _with_settings(source: str, settings: Settings) -> str:
+def _with_settings(source: str, settings: CourseSettings) -> str:
     """Fill in the constants of a `course` cell, and the list of them that the gate is given."""
     values = {key.upper(): json.dumps(getattr(settings, key)) for key in _CONSTANTS}
     source = re.sub(
@@ -173,16 +181,18 @@ def _refuse_unknown(setting: str, kind: str, names: Iterable[str], known: Collec
         raise BadInput(f"course.toml, {setting}: no {kind} is called {name}. {cure}")
 
 
-def _is_asked(master: Notebook, settings: Settings) -> bool:
-    return settings.honours if master.honours else settings.bonus or not master.bonus
+def _is_asked(source_notebook: Notebook, settings: CourseSettings) -> bool:
+    return (
+        settings.honours if source_notebook.honours else settings.bonus or not source_notebook.bonus
+    )
 
 
-def _chosen(masters: Masters, settings: Settings) -> Masters:
+def _chosen(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
     """A copy, with the course's points, and without what the course leaves out."""
-    known = [exercise.name for exercise in exercises(masters)]
+    known = [exercise.name for exercise in exercises(source_notebooks)]
     _refuse_unknown("[points]", "exercise", settings.points, known)
-    _refuse_unknown("drop", "exercise or notebook", settings.drop, [*masters, *known])
-    chosen = {n: copy.deepcopy(m) for n, m in masters.items() if _is_asked(m, settings)}
+    _refuse_unknown("drop", "exercise or notebook", settings.drop, [*source_notebooks, *known])
+    chosen = {n: copy.deepcopy(m) for n, m in source_notebooks.items() if _is_asked(m, settings)}
     for cell in cells_in(chosen, Role.TEST, Role.WRITTEN):
         if cell.role is Role.WRITTEN:
             cell.setdefault("points_in_master", cell.nbgrader["points"])
@@ -194,12 +204,12 @@ def _chosen(masters: Masters, settings: Settings) -> Masters:
     return chosen
 
 
-def _remaining(name: str, masters: Masters, total: str) -> str:
+def _remaining(name: str, source_notebooks: SourceNotebooks, total: str) -> str:
     """What a student who has reached the end of this notebook has yet to see."""
-    asked = {n: m.bonus for n, m in masters.items() if exercises_in(m)}
+    asked = {n: m.bonus for n, m in source_notebooks.items() if exercises_in(m)}
     rest = " and ".join(f"`{n}`" for n, is_bonus in asked.items() if n > name and not is_bonus)
-    extra = [f"`{n}`" for n in asked if asked[n] and (n > name or not masters[name].bonus)]
-    said = [] if masters[name].bonus else [f"That completes the {total} points."]
+    extra = [f"`{n}`" for n in asked if asked[n] and (n > name or not source_notebooks[name].bonus)]
+    said = [] if source_notebooks[name].bonus else [f"That completes the {total} points."]
     if rest:
         said = [f"The rest of the {total} points are in {rest}."]
     if extra:
@@ -207,20 +217,20 @@ def _remaining(name: str, masters: Masters, total: str) -> str:
     return " ".join(said)
 
 
-def fill(masters: Masters, settings: Settings) -> Masters:
+def fill(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
     """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
-    filled = _chosen(masters, settings)
-    text = {f"points:{e.name}": "not asked" for e in exercises(masters)}
+    filled = _chosen(source_notebooks, settings)
+    text = {f"points:{e.name}": "not asked" for e in exercises(source_notebooks)}
     for e in exercises(filled):
         text[f"points:{e.name}"] = f"{e.points:g} point{'' if e.points == 1 else 's'}"
     text |= {"gate": f"{settings.gate:g}", "treebank": title(settings.treebank)}
     text["budget"] = f"{settings.limits.training_seconds:g}"
     text["bands"] = " and ".join(f"{band:g}" for band in settings.bands)
     text["total"] = f"{sum(e.points for e in exercises(filled) if not e.bonus):g}"
-    for name, master in filled.items():
+    for name, source_notebook in filled.items():
         text["next"] = next((n for n in filled if n > name and exercises_in(filled[n])), name)
         text["remaining"] = _remaining(name, filled, text["total"])
-        for cell in master.cells:
+        for cell in source_notebook.cells:
             if cell["cell_type"] == "markdown":
                 cell.source = with_hints(cell.source, settings.hints)
                 for key, value in text.items():
@@ -228,7 +238,7 @@ def fill(masters: Masters, settings: Settings) -> Masters:
             if cell.id == "course" or "say_if_practice" in cell.source:
                 cell.source = _with_settings(cell.source, settings)
             if cell.id == "course":
-                master["settings"] = cell.source
+                source_notebook["settings"] = cell.source
     return filled
 
 
@@ -242,9 +252,9 @@ def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def solved(master: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
+def solved(source_notebook: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
     """The model answers as a student might hand them in, with any `answers` in their place."""
-    notebook = copy.deepcopy(master)
+    notebook = copy.deepcopy(source_notebook)
     for cell in notebook.cells:
         source = as_answered(split_region(cell.source, "HIDDEN TESTS")[0]).rstrip()
         source = typing_in(source, MODEL_NAME) if cell.id == NAME_CELL else source

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from assignment2.checks.core import Kind
-from assignment2.notebook.cells import Rebuilt, rebuild
+from assignment2.notebook.cells import RebuiltNotebook, rebuild
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import digest
 from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind
@@ -30,10 +30,12 @@ def timing(assignment: Assignment) -> Timing:
     return Timing(limits.test_seconds, limits.training_seconds, limits.total_seconds)
 
 
-def model_work(assignment: Assignment, work: Mapping[str, Rebuilt] | None = None) -> Submission:
+def model_work(
+    assignment: Assignment, work: Mapping[str, RebuiltNotebook] | None = None
+) -> Submission:
     """The model answers as a submission. Any notebook in `work` takes the place of theirs."""
-    masters = assignment.masters.items()
-    work = {name: (work or {}).get(name) or rebuild(m, solved(m)) for name, m in masters}
+    source_notebooks = assignment.source_notebooks.items()
+    work = {name: (work or {}).get(name) or rebuild(m, solved(m)) for name, m in source_notebooks}
     return Submission(
         notebooks={name: rebuilt.notebook for name, rebuilt in work.items()},
         scripts={name: rebuilt.script for name, rebuilt in work.items()},
@@ -118,7 +120,10 @@ class Judging:
         return judge_gate(outcome, space.gold_files, folder, gate, found)
 
     def run_test(self, notebook: str, cell: Cell, budget: Budget) -> Outcome:
-        test, found = SourceTest(self.assignment.masters[notebook], cell), NotebookResult(digest="")
+        test, found = (
+            SourceTest(self.assignment.source_notebooks[notebook], cell),
+            NotebookResult(digest=""),
+        )
         outcome = (self._trained if test.trains else self._outcome)(test, budget, found)
         self.findings[cell.exercise, outcome.share] = found
         return outcome
@@ -141,9 +146,13 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
             placements[cell.exercise] = replace(placement, unjudged=frozenset(failing))
         return Outcome(1)
 
-    masters, limits = assignment.masters, timing(assignment)
-    names = {n for n, m in masters.items() if any(c.exercise in tests for c in m.having(Role.TEST))}
-    names |= gates_behind(names, masters) if any_trains else set()
+    source_notebooks, limits = assignment.source_notebooks, timing(assignment)
+    names = {
+        n
+        for n, m in source_notebooks.items()
+        if any(c.exercise in tests for c in m.having(Role.TEST))
+    }
+    names |= gates_behind(names, source_notebooks) if any_trains else set()
     with workspace(assignment, []) as space:
         judging, thrice = Judging(space, assignment, {}), Timing(3 * limits.test, 3 * limits.slow)
         run = SubmissionRun(space.kernel, model_work(assignment), sorted(names), thrice, place)
@@ -153,13 +162,15 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
 
 
 def source_tests(assignment: Assignment) -> dict[str, SourceTest]:
-    masters = assignment.masters.values()
-    return {cell.exercise: SourceTest(m, cell) for m in masters for cell in m.having(Role.TEST)}
+    source_notebooks = assignment.source_notebooks.values()
+    return {
+        cell.exercise: SourceTest(m, cell) for m in source_notebooks for cell in m.having(Role.TEST)
+    }
 
 
 def placements_for(assignment: Assignment) -> Placements:
     """Try the instructor's own tests on the model answers, once in each process."""
-    code = cells_in(assignment.masters, Role.SETUP, Role.ANSWER, Role.TEST)
+    code = cells_in(assignment.source_notebooks, Role.SETUP, Role.ANSWER, Role.TEST)
     key = digest([(cell.id, cell.tags, cell.source) for cell in code], assignment.files)
     with _placing:
         if key not in _placements:

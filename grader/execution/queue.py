@@ -20,7 +20,7 @@ from grader.course.assignment import Assignment, Sandboxing
 from grader.execution.results import Result
 from grader.execution.runner import grade_submission
 from grader.execution.sandbox import sandbox_for
-from grader.submission.parsed import Account
+from grader.submission.parsed import ParsedSubmission
 
 _LOOK_SECONDS = 5
 #: What a judge and the libraries take, beside what the student may use.
@@ -119,7 +119,7 @@ def run_class(
     assignment: Assignment,
     students: Sequence[str],
     prepare: Callable[[str], Job],
-    finish: Callable[[Job, Result, Account], None],
+    finish: Callable[[Job, Result, ParsedSubmission], None],
     jobs: int,
     scheduler: str | None,
 ) -> None:
@@ -144,7 +144,7 @@ def run_class(
             except Exception as error:  # one submission must not stop the class
                 result, submission = (
                     Result(failure=f"the grader failed: {error!r}"[:500]),
-                    Account(),
+                    ParsedSubmission(),
                 )
             if scheduler and not result.failure and not result.sandboxed:
                 bar.write(f"WARNING: {job.student} was graded WITHOUT A SANDBOX", sys.stderr)

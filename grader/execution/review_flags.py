@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from assignment2.checks.core import Kind
 from assignment2.installation import versions
 from assignment2.notebook.copies import Submission
-from assignment2.notebook.files import Entry
+from assignment2.notebook.files import FileEntry
 from assignment2.notebook.notebooks import with_needed
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.statements import reached
 from assignment2.notebook.uses import files_used
-from assignment2.running.receipt import describe, passed_at_home
+from assignment2.running.receipt import describe, passed_locally
 from grader.course.handout_history import lines_of
 from grader.execution.results import Result
-from grader.submission.parsed import Account
+from grader.submission.parsed import ParsedSubmission
 
 
 def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
@@ -34,20 +34,20 @@ def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
             if not result.tests[exercise].share:
                 continue
             behind = reached(submission.scripts[name].before(), [exercise])
-            for file in files_used(behind, [Entry(file, 0, None) for file in own]):
+            for file in files_used(behind, [FileEntry(file, 0, None) for file in own]):
                 yield flag("challenge-uses-a-file", exercise=exercise, file=file.name)
             if any(s.reads & {"load_treebank", "read_treebank"} for s in behind):
                 yield flag("challenge-uses-trees", exercise=exercise)
 
 
-def _passed_at_home(
-    submission: Account, result: Result, receipt: bytes | None
+def _passed_locally(
+    submission: ParsedSubmission, result: Result, receipt: bytes | None
 ) -> Iterator[ReviewFlag]:
     for name in submission.files:
         for exercise, outcome in result.notebooks[name].tests.items():
             if outcome.passes_in_public or exercise in submission.other_cases:
                 continue
-            if not (at_home := passed_at_home(receipt, submission.scripts[name], exercise)):
+            if not (at_home := passed_locally(receipt, submission.scripts[name], exercise)):
                 continue
             why = outcome.diagnosis.partition("\n")[0].partition(": ")[2].rstrip(".")
             here = {"exercise": exercise, "versions": describe(versions()), "error": why}
@@ -57,7 +57,7 @@ def _passed_at_home(
                 yield flag("passed-by-receipt", home_versions=at_home.versions, **here)
 
 
-def _has_unseen_words(file: str, submission: Account) -> bool:
+def _has_unseen_words(file: str, submission: ParsedSubmission) -> bool:
     """True if a copy that was not graded has a written answer which no marker will be shown."""
     for copies in submission.rivals.values():
         for exercise, text in copies.get(file, {}).items():
@@ -69,14 +69,18 @@ def _has_unseen_words(file: str, submission: Account) -> bool:
     return False
 
 
-def can_matter(reason: ReviewFlag, submission: Account, earns_more: Callable[[str], bool]) -> bool:
+def can_matter(
+    reason: ReviewFlag, submission: ParsedSubmission, earns_more: Callable[[str], bool]
+) -> bool:
     """False for a flag on the files that no decision could turn into a point."""
     if reason.code == "copies-differ":
         return _has_unseen_words(file := reason.about["file"], submission) or earns_more(file)
     return reason.code != "answer-cell-gone"  # the marker sees the stray text beside the question
 
 
-def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterator[ReviewFlag]:
+def review_flags_for(
+    submission: ParsedSubmission, result: Result, receipt: bytes | None
+) -> Iterator[ReviewFlag]:
     if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
         yield flag("out-of-time")
     for exercise, reason in submission.earlier.if_wrong.items():
@@ -87,4 +91,4 @@ def doubts(submission: Account, result: Result, receipt: bytes | None) -> Iterat
         yield flag(code, exercises=", ".join(e for e in wrong if wrong[e] == code))
     yield from _right_but_slow(submission, result)
     yield from _head_start(submission, result)
-    yield from _passed_at_home(submission, result, receipt)
+    yield from _passed_locally(submission, result, receipt)

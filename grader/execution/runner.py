@@ -19,10 +19,10 @@ from grader.course.assignment import Assignment, library_digest
 from grader.execution.judging import Judging, placements_for, timing
 from grader.execution.placement import is_scored_by_trees
 from grader.execution.results import NotebookResult, Result
-from grader.execution.review_flags import can_matter, doubts
+from grader.execution.review_flags import can_matter, review_flags_for
 from grader.execution.sandbox import sandbox_for
 from grader.execution.workspace import workspace
-from grader.submission.parsed import Account, account_for
+from grader.submission.parsed import ParsedSubmission, parse_submission
 from grader.submission.review_messages import describe
 
 #: A submission is run this many times before a fault of the machine makes it `failed`.
@@ -74,7 +74,7 @@ def _beside_its_parts(
     )
     if Kind.BELOW_GATE in outcome.kinds:
         result.tests[exercise] = _with_its_weak_part(outcome, notebooks[name], tests)
-    parts = tests.keys() & submission.scripts[name].stands(exercise)[0].reads - {exercise}
+    parts = tests.keys() & submission.scripts[name].test_steps(exercise)[0].reads - {exercise}
     broken = sorted(part for part in parts if not tests[part].share)
     lacking = broken if 2 * len(broken) > len(parts) else []  # one bug costs its points once
     gates = (results.get(each) for each in gates_behind([name], notebooks) - {name})
@@ -98,10 +98,10 @@ def _run_notebooks(
         kernel, judging = space.kernel, Judging(space, assignment, placements)
         run = SubmissionRun(kernel, submission, [*digests], timing(assignment), judging.run_test)
         kernel.keep_files()
-        for name, rests_on in digests.items():
+        for name, cache_key in digests.items():
             before, found = _files_of_theirs(kernel.folder, submission), run.notebook(name)
             results[name] = _result(found, judging, assignment.settings.limits.output_characters)
-            results[name].digest = rests_on
+            results[name].digest = cache_key
             results[name].left_files = before != _files_of_theirs(kernel.folder, submission)
             for cell in submission.notebooks[name].tagged("slow"):
                 _beside_its_parts(submission, name, cell, results)
@@ -116,7 +116,9 @@ def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
         needed = with_needed(name, submission.notebooks.get)
         steps = [step for each in needed for step in submission.scripts[each].steps]
         code = [step.code if isinstance(step, Statement) else step.exercise for step in steps]
-        code += [e for e in submission.undealt if e in submission.scripts[name].answers]
+        code += [
+            e for e in submission.answered_without_a_case if e in submission.scripts[name].answers
+        ]
         digests[name] = digest(course, name in submission.files, code, submission.own_files)
     return digests
 
@@ -148,7 +150,11 @@ def _results(
 
 
 def _earns_more(
-    assignment: Assignment, handed: HandedIn, submission: Account, result: Result, file: str
+    assignment: Assignment,
+    handed: HandedIn,
+    submission: ParsedSubmission,
+    result: Result,
+    file: str,
 ) -> bool:
     """True if some test would give more to a copy of a notebook than to the one that was graded."""
     name, copies = next(pair for pair in submission.rivals.items() if file in pair[1])
@@ -157,12 +163,12 @@ def _earns_more(
         return False
     if len(copies) > _MOST_COPIES_RUN:
         return True
-    other = account_for(assignment, handed, submission.copies | {name: file})
+    other = parse_submission(assignment, handed, submission.copies | {name: file})
     tests = _results(assignment, other, result, lambda _: None)[name].tests
     return any(tests[e].share > result.tests[e].share for e in failing)
 
 
-def why_no_notebook(submission: Account, handed: HandedIn) -> str:
+def why_no_notebook(submission: ParsedSubmission, handed: HandedIn) -> str:
     """Say what a submission has in place of a notebook that can be graded."""
     others = ", ".join(handed.others[:5]) or "other files"
     return "; ".join(describe(submission.review)) or f"only {others}"
@@ -174,9 +180,9 @@ def grade_submission(
     previous: Result | None = None,
     copies: Mapping[str, str] | None = None,
     after_each_notebook: Progress = lambda results: None,
-) -> tuple[Result, Account]:
+) -> tuple[Result, ParsedSubmission]:
     """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
-    submission = account_for(assignment, handed, copies)
+    submission = parse_submission(assignment, handed, copies)
     has_an_export = any(each.code == "notebook-in-another-form" for each in submission.review)
     if not submission.files and not has_an_export:
         failure = f"no notebook to grade: {why_no_notebook(submission, handed)}"
@@ -199,6 +205,6 @@ def grade_submission(
         except (CannotRun, OSError) as error:
             failure = str(error)
         else:
-            result.review += doubts(submission, result, handed.files.get(RECEIPT))
+            result.review += review_flags_for(submission, result, handed.files.get(RECEIPT))
             return result, submission
     return Result(failure=failure), submission

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from assignment2.exceptions import BadInput
 from grader.course.roster import Aliases, fold, student_called
-from grader.lms.placed_files import Placed
+from grader.lms.placed_files import PlacedFile
 
 #: What Canvas adds, before the first dot, to the name of a file that is uploaded again.
 _AGAIN = re.compile(r"^([^./]+?)-(?:\d+|[0-9a-f]{8}-[0-9a-f-]{27})(?=\.[^/]*$|$)")
@@ -22,13 +22,13 @@ def is_anonymous(student: str) -> bool:
     return student.startswith("anon_")
 
 
-def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed | None:
+def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> PlacedFile | None:
     """Names hold digits and underscores too, so each pair of numbers is tried."""
     if match := _TYPED.fullmatch(name):
         student = match[3] or student_called(match[4], aliases)
-        return Placed(student, match[5], match[1], late=bool(match[2]))
+        return PlacedFile(student, match[5], match[1], late=bool(match[2]))
     if match := _ANONYMOUS.fullmatch(name):
-        return Placed(match[3], match[5], match[1], int(match[4]), bool(match[2]))
+        return PlacedFile(match[3], match[5], match[1], int(match[4]), bool(match[2]))
     ours = tuple(notebook.lower() for notebook in notebooks)
     pairs = [m for m in _IDS.finditer(name) if not f"{m[2]}_{m[3]}".lower().startswith(ours)]
     if not pairs or fold(name.rpartition(".")[0]) in (aliases or ()):
@@ -44,7 +44,9 @@ def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed | Non
     late = name[: match.start()].endswith("_LATE")
     # With no roster, one id under several names shows that these names are not Canvas's.
     owner = name[: match.start()].removesuffix("_LATE") if aliases is None else ""
-    return Placed(match[1], match[3], name.removesuffix(match[3]), int(match[2]), late, owner=owner)
+    return PlacedFile(
+        match[1], match[3], name.removesuffix(match[3]), int(match[2]), late, owner=owner
+    )
 
 
 def first_name(file: str) -> str:
@@ -66,7 +68,7 @@ def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, by
     return named
 
 
-def answered(files: Sequence[Placed]) -> tuple[str, str]:
+def answered(files: Sequence[PlacedFile]) -> tuple[str, str]:
     """The prefix and name of the file that feedback can pose as: the latest zip or notebook."""
     chosen = max(files, key=lambda p: (p.file.lower().endswith((".zip", ".ipynb")), p.attachment))
     return chosen.prefix, chosen.file

@@ -18,16 +18,16 @@ from grader.lms.downloads import Download, by_student, read_download
 from grader.lms.patterns import SAKAI_SHEET
 from grader.lms.placed_files import OwnFiles
 from grader.lms.resubmissions import Resubmissions
-from grader.lms.uploads import Batch, batches
+from grader.lms.uploads import UnpackedUpload, batches
 from grader.scores.deadlines import save_canvas_due_dates
-from grader.scores.partners import Group, groups_from, groups_in, read_partners
-from grader.submission.history import History, collected_students, first_ids, load_history
+from grader.scores.partners import PartnerGroup, groups_from, groups_in, read_partners
+from grader.submission.history import UploadHistory, collected_students, first_ids, load_history
 from grader.submission.overlay import write_submission
 from grader.submission.review_messages import describe
 
 
 @dataclass
-class Collection:
+class CollectReport:
     """What `collect` did, and what it has to tell the TA."""
 
     #: For each student: new, replaced, unchanged, older (than what we have) or refused.
@@ -64,7 +64,7 @@ def _ids_in_use(
     ids = first_ids(course, on_the_roster)
     attachments = {p.attachment: s for s, own in owned.items() for p, _ in own if p.attachment}
     for anonymous in filter(canvas.is_anonymous, collected):
-        for upload in (load_history(course, anonymous) or History()).uploads:
+        for upload in (load_history(course, anonymous) or UploadHistory()).uploads:
             if student := attachments.get(upload.about.attachment):
                 ids[student] = anonymous
     for student, own in owned.items():
@@ -100,7 +100,7 @@ class _Collecting:
     canvas_times: CanvasTimes
     trusts_timestamps: bool
     corrects_times: bool
-    done: Collection
+    done: CollectReport
 
     def _identity(self, own: OwnFiles) -> tuple[int, str]:
         """Return an upload's `stamp` and `download`."""
@@ -112,7 +112,7 @@ class _Collecting:
             file.seek(max(0, self.source.stat().st_size - 2**14))
             return stamp, digest(file.read())
 
-    def _report(self, student: str, batch: Batch) -> None:
+    def _report(self, student: str, batch: UnpackedUpload) -> None:
         where = batch.about.prefix.rstrip("/_") or student
         self.done.unplaced += [(where, cause) for cause in describe(batch.about.faults)]
         for cause in describe(batch.unopened.values()):
@@ -161,7 +161,7 @@ class _Collecting:
 
 
 def _notes_on_the_class(
-    course: Course, owned: dict[str, OwnFiles], groups: dict[str, Group], done: Collection
+    course: Course, owned: dict[str, OwnFiles], groups: dict[str, PartnerGroup], done: CollectReport
 ) -> list[str]:
     notes, settings = [], course.settings
     if any(map(canvas.is_anonymous, owned)):
@@ -169,7 +169,7 @@ def _notes_on_the_class(
     if sizes := Counter(len(group.members) for group in set(groups.values())):
         counts = ", ".join(f"{count} with {size} members" for size, count in sorted(sizes.items()))
         notes.append(f"Groups that hand in together: {counts}.")
-    abouts = {s: (load_history(course, s) or History()).collected for s in done.outcomes}
+    abouts = {s: (load_history(course, s) or UploadHistory()).collected for s in done.outcomes}
     late = [s for s, about in abouts.items() if about.late]
     if late and not settings.due:
         cure = "Set `due` in course.toml, unless Canvas takes off its own penalty"
@@ -201,16 +201,18 @@ def collect(
     canvas_address: str = "",
     trusts_timestamps: bool = False,
     corrects_times: bool = False,
-) -> Collection:
+) -> CollectReport:
     """Add a download to the course. It is safe to repeat, and nothing that was there is lost."""
-    done, given = Collection(), read_roster(roster_file) if roster_file else None
+    done, given = CollectReport(), read_roster(roster_file) if roster_file else None
     canvas_times = ask_canvas(canvas_address) if canvas_address else CanvasTimes()
     with course.writing(), ExitStack() as open_files:
         saved = saved_roster(course)
         download = read_download(source, _merged(course, saved, given, []), open_files)
         inside = _sheet_inside(download, source)
         roster = _merged(course, _merged(course, saved, inside, done.notes), given, done.notes)
-        owned = by_student(download, roster, [*course.masters], unplaced.read_unplaced(course))
+        owned = by_student(
+            download, roster, [*course.source_notebooks], unplaced.read_unplaced(course)
+        )
         done.unplaced += download.unplaced
         if not owned:
             _refuse_the_download(course, source, download)

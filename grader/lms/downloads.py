@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from assignment2.exceptions import BadInput, listed
-from assignment2.notebook.files import ARCHIVE, DAMAGED, NOTEBOOK, Entry
+from assignment2.notebook.files import ARCHIVE, DAMAGED, NOTEBOOK, FileEntry
 from grader.course import NAME
 from grader.course.roster import Aliases, Roster, fold, student_called
 from grader.lms import canvas, moodle
 from grader.lms.patterns import PatternDownload, format_of
-from grader.lms.placed_files import OwnFiles, Placed
+from grader.lms.placed_files import OwnFiles, PlacedFile
 from grader.lms.unplaced import Unplaced
 from grader.submission.archives import archive_entries, folder_entries
 
@@ -27,7 +27,7 @@ _NOT_AN_ID = re.compile(r"\d{4}-\d\d-\d\d|[()]| - |^submission_\d+$")
 
 @dataclass
 class Download:
-    entries: list[Entry]
+    entries: list[FileEntry]
     #: (file, cause) for each file that has no owner.
     unplaced: list[tuple[str, str]] = field(default_factory=list)
     #: The LMS, if one of the patterns fits.
@@ -45,27 +45,27 @@ def _id_in(name: str, aliases: Aliases) -> str:
     return student_called(name, aliases)
 
 
-def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> Placed:
+def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> PlacedFile:
     """`lms` and `aliases` come from the roster, if there is one. Raises if there is no owner."""
     top, _, rest = path.partition("/")
     if placed := moodle.place(path, lms, aliases):
         return placed
     if rest:
-        return Placed(_id_in(top, aliases), rest, f"{top}/")
+        return PlacedFile(_id_in(top, aliases), rest, f"{top}/")
     if placed := canvas.place(top, aliases, notebooks):
         return placed
     if (stem := ARCHIVE.sub("", top)) == top:
         raise BadInput("its name does not say whose it is")
-    return Placed(_id_in(stem, aliases), top, f"{stem}/")
+    return PlacedFile(_id_in(stem, aliases), top, f"{stem}/")
 
 
-def _holders(entries: Iterable[Entry]) -> set[str]:
+def _holders(entries: Iterable[FileEntry]) -> set[str]:
     """The files and folders at the top that have work in them."""
     work = (e.name for e in entries if NOTEBOOK.search(e.name) or ARCHIVE.search(e.name))
     return {name.partition("/")[0] for name in work}
 
 
-def _inside(entries: list[Entry], top: str) -> list[Entry]:
+def _inside(entries: list[FileEntry], top: str) -> list[FileEntry]:
     inside = [e for e in entries if e.name.startswith(f"{top}/")]
     for entry in (e for e in entries if e.name == top and e.read and e.size < 2**31):
         with suppress(BadInput, *DAMAGED):
@@ -74,14 +74,14 @@ def _inside(entries: list[Entry], top: str) -> list[Entry]:
     return [replace(entry, name=entry.name.partition("/")[2]) for entry in inside]
 
 
-def _is_one_set(entries: list[Entry]) -> bool:
+def _is_one_set(entries: list[FileEntry]) -> bool:
     """Each notebook once, as when a student keeps each part in a folder of its own."""
     names = [entry.name.rpartition("/")[2] for entry in entries if _holders([entry])]
     is_ours = all(re.fullmatch(r"\d_\w+\.ipynb", name) for name in names)
     return is_ours and len(set(names)) == len(names)
 
 
-def _is_a_class(entries: list[Entry], aliases: Aliases) -> bool:
+def _is_a_class(entries: list[FileEntry], aliases: Aliases) -> bool:
     holders = _holders(entries)
     if any(_LMS_NAME.search(name) for name in holders):
         return True
@@ -137,7 +137,7 @@ def _why_not_one_student(own: OwnFiles, has_a_roster: bool) -> str:
 
 def _placer(
     download: Download, roster: Roster | None, notebooks: Sequence[str]
-) -> Callable[[str], list[Placed]]:
+) -> Callable[[str], list[PlacedFile]]:
     """Choose the function that finds a file's owners. A group's file has several."""
     if download.lms:
         return PatternDownload(download.lms, download.entries, roster).place
@@ -150,14 +150,14 @@ def _placer(
 
 
 def _as_the_ta_says(
-    path: str, student: str, by_name: Callable[[str], list[Placed]]
-) -> list[Placed]:
+    path: str, student: str, by_name: Callable[[str], list[PlacedFile]]
+) -> list[PlacedFile]:
     """Give a file to this student, with whatever else its name says, such as its time."""
     top, _, rest = path.partition("/")
     try:
         found = by_name(path)[:1]
     except BadInput:
-        found = [Placed(student, rest or top, "")]
+        found = [PlacedFile(student, rest or top, "")]
     return [replace(placed, student=student, owner="", id_without_roster="") for placed in found]
 
 

@@ -107,7 +107,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
         flag = {"name": "for a TA to review", "output": "\n".join(review), "output_format": "text"}
         tests.append(flag | {"status": "failed", "visibility": "hidden"})
     extra = {"dev_uas": dev, "test_uas": test, "review": review, "sandboxed": result.sandboxed}
-    is_on = exercises_tagged(course.masters, "challenge")
+    is_on = exercises_tagged(course.source_notebooks, "challenge")
     ranked, uas = ("challenge: test UAS", result.challenge_uas) if is_on else ("dev UAS", dev)
     return {
         "output": "\n".join(lines),
@@ -122,7 +122,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
 def _save_so_far(course: Course, target: Path, done: Mapping[str, NotebookResult]) -> None:
     """This is the result if the run is stopped before its next notebook ends."""
     report = results(course, Result(notebooks=dict(done)))
-    rest = ", ".join(name for name in course.masters if name not in done)
+    rest = ", ".join(name for name in course.source_notebooks if name not in done)
     report["output"] = _UNFINISHED.format(rest) if rest else report["output"]
     write_file(target, _encoded(report | {"extra_data": {"status": "unfinished"}}))
 
@@ -133,16 +133,14 @@ def _report(autograder: Path, target: Path) -> dict[str, Any]:
     user = "nobody" if os.geteuid() == 0 else ""
     handed = unpack(folder_entries(autograder / "submission"), settings.limits.submission_mb)
     assignment, save = replace(course.assignment, user=user), partial(_save_so_far, course, target)
-    result, account = grade_submission(assignment, handed, after_each_notebook=save)
-    if not account.files:
-        return _not_graded(_NO_NOTEBOOK.format(why_no_notebook(account, handed)))
+    result, parsed = grade_submission(assignment, handed, after_each_notebook=save)
+    if not parsed.files:
+        return _not_graded(_NO_NOTEBOOK.format(why_no_notebook(parsed, handed)))
     if result.failure:
         print(f"error: {result.failure}", file=sys.stderr)
         return _not_graded(_OUR_FAULT)
     # These doubts are about their files alone, so they give nothing away.
-    result.notes += [
-        f"Put this right and submit again: {said}" for said in describe(account.review)
-    ]
+    result.notes += [f"Put this right and submit again: {said}" for said in describe(parsed.review)]
     return results(course, result)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from assignment2.exceptions import BadInput
 from grader.course.roster import GROUP, IN_ENGLISH, Aliases, Roster, fold, letters, student_called
-from grader.lms.placed_files import Placed
+from grader.lms.placed_files import PlacedFile
 
 _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)")
 
@@ -15,15 +15,15 @@ def _as_a_folder(name: str) -> str:
     return fold(re.sub(r"[&<>\"`|':\\/]", "", name).replace("_", " "))
 
 
-def place(path: str, lms: str, aliases: Aliases) -> Placed | None:
+def place(path: str, lms: str, aliases: Aliases) -> PlacedFile | None:
     """Place a file without Moodle's worksheet."""
     if not (match := _NAME.search(path)):
         return None
     prefix, name, participant, file = match.groups()
     if not lms:
-        return Placed(participant, file, prefix, owner=fold(name))
+        return PlacedFile(participant, file, prefix, owner=fold(name))
     try:  # a participant's number means nothing outside Moodle's own worksheet
-        return Placed(student_called(name, aliases), file, prefix, owner=participant)
+        return PlacedFile(student_called(name, aliases), file, prefix, owner=participant)
     except BadInput as error:
         raise BadInput(f"{error}, which is not Moodle's worksheet. {IN_ENGLISH}") from None
 
@@ -61,10 +61,12 @@ class Worksheet:
             raise BadInput(f"participant {number} is {called}, and not {name}. {cure}")
         return student
 
-    def owners(self, path: str) -> list[Placed]:
+    def owners(self, path: str) -> list[PlacedFile]:
         if not (match := _NAME.search(path)):
             return []
         prefix, name, number, file = match.groups()
         if members := self._members(name):
-            return [Placed(student, file, prefix, owner=f"{name}_{number}") for student in members]
-        return [Placed(self._participant(name, number), file, prefix, owner=number)]
+            return [
+                PlacedFile(student, file, prefix, owner=f"{name}_{number}") for student in members
+            ]
+        return [PlacedFile(self._participant(name, number), file, prefix, owner=number)]

@@ -36,7 +36,7 @@ def _course(plugin: Any) -> Course:
     return open_course(Path(plugin.config.CourseDirectory.root))
 
 
-class _Step(NotebookExporter):
+class _ConverterStep(NotebookExporter):
     """An exporter that steps in before nbgrader's converter touches this assignment.
 
     Left to itself, a converter deletes its output folder first, and again if anything fails.
@@ -83,7 +83,7 @@ class _Step(NotebookExporter):
         return self.others.from_filename(filename, resources=resources)
 
 
-class Autograde(_Step):
+class Autograde(_ConverterStep):
     """Grades a whole submission when nbgrader asks for the first of its notebooks.
 
     It is asked before the file is parsed, and so also gets notebooks that nbformat would reject.
@@ -110,11 +110,13 @@ class Autograde(_Step):
             if result and result.failure:
                 raise NbGraderException(result.failure)
         # A notebook that the course has dropped may still be in the gradebook.
-        folder = course.folder("autograded" if notebook in course.masters else "submitted", student)
+        folder = course.folder(
+            "autograded" if notebook in course.source_notebooks else "submitted", student
+        )
         return read_text(folder / f"{notebook}.ipynb"), resources | {"output_extension": ".ipynb"}
 
 
-class Release(_Step):
+class Release(_ConverterStep):
     """Runs `grader release`."""
 
     def run(self) -> None:
@@ -123,7 +125,7 @@ class Release(_Step):
         self.converter.set_permissions(NAME, ".")
 
 
-class Feedback(_Step):
+class Feedback(_ConverterStep):
     """Runs `grader feedback`, for the students that nbgrader was asked about."""
 
     for_others = HTMLExporter
@@ -136,7 +138,7 @@ class Feedback(_Step):
         write_feedback(self.course, chosen, asked.student_id == "*" and not any(excluded))
 
 
-class Solution(_Step):
+class Solution(_ConverterStep):
     def run(self) -> None:
         raise Refused("use `grader solutions`: this command would release hidden tests")
 

@@ -11,11 +11,11 @@ from typing import Any
 import yaml
 
 from assignment2.exceptions import BadInput, decode
-from assignment2.notebook.files import Entry
+from assignment2.notebook.files import FileEntry
 from grader.common.times import read_time
 from grader.course.lms_formats import FORMATS
 from grader.course.roster import Roster, fold, student_called
-from grader.lms.placed_files import Placed
+from grader.lms.placed_files import PlacedFile
 
 #: The files at the top of a download that are about the whole class.
 SAKAI_SHEET, _METADATA = "grades.csv", "submission_metadata.yml"
@@ -24,7 +24,7 @@ _ABOUT_THE_CLASS = (SAKAI_SHEET, _METADATA, "index.html")
 _DIGITS = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)-?(\d\d)-?(\d\d)-?(\d\d)(\d{3})?")
 
 
-def format_of(entries: Sequence[Entry]) -> str:
+def format_of(entries: Sequence[FileEntry]) -> str:
     """Name the LMS whose pattern fits at least half of the files and folders at the top, if any."""
     names = [entry.name for entry in entries if entry.name not in _ABOUT_THE_CLASS]
     tops = {name.partition("/")[0] for name in names}
@@ -46,7 +46,7 @@ def _read_time(text: str) -> datetime:
 class PatternDownload:
     """Says whose each file is, and when it was handed in."""
 
-    def __init__(self, lms: str, entries: Sequence[Entry], roster: Roster | None) -> None:
+    def __init__(self, lms: str, entries: Sequence[FileEntry], roster: Roster | None) -> None:
         self.lms, self.format, self.roster = lms, FORMATS[lms], roster
         self.aliases = roster.aliases if roster else None
         self.entries = {entry.name: entry for entry in entries}
@@ -123,7 +123,7 @@ class PatternDownload:
             text = found.groupdict().get("time") or decode(self._bytes(name), name)
         return _read_time(text) if text.strip() else None
 
-    def place(self, path: str) -> list[Placed]:
+    def place(self, path: str) -> list[PlacedFile]:
         """Return a file's owners. One of the LMS's own has none, and a stranger's is an error."""
         if path in _ABOUT_THE_CLASS:
             return []
@@ -135,6 +135,8 @@ class PatternDownload:
         prefix = "" if place is None else found["upload"] + place
         user = found.groupdict().get("user", "")
         return [
-            Placed(student, found["file"], prefix, when=when, owner=user, id_without_roster=other)
+            PlacedFile(
+                student, found["file"], prefix, when=when, owner=user, id_without_roster=other
+            )
             for student, other in owners
         ]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from assignment2.notebook.files import Entry
+from assignment2.notebook.files import FileEntry
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedFile:
     """A file's owner, and what its name in the download says."""
 
     student: str
@@ -25,4 +25,4 @@ class Placed:
 
 
 #: One student's part of a download.
-OwnFiles = list[tuple[Placed, Entry]]
+OwnFiles = list[tuple[PlacedFile, FileEntry]]

@@ -10,14 +10,14 @@ from grader.common.files import write_file
 from grader.common.times import in_zone
 from grader.course import Course
 from grader.lms.canvas_api import CanvasTimes
-from grader.lms.uploads import Batch, as_upload, named
+from grader.lms.uploads import UnpackedUpload, as_upload, named
 from grader.scores.records import load_record
 from grader.submission.archives import folder_entries
 from grader.submission.history import (
     TIMESTAMP,
-    Collected,
-    History,
     Upload,
+    UploadHistory,
+    UploadInfo,
     keep_upload,
     load_history,
     student_files,
@@ -26,7 +26,7 @@ from grader.submission.history import (
 )
 
 
-def _history_so_far(course: Course, student: str) -> History:
+def _history_so_far(course: Course, student: str) -> UploadHistory:
     """What was in submitted/ before there was a history is its first upload."""
     known, folder = load_history(course, student), course.folder("submitted", student)
     if known and known.uploads:
@@ -34,14 +34,14 @@ def _history_so_far(course: Course, student: str) -> History:
             known.applied = {}
         return known
     if not (files := {e.name: e.read() for e in folder_entries(folder) if e.read}):
-        return History()
+        return UploadHistory()
     applied = {name: digest(content) for name, content in files.items()}
-    about = Collected() if known else load_record(course, student).collected
+    about = UploadInfo() if known else load_record(course, student).collected
     with suppress(BadInput):
         about.when = with_its_time(course, student, about).when
     files.pop(TIMESTAMP, None)
     keep_upload(course, student, first := as_upload(course, files, about), files, {})
-    return History(uploads=[first], applied=applied)
+    return UploadHistory(uploads=[first], applied=applied)
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Resubmissions:
 
     course: Course
     student: str
-    history: History
+    history: UploadHistory
 
     @classmethod
     def of(cls, course: Course, student: str) -> "Resubmissions":
@@ -95,7 +95,9 @@ class Resubmissions:
         for each in uploads[place:]:
             each.change = None
 
-    def add(self, batch: Batch, source: tuple[int, str], listed: datetime | None) -> Upload:
+    def add(
+        self, batch: UnpackedUpload, source: tuple[int, str], listed: datetime | None
+    ) -> Upload:
         """Store an upload, and return it. If it is a repeat of an earlier one, return that.
 
         `source` is its `stamp` and `download`. `listed` is the roster's time, which is for the

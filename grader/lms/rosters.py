@@ -11,7 +11,7 @@ from grader.common.files import write_file
 from grader.common.tables import table_bytes
 from grader.course import Course
 from grader.course.roster import DUE, GROUP, TIME, Roster, fold, read_roster, student_called
-from grader.scores.partners import Group
+from grader.scores.partners import PartnerGroup
 
 
 def _meaning(roster: Roster, position: int) -> str:
@@ -98,10 +98,12 @@ def roster_changes(old: Roster, new: Roster, merged: Roster) -> Iterator[str]:
                 yield f"another {what} for {student}: {after or 'none'}, where it was {before}"
 
 
-def group_changes(before: Mapping[str, Group], after: Mapping[str, Group]) -> Iterator[str]:
+def group_changes(
+    before: Mapping[str, PartnerGroup], after: Mapping[str, PartnerGroup]
+) -> Iterator[str]:
     """Yield a line for each student whose partners have changed, once there have been groups."""
 
-    def partners(groups: Mapping[str, Group], student: str) -> str:
+    def partners(groups: Mapping[str, PartnerGroup], student: str) -> str:
         members = groups[student].members if student in groups else ()
         return ", ".join(member for member in members if member != student) or "nobody"
 

@@ -23,7 +23,7 @@ _MEANINGS = {
 
 
 @dataclass
-class Term:
+class TermProgress:
     """The students who are at each stage."""
 
     everyone: Sequence[Standing]
@@ -40,10 +40,10 @@ class Term:
         return [s for s in self.everyone if s.status is status and not s.awaits_grading]
 
 
-def _read_term(course: Course) -> Term:
+def _read_term(course: Course) -> TermProgress:
     with peek_at_store(course) as store:
         stored = StoredClass(store)
-        term = Term([standing_of(stored, student) for student in stored.students], "csv")
+        term = TermProgress([standing_of(stored, student) for student in stored.students], "csv")
     roster = stored.roster
     if roster and roster.lms != "plain":
         term.kind = roster.lms
@@ -69,11 +69,11 @@ def _count(students: Sequence[Standing], label: str, are_named: bool = False) ->
     )
 
 
-def _next_step(course: Course, term: Term, folder: str) -> str:
+def _next_step(course: Course, term: TermProgress, folder: str) -> str:
     export = f"grader export {folder}" + ("" if term.kind == "csv" else f" --format {term.kind}")
     if not course.students():
         collect = f"grader collect {folder} DOWNLOAD --roster SHEET"
-        return collect if course.editions else f"grader release {folder}"
+        return collect if course.handout_versions else f"grader release {folder}"
     if any(s.record.collected.is_half_done for s in term.everyone):
         return f"grader collect {folder} DOWNLOAD, again, since it was interrupted"
     if unplaced.awaiting_an_owner(course):

@@ -18,21 +18,21 @@ from assignment2.notebook.files import (
     digest,
     from_the_notebooks,
 )
-from assignment2.notebook.matching import nearest_master
+from assignment2.notebook.matching import nearest_source_notebook
 from assignment2.notebook.review import ReviewFlag
 from grader.course import NAME, Course
 from grader.course.handout_history import lines_of
 from grader.lms import canvas
 from grader.lms.placed_files import OwnFiles
 from grader.submission.archives import unpack
-from grader.submission.history import TIMESTAMP, Collected, Upload, read_timestamp
+from grader.submission.history import TIMESTAMP, Upload, UploadInfo, read_timestamp
 
 
 @dataclass
-class Batch:
+class UnpackedUpload:
     """The files of one upload, before it has a place in the student's history."""
 
-    about: Collected
+    about: UploadInfo
     #: Each with the name that the student gave it.
     notebooks: list[tuple[str, bytes]] = field(default_factory=list)
     others: dict[str, bytes] = field(default_factory=dict)
@@ -44,7 +44,9 @@ class Batch:
 
 def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
     with suppress(BadInput):
-        return nearest_master(course.masters, file, read_notebook_bytes(file, content))
+        return nearest_source_notebook(
+            course.source_notebooks, file, read_notebook_bytes(file, content)
+        )
     return "", False
 
 
@@ -66,18 +68,18 @@ def _put(files: dict[str, bytes], name: str, content: bytes) -> str:
     return name
 
 
-def _take_the_rest(course: Course, handed: HandedIn, batch: Batch) -> None:
+def _take_the_rest(course: Course, handed: HandedIn, batch: UnpackedUpload) -> None:
     """An archive that could not be opened goes to submitted/, where grading will name the cause."""
     batch.about.faults += [f for f in handed.faults + handed.unread if f not in handed.unopened]
     for fault, content in handed.unopened.items():
         name = _storable(fault.about["file"].rpartition("/")[2])
         batch.unopened[_put(batch.others, name, content)] = fault
     for file, content in handed.rest.items():
-        if not course.given.has_file(content) or not content:
+        if not course.handout_history.has_file(content) or not content:
             _put(batch.others, _storable(from_the_notebooks(handed.notebooks, file)), content)
 
 
-def _take_the_exchanges_files(own: OwnFiles, batch: Batch, is_trusted: bool) -> None:
+def _take_the_exchanges_files(own: OwnFiles, batch: UnpackedUpload, is_trusted: bool) -> None:
     """A student can write what nbgrader's exchange does, so only a TA can vouch for those files."""
     for placed, entry in own:
         name = placed.file.removeprefix(f"{NAME}/")
@@ -91,7 +93,7 @@ def _take_the_exchanges_files(own: OwnFiles, batch: Batch, is_trusted: bool) -> 
                 batch.others[name] = entry.read()
 
 
-def _keep_the_archives(course: Course, own: OwnFiles, batch: Batch) -> None:
+def _keep_the_archives(course: Course, own: OwnFiles, batch: UnpackedUpload) -> None:
     room = course.settings.limits.submission_mb * 2**20
     for placed, entry in own:
         if ARCHIVE.search(placed.file) and entry.read and entry.size <= room:
@@ -102,13 +104,17 @@ def _keep_the_archives(course: Course, own: OwnFiles, batch: Batch) -> None:
 
 def _of_one_time(
     course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
-) -> Iterator[Batch]:
+) -> Iterator[UnpackedUpload]:
     """Yield the notebooks that later attachments replace, if there are any, and then the rest."""
     newest = max((placed for placed, _ in own), key=lambda p: (p.attachment, "_file" in p.prefix))
-    about = Collected(
+    about = UploadInfo(
         **{key: getattr(newest, key) for key in ("prefix", "attachment", "late", "when")}
     )
-    earlier, latest, seen = Batch(Collected(late=newest.late)), Batch(about), dict[object, int]()
+    earlier, latest, seen = (
+        UnpackedUpload(UploadInfo(late=newest.late)),
+        UnpackedUpload(about),
+        dict[object, int](),
+    )
     for attachment in sorted({placed.attachment for placed, _ in own}, reverse=True):
         entries = [replace(e, name=p.file) for p, e in own if p.attachment == attachment]
         handed = unpack(entries, course.settings.limits.submission_mb)
@@ -136,7 +142,9 @@ def _of_one_time(
     yield from [earlier, latest] if earlier.notebooks else [latest]
 
 
-def batches(course: Course, student: str, own: OwnFiles, trusts_timestamps: bool) -> list[Batch]:
+def batches(
+    course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
+) -> list[UnpackedUpload]:
     """Split a student's files into uploads, the oldest first."""
     by_time: dict[datetime | None, OwnFiles] = {}
     for placed, entry in sorted(own, key=lambda pair: str(pair[0].when)):
@@ -145,7 +153,7 @@ def batches(course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
     return [b for part in parts for b in _of_one_time(course, student, part, trusts_timestamps)]
 
 
-def named(course: Course, batch: Batch) -> dict[str, bytes]:
+def named(course: Course, batch: UnpackedUpload) -> dict[str, bytes]:
     """A notebook gets the assignment's name for it, if no other has a claim to that."""
     names, files = [_which(course, *pair)[0] for pair in batch.notebooks], dict[str, bytes]()
     for name, (file, content) in zip(names, batch.notebooks, strict=True):
@@ -162,7 +170,7 @@ def named(course: Course, batch: Batch) -> dict[str, bytes]:
     return files
 
 
-def as_upload(course: Course, files: Mapping[str, bytes], about: Collected) -> Upload:
+def as_upload(course: Course, files: Mapping[str, bytes], about: UploadInfo) -> Upload:
     """Describe an upload. It has no number until `keep_upload` stores it."""
     upload = Upload(number=0, about=about, files={name: digest(c) for name, c in files.items()})
     for file in (file for file in files if "/" not in file and b'"cell_type"' in files[file]):
@@ -170,6 +178,6 @@ def as_upload(course: Course, files: Mapping[str, bytes], about: Collected) -> U
         if is_copy:
             upload.copies[file] = name
             cells = read_notebook_bytes(file, files[file]).cells
-            if lines_of(cell.source for cell in cells) - course.given.lines:
+            if lines_of(cell.source for cell in cells) - course.handout_history.lines:
                 upload.begun.append(file)
     return upload

@@ -19,7 +19,7 @@ from grader.scores.events import MarkEvent, mark_on
 from grader.scores.lateness import LatePolicy
 from grader.scores.marks import lapsed, mark_for
 from grader.scores.partners import groups_in
-from grader.scores.records import Record, load_record
+from grader.scores.records import StudentRecord, load_record
 from grader.submission.history import TIMESTAMP
 from grader.submission.review_messages import describe
 
@@ -31,7 +31,9 @@ def _in_words(percent: float, free_days: int) -> str:
     return f"{percent:g}% off" + (f" and {free_days} free late days used" if free_days else "")
 
 
-def _lateness_in_1_1(course: Course, student: str, record: Record, policy: LatePolicy) -> str:
+def _lateness_in_1_1(
+    course: Course, student: str, record: StudentRecord, policy: LatePolicy
+) -> str:
     """1.1 counted spans of 24 hours to the last upload that changed any file."""
     settings, deadlines, roster = course.settings, policy.deadlines, policy.deadlines.roster
     path = course.folder("submitted", student) / TIMESTAMP

@@ -20,7 +20,7 @@ from grader.course.roster import saved_roster
 from grader.migrations import format_1, release_1_0
 from grader.migrations.format_1 import OldRecord
 from grader.migrations.sentences import SENTENCES
-from grader.scores.partners import Group, groups_in
+from grader.scores.partners import PartnerGroup, groups_in
 from grader.scores.records import handed_in
 from grader.scores.stored_answers import read_submission
 from grader.submission.answers import BLANK
@@ -52,7 +52,7 @@ class NewKeys:
     def __init__(self, course: Course) -> None:
         self.course, self.records = course, format_1.read_records(course)
         self.submission, self.of_answers = cache(self._submission), cache(self._of_answers)
-        self._groups: dict[str, Group] = {}
+        self._groups: dict[str, PartnerGroup] = {}
         with suppress(BadInput):  # a faulty roster is for the command to report, or to replace
             self._groups = groups_in(course, saved_roster(course))
 
@@ -87,11 +87,11 @@ class NewKeys:
         keys, record = dict[tuple[str, str], str](), self.records.get(student, OldRecord())
         if not record.answers:
             return keys
-        account = read_submission(self.course, student, new_copies(record))
+        parsed = read_submission(self.course, student, new_copies(record))
         is_same_work = self.inputs(record.inputs, [student]) == self.submission(student).new
         is_same_work = is_same_work and record.is_graded
         for e in (e for e in self.course.exercises if e.name in record.answers):
-            old, new = record.answers[e.name], account.digests[e.name]
+            old, new = record.answers[e.name], parsed.digests[e.name]
             if e.written:
                 # A blank stays as it is until the next `grader grade`, or an export would change.
                 # But one that a ruling had closed gets a mark of 0, under its new digest.
@@ -101,7 +101,7 @@ class NewKeys:
                 is_same = is_same and (is_same_work or record.is_from_1_0)
             else:
                 is_same = record.is_from_1_0 and (
-                    is_same_work or release_1_0.graded_this_code(self.course, student, e, account)
+                    is_same_work or release_1_0.graded_this_code(self.course, student, e, parsed)
                 )
             if is_same:
                 keys[e.name, old] = new

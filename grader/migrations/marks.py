@@ -60,9 +60,11 @@ def cancelled_by_each_undo(entries: Sequence[Json], keys: NewKeys) -> dict[str, 
 
 
 def as_an_event(old: Json, cancelled: Mapping[str, list[str]], course: Course) -> Json:
-    new = {name: value for name, value in old.items() if name not in ("ticks", "is_outdated")}
+    new = {
+        name: value for name, value in old.items() if name not in ("act", "ticks", "is_outdated")
+    }
     act, ticks = old.get("act", "mark"), old.get("ticks", [])
-    new["act"] = {"follow": "mark", "scheme": "rubric", "leftover": "note"}.get(act, act)
+    new["event_type"] = {"follow": "mark", "scheme": "rubric", "leftover": "note"}.get(act, act)
     new["cancels"] = cancelled.get(old.get("id", ""), [])
     if act == "leftover":
         questions = ", ".join(old.get("chosen", ())) or "nothing"

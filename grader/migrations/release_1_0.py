@@ -16,7 +16,7 @@ from grader.course.source_notebooks import Exercise
 from grader.migrations import format_1
 from grader.migrations.format_1 import Json, OldRecord
 from grader.scores.gradebook import tables_in
-from grader.submission.parsed import Account
+from grader.submission.parsed import ParsedSubmission
 
 VERSION = "1.0.0"
 _LIMITS = """test_seconds training_seconds total_seconds memory_mb processes disk_mb
@@ -39,7 +39,7 @@ def keep_originals(course: Course) -> None:
     """Give the course the masters that 1.0 came with, which `grader upgrade` merges against."""
     if not (path := course.root / originals.FILE).exists():
         path.parent.mkdir(0o770, exist_ok=True)  # it holds the solutions
-        write_file(path, originals.as_originals(originals.published_masters()["1.0"]))
+        write_file(path, originals.as_originals(originals.published_notebooks()["1.0"]))
 
 
 def _points_set_by_hand(course: Course) -> _ByHand:
@@ -99,9 +99,11 @@ def fingerprint(course: Course) -> str:
     """
     library = json.loads(Path(__file__).with_suffix(".json").read_bytes())
     cells, libraries, settings = [], [], course.settings
-    for master in course.masters.values():
-        cells += [(c.id, c["metadata"], c.source if c.is_code else "") for c in master.cells]
-        text, used = "\n".join(cell.source for cell in master.cells), {"checks/core"}
+    for source_notebook in course.source_notebooks.values():
+        cells += [
+            (c.id, c["metadata"], c.source if c.is_code else "") for c in source_notebook.cells
+        ]
+        text, used = "\n".join(cell.source for cell in source_notebook.cells), {"checks/core"}
         for name, imported in library["checks"].items():
             if re.search(rf"assignment2\.checks(\.| import .*\b){name}\b", text):
                 used |= {f"checks/{check}" for check in imported}
@@ -112,17 +114,17 @@ def fingerprint(course: Course) -> str:
     return digest(cells, treebank, libraries, settings.gate, f"Limits({limits})")
 
 
-def graded_this_code(course: Course, student: str, e: Exercise, account: Account) -> bool:
+def graded_this_code(course: Course, student: str, e: Exercise, parsed: ParsedSubmission) -> bool:
     """True if the code that a student has now for an exercise is the code that 1.0 graded.
 
     1.0's digests overlooked indentation, but its pages in autograded/ have the cells themselves.
     """
     with suppress(BadInput):
-        for name in with_needed(e.notebook, course.masters.get):
+        for name in with_needed(e.notebook, course.source_notebooks.get):
             page = read_notebook(course.folder("autograded", student) / f"{name}.ipynb")
             then = {cell.name: cell.source for cell in page.having(Role.ANSWER)}
-            now = {cell.id: cell.source for cell in account.notebooks[name].having(Role.ANSWER)}
-            is_own = e.name in account.scripts[e.notebook].answers
+            now = {cell.id: cell.source for cell in parsed.notebooks[name].having(Role.ANSWER)}
+            is_own = e.name in parsed.scripts[e.notebook].answers
             if any(then.get(cell) != now[cell] for cell in now if cell == e.name or not is_own):
                 return False
         return True

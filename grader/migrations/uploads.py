@@ -14,7 +14,7 @@ from grader.common.times import in_zone
 from grader.course import Course
 from grader.course.roster import Roster, saved_roster
 from grader.migrations.format_1 import Json, parse
-from grader.submission.history import TIMESTAMP, History, history_folder, upload_folder
+from grader.submission.history import TIMESTAMP, UploadHistory, history_folder, upload_folder
 from grader.submission.overlay import time_of_the_submission
 
 
@@ -45,7 +45,7 @@ def with_a_folder_each(course: Course, roster: Roster | None, student: str, old:
             upload | {"number": n, "about": upload["about"] | {"when": upload["when"]}}
             for n, upload in enumerate(old["uploads"], 1)
         ]
-        history = History.model_validate(old | {"format": 2, "uploads": uploads})
+        history = UploadHistory.model_validate(old | {"format": 2, "uploads": uploads})
     except (ValidationError, KeyError, TypeError):
         return old  # it is damaged, and the next command says so
     for upload in history.uploads:

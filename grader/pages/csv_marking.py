@@ -17,10 +17,10 @@ from grader.pages.questions import questions
 from grader.scores.answer_groups import is_for_marking
 from grader.scores.events import QUIZ, QUIZ_MARKS, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
-from grader.scores.override import Stale, commenting, refuse_if_stale, version
+from grader.scores.override import StaleEdit, comment_events, refuse_if_stale, version
 from grader.scores.standings import Standing, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
-from grader.scores.stored_answers import Sheet, load_sheet
+from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 from grader.scores.stored_class import StoredClass
 
 _COLUMNS = ("student_id", "question", "points", "comment")
@@ -44,12 +44,12 @@ def _checksum(points: float | None, comment: str) -> str:
     return f"m{digest(number(points), comment.split())[:8]}"
 
 
-def _text(sheet: Sheet | None, question: str) -> str:
-    if not sheet:
+def _text(stored_answers: StoredAnswers | None, question: str) -> str:
+    if not stored_answers:
         return "[Run `grader grade`, and export again.]"
-    answer = sheet.answers[question]
+    answer = stored_answers.answers[question]
     parts = [answer.text]
-    for extra in (e for key, e in sheet.extras.items() if key in answer.extras or e.pages):
+    for extra in (e for key, e in stored_answers.extras.items() if key in answer.extras or e.pages):
         where = ", ".join(filter(None, [extra.file, extra.place]))
         parts.append(f"[Also handed in: {where}] {extra.text or 'Open it at the desk.'}")
     text = re.sub(
@@ -72,12 +72,12 @@ def export_marks(course: Course, path: Path) -> int:
     everyone, asked = filter(is_for_marking, standings(course)), questions(course)
     rows: dict[str, dict[object, list[str]]] = {e.name: {} for e in course.exercises if e.written}
     for s in everyone:
-        sheet = load_sheet(course, s.student, s.record)
+        stored_answers = load_stored_answers(course, s.student, s.record)
         for e in (e for e in course.exercises if e.written and e.name in s.marks):
             mark, question = s.marks[e.name], asked[e.name]
             seen = f"a{version(course, s, e.name)}-{_checksum(_points(mark), mark.comment)}"
             row = [s.student, e.name, number(_points(mark)), mark.comment, number(e.points)]
-            row += [_text(sheet, e.name), seen, _rubric(e)]
+            row += [_text(stored_answers, e.name), seen, _rubric(e)]
             row += ["", ""] if rows[e.name] else [question.prompt.markdown, question.model.markdown]
             rows[e.name].setdefault((s.group or s.student, s.record.answers[e.name]), row)
     table = [row for own in rows.values() for row in own.values()]
@@ -173,11 +173,11 @@ class _Import:
             if mark.by_hand:
                 self.replaced.append(f"{s.student}, {e.name}: {mark.points:g} -> {points:g}")
         if comment or (seen and has_comments):  # only an exported row can erase one
-            new += commenting(s, e.name, comment, self.marker)
+            new += comment_events(s, e.name, comment, self.marker)
         try:
             if new and seen:
                 refuse_if_stale(self.stored.course, s, e.name, seen[1:])
-        except Stale as error:
+        except StaleEdit as error:
             cure = "Export again to see it, or empty this row's version to overrule that."
             raise BadInput(f"{error} {cure}") from None
         return new

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from assignment2.notebook.notebooks import TEST_SUFFIX
 from grader.course import Course
 from grader.execution.results import NotebookResult
-from grader.scores.records import Record
-from grader.scores.stored_answers import Passage, load_sheet
+from grader.scores.records import StudentRecord
+from grader.scores.stored_answers import ShownText, load_stored_answers
 from grader.submission.student_results import beside
 
 
@@ -17,15 +17,19 @@ class Facts:
     #: What other tests printed, and why any failed.
     lines: list[str] = field(default_factory=list)
     #: By cell. Empty for one with no output.
-    saved: dict[str, list[Passage]] = field(default_factory=dict)
+    saved: dict[str, list[ShownText]] = field(default_factory=dict)
 
 
-def facts_for(course: Course, question: str, student: str, record: Record) -> Facts | None:
+def facts_for(course: Course, question: str, student: str, record: StudentRecord) -> Facts | None:
     """None if the question rests on no run."""
-    ids, facts = beside(course.masters).get(question, []), Facts()
-    if not ids or not record.result or not (sheet := load_sheet(course, student, record)):
+    ids, facts = beside(course.source_notebooks).get(question, []), Facts()
+    if (
+        not ids
+        or not record.result
+        or not (stored_answers := load_stored_answers(course, student, record))
+    ):
         return None
-    facts.saved = {id: sheet.saved[id] for id in ids if id in sheet.saved}
+    facts.saved = {id: stored_answers.saved[id] for id in ids if id in stored_answers.saved}
     for found in record.result.notebooks.values():
         for exercise in (e for e in found.tests if e + TEST_SUFFIX in ids):
             facts.parser = found if found.dev_uas is not None else facts.parser

@@ -22,20 +22,22 @@ from grader.pages.questions import questions
 from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, mark_on
 from grader.scores.marks import Mark, worth_now
 from grader.scores.standings import Standing, Status, out_of, set_by_hand
-from grader.scores.stored_answers import Sheet, load_sheet
+from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 
 
-def _heading(e: Exercise, s: Standing, sheet: Sheet) -> str:
+def _heading(e: Exercise, s: Standing, stored_answers: StoredAnswers) -> str:
     """Return the part of the page that an exercise goes in."""
     mark, tests = s.marks[e.name], s.record.result.tests if s.record.result else {}
-    is_explained = mark.comment or (mark.given and mark.given.reason)
+    is_explained = mark.comment or (mark.mark_event and mark.mark_event.reason)
     is_begun = (
-        sheet.answers[e.name].text if e.written else Kind.NOT_STARTED not in tests[e.name].kinds
+        stored_answers.answers[e.name].text
+        if e.written
+        else Kind.NOT_STARTED not in tests[e.name].kinds
     )
     if mark.unmarked:
         return "unmarked"
     # A marker may have looked for a blank answer in a scan. That is news only if it was required.
-    if not (is_begun or is_explained or mark.points or (mark.given and not e.bonus)):
+    if not (is_begun or is_explained or mark.points or (mark.mark_event and not e.bonus)):
         return "not begun" if e.points and not e.bonus else "left out"
     if mark.points < e.points:
         return "bonus lost" if e.bonus else "lost"
@@ -47,23 +49,33 @@ def _first_marks(course: Course, s: Standing) -> Iterator[tuple[str, Mark]]:
     for e in (e for e in course.exercises if e.name in s.marks):
         mark, answer = s.marks[e.name], s.record.answers[e.name]
         first = mark_on([event for event in s.events if not event.reason], e.name, answer)
-        if first and first.items and mark.given and mark.given.reason and mark.points < e.points:
+        if (
+            first
+            and first.items
+            and mark.mark_event
+            and mark.mark_event.reason
+            and mark.points < e.points
+        ):
             yield e.name, worth_now(first, e)
 
 
 def feedback_page(course: Course, s: Standing) -> str:
     """Return a page that opens with the score and each lost point, and folds the rest away."""
-    sheet = load_sheet(course, s.owner, s.record) if s.auto is not None and not s.hold else None
+    stored_answers = (
+        load_stored_answers(course, s.owner, s.record)
+        if s.auto is not None and not s.hold
+        else None
+    )
     under = defaultdict(list)
     for e in course.exercises:
-        under[_heading(e, s, sheet) if sheet else ""].append(e)
-    said_above = {s.lateness_note} if s.late_penalty and sheet else set()
+        under[_heading(e, s, stored_answers) if stored_answers else ""].append(e)
+    said_above = {s.lateness_note} if s.late_penalty and stored_answers else set()
     said_above |= {f"{e.notebook}.ipynb was not handed in" for e in under["not begun"]}
     return render(
         "feedback.html",
         course,
         s=s,
-        sheet=sheet,
+        stored_answers=stored_answers,
         under=under,
         tests=s.record.result.tests if s.record.result else {},
         questions=questions(course),
@@ -109,7 +121,12 @@ def _page_names(course: Course, submitted: Path) -> list[str]:
     own = sorted(path.stem for path in submitted.glob("*.ipynb"))
     if own and all((submitted / name).is_file() for name in EXCHANGE_FILES):
         return own
-    return [next((n for n in [*course.masters, *own] if n in own), next(iter(course.masters)))]
+    return [
+        next(
+            (n for n in [*course.source_notebooks, *own] if n in own),
+            next(iter(course.source_notebooks)),
+        )
+    ]
 
 
 def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: bool = True) -> int:

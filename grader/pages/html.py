@@ -11,11 +11,11 @@ from grader.common.files import TEMPLATES
 from grader.common.tables import number
 from grader.common.typeset import typeset
 from grader.course import Course
-from grader.course.case_bank import Case, cases_by_text
+from grader.course.case_bank import PersonalCase, cases_by_text
 from grader.scores.standings import shown_name
 
 
-def _case_picture(case: Case, has_answer: bool) -> Markup:
+def _case_picture(case: PersonalCase, has_answer: bool) -> Markup:
     if has_answer and case.shown is not case.right:
         return Markup(draw_tree(case.right, case.shown, ("right", "as they were given it")))
     return Markup(draw_tree(case.shown))

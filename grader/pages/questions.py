@@ -47,10 +47,10 @@ def _text(markdown: str, cell: Cell) -> Text:
     return Text(shown.strip(), tuple(addresses(pictures).items()))
 
 
-def _asked(master: Notebook) -> Iterator[tuple[str, Question]]:
+def _asked(source_notebook: Notebook) -> Iterator[tuple[str, Question]]:
     """An exercise is asked by the last text before its answer or, with no answer, its test."""
     headings, text, seen = dict[int, str](), Cell.new("", "markdown", ""), set()
-    for cell in master.cells:
+    for cell in source_notebook.cells:
         if cell.role is Role.TEXT:
             text = cell
             for hashes, words in _HEADING.findall(re.sub(r"(?s)```.*?```", "", cell.source)):
@@ -67,4 +67,8 @@ def _asked(master: Notebook) -> Iterator[tuple[str, Question]]:
 
 
 def questions(course: Course) -> dict[str, Question]:
-    return {name: asked for master in course.masters.values() for name, asked in _asked(master)}
+    return {
+        name: asked
+        for source_notebook in course.source_notebooks.values()
+        for name, asked in _asked(source_notebook)
+    }

@@ -62,7 +62,7 @@ def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
     Whoever may have answered someone else's cases is left out of the personal exercises.
     """
     wordings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    personal = slots(course.masters)
+    personal = slots(course.source_notebooks)
     for s in graded:
         result = s.record.result or Result()
         tests, has_other_cases = result.tests, _OTHER_CASES & {f.code for f in result.all_review}

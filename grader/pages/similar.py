@@ -36,7 +36,7 @@ def write_similar(course: Course, earlier: Sequence[Course] = ()) -> tuple[int, 
     if everyone.students:
         table = Table(everyone)
         for rank, pair in enumerate(similar_pairs(table)):
-            matches = matches_of(table, pair, course.given.lines)
+            matches = matches_of(table, pair, course.handout_history.lines)
             listed.append((pair, evidence(pair, matches), matches if rank < _PAIRS_SHOWN else []))
     rows = [[pair.student.id, pair.other.id, said] for pair, said, _ in listed]
     content = table_bytes([["student_id", "other", "evidence"], *rows])

@@ -19,7 +19,7 @@ from grader.submission.answers import BLANK
 
 
 @cache
-def handle(student: str) -> str:
+def student_token(student: str) -> str:
     """Return what stands for a student in an address, where their id would say who they are."""
     return digest(student)[:12]
 
@@ -78,13 +78,13 @@ def changes_in(e: Exercise, mark: Mark, marking: Marking) -> list[dict[str, obje
             extra = round(points - e.rubric.earned(selected, e.points), 2)
             changes[0] |= {"items": items, "adjustment": extra}
     if marking.comment != mark.comment.strip():
-        changes.append({"act": EventType.COMMENT, "comment": marking.comment})
+        changes.append({"event_type": EventType.COMMENT, "comment": marking.comment})
     if marking.flag != (mark.flag.comment if mark.flag else ""):
-        changes.append({"act": EventType.FLAG, "comment": marking.flag})
+        changes.append({"event_type": EventType.FLAG, "comment": marking.flag})
     return changes
 
 
-def confirming(
+def marking_events(
     e: Exercise, group: AnswerGroup, marking: Marking, marker: Marker, is_a_regrade: bool
 ) -> list[MarkEvent]:
     """Build the events for what a marking changes. A regrade is an override, with a reason."""
@@ -108,7 +108,7 @@ class LiveClass:
         self.store, self.course, self.stored = store, store.course, StoredClass(store)
         self.questions = {e.name: e for e in self.course.exercises if e.written}
         self.standings: dict[str, Standing] = {}
-        self.by_handle: dict[str, str] = {}
+        self.by_token: dict[str, str] = {}
         self._groups: dict[str, list[AnswerGroup]] = {}
         self._catch_up(())  # the first time takes seconds, so it keeps nobody waiting on the lock
 
@@ -121,7 +121,7 @@ class LiveClass:
             self.standings = {
                 s: kept.get(s) or standing_of(self.stored, s) for s in self.stored.students
             }
-            self.by_handle |= {handle(s): s for s in self.standings.keys() - kept.keys()}
+            self.by_token |= {student_token(s): s for s in self.standings.keys() - kept.keys()}
 
     @contextmanager
     def locked(self, reread: Iterable[str] = ()) -> Iterator[None]:
@@ -132,7 +132,7 @@ class LiveClass:
 
     def alone(self, question: str, s: Standing) -> AnswerGroup:
         """Return a group of one student, whose key their partners have too."""
-        whose = handle(self.store.with_partners(s.student)[0])
+        whose = student_token(self.store.with_partners(s.student)[0])
         return AnswerGroup(f"{s.record.answers[question]}/{whose}", s.marks[question], [s])
 
     def groups(self, question: str) -> list[AnswerGroup]:

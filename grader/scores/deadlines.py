@@ -11,7 +11,7 @@ from grader.common import times
 from grader.common.files import write_file
 from grader.course import Course
 from grader.course.roster import Roster, saved_roster
-from grader.course.settings import Settings
+from grader.course.settings import CourseSettings
 from grader.scores.extensions import Allowance, read_allowances
 
 #: Each student's due date, as Canvas last gave it.
@@ -75,7 +75,7 @@ def count_of_days(count: float, kind: str = "") -> str:
     return f"{count:g} {kind}day{'' if count == 1 else 's'}"
 
 
-def policy_in_words(settings: Settings) -> str:
+def policy_in_words(settings: CourseSettings) -> str:
     """The due date and the late policy, for students. Empty if there is no due date."""
     if not (due := settings.due):
         return ""

@@ -60,7 +60,7 @@ class MarkEvent(BaseModel):
     format: Literal[2] = 2
     id: str = Field(default_factory=lambda: uuid4().hex)
     student: str
-    act: EventType = EventType.MARK
+    event_type: EventType = EventType.MARK
     #: Its subject: an exercise, a notebook, `total`, `review` and so on.
     what: str
     #: For an exercise, the digest of the answer that it is about.
@@ -120,14 +120,16 @@ def in_force(events: Sequence[MarkEvent], what: str, answer: str = "") -> list[M
     """Return the events on one subject and answer that have not been cancelled, in order."""
     own = [event for event in events if event.what == what]
     cancelled = {id for event in own for id in event.cancels}
-    own = [event for event in own if event.answer == answer and event.act is not EventType.UNDO]
+    own = [
+        event for event in own if event.answer == answer and event.event_type is not EventType.UNDO
+    ]
     return [event for event in own if event.id not in cancelled]
 
 
-def last_of(events: Sequence[MarkEvent], act: EventType) -> MarkEvent | None:
+def last_of(events: Sequence[MarkEvent], event_type: EventType) -> MarkEvent | None:
     """Return the last event of a type, unless it is one that empties a mark, comment or flag."""
-    last = next((event for event in reversed(events) if event.act is act), None)
-    if last and act is EventType.MARK:
+    last = next((event for event in reversed(events) if event.event_type is event_type), None)
+    if last and event_type is EventType.MARK:
         return None if last.points is None else last
     return last if last and (last.comment or last.reason) else None
 
@@ -139,5 +141,5 @@ def mark_on(events: Sequence[MarkEvent], what: str, answer: str = "") -> MarkEve
 def chosen_copies(events: Sequence[MarkEvent], inputs: str) -> dict[str, str]:
     """Return the file that a TA chose for each notebook. That lapses when any notebook changes."""
     notebooks = inputs.partition("+")[0]
-    choices = (event for event in events if event.act is EventType.COPY)
+    choices = (event for event in events if event.event_type is EventType.COPY)
     return {e.what: e.chosen[0] for e in choices if e.inputs.partition("+")[0] == notebooks}

@@ -17,7 +17,7 @@ from grader.course.source_notebooks import Exercise
 from grader.scores.events import EventType, MarkEvent, in_force, last_of
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
 from grader.scores.marks import mark_for, tested, worth_now
-from grader.scores.records import Record
+from grader.scores.records import StudentRecord
 from grader.submission.answers import BLANK
 
 _WATCHED = {"grade": "manual_score, extra_credit", "comment": "manual_comment"}
@@ -107,7 +107,9 @@ class _Field(NamedTuple):
         return ((self.auto or 0) if score is None else score) + (extra or 0)
 
 
-def _fields(db: sqlite3.Connection, course: Course, student: str, record: Record) -> list[_Field]:
+def _fields(
+    db: sqlite3.Connection, course: Course, student: str, record: StudentRecord
+) -> list[_Field]:
     exercises, fields = {(e.notebook, e.cell): e for e in course.exercises}, []
     for row in db.execute(_FIELDS, {"name": NAME, "student": student}):
         grade, comment, cell_id, notebook, cell, most, is_code, auto, needs_a_ta = row[:9]
@@ -151,7 +153,7 @@ def typed_events(
     db: sqlite3.Connection,
     course: Course,
     student: str,
-    record: Record,
+    record: StudentRecord,
     events: Sequence[MarkEvent],
 ) -> Iterator[MarkEvent]:
     """Yield an event for each field that is not as we left it."""
@@ -160,22 +162,22 @@ def typed_events(
         if not answer or field.contents == field.written:
             continue
         own = in_force(events, field.what, answer)
-        given, remark = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
+        mark_event, comment_event = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
         event = partial(MarkEvent, student=student, what=field.what, answer=answer, by="Formgrader")
         # A field that we never wrote may be from an old backup, so it replaces no event.
-        is_changed = field.contents[:2] != before[:2] and (field.written or not given)
-        standing = given and given.scaled(out_of)
-        if given and field.exercise:
-            standing = worth_now(given, replace(field.exercise, points=out_of)).points
+        is_changed = field.contents[:2] != before[:2] and (field.written or not mark_event)
+        standing = mark_event and mark_event.scaled(out_of)
+        if mark_event and field.exercise:
+            standing = worth_now(mark_event, replace(field.exercise, points=out_of)).points
         if is_changed and field.points != standing:
             yield event(points=field.points, out_of=out_of)
         comment = field.contents.comment or ""
-        if comment != (before.comment or "") and (field.written or not remark):
-            yield event(act=EventType.COMMENT, comment=comment)
+        if comment != (before.comment or "") and (field.written or not comment_event):
+            yield event(event_type=EventType.COMMENT, comment=comment)
         _remember(db, student, field)
 
 
-def _with_its_mark(field: _Field, record: Record, events: Sequence[MarkEvent]) -> _Field:
+def _with_its_mark(field: _Field, record: StudentRecord, events: Sequence[MarkEvent]) -> _Field:
     assert field.exercise and record.result
     e, answer = replace(field.exercise, points=field.shown.out_of), field.shown.answer
     mark, is_failed = mark_for(events, record, e, answer), bool(record.result.failure)
@@ -216,7 +218,7 @@ def write(
     db: sqlite3.Connection,
     course: Course,
     student: str,
-    record: Record,
+    record: StudentRecord,
     events: Sequence[MarkEvent],
     is_redrawn: bool,
 ) -> None:

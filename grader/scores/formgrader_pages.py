@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks
 from grader.common.typeset import pieces
 from grader.course.regions import split_region
 from grader.course.source_notebooks import as_files, shown_in
 from grader.execution.results import Result
-from grader.submission.answers import Written
-from grader.submission.extras import Extra, Style
-from grader.submission.parsed import Account
+from grader.submission.answers import WrittenAnswer
+from grader.submission.extras import ExtraMaterial, Style
+from grader.submission.parsed import ParsedSubmission
 from grader.submission.pictures import Picture, embed, only_attached
 from grader.submission.review_messages import describe
 
@@ -79,7 +79,7 @@ def _rubric(model: Cell) -> Cell:
     return _showing(_note(f"rubric-{model.id}", ""), only_attached(quoted), pictures)
 
 
-def _file_of(extra: Extra) -> tuple[str, bytes] | None:
+def _file_of(extra: ExtraMaterial) -> tuple[str, bytes] | None:
     """Return the path and content of a copy to open, for a file or a text too long to show."""
     if not extra.content and len(extra.text) <= _LONGEST:
         return None
@@ -89,7 +89,7 @@ def _file_of(extra: Extra) -> tuple[str, bytes] | None:
     return path, extra.content or extra.text.encode()
 
 
-def _extras(extras: Sequence[Extra]) -> Iterator[Cell]:
+def _extras(extras: Sequence[ExtraMaterial]) -> Iterator[Cell]:
     for extra in extras:
         id, file, text = f"extra-{extra.digest}", _file_of(extra), extra.text[:_LONGEST]
         where = as_text(", ".join(filter(None, [extra.file, extra.place]))).replace("\n", " ")
@@ -103,7 +103,7 @@ def _extras(extras: Sequence[Extra]) -> Iterator[Cell]:
             yield _note(id, f"<pre>{html.escape(text)}</pre>")
 
 
-def _answer(cell: Cell, answer: Written, earlier: str) -> Iterator[Cell]:
+def _answer(cell: Cell, answer: WrittenAnswer, earlier: str) -> Iterator[Cell]:
     yield _showing(cell, as_text(answer.text) or "*No answer here.*", answer.pictures)
     said = [f"{as_text(earlier[0].upper() + earlier[1:])}."] if earlier else []
     if answer.extras:
@@ -113,13 +113,17 @@ def _answer(cell: Cell, answer: Written, earlier: str) -> Iterator[Cell]:
 
 
 def _page(
-    name: str, master: Notebook, result: Result, account: Account, earlier: Mapping[str, str]
+    name: str,
+    source_notebook: Notebook,
+    result: Result,
+    parsed: ParsedSubmission,
+    earlier: Mapping[str, str],
 ) -> Notebook:
     models, rebuilt = (
-        {cell.id: cell for cell in master.having(Role.WRITTEN)},
-        account.notebooks[name],
+        {cell.id: cell for cell in source_notebook.having(Role.WRITTEN)},
+        parsed.notebooks[name],
     )
-    cells = [_note("bonus-help", _BONUS_HELP)] if master.bonus else []
+    cells = [_note("bonus-help", _BONUS_HELP)] if source_notebook.bonus else []
     if causes := "".join(f"<li>{html.escape(c)}</li>" for c in describe(result.all_review)):
         sent = "**Grading sent this submission to review.** `grader mark` has the decision."
         cells.append(_note("review", f"{sent}\n\n<ul>{' '.join(causes.split())}</ul>"))
@@ -128,23 +132,26 @@ def _page(
             said = [result.tests[cell.exercise].diagnosis or "✓ passed", earlier.get(cell.exercise)]
             cells.append(_printing(cell, "\n".join(filter(None, said))))
         elif cell.role is Role.WRITTEN:
-            cells += _answer(cell, account.written[cell.id], earlier.get(cell.id, ""))
+            cells += _answer(cell, parsed.written[cell.id], earlier.get(cell.id, ""))
             cells.append(_rubric(models[cell.id]))
         elif cell.get("attachments"):
             text, pictures = embed(cell.source, shown_in(cell.source, cell.attachments), {})
             cells.append(_showing(cell, only_attached(text), pictures))
         elif cell.role is not Role.DEMO:
             cells.append(cell)
-    beside = (extra for question in models for extra in account.written[question].extras)
-    if models and (extras := {extra.digest: extra for extra in (*beside, *account.extras)}):
+    beside = (extra for question in models for extra in parsed.written[question].extras)
+    if models and (extras := {extra.digest: extra for extra in (*beside, *parsed.extras)}):
         cells.append(_note(_EXTRAS, f'<a id="{_EXTRAS}"></a>\n\n## What else they handed in'))
         cells += _extras([*extras.values()])
     return rebuilt | {"cells": [*cells, _note("style", _STYLE)]}
 
 
 def marking_files(
-    masters: Masters, account: Account, result: Result, earlier: Mapping[str, str]
+    source_notebooks: SourceNotebooks,
+    parsed: ParsedSubmission,
+    result: Result,
+    earlier: Mapping[str, str],
 ) -> dict[str, bytes]:
     """Return Formgrader's pages and the files that they link. `earlier` describes older marks."""
-    pages = {name: _page(name, m, result, account, earlier) for name, m in masters.items()}
-    return as_files(pages) | dict(filter(None, map(_file_of, account.extras)))
+    pages = {name: _page(name, m, result, parsed, earlier) for name, m in source_notebooks.items()}
+    return as_files(pages) | dict(filter(None, map(_file_of, parsed.extras)))

@@ -98,13 +98,13 @@ def _sync(book: api.Gradebook, course: Course) -> None:
     except api.MissingEntry:
         assignment = book.add_assignment(NAME, duedate=course.settings.due)
     known = {notebook.name for notebook in assignment.notebooks}
-    for old in [n for n in assignment.notebooks if n.name not in course.masters]:
+    for old in [n for n in assignment.notebooks if n.name not in course.source_notebooks]:
         for cell in old.grade_cells:
             cell.max_score = 0
         if not old.num_submissions:
             book.remove_notebook(old.name, NAME)
-    for name, master in course.masters.items():
-        kernel = json.dumps(to_node(master).metadata.kernelspec)
+    for name, source_notebook in course.source_notebooks.items():
+        kernel = json.dumps(to_node(source_notebook).metadata.kernelspec)
         notebook = book.update_or_create_notebook(name, NAME, kernelspec=kernel)
         graded = {cell.name: cell for cell in notebook.grade_cells}
         for e in (e for e in course.exercises if e.notebook == name):
@@ -115,10 +115,12 @@ def _sync(book: api.Gradebook, course: Course) -> None:
             cell.cell_type = "markdown" if e.written else "code"
         for cell in graded.values():
             cell.max_score = 0
-        answers = {cell.id for cell in master.having(Role.ANSWER, Role.WRITTEN)}
+        answers = {cell.id for cell in source_notebook.having(Role.ANSWER, Role.WRITTEN)}
         for new in answers - {cell.name for cell in notebook.solution_cells}:
             book.db.add(api.SolutionCell(name=new, notebook=notebook))
-    if course.masters.keys() - known:  # `nbgrader autograde` expects every student to have each
+    if (
+        course.source_notebooks.keys() - known
+    ):  # `nbgrader autograde` expects every student to have each
         book.db.execute(text(f"{ADD_NOTEBOOKS} where assignment_id = :id"), {"id": assignment.id})
     book.db.commit()
 

@@ -16,7 +16,7 @@ from assignment2.notebook.review import ReviewFlag, flag
 from grader.common import times
 from grader.course import Course
 from grader.scores.deadlines import Deadlines, count_of_days, latest
-from grader.submission.history import Collected, with_its_time
+from grader.submission.history import UploadInfo, with_its_time
 
 #: The units of a Moodle status such as "Submitted for grading - 1 day 3 hours late", in seconds.
 _UNITS = {"day": 86400, "hour": 3600, "min": 60, "sec": 1}
@@ -33,7 +33,7 @@ class Lateness(NamedTuple):
     flag: ReviewFlag | None = None
 
 
-def submitted_at(course: Course, student: str, about: Collected) -> datetime | None:
+def submitted_at(course: Course, student: str, about: UploadInfo) -> datetime | None:
     """Return the time that counts, in the course's zone."""
     when = with_its_time(course, student, about).when
     return when and times.in_zone(when, course.settings.zone)
@@ -74,7 +74,7 @@ class LatePolicy:
         spent = f", with {count_of_days(used, 'free late ')} used" if used else ""
         return Lateness(percent, used, f"{count_of_days(days)} late{spent}: {percent:g}% off")
 
-    def _status(self, about: Collected, when: datetime) -> str:
+    def _status(self, about: UploadInfo, when: datetime) -> str:
         """Return the LMS's own verdict on an upload. Empty if it has given none."""
         roster = self.deadlines.roster
         if about.attachment:
@@ -85,27 +85,27 @@ class LatePolicy:
         return status if listed and abs(times.in_zone(listed, when.tzinfo) - when) < _MINUTE else ""
 
     def _other_readings(
-        self, about: Collected, when: datetime, due: datetime
+        self, about: UploadInfo, when: datetime, due: datetime
     ) -> Iterator[tuple[datetime, datetime, ReviewFlag]]:
         """Yield (time, deadline, the flag to raise) for each other way to read the evidence."""
         deadlines, ours = self.deadlines, times.in_zone(when, due.tzinfo)
         if (status := self._status(about, ours)) and (theirs := deadlines.in_the_lms(self.owner)):
             dues = [deadlines.extension(s) or deadlines.in_the_lms(s) for s in self.partners]
             said = {"status": status, "time": times.in_words(ours), "due": times.in_words(due)}
-            doubt = flag("lms-disagrees", **said)
-            yield _as_the_lms_has_it(ours, theirs, status), latest(dues) or due, doubt
+            review_flag = flag("lms-disagrees", **said)
+            yield _as_the_lms_has_it(ours, theirs, status), latest(dues) or due, review_flag
         if not deadlines.settings.timezone and (base := deadlines.settings.due):
             is_wall_clock = due.utcoffset() == base.utcoffset()
             for zone in times.zones_like(base.replace(tzinfo=None), base.utcoffset()):
                 there = due.replace(tzinfo=zone) if is_wall_clock else due.astimezone(zone)
                 yield when, there, flag("clocks-may-have-changed")
 
-    def _of_one_upload(self, about: Collected, due: datetime) -> Lateness:
+    def _of_one_upload(self, about: UploadInfo, due: datetime) -> Lateness:
         if about.when:
             ours = self._penalty(about.when, due)
-            for when, deadline, doubt in self._other_readings(about, about.when, due):
+            for when, deadline, review_flag in self._other_readings(about, about.when, due):
                 if self._penalty(when, deadline)[:2] != ours[:2]:
-                    return Lateness(flag=doubt)
+                    return Lateness(flag=review_flag)
             return ours
         can_cost = any(self._penalty(due + timedelta(400), due)[:2])
         if about.late and can_cost:
@@ -119,7 +119,7 @@ class LatePolicy:
         return Lateness(note="no submission time is known, so there is no late penalty")
 
     def lateness(
-        self, course: Course, student: str, about: Collected, days_by_hand: float | None = None
+        self, course: Course, student: str, about: UploadInfo, days_by_hand: float | None = None
     ) -> Lateness:
         """Work out the penalty for `student`'s folder, of which the LMS has said `about`.
 

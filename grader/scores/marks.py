@@ -10,7 +10,7 @@ from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.course.source_notebooks import Exercise
 from grader.scores.events import DAYS_LATE, EventType, MarkEvent, in_force, last_of
-from grader.scores.records import Record
+from grader.scores.records import StudentRecord
 from grader.submission.answers import BLANK
 
 
@@ -25,8 +25,8 @@ class Mark:
     selected: frozenset[str] | None = None
     adjustment: float = 0
     #: The events that the points and the comment come from, and a marker's open flag.
-    given: MarkEvent | None = field(default=None, compare=False, repr=False)
-    remark: MarkEvent | None = field(default=None, compare=False, repr=False)
+    mark_event: MarkEvent | None = field(default=None, compare=False, repr=False)
+    comment_event: MarkEvent | None = field(default=None, compare=False, repr=False)
     flag: MarkEvent | None = field(default=None, compare=False, repr=False)
     #: It is marked together with identical answers, since nothing sets this student's apart.
     is_shared: bool = field(default=False, compare=False, repr=False)
@@ -51,54 +51,57 @@ def open_flag(events: Sequence[MarkEvent], what: str, answer: str) -> MarkEvent 
     return None if flag and any(as_review_flag(flag) in e.cleared for e in since) else flag
 
 
-def tested(record: Record, exercise: Exercise) -> float:
+def tested(record: StudentRecord, exercise: Exercise) -> float:
     """Return the points that the autograder gave."""
     notebook = record.result.notebooks.get(exercise.notebook) if record.result else None
     test = notebook.tests.get(exercise.name) if notebook else None
     return round(test.share * exercise.points, 2) if test else 0.0
 
 
-def worth_now(given: MarkEvent, exercise: Exercise) -> Mark:
+def worth_now(mark_event: MarkEvent, exercise: Exercise) -> Mark:
     """Return what a mark comes to under today's points and rubric.
 
     It awaits a TA again if a selected item has gone, or if full marks need an item that is new.
     """
     rubric, most = exercise.rubric, exercise.points
-    points = given.scaled(most) or 0.0
-    if not given.items:
+    points = mark_event.scaled(most) or 0.0
+    if not mark_event.items:
         return Mark(points, by_hand=True)
-    then, now = ({item.id: item.points for item in own} for own in (given.items, rubric.items))
-    selected = frozenset(item.id for item in given.items if item.is_selected)
+    then, now = ({item.id: item.points for item in own} for own in (mark_event.items, rubric.items))
+    selected = frozenset(item.id for item in mark_event.items if item.is_selected)
     is_complete = rubric.full_marks(then) >= min(rubric.full_marks(), rubric.out_of)
     is_decided = is_complete and selected <= now.keys()
-    adjustment = round(given.adjustment * most / (given.out_of or 1), 2)
+    adjustment = round(mark_event.adjustment * most / (mark_event.out_of or 1), 2)
     if is_decided and now != then:
         points = round(min(max(rubric.earned(selected, most) + adjustment, 0), most), 2)
     return Mark(points, not is_decided, True, selected=selected, adjustment=adjustment)
 
 
-def mark_for(events: Sequence[MarkEvent], record: Record, exercise: Exercise, answer: str) -> Mark:
+def mark_for(
+    events: Sequence[MarkEvent], record: StudentRecord, exercise: Exercise, answer: str
+) -> Mark:
     is_answered = exercise.written and answer != BLANK
     may_share = is_answered and not record.has_scans
     untouched = Mark(tested(record, exercise), is_answered, is_shared=may_share)
     if not (own := in_force(events, exercise.name, answer)):
         return untouched
-    given, remark = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
+    mark_event, comment_event = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
     flag = open_flag(events, exercise.name, answer)
     return replace(
-        worth_now(given, exercise) if given else untouched,
-        comment=remark.comment if remark else "",
-        given=given,
-        remark=remark,
+        worth_now(mark_event, exercise) if mark_event else untouched,
+        comment=comment_event.comment if comment_event else "",
+        mark_event=mark_event,
+        comment_event=comment_event,
         flag=flag,
-        is_shared=may_share and all(each.is_shared for each in (given, remark, flag) if each),
+        is_shared=may_share
+        and all(each.is_shared for each in (mark_event, comment_event, flag) if each),
     )
 
 
-def marks_of(course: Course, record: Record, events: Sequence[MarkEvent]) -> dict[str, Mark]:
+def marks_of(course: Course, record: StudentRecord, events: Sequence[MarkEvent]) -> dict[str, Mark]:
     about = defaultdict(list)
     for event in events:
-        for what in record.answers if event.act is EventType.REVIEW else [event.what]:
+        for what in record.answers if event.event_type is EventType.REVIEW else [event.what]:
             about[what].append(event)
     graded = (exercise for exercise in course.exercises if exercise.name in record.answers)
     return {e.name: mark_for(about[e.name], record, e, record.answers[e.name]) for e in graded}
@@ -107,15 +110,15 @@ def marks_of(course: Course, record: Record, events: Sequence[MarkEvent]) -> dic
 def earlier_mark(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> Mark | None:
     """Return the mark or comment that the last of a student's other answers was given."""
     others = (e.answer for e in reversed(events) if e.what == exercise.name and e.answer != answer)
-    marks = (mark_for(events, Record(), exercise, other) for other in others if other)
-    return next((mark for mark in marks if mark.given or mark.remark), None)
+    marks = (mark_for(events, StudentRecord(), exercise, other) for other in others if other)
+    return next((mark for mark in marks if mark.mark_event or mark.comment_event), None)
 
 
 def describe_earlier(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> str:
     """Say what `earlier_mark` finds. Empty if it finds nothing."""
     if not (mark := earlier_mark(events, exercise, answer)):
         return ""
-    said = [f"{mark.points:g} of {exercise.points:g}"] if mark.given else []
+    said = [f"{mark.points:g} of {exercise.points:g}"] if mark.mark_event else []
     said += [f"the comment “{mark.comment}”"] if mark.comment else []
     return f"an earlier answer to {exercise.name} was given {' and '.join(said)}"
 
@@ -126,14 +129,14 @@ def lapsed(events: Sequence[MarkEvent], e: Exercise, answer: str, mark: Mark) ->
     A new written answer is marked anyway, so that is flagged only if it ends an override.
     """
     old = earlier_mark(events, e, answer)
-    if not old or not old.given or (mark.given and not mark.given.is_shared):
+    if not old or not old.mark_event or (mark.mark_event and not mark.mark_event.is_shared):
         return None
-    is_an_override, is_for_a_marker = bool(old.given.reason), mark.unmarked or mark.by_hand
+    is_an_override, is_for_a_marker = bool(old.mark_event.reason), mark.unmarked or mark.by_hand
     if (is_for_a_marker and not is_an_override) or (mark.points, mark.unmarked) == (
         old.points,
         False,
     ):
         return None
     return review.flag(
-        "mark-lapsed", exercise=e.name, marker=old.given.who, given=f"{old.points:g}"
+        "mark-lapsed", exercise=e.name, marker=old.mark_event.who, given=f"{old.points:g}"
     )

@@ -29,7 +29,7 @@ from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 
 
-class Stale(BadInput):
+class StaleEdit(BadInput):
     """A decision was made on a page, or in a file, that is out of date."""
 
 
@@ -54,7 +54,9 @@ def version(course: Course, s: Standing, what: str) -> str:
 def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
     """Raise unless `seen` is still the version of a subject. Every way of marking calls this."""
     if seen != version(course, s, what):
-        raise Stale(f"the answer, the rubric or the mark of {what} has changed since you saw it.")
+        raise StaleEdit(
+            f"the answer, the rubric or the mark of {what} has changed since you saw it."
+        )
 
 
 def required(reason: str) -> str:
@@ -63,9 +65,12 @@ def required(reason: str) -> str:
     return reason
 
 
-def _is_a_repeat(s: Standing, what: str, act: EventType, reason: str) -> bool:
+def _is_a_repeat(s: Standing, what: str, event_type: EventType, reason: str) -> bool:
     last = _last_event(s, what)
-    return bool(last and (last.act, last.reason, last.inputs) == (act, required(reason), s.inputs))
+    return bool(
+        last
+        and (last.event_type, last.reason, last.inputs) == (event_type, required(reason), s.inputs)
+    )
 
 
 def _event(s: Standing, reason: str, marker: Marker, **fields: object) -> MarkEvent:
@@ -74,13 +79,15 @@ def _event(s: Standing, reason: str, marker: Marker, **fields: object) -> MarkEv
     )
 
 
-def settling(
+def clear_review_events(
     s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker
 ) -> list[MarkEvent]:
     """Build the event that settles review flags. A hold, or a doubt about lateness, stays."""
     cleared = [each for each in flags if each != s.lateness_flag and each.code != "held"]
     if cleared:
-        return [_event(s, reason, marker, act=EventType.REVIEW, what="review", cleared=cleared)]
+        return [
+            _event(s, reason, marker, event_type=EventType.REVIEW, what="review", cleared=cleared)
+        ]
     if _is_a_repeat(s, "review", EventType.REVIEW, reason):
         return []
     if s.lateness_flag:
@@ -90,21 +97,23 @@ def settling(
     raise BadInput(f"{s.student} has no review to clear; the status is {s.status}")
 
 
-def holding(s: Standing, reason: str, marker: Marker) -> list[MarkEvent]:
+def hold_events(s: Standing, reason: str, marker: Marker) -> list[MarkEvent]:
     """Build the event that keeps a student's score out of every export."""
     if s.hold and s.hold.reason == reason:
         return []
-    return [_event(s, reason, marker, act=EventType.HOLD, what=HOLD)]
+    return [_event(s, reason, marker, event_type=EventType.HOLD, what=HOLD)]
 
 
-def choosing(stored: StoredClass, s: Standing, reason: str, marker: Marker) -> list[MarkEvent]:
+def choose_partner_events(
+    stored: StoredClass, s: Standing, reason: str, marker: Marker
+) -> list[MarkEvent]:
     """Build the events that make this student's submission count for their partners too."""
     members = s.group.members if s.group else ()
     inputs = {each: stored.inputs(each) for each in members if each in stored.submitted}
     if s.student not in inputs:
         raise BadInput(f"{s.student} has {'handed nothing in' if s.group else 'no partner'}")
-    made = {e.student: (e.inputs, e.chosen) for e in s.events if e.act is EventType.PARTNER}
-    about = {"act": EventType.PARTNER, "what": "partners", "chosen": [s.student]}
+    made = {e.student: (e.inputs, e.chosen) for e in s.events if e.event_type is EventType.PARTNER}
+    about = {"event_type": EventType.PARTNER, "what": "partners", "chosen": [s.student]}
     return [
         _event(s, reason, marker, student=each, inputs=inputs[each], **about)
         for each in inputs
@@ -123,14 +132,14 @@ def _standing_mark(course: Course, s: Standing, what: str) -> MarkEvent | None:
         raise BadInput(f"cannot override {what}. Choose from: {choices}")
     if s.auto is None:
         raise BadInput(f"{s.student} has no graded exercises. Regrade, or override total.")
-    return s.marks[what].given
+    return s.marks[what].mark_event
 
 
-def setting(
+def override_events(
     course: Course, s: Standing, what: str, points: float, reason: str, marker: Marker
 ) -> list[MarkEvent]:
     """Build the event that sets an exercise, `total`, `late_penalty`, `days_late` or `quiz`."""
-    given = _standing_mark(course, s, what)
+    mark_event = _standing_mark(course, s, what)
     event = _event(s, reason, marker, what=what, points=points)
     if what in WHOLE:
         most, event.out_of = course.max_with_bonus, out_of(course, what)
@@ -148,28 +157,38 @@ def setting(
     same = {"points", "out_of", "reason", "answer" if event.answer else "inputs"}
     return (
         []
-        if given and given.model_dump(include=same) == event.model_dump(include=same)
+        if mark_event and mark_event.model_dump(include=same) == event.model_dump(include=same)
         else [event]
     )
 
 
-def undoing(course: Course, s: Standing, what: str, reason: str, marker: Marker) -> list[MarkEvent]:
+def undo_events(
+    course: Course, s: Standing, what: str, reason: str, marker: Marker
+) -> list[MarkEvent]:
     """Build the event that releases a hold, or takes back the override that stands, if any."""
     if what == HOLD:
         undone = in_force(s.events, HOLD)
     else:
-        undone = [given] if (given := _standing_mark(course, s, what)) and given.reason else []
+        undone = (
+            [mark_event]
+            if (mark_event := _standing_mark(course, s, what)) and mark_event.reason
+            else []
+        )
     if _is_a_repeat(s, what, EventType.UNDO, reason) or not undone:
         return []
     about = {"student": undone[0].student, "what": what, "answer": undone[0].answer}
-    return [_event(s, reason, marker, act=EventType.UNDO, cancels=[e.id for e in undone], **about)]
+    return [
+        _event(
+            s, reason, marker, event_type=EventType.UNDO, cancels=[e.id for e in undone], **about
+        )
+    ]
 
 
-def commenting(s: Standing, what: str, comment: str, marker: Marker) -> list[MarkEvent]:
+def comment_events(s: Standing, what: str, comment: str, marker: Marker) -> list[MarkEvent]:
     if comment.split() == s.marks[what].comment.split():
         return []
     about = {"student": s.owner, "what": what, "answer": s.record.answers[what]}
-    return [marker.event(act=EventType.COMMENT, comment=comment, **about)]
+    return [marker.event(event_type=EventType.COMMENT, comment=comment, **about)]
 
 
 def override(
@@ -184,15 +203,15 @@ def override(
     with open_store(course) as store, store.locked():
         s = standing_of(stored := StoredClass(store), student)
         if what == "review":
-            events = settling(s, s.reasons, reason, marker)
+            events = clear_review_events(s, s.reasons, reason, marker)
         elif what == "partners":
-            events = choosing(stored, s, reason, marker)
+            events = choose_partner_events(stored, s, reason, marker)
         elif what == HOLD:
-            events = holding(s, reason, marker)
+            events = hold_events(s, reason, marker)
         elif points is None:
-            events = undoing(course, s, HOLD if what == "release" else what, reason, marker)
+            events = undo_events(course, s, HOLD if what == "release" else what, reason, marker)
         else:
-            events = setting(course, s, what, points, reason, marker)
+            events = override_events(course, s, what, points, reason, marker)
         store.add(events)
     if not events:
         warn("nothing has changed. Either this was done already, or there is nothing to take back.")

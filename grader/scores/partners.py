@@ -13,7 +13,7 @@ from grader.course import Course
 from grader.course.roster import GROUP, Roster, fold
 from grader.scores.events import EventType, MarkEvent, in_force
 from grader.scores.lateness import submitted_at
-from grader.scores.records import Record, why_no_score
+from grader.scores.records import StudentRecord, why_no_score
 from grader.scores.student_tables import rows_by_student
 from grader.submission.answers import BLANK
 from grader.submission.history import first_ids
@@ -24,7 +24,7 @@ _ALONE = ("", "-", "none", "n/a", "na", "#n/a", "solo", "alone", "default group"
 _NO_GROUP = ("not a member of any group", "member of more than one group")
 
 
-class Group(NamedTuple):
+class PartnerGroup(NamedTuple):
     name: str
     members: tuple[str, ...]
     #: Their ids on the roster, which differ for work that was first collected under other ids.
@@ -50,7 +50,7 @@ def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
     return {tuple(own): named[own[0]] for own in members.values() if len(own) > 1}
 
 
-def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
+def groups_in(course: Course, roster: Roster | None) -> dict[str, PartnerGroup]:
     """For each student who has a partner."""
     path = course.partners_file
     return groups_from(
@@ -60,7 +60,7 @@ def groups_in(course: Course, roster: Roster | None) -> dict[str, Group]:
 
 def groups_from(
     course: Course, roster: Roster | None, partners: Mapping[str, str] | None
-) -> dict[str, Group]:
+) -> dict[str, PartnerGroup]:
     """Make the groups from a roster, and from what partners.csv says if there is one."""
     found = _together({s: roster.value(s, *GROUP) for s in roster.students} if roster else {})
     if partners is not None:
@@ -70,27 +70,31 @@ def groups_from(
             raise BadInput(f"the roster groups {', '.join(own)}, and {path} does not. {cure}")
         found = listed
     kept_under = first_ids(course, roster.students if roster else ()) if found else {}
-    groups = [Group(n, tuple(kept_under.get(s, s) for s in own), own) for own, n in found.items()]
+    groups = [
+        PartnerGroup(n, tuple(kept_under.get(s, s) for s in own), own) for own, n in found.items()
+    ]
     return {student: group for group in groups for student in group.members}
 
 
-class Work(NamedTuple):
+class PartnerSubmission(NamedTuple):
     """One partner's submission."""
 
     student: str
-    record: Record
+    record: StudentRecord
     #: The digest of their files as they are now.
     inputs: str
 
 
-def _is_set_aside(work: Work, events: Sequence[MarkEvent], group: Group) -> bool:
+def _is_set_aside(
+    work: PartnerSubmission, events: Sequence[MarkEvent], group: PartnerGroup
+) -> bool:
     """True if a TA has chosen a partner's work over this. That lapses if they hand in again."""
-    own = [e for e in events if e.act is EventType.PARTNER and e.student == work.student]
+    own = [e for e in events if e.event_type is EventType.PARTNER and e.student == work.student]
     others = set(group.members) - {work.student}
     return bool(own) and own[-1].inputs == work.inputs and own[-1].chosen[0] in others
 
 
-def _preference(course: Course, work: Work) -> tuple[bool, bool, datetime, str]:
+def _preference(course: Course, work: PartnerSubmission) -> tuple[bool, bool, datetime, str]:
     """Order submissions so that the earliest one with a score comes first."""
     when, about = None, work.record.collected
     with suppress(BadInput):
@@ -99,7 +103,7 @@ def _preference(course: Course, work: Work) -> tuple[bool, bool, datetime, str]:
     return bool(why_no_score(course, work.record, work.inputs)), about.late, in_utc, work.student
 
 
-def _what_earns_points(course: Course, work: Work) -> object:
+def _what_earns_points(course: Course, work: PartnerSubmission) -> object:
     record = work.record
     if not record.result or why_no_score(course, record, work.inputs):
         return work.inputs
@@ -108,7 +112,9 @@ def _what_earns_points(course: Course, work: Work) -> object:
     return written, shares, {*record.result.all_review, *record.collected.faults}
 
 
-def _differ(course: Course, first: Work, other: Work, events: Sequence[MarkEvent]) -> bool:
+def _differ(
+    course: Course, first: PartnerSubmission, other: PartnerSubmission, events: Sequence[MarkEvent]
+) -> bool:
     """True if a grade could depend on which of two submissions counts."""
     only_theirs = other.record.answers.items() - first.record.answers.items()
     return first.inputs != other.inputs and (
@@ -118,7 +124,11 @@ def _differ(course: Course, first: Work, other: Work, events: Sequence[MarkEvent
 
 
 def whose_work(
-    course: Course, student: str, group: Group, works: Sequence[Work], events: Sequence[MarkEvent]
+    course: Course,
+    student: str,
+    group: PartnerGroup,
+    works: Sequence[PartnerSubmission],
+    events: Sequence[MarkEvent],
 ) -> tuple[str, ReviewFlag | None]:
     """Return whose submission a student's grade is for, and a flag if a TA has to choose."""
     works = [work for work in works if not _is_set_aside(work, events, group)] or works
@@ -149,7 +159,9 @@ def without_the_others(
 def marked_twice(events: Sequence[MarkEvent], answers: Mapping[str, str]) -> Iterator[ReviewFlag]:
     """Flag two marks for one answer. Formgrader has a page for each partner, which invites that."""
     for what, answer in answers.items():
-        marks = [event for event in in_force(events, what, answer) if event.act is EventType.MARK]
+        marks = [
+            event for event in in_force(events, what, answer) if event.event_type is EventType.MARK
+        ]
         if len(marks) > 1:
             earlier, last = marks[-2:]
             is_deliberate = last.name or last.reason or earlier.is_shared

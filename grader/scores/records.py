@@ -11,14 +11,14 @@ from grader.course import Course
 from grader.course.roster import Roster
 from grader.execution.results import Result
 from grader.submission.archives import folder_entries, unpack
-from grader.submission.history import Collected, collected_students, load_collected
+from grader.submission.history import UploadInfo, collected_students, load_collected
 
 NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and nested files"
 
 
-class Record(BaseModel):
+class StudentRecord(BaseModel):
     format: Literal[2] = 2
-    collected: Collected = Collected()
+    collected: UploadInfo = UploadInfo()
     #: Digests of the files and of the course, as they were when `result` was found.
     inputs: str = ""
     course: str = ""
@@ -30,7 +30,7 @@ class Record(BaseModel):
     #: The result counts for now, but the next `grader grade` makes it again.
     needs_a_run: bool = False
     #: A digest of the masters that Formgrader's pages were drawn from.
-    drawn: str = ""
+    rendered_from: str = ""
     #: By notebook, the file that a TA had chosen for it.
     copies: dict[str, str] = {}
     #: It has a PDF or a photo, so its answers may go beyond what is typed.
@@ -43,7 +43,7 @@ class Record(BaseModel):
         return bool(self.result and not self.result.failure)
 
 
-def name_of(roster: Roster | None, student: str, record: Record) -> str:
+def name_of(roster: Roster | None, student: str, record: StudentRecord) -> str:
     """Return the roster's name for a student. Empty if it has none."""
     return roster.name(record.collected.lms_id or student) if roster else ""
 
@@ -57,21 +57,25 @@ def recorded_students(course: Course) -> list[str]:
     return sorted(graded | collected_students(course))
 
 
-def load_record(course: Course, student: str) -> Record:
+def load_record(course: Course, student: str) -> StudentRecord:
     """One that is damaged reads as a failure, which the next run puts right."""
     path = _path(course, student)
     try:
-        record = Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
+        record = (
+            StudentRecord.model_validate_json(path.read_bytes())
+            if path.exists()
+            else StudentRecord()
+        )
     except ValidationError:
         refuse_another_format(path.read_bytes(), path, 2)
         course.set_aside(path)
         failure = f"records/{path.name} is damaged: `grader grade` makes it again"
-        record = Record(result=Result(failure=failure))
+        record = StudentRecord(result=Result(failure=failure))
     record.collected = load_collected(course, student) or record.collected
     return record
 
 
-def save_record(course: Course, student: str, record: Record) -> None:
+def save_record(course: Course, student: str, record: StudentRecord) -> None:
     write_file(_path(course, student), record.model_dump_json(indent=1).encode())
 
 
@@ -87,7 +91,7 @@ def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
     return handed, handed.digest
 
 
-def why_no_score(course: Course, record: Record, inputs: str) -> str:
+def why_no_score(course: Course, record: StudentRecord, inputs: str) -> str:
     """Empty if the stored result still holds for the files whose digest is `inputs`."""
     if not record.result:
         return NOT_GRADED

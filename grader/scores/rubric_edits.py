@@ -14,30 +14,30 @@ from grader.course.source_notebooks import (
     Exercise,
     as_saved,
     exercises,
-    master_file,
     open_as_saved,
-    read_masters,
+    read_source_notebooks,
+    source_file,
 )
 from grader.scores.events import EventType, Marker
-from grader.scores.override import Stale
+from grader.scores.override import StaleEdit
 from grader.scores.records import recorded_students
 from grader.scores.store import open_store
 
 
 def rubrics_in_source(course: Course) -> dict[str, Rubric]:
     """Return each rubric as it is written, with any `{{setting}}` not filled in."""
-    return {e.name: e.rubric for e in exercises(read_masters([course.folder("source")]))}
+    return {e.name: e.rubric for e in exercises(read_source_notebooks([course.folder("source")]))}
 
 
 def _write(course: Course, e: Exercise, rubric: Rubric) -> None:
-    path = master_file(course.folder("source"), e.notebook)
-    master = open_as_saved(path)
-    for cell in master.cells:
+    path = source_file(course.folder("source"), e.notebook)
+    source_notebook = open_as_saved(path)
+    for cell in source_notebook.cells:
         if (cell.metadata.get("nbgrader", {}).get("grade_id") or cell.get("id")) == e.cell:
             model = split_region(cell.source, "MARK SCHEME")[0]
             parts = model, "=== BEGIN MARK SCHEME ===", rubric.text, "=== END MARK SCHEME ==="
             cell.source = "\n\n".join(parts)
-    write_file(path, as_saved(path, master))
+    write_file(path, as_saved(path, source_notebook))
 
 
 def _check(items: Sequence[RubricItem], out_of: float) -> None:
@@ -67,9 +67,11 @@ def edit_rubric(
         if (new := Rubric.read(replace(old, items=tuple(items)).text, old.out_of)) == old:
             return
         if seen != digest(old.text):
-            raise Stale("someone else has changed this rubric since your page was shown.")
+            raise StaleEdit("someone else has changed this rubric since your page was shown.")
         said = f"It was:\n{old.text}\n\nIt is:\n{new.text}"
         _write(course, e, new)
         store.course = Course.open(course.root)
-        store.add([marker.event(student="", act=EventType.RUBRIC, what=e.name, comment=said)])
+        store.add(
+            [marker.event(student="", event_type=EventType.RUBRIC, what=e.name, comment=said)]
+        )
         store.write_fields(recorded_students(course))

@@ -35,7 +35,13 @@ from grader.scores.marks import (
     marks_of,
     open_flag,
 )
-from grader.scores.partners import Group, Work, marked_twice, whose_work, without_the_others
+from grader.scores.partners import (
+    PartnerGroup,
+    PartnerSubmission,
+    marked_twice,
+    whose_work,
+    without_the_others,
+)
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
 from grader.submission.history import as_collected
@@ -55,7 +61,7 @@ class Status(StrEnum):
 @dataclass
 class Standing:
     student: str
-    record: records.Record
+    record: records.StudentRecord
     status: Status = Status.GRADED
     marks: dict[str, Mark] = field(default_factory=dict)
     auto: float | None = None
@@ -80,7 +86,7 @@ class Standing:
     #: The digest of their files as they are now, and every decision about them.
     inputs: str = ""
     events: Sequence[MarkEvent] = ()
-    group: Group | None = None
+    group: PartnerGroup | None = None
     #: Whose submission the record is of: theirs, or a partner's.
     owner: str = ""
     submitted_at: datetime | None = None
@@ -147,8 +153,8 @@ def _add_up(course: Course, s: Standing) -> None:
         points = s.marks[e.name].points
         sums["bonus" if e.bonus else "written" if e.written else "auto"] += points
         if not 0 <= points <= e.points:
-            given = {"points": f"{points:g}", "out_of": f"{e.points:g}"}
-            s.flags.append(flag("points-out-of-range", exercise=e.name, **given))
+            shown = {"points": f"{points:g}", "out_of": f"{e.points:g}"}
+            s.flags.append(flag("points-out-of-range", exercise=e.name, **shown))
     s.auto, s.written, s.bonus = (round(points, 2) for points in sums.values())
     s.score = s.auto + s.written + s.bonus
     if any(mark.unmarked for mark in s.marks.values()):
@@ -169,8 +175,11 @@ def out_of(course: Course, what: str) -> float:
 def _add_the_quiz(course: Course, s: Standing) -> None:
     """Add the quiz's points. If it counts, a student who has no mark for it is unmarked."""
     worth = course.settings.quiz.points
-    if given := set_by_hand(s, QUIZ):
-        s.quiz, s.quiz_points = given.scaled(QUIZ_MARKS), given.scaled(worth) if worth else None
+    if mark_event := set_by_hand(s, QUIZ):
+        s.quiz, s.quiz_points = (
+            mark_event.scaled(QUIZ_MARKS),
+            mark_event.scaled(worth) if worth else None,
+        )
     if s.score is not None and s.quiz_points is not None:
         s.score = round(s.score + s.quiz_points, 2)
     elif s.score is not None and worth and not set_by_hand(s, "total"):
@@ -178,15 +187,17 @@ def _add_the_quiz(course: Course, s: Standing) -> None:
         s.notes.append(_NO_QUIZ_MARK)
 
 
-def _apply_to_the_whole(course: Course, s: Standing, given: MarkEvent) -> None:
+def _apply_to_the_whole(course: Course, s: Standing, mark_event: MarkEvent) -> None:
     """Note a figure that a TA has set. It keeps its share, if the assignment's points change."""
-    points = given.scaled(out_of(course, given.what)) or 0
-    s.notes.append(f"{given.what} set to {points:g} by {given.who}: {given.reason}")
-    if points != given.points:
-        s.staff_notes.append(f"{given.what} was set to {given.points:g} of {given.out_of:g}")
-    if given.inputs != s.inputs:
-        s.flags.append(flag("override-of-earlier-submission", what=given.what))
-    if given.what == "total":
+    points = mark_event.scaled(out_of(course, mark_event.what)) or 0
+    s.notes.append(f"{mark_event.what} set to {points:g} by {mark_event.who}: {mark_event.reason}")
+    if points != mark_event.points:
+        s.staff_notes.append(
+            f"{mark_event.what} was set to {mark_event.points:g} of {mark_event.out_of:g}"
+        )
+    if mark_event.inputs != s.inputs:
+        s.flags.append(flag("override-of-earlier-submission", what=mark_event.what))
+    if mark_event.what == "total":
         s.score, s.status, s.total_by_hand = points, Status.GRADED, True
         if points > course.max_with_bonus:
             shown = {"points": f"{points:g}", "out_of": f"{course.max_with_bonus:g}"}
@@ -196,10 +207,12 @@ def _apply_to_the_whole(course: Course, s: Standing, given: MarkEvent) -> None:
 def _apply_decisions(course: Course, s: Standing) -> None:
     s.feedback_notes, answers = list(s.notes), s.record.answers
     for what in dict.fromkeys(event.what for event in s.events):
-        if what in (*WHOLE, DAYS_LATE) and (given := set_by_hand(s, what)):
-            _apply_to_the_whole(course, s, given)
-        elif what in s.marks and (given := s.marks[what].given) and given.reason:
-            s.notes.append(f"{what} set to {s.marks[what].points:g} by {given.who}: {given.reason}")
+        if what in (*WHOLE, DAYS_LATE) and (mark_event := set_by_hand(s, what)):
+            _apply_to_the_whole(course, s, mark_event)
+        elif what in s.marks and (mark_event := s.marks[what].mark_event) and mark_event.reason:
+            s.notes.append(
+                f"{what} set to {s.marks[what].points:g} by {mark_event.who}: {mark_event.reason}"
+            )
     changed = {event.what for event in s.events if event.answer != answers.get(event.what)}
     for e in (e for e in course.exercises if e.name in changed and e.name in s.marks):
         if not s.marks[e.name].by_hand:
@@ -208,11 +221,11 @@ def _apply_decisions(course: Course, s: Standing) -> None:
             owners = [event for event in s.events if event.student == s.owner]
             s.flags += filter(None, [lapsed(owners, e, answers[e.name], s.marks[e.name])])
     for event in s.events:
-        if event.act is EventType.REVIEW and event.inputs == s.inputs:
+        if event.event_type is EventType.REVIEW and event.inputs == s.inputs:
             s.flags = [each for each in s.flags if each not in event.cleared]
             s.staff_notes.append(f"review cleared by {event.who}: {event.reason}")
     # A marker's flag outlasts the answer that it was about.
-    flagged = {event.what: event.answer for event in s.events if event.act is EventType.FLAG}
+    flagged = {event.what: event.answer for event in s.events if event.event_type is EventType.FLAG}
     flags = [mark.flag for mark in s.marks.values()]
     flags += [open_flag(s.events, *about) for about in flagged.items()]
     s.flags += dict.fromkeys(as_review_flag(event) for event in flags if event)
@@ -283,12 +296,15 @@ def _score(stored: StoredClass, s: Standing, on_the_roster: str) -> None:
 
 
 def standing_of(stored: StoredClass, student: str) -> Standing:
-    course, events, owner, doubt = stored.course, stored.events(student), student, None
+    course, events, owner, review_flag = stored.course, stored.events(student), student, None
     if group := stored.store.groups.get(student):
         members = (member for member in group.members if member in stored.submitted)
-        works = [Work(member, stored.record(member), stored.inputs(member)) for member in members]
-        owner, doubt = whose_work(course, student, group, works, events)
-    if doubt:
+        works = [
+            PartnerSubmission(member, stored.record(member), stored.inputs(member))
+            for member in members
+        ]
+        owner, review_flag = whose_work(course, student, group, works, events)
+    if review_flag:
         events = without_the_others(course, events, student, owner)
     record, own = stored.record(owner), stored.record(student).collected
     s = Standing(student, record, events=events, group=group, owner=owner)
@@ -298,7 +314,7 @@ def standing_of(stored: StoredClass, student: str) -> Standing:
     if group and owner in stored.submitted:
         others = ", ".join(member for member in group.members if member != student)
         s.notes.append(f"partnered with {others}, and graded on what {owner} handed in")
-        s.flags += filter(None, [doubt, *marked_twice(events, record.answers)])
+        s.flags += filter(None, [review_flag, *marked_twice(events, record.answers)])
     _add_the_quiz(course, s)
     _apply_decisions(course, s)
     s.record = record.model_copy(update={"collected": own})

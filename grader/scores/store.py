@@ -17,8 +17,8 @@ from grader.course.roster import saved_roster
 from grader.scores import event_table, formgrader_fields, gradebook
 from grader.scores.events import EventType, MarkEvent, in_force
 from grader.scores.marks import mark_for
-from grader.scores.partners import Group, groups_in
-from grader.scores.records import Record, load_record, recorded_students
+from grader.scores.partners import PartnerGroup, groups_in
+from grader.scores.records import StudentRecord, load_record, recorded_students
 
 
 @dataclass
@@ -28,7 +28,7 @@ class MarkStore:
     db: sqlite3.Connection
 
     @cached_property
-    def groups(self) -> dict[str, Group]:
+    def groups(self) -> dict[str, PartnerGroup]:
         return groups_in(self.course, saved_roster(self.course))
 
     def with_partners(self, student: str) -> Sequence[str]:
@@ -75,21 +75,25 @@ class MarkStore:
     def add(self, events: Sequence[MarkEvent]) -> None:
         for event in events:
             event_table.insert(self.db, event)
-        for student in {event.student for event in events if event.act is EventType.UNDO}:
+        for student in {event.student for event in events if event.event_type is EventType.UNDO}:
             self.share_with(student, load_record(self.course, student))
         self.write_fields(event.student for event in events)
 
-    def share_with(self, student: str, record: Record) -> None:
+    def share_with(self, student: str, record: StudentRecord) -> None:
         """Give a student whatever the desk has since given to answers identical to theirs."""
         events = self.events(student)
         for e in (e for e in self.course.exercises if e.written and e.name in record.answers):
             answer = record.answers[e.name]
             if not mark_for(events, record, e, answer).is_shared:
                 continue
-            theirs = {event.act: event.when for event in in_force(events, e.name, answer)}
+            theirs = {event.event_type: event.when for event in in_force(events, e.name, answer)}
             given = event_table.on_answer(self.db, answer)
-            latest = {each.act: each for each in given if each.is_shared and each.what == e.name}
-            for event in (each for act, each in latest.items() if theirs.get(act) != each.when):
+            latest = {
+                each.event_type: each for each in given if each.is_shared and each.what == e.name
+            }
+            for event in (
+                each for event_type, each in latest.items() if theirs.get(event_type) != each.when
+            ):
                 event_table.insert(self.db, event.copied(student=student))
 
 

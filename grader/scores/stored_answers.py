@@ -10,17 +10,17 @@ from pydantic import BaseModel, ValidationError
 from grader.common.files import write_file
 from grader.course import Course
 from grader.course.case_bank import by_exercise
-from grader.scores.records import Record, handed_in
-from grader.submission.extras import Extra, Style
+from grader.scores.records import StudentRecord, handed_in
+from grader.submission.extras import ExtraMaterial, Style
 from grader.submission.history import with_earlier
-from grader.submission.parsed import Account, account_for
+from grader.submission.parsed import ParsedSubmission, parse_submission
 from grader.submission.pictures import Picture, addresses
 from grader.submission.scans import count_pages
 
 _LONGEST, _MOST_SAVED = 50_000, 20
 
 
-class Passage(BaseModel):
+class ShownText(BaseModel):
     text: str = ""
     style: Style = Style.PLAIN
     pictures: dict[str, str] = {}
@@ -33,96 +33,115 @@ class Passage(BaseModel):
     pages: int = 0
 
 
-class Answer(Passage):
+class ShownAnswer(ShownText):
     #: The digests of the extra material that may hold it, or part of it.
     extras: list[str] = []
 
 
-class Sheet(BaseModel):
+class StoredAnswers(BaseModel):
     format: Literal[2] = 2
     #: As in the record that it belongs with.
     inputs: str = ""
     digests: dict[str, str] = {}
-    answers: dict[str, Answer] = {}
-    extras: dict[str, Passage] = {}
+    answers: dict[str, ShownAnswer] = {}
+    extras: dict[str, ShownText] = {}
     #: By their digests, the answers that a later submission has replaced.
-    earlier: dict[str, Passage] = {}
+    earlier: dict[str, ShownText] = {}
     #: The file that was graded for each notebook.
     files: dict[str, str] = {}
     #: By notebook and then by file, the answers on which its copies differ.
     rivals: dict[str, dict[str, dict[str, str]]] = {}
     #: By cell, what their own run showed.
-    saved: dict[str, list[Passage]] = {}
+    saved: dict[str, list[ShownText]] = {}
     #: The words of each personal exercise's case.
     cases: dict[str, str] = {}
     #: What they say of the help that they used.
     help: str = ""
 
 
-def _passage(text: str, style: Style, pictures: Iterable[Picture], file: str) -> Passage:
+def _shown_text(text: str, style: Style, pictures: Iterable[Picture], file: str) -> ShownText:
     shown, is_cut = text[:_LONGEST].encode(errors="replace").decode(), len(text) > _LONGEST
-    return Passage(text=shown, style=style, pictures=addresses(pictures), is_cut=is_cut, file=file)
+    return ShownText(
+        text=shown, style=style, pictures=addresses(pictures), is_cut=is_cut, file=file
+    )
 
 
-def _extra(extra: Extra) -> Passage:
+def _extra(extra: ExtraMaterial) -> ShownText:
     if extra.is_a_scan:
-        return Passage(file=extra.file, place=extra.place, pages=count_pages(extra.content))
-    passage = _passage(extra.text, extra.style, extra.pictures, extra.file)
+        return ShownText(file=extra.file, place=extra.place, pages=count_pages(extra.content))
+    passage = _shown_text(extra.text, extra.style, extra.pictures, extra.file)
     return passage.model_copy(update={"place": extra.place})
 
 
-def _sheet(course: Course, record: Record, account: Account) -> Sheet:
-    sheet = Sheet(inputs=record.inputs, digests=record.answers, files=account.files)
-    sheet.help = account.help[:_LONGEST]
-    beside = (extra for written in account.written.values() for extra in written.extras)
-    extras = {extra.digest: extra for extra in (*account.extras, *beside)}
-    sheet.extras = {key: _extra(extra) for key, extra in extras.items()}
-    sheet.saved = {id: [*map(_extra, own[:_MOST_SAVED])] for id, own in account.saved.items()}
-    sheet.cases = {e: case.text for e, case in by_exercise(course.masters, account.cases).items()}
-    for name, copies in account.rivals.items():
-        sheet.rivals[name] = {
-            file: {e: _passage(text, Style.PLAIN, (), file).text for e, text in work.items()}
+def _stored_answers(
+    course: Course, record: StudentRecord, parsed: ParsedSubmission
+) -> StoredAnswers:
+    stored_answers = StoredAnswers(inputs=record.inputs, digests=record.answers, files=parsed.files)
+    stored_answers.help = parsed.help[:_LONGEST]
+    beside = (extra for written in parsed.written.values() for extra in written.extras)
+    extras = {extra.digest: extra for extra in (*parsed.extras, *beside)}
+    stored_answers.extras = {key: _extra(extra) for key, extra in extras.items()}
+    stored_answers.saved = {
+        id: [*map(_extra, own[:_MOST_SAVED])] for id, own in parsed.saved.items()
+    }
+    stored_answers.cases = {
+        e: case.text for e, case in by_exercise(course.source_notebooks, parsed.cases).items()
+    }
+    for name, copies in parsed.rivals.items():
+        stored_answers.rivals[name] = {
+            file: {e: _shown_text(text, Style.PLAIN, (), file).text for e, text in work.items()}
             for file, work in copies.items()
         }
     for e in course.exercises:
-        file = account.files.get(e.notebook, "")
-        if written := account.written.get(e.name):
-            answer = Answer(**dict(_passage(written.text, Style.MARKDOWN, written.pictures, file)))
+        file = parsed.files.get(e.notebook, "")
+        if written := parsed.written.get(e.name):
+            answer = ShownAnswer(
+                **dict(_shown_text(written.text, Style.MARKDOWN, written.pictures, file))
+            )
             answer.extras = [extra.digest for extra in written.extras]
         else:
-            answer = Answer(**dict(_passage(account.answers.get(e.name, ""), Style.CODE, (), file)))
-        sheet.answers[e.name] = answer
-    return sheet
+            answer = ShownAnswer(
+                **dict(_shown_text(parsed.answers.get(e.name, ""), Style.CODE, (), file))
+            )
+        stored_answers.answers[e.name] = answer
+    return stored_answers
 
 
 def _path(course: Course, student: str) -> Path:
     return course.root / "sheets" / f"{student}.json"
 
 
-def _stored(course: Course, student: str) -> Sheet:
+def _stored(course: Course, student: str) -> StoredAnswers:
     with suppress(OSError, ValidationError):
-        return Sheet.model_validate_json(_path(course, student).read_bytes())
-    return Sheet()
+        return StoredAnswers.model_validate_json(_path(course, student).read_bytes())
+    return StoredAnswers()
 
 
-def save_sheet(course: Course, student: str, record: Record, account: Account) -> None:
-    old, new = _stored(course, student), _sheet(course, record, account)
+def save_stored_answers(
+    course: Course, student: str, record: StudentRecord, parsed: ParsedSubmission
+) -> None:
+    old, new = _stored(course, student), _stored_answers(course, record, parsed)
     replaced = old.digests.items() - new.digests.items()
     new.earlier = old.earlier | {key: old.answers[e] for e, key in replaced if e in old.answers}
     write_file(_path(course, student), new.model_dump_json().encode())
 
 
-def read_submission(course: Course, student: str, copies: dict[str, str]) -> Account:
+def read_submission(course: Course, student: str, copies: dict[str, str]) -> ParsedSubmission:
     """Read a student's files as they are now, with the copies that a TA has chosen."""
     handed = with_earlier(course, student, handed_in(course, student)[0], copies)
-    return account_for(course.assignment, handed, copies)
+    return parse_submission(course.assignment, handed, copies)
 
 
-def load_sheet(course: Course, student: str, record: Record) -> Sheet | None:
+def load_stored_answers(
+    course: Course, student: str, record: StudentRecord
+) -> StoredAnswers | None:
     """Return the answers that a record is about. None if they can no longer be had."""
-    sheet = _stored(course, student)
-    if sheet.answers and (sheet.inputs, sheet.digests) == (record.inputs, record.answers):
-        return sheet
+    stored_answers = _stored(course, student)
+    if stored_answers.answers and (stored_answers.inputs, stored_answers.digests) == (
+        record.inputs,
+        record.answers,
+    ):
+        return stored_answers
     if record.inputs != handed_in(course, student)[1]:
         return None
-    return _sheet(course, record, read_submission(course, student, record.copies))
+    return _stored_answers(course, record, read_submission(course, student, record.copies))

@@ -13,23 +13,23 @@ from grader.course import NAME
 from grader.course.roster import saved_roster
 from grader.scores.deadlines import Deadlines
 from grader.scores.events import MarkEvent
-from grader.scores.records import Record, handed_in, load_record, recorded_students
+from grader.scores.records import StudentRecord, handed_in, load_record, recorded_students
 from grader.scores.store import MarkStore
 
 
 class StoredClass:
     def __init__(self, store: MarkStore) -> None:
         self.store, self.course = store, store.course
-        self.roster, self.handouts = saved_roster(self.course), len(self.course.editions)
+        self.roster, self.handouts = saved_roster(self.course), len(self.course.handout_versions)
         self.deadlines = Deadlines(self.course, self.roster)
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, StudentRecord] = {}
         self._inputs: dict[str, str] = {}
         self._events: dict[str, list[MarkEvent]] = {}
         self._stamps: set[tuple[str, int, int]] = set()
         #: The row and the id of the last event that `refresh` has seen.
         self._last = 0, ""
 
-    def record(self, student: str) -> Record:
+    def record(self, student: str) -> StudentRecord:
         if student not in self._records:
             self._records[student] = load_record(self.course, student)
         return self._records[student]

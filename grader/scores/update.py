@@ -22,37 +22,37 @@ from grader.scores.formgrader_pages import marking_files
 from grader.scores.gradebook import name_students
 from grader.scores.marks import describe_earlier, marks_of
 from grader.scores.partners import groups_in
-from grader.scores.records import Record, handed_in, load_record, save_record, why_no_score
+from grader.scores.records import StudentRecord, handed_in, load_record, save_record, why_no_score
 from grader.scores.store import MarkStore, open_store
-from grader.scores.stored_answers import save_sheet
+from grader.scores.stored_answers import save_stored_answers
 from grader.submission.history import as_collected, with_earlier
-from grader.submission.parsed import Account, account_for
+from grader.submission.parsed import ParsedSubmission, parse_submission
 
 
 def _carried_over(
-    record: Record, inputs: str, account: Account, events: Sequence[MarkEvent]
+    record: StudentRecord, inputs: str, parsed: ParsedSubmission, events: Sequence[MarkEvent]
 ) -> Iterator[MarkEvent]:
     """Move the events on each unchanged answer to its new digest.
 
     An answer can get a new digest when the source notebooks or this package change.
     """
-    if not record.is_graded or (record.inputs, record.copies) != (inputs, account.copies):
+    if not record.is_graded or (record.inputs, record.copies) != (inputs, parsed.copies):
         return
-    for name, new in account.digests.items():
+    for name, new in parsed.digests.items():
         old = record.answers.get(name, new)
-        is_same_text = name not in account.written or old.partition("+")[0] == new.partition("+")[0]
+        is_same_text = name not in parsed.written or old.partition("+")[0] == new.partition("+")[0]
         for event in in_force(events, name, old) if old != new and is_same_text else ():
             yield event.copied(answer=new, is_shared=False, cancels=[event.id])
 
 
 def _formgraders_files(
-    store: MarkStore, student: str, result: Result, account: Account
+    store: MarkStore, student: str, result: Result, parsed: ParsedSubmission
 ) -> dict[str, bytes]:
     course, events = store.course, store.events(student)
     earlier = {
-        e.name: describe_earlier(events, e, account.digests[e.name]) for e in course.exercises
+        e.name: describe_earlier(events, e, parsed.digests[e.name]) for e in course.exercises
     }
-    files = marking_files(course.masters, account, result, earlier)
+    files = marking_files(course.source_notebooks, parsed, result, earlier)
     for path in (course.folder("submitted", student) / name for name in EXCHANGE_FILES):
         if path.is_file() and not path.is_symlink():
             files[path.name] = path.read_bytes()
@@ -60,7 +60,7 @@ def _formgraders_files(
 
 
 def save_result(
-    store: MarkStore, student: str, inputs: str, result: Result, account: Account
+    store: MarkStore, student: str, inputs: str, result: Result, parsed: ParsedSubmission
 ) -> None:
     """Store a grade. Formgrader's pages go first and come back last, so a killed run is redone."""
     course, folder = store.course, store.course.folder("autograded", student)
@@ -73,15 +73,15 @@ def save_result(
         if folder.exists():
             shutil.rmtree(folder.rename(removed), ignore_errors=True)
         with store.locked():
-            store.add([*_carried_over(record, inputs, account, store.events(student))])
+            store.add([*_carried_over(record, inputs, parsed, store.events(student))])
         record.inputs, record.course, record.result = inputs, course.fingerprint, result
-        record.copies, record.handout = account.copies, account.earlier.handout
+        record.copies, record.handout = parsed.copies, parsed.earlier.handout
         record.needs_a_run = False
         if not result.failure:
-            record.answers, record.drawn = account.digests, course.look
-            record.has_scans = any(extra.is_a_scan for extra in account.extras)
-            write_folder(partial, _formgraders_files(store, student, result, account))
-            save_sheet(course, student, record, account)
+            record.answers, record.rendered_from = parsed.digests, course.source_hash
+            record.has_scans = any(extra.is_a_scan for extra in parsed.extras)
+            write_folder(partial, _formgraders_files(store, student, result, parsed))
+            save_stored_answers(course, student, record, parsed)
         with store.locked():
             store.share_with(student, record)
             save_record(course, student, record)
@@ -106,9 +106,12 @@ def _needs_a_run(store: MarkStore, student: str) -> bool:
         return True
     if record.needs_a_run or record.copies != job.copies:
         return True
-    if record.drawn != course.look or not course.folder("autograded", student).is_dir():
-        account = account_for(course.assignment, job.handed, job.copies)
-        save_result(store, student, inputs, record.result, account)
+    if (
+        record.rendered_from != course.source_hash
+        or not course.folder("autograded", student).is_dir()
+    ):
+        parsed = parse_submission(course.assignment, job.handed, job.copies)
+        save_result(store, student, inputs, record.result, parsed)
     return False
 
 
@@ -119,8 +122,8 @@ def grade_student(store: MarkStore, student: str, force: bool = False) -> Result
     assignment = store.course.assignment
     sandbox_for(assignment)  # a refusal must leave the old grade as it is
     job = _job(store, student, force)
-    result, account = grade_submission(assignment, job.handed, job.previous, job.copies)
-    save_result(store, student, job.inputs, result, account)
+    result, parsed = grade_submission(assignment, job.handed, job.previous, job.copies)
+    save_result(store, student, job.inputs, result, parsed)
     return result
 
 
@@ -155,9 +158,9 @@ def grade_class(
         marks = marks_of(course, record, store.events(student))
         return round(sum(mark.points for mark in marks.values()), 2)
 
-    def finish(job: Job, result: Result, account: Account) -> None:
+    def finish(job: Job, result: Result, parsed: ParsedSubmission) -> None:
         before = points(job.student)
-        save_result(store, job.student, job.inputs, result, account)
+        save_result(store, job.student, job.inputs, result, parsed)
         moved[job.student] = before, points(job.student)
 
     with course.writing(), open_store(course, syncs=True) as store:

@@ -7,16 +7,16 @@ from functools import cache
 from assignment2.exceptions import BadInput
 from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.matching import defines
-from assignment2.notebook.notebooks import Cell, Masters, Role, cells_in
+from assignment2.notebook.notebooks import Cell, Role, SourceNotebooks, cells_in
 from assignment2.notebook.statements import statements_of
 from assignment2.notebook.variants import NAME, cases_for, is_the_solutions, slots, typed_names
 from grader.common.files import warn
 from grader.course import Course
 from grader.course.case_bank import by_exercise, read_bank
-from grader.course.handout_history import Given, from_masters, plain
-from grader.course.originals import published_masters
+from grader.course.handout_history import HandoutHistory, history_of, plain
+from grader.course.originals import published_notebooks
 from grader.course.roster import saved_roster
-from grader.course.settings import Settings
+from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import fill, solved
 from grader.scores.partners import groups_in
 from grader.scores.records import handed_in, load_record
@@ -69,13 +69,17 @@ def _key(exercise: str, answer: Sequence[str | int]) -> int:
     return hash(tuple(key_of(str(part)) for part in (exercise, *answer)))
 
 
-def _own(cells: Iterable[tuple[str, Cell]], given: Given) -> Iterator[tuple[str, Cell]]:
+def _own(
+    cells: Iterable[tuple[str, Cell]], handout_history: HandoutHistory
+) -> Iterator[tuple[str, Cell]]:
     """Each once. Prose loses the handout's lines, and code keeps them, so that it still reads."""
-    seen, room = {"", *(text.strip("\n") for text in given.texts)}, _MOST
+    seen, room = {"", *(text.strip("\n") for text in handout_history.texts)}, _MOST
     for file, cell in cells:
         text = cell.source[:_LONGEST].strip("\n")
         if text not in seen and not cell.is_code:
-            text = "\n".join(line for line in text.split("\n") if plain(line) not in given.lines)
+            text = "\n".join(
+                line for line in text.split("\n") if plain(line) not in handout_history.lines
+            )
         if text not in seen and room > 0:
             seen.add(text)
             room -= len(text)
@@ -84,11 +88,18 @@ def _own(cells: Iterable[tuple[str, Cell]], given: Given) -> Iterator[tuple[str,
 
 class _Reader:
     def __init__(self, course: Course, prefix: str) -> None:
-        self.course, self.prefix, masters = course, prefix, course.masters
-        self.coded = [cell.id for cell in cells_in(masters, Role.ANSWER)]
-        self.exercises, self.slots = {e.name for e in course.exercises}, slots(masters)
-        self.groups, editions = groups_in(course, saved_roster(course)), course.editions
-        self.cases = cache(lambda name: by_exercise(masters, cases_for(masters, name, editions)))
+        self.course, self.prefix, source_notebooks = course, prefix, course.source_notebooks
+        self.coded = [cell.id for cell in cells_in(source_notebooks, Role.ANSWER)]
+        self.exercises, self.slots = {e.name for e in course.exercises}, slots(source_notebooks)
+        self.groups, handout_versions = (
+            groups_in(course, saved_roster(course)),
+            course.handout_versions,
+        )
+        self.cases = cache(
+            lambda name: by_exercise(
+                source_notebooks, cases_for(source_notebooks, name, handout_versions)
+            )
+        )
 
     def _cells(self, student: str) -> tuple[list[tuple[str, Cell]], set[str]]:
         """With the file that each is in; and the exercises that are known to be wrong."""
@@ -103,23 +114,23 @@ class _Reader:
             except BadInput as error:
                 warn(f"{self.prefix}{student}: not compared: {error}")
         for file, content in handed.rest.items():
-            if file.lower().endswith(_TEXTS) and not self.course.given.has_file(content):
+            if file.lower().endswith(_TEXTS) and not self.course.handout_history.has_file(content):
                 kind = "code" if file.lower().endswith(".py") else "markdown"
                 cells.append((file, Cell.new("", kind, content.decode(errors="replace"))))
         cells = [(file, cell) for file, cell in cells if cell.name != HELP_CELL]
         tests = record.result.tests if record.result and record.inputs == inputs else {}
         failing = {e for e, outcome in tests.items() if outcome.is_wrong}
-        return list(_own(cells, self.course.given)), failing
+        return list(_own(cells, self.course.handout_history)), failing
 
     def _passage(self, file: str, cell: Cell, name: str, failing: set[str]) -> Passage:
         place, text = cell.name, cell.source
         if place not in self.exercises:
             defined = (e for e in self.coded if cell.is_code and e in text and defines(text, e))
             place = next(defined, file)
-        if place in self.slots and (given := as_written(text)):
+        if place in self.slots and (handout_history := as_written(text)):
             case = None if is_the_solutions(name) else self.cases(name).get(place)
-            is_wrong = not case or given != case.answer
-            key, words = _key(place, given), case.text if case else ""
+            is_wrong = not case or handout_history != case.answer
+            key, words = _key(place, handout_history), case.text if case else ""
             return Passage(place, text, True, key, is_wrong, words, is_personal=True)
         if place in failing:
             code = tuple(each.key for each in of_code(text) if each.kind is Kind.CODE)
@@ -136,12 +147,14 @@ class _Reader:
         return Author(self.prefix + student, self.prefix + team, not self.prefix, passages, name)
 
 
-def _solutions(versions: Sequence[Masters]) -> Author:
+def _solutions(versions: Sequence[SourceNotebooks]) -> Author:
     passages = []
-    for masters in versions:
-        cases = by_exercise(masters, [case.text for case in read_bank()[1]])
+    for source_notebooks in versions:
+        cases = by_exercise(source_notebooks, [case.text for case in read_bank()[1]])
         for cell in (
-            c for m in masters.values() for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
+            c
+            for m in source_notebooks.values()
+            for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
         ):
             case = cases.get(cell.id)
             about = (_key(cell.id, case.answer), False, case.text, True) if case else ()
@@ -163,10 +176,16 @@ def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
     for prefix, each in ({"": course} | {f"{name}/": old for name, old in earlier.items()}).items():
         reader = _Reader(each, prefix)
         students += map(reader.author, each.students())
-    versions = [each.masters for each in (course, *earlier.values())]
-    texts = {text for each in (course, *earlier.values()) for text in each.given.texts}
-    for masters in published_masters().values():
-        versions.append({n: m for n, m in fill(masters, Settings()).items() if n in course.masters})
-        texts.update(from_masters(versions[-1]).texts)
+    versions = [each.source_notebooks for each in (course, *earlier.values())]
+    texts = {text for each in (course, *earlier.values()) for text in each.handout_history.texts}
+    for source_notebooks in published_notebooks().values():
+        versions.append(
+            {
+                n: m
+                for n, m in fill(source_notebooks, CourseSettings()).items()
+                if n in course.source_notebooks
+            }
+        )
+        texts.update(history_of(versions[-1]).texts)
     handout = {each.key for text in texts for each in [*of_code(text), *of_prose(text)]}
     return Everyone([s for s in students if s.passages], _solutions(versions), handout)

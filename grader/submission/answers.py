@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import digest
-from assignment2.notebook.notebooks import Masters, Role, with_needed
+from assignment2.notebook.notebooks import Role, SourceNotebooks, with_needed
 from assignment2.notebook.statements import reached
 from assignment2.notebook.uses import modules_used
 from grader.course.regions import split_region
 from grader.course.source_notebooks import Exercise
-from grader.submission.extras import Extra, Style
+from grader.submission.extras import ExtraMaterial, Style
 from grader.submission.pictures import Picture, embed
 
 #: The digest of a question that nothing in the submission could answer. It scores 0 with no TA.
@@ -29,37 +29,44 @@ _FEW_WORDS = 25
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenAnswer:
     """The answer to a question, in the student's Markdown. `text` is empty if it is blank."""
 
     text: str
     pictures: Sequence[Picture]
     #: What the marker sees beside it.
-    extras: Sequence[Extra]
+    extras: Sequence[ExtraMaterial]
     #: The digest of the text and, after a +, that of the pictures and the extra material.
     digest: str
 
 
-def _may_hold_two(answer: Extra, model: str, blank: str) -> bool:
+def _may_hold_two(answer: ExtraMaterial, model: str, blank: str) -> bool:
     """True if an answer has a picture, speaks of another, or is long enough to be two."""
     is_long = len(answer.text) > 1.5 * len(split_region(model, "MARK SCHEME")[0]) + 60
     own = "\n".join(line for line in answer.text.split("\n") if line not in model)
     return is_long or ("_" in blank and blank in own) or bool(_POINTS_ELSEWHERE.search(own))
 
 
-def _typed(work: Submission, name: str, question: str, files: Mapping[str, bytes]) -> Extra:
+def _typed(work: Submission, name: str, question: str, files: Mapping[str, bytes]) -> ExtraMaterial:
     """Return an answer as extra material for the other questions."""
     parts = [embed(p.cell.source, p.cell.attachments, files) for p in work.parts[question]]
     text = "\n\n".join(dict.fromkeys(text for text, _ in parts))
     pictures = [picture for _, own in parts for picture in own]
     file, place = work.files.get(name, ""), f"their answer to {question}"
-    return Extra(file, place, text, Style.MARKDOWN, pictures, notebook="" if pictures else name)
+    return ExtraMaterial(
+        file, place, text, Style.MARKDOWN, pictures, notebook="" if pictures else name
+    )
 
 
 def written_answers(
-    masters: Masters, work: Submission, files: Mapping[str, bytes], extras: Sequence[Extra]
-) -> dict[str, Written]:
-    questions = {c.id: (name, c) for name, m in masters.items() for c in m.having(Role.WRITTEN)}
+    source_notebooks: SourceNotebooks,
+    work: Submission,
+    files: Mapping[str, bytes],
+    extras: Sequence[ExtraMaterial],
+) -> dict[str, WrittenAnswer]:
+    questions = {
+        c.id: (name, c) for name, m in source_notebooks.items() for c in m.having(Role.WRITTEN)
+    }
     typed = {q: _typed(work, name, q, files) for q, (name, _) in questions.items()}
     answers = {}
     for question, (name, _) in questions.items():
@@ -79,7 +86,7 @@ def written_answers(
         found = digest([work.answers[question].split()]) if text else BLANK
         if beyond := [picture.name for picture in pictures] + sorted(e.digest for e in beside):
             found += f"+{digest(beyond)}"
-        answers[question] = Written(text, pictures, beside, found)
+        answers[question] = WrittenAnswer(text, pictures, beside, found)
     return answers
 
 
@@ -93,11 +100,11 @@ def _code(work: Submission, notebook: str, exercise: str) -> list[str]:
     return lines + [s.code for s in used] + [ast.unparse(n) for nodes in modules for n in nodes]
 
 
-def code_digest(masters: Masters, work: Submission, e: Exercise) -> str:
+def code_digest(source_notebooks: SourceNotebooks, work: Submission, e: Exercise) -> str:
     """An exercise with no answer cell of its own, like the gate, rests on all the code it runs."""
     if e.name in work.scripts[e.notebook].answers:
         return digest("code", _code(work, e.notebook, e.name))
-    needed = sorted(with_needed(e.notebook, masters.get))
+    needed = sorted(with_needed(e.notebook, source_notebooks.get))
     return digest(
         "code", [_code(work, n, each) for n in needed for each in work.scripts[n].answers]
     )

@@ -28,7 +28,7 @@ from assignment2.notebook.files import (
     DAMAGED,
     EXCHANGE_FILES,
     NOTEBOOK,
-    Entry,
+    FileEntry,
     HandedIn,
     beside,
     read_small,
@@ -56,19 +56,19 @@ def _as_text(name: str) -> str:
     return name.translate({0xDC00 + byte: byte for byte in range(128, 256)})
 
 
-def folder_entries(folder: Path) -> Iterator[Entry]:
+def folder_entries(folder: Path) -> Iterator[FileEntry]:
     for path in sorted(folder.rglob("*")):
         name = _as_text(path.relative_to(folder).as_posix())
         if not _LITTER.search(name) and (path.is_symlink() or not path.is_dir()):
             plain = path.is_file() and not path.is_symlink()
-            yield Entry(name, path.lstat().st_size, path.read_bytes if plain else None)
+            yield FileEntry(name, path.lstat().st_size, path.read_bytes if plain else None)
 
 
 def _unopened(name: str, cause: object) -> UnreadableFile:
     return UnreadableFile(flag("archive-not-opened", file=name, error=cause))
 
 
-def _zip_members(file: IO[bytes], name: str) -> Iterator[Entry]:
+def _zip_members(file: IO[bytes], name: str) -> Iterator[FileEntry]:
     try:
         archive = zipfile.ZipFile(file)
     except DAMAGED as error:
@@ -84,7 +84,7 @@ def _zip_members(file: IO[bytes], name: str) -> Iterator[Entry]:
         if member.compress_type not in _ZIP_METHODS:
             method = "Deflate64" if member.compress_type == 9 else f"method {member.compress_type}"
             raise _unopened(name, f"it is compressed with {method}, which Python cannot read")
-        yield Entry(member.filename, member.file_size, partial(read, member))
+        yield FileEntry(member.filename, member.file_size, partial(read, member))
 
 
 class _PlainTar:
@@ -99,7 +99,7 @@ class _PlainTar:
         return self.file.read(member.size)
 
 
-def _tar_members(stream: IO[bytes], name: str, most_mb: int) -> Iterator[Entry]:
+def _tar_members(stream: IO[bytes], name: str, most_mb: int) -> Iterator[FileEntry]:
     """A compressed tar has no index, so it is first written out, as far as the limit."""
     plain = _PlainTar()
     try:
@@ -110,14 +110,14 @@ def _tar_members(stream: IO[bytes], name: str, most_mb: int) -> Iterator[Entry]:
         plain.file.seek(0)
         for member in (each for each in tarfile.TarFile(fileobj=plain.file) if not each.isdir()):
             read = partial(plain.read, member) if member.isreg() and not member.sparse else None
-            yield Entry(_as_text(member.name), member.size, read)
+            yield FileEntry(_as_text(member.name), member.size, read)
     except UnreadableFile:
         raise
     except (*DAMAGED, tarfile.TarError, lzma.LZMAError) as error:
         raise _unopened(name, f"it is not a whole zip or tar archive ({error})") from None
 
 
-def archive_entries(file: IO[bytes], name: str, most_mb: int) -> list[Entry]:
+def archive_entries(file: IO[bytes], name: str, most_mb: int) -> list[FileEntry]:
     """List the files in a zip or a tar archive, whatever it is called, and refuse an unsafe one.
 
     `most_mb` is how much of a tar archive may be decompressed in order to list it.
@@ -154,10 +154,10 @@ class _Unpacking:
     def __init__(self, limit_mb: int) -> None:
         self.handed, self.limit_mb, self.room = HandedIn(), limit_mb, limit_mb * 2**20
         #: Files that are not named as notebooks or archives, each with its depth in archives.
-        self.waiting: list[tuple[Entry, int]] = []
+        self.waiting: list[tuple[FileEntry, int]] = []
         self.zipped = 0
 
-    def _read(self, entry: Entry, room: int) -> bytes:
+    def _read(self, entry: FileEntry, room: int) -> bytes:
         if not entry.read:
             raise UnreadableFile(flag("file-is-a-link", file=entry.name))
         if entry.size > room:
@@ -173,7 +173,7 @@ class _Unpacking:
             name += "+"
         files[name] = content
 
-    def _entries_in(self, name: str, content: bytes) -> list[Entry]:
+    def _entries_in(self, name: str, content: bytes) -> list[FileEntry]:
         return archive_entries(io.BytesIO(content), name, _TAR_FACTOR * self.limit_mb)
 
     def _holds_notebooks(self, content: bytes) -> bool:
@@ -194,7 +194,7 @@ class _Unpacking:
         for inner in inside:
             self.take(replace(inner, name=f"{name}/{inner.name}"), depth + 1)
 
-    def take(self, entry: Entry, depth: int) -> None:
+    def take(self, entry: FileEntry, depth: int) -> None:
         is_archive = ARCHIVE.search(entry.name)
         try:
             if CLUTTER.search(entry.name) or not (is_archive or NOTEBOOK.search(entry.name)):
@@ -230,7 +230,7 @@ class _Unpacking:
                 handed.unread.append(error.flag)
 
 
-def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
+def unpack(entries: Iterable[FileEntry], limit_mb: int) -> HandedIn:
     """Every file, as far as the limit allows. Notebooks and archives have first claim on that."""
     unpacking = _Unpacking(limit_mb)
     for entry in entries:
@@ -238,6 +238,6 @@ def unpack(entries: Iterable[Entry], limit_mb: int) -> HandedIn:
     unpacking.take_the_rest()
     handed = unpacking.handed
     handed.others = sorted(handed.rest)
-    others = [Entry(name, len(c), c.__bytes__) for name, c in sorted(handed.rest.items())]
+    others = [FileEntry(name, len(c), c.__bytes__) for name, c in sorted(handed.rest.items())]
     handed.files = read_small(beside(handed.notebooks, others))
     return handed

@@ -17,10 +17,10 @@ from assignment2.exceptions import BadInput
 from assignment2.notebook.cells import questions_of
 from assignment2.notebook.copies import Submission, names_file, read_notebook_bytes
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
-from assignment2.notebook.notebooks import Cell, Masters, Role, cells_in
+from assignment2.notebook.notebooks import Cell, Role, SourceNotebooks, cells_in
 from assignment2.notebook.statements import parse, span
 from assignment2.notebook.variants import typed_names
-from grader.course.handout_history import Given, lines_of, plain
+from grader.course.handout_history import HandoutHistory, lines_of, plain
 from grader.submission.outputs import BEST_FIRST, html_text, outputs_by_cell, read_output
 from grader.submission.pictures import (
     Picture,
@@ -45,7 +45,7 @@ class Style(StrEnum):
 
 
 @dataclass(frozen=True)
-class Extra:
+class ExtraMaterial:
     #: The file that it is in, and where in that.
     file: str
     place: str = ""
@@ -74,15 +74,19 @@ class Extra:
         return bool(is_a_photo) or is_a_pdf(self.content)
 
 
-def own_files(masters: Masters, given: Given, handed: HandedIn) -> dict[str, bytes]:
+def own_files(
+    source_notebooks: SourceNotebooks, handout_history: HandoutHistory, handed: HandedIn
+) -> dict[str, bytes]:
     """Return the files that are neither from the handout nor made by its code, notebooks first."""
-    code = "\n".join(cell.source for m in masters.values() for cell in m.cells if cell.is_code)
+    code = "\n".join(
+        cell.source for m in source_notebooks.values() for cell in m.cells if cell.is_code
+    )
     return handed.notebooks | {
         file: content
         for file, content in handed.rest.items()
         if not _PRODUCED.fullmatch(file)
         and not names_file(code, file.split("/")[-1])
-        and not given.has_file(content)
+        and not handout_history.has_file(content)
     }
 
 
@@ -109,16 +113,26 @@ def _prose_lines(source: str) -> set[int]:
 
 
 class _Finder:
-    def __init__(self, masters: Masters, given: Given, handed: HandedIn, work: Submission) -> None:
+    def __init__(
+        self,
+        source_notebooks: SourceNotebooks,
+        handout_history: HandoutHistory,
+        handed: HandedIn,
+        work: Submission,
+    ) -> None:
         self.files, self.code_answers = handed.rest, set(work.answers.values())
         in_place = [p.cell for parts in work.parts.values() for p in parts if p.is_in_place]
-        models = cells_in(masters, Role.ANSWER)
+        models = cells_in(source_notebooks, Role.ANSWER)
         named = (statement for statement, _ in typed_names(work.own_code)[:1])
-        self.known = given.lines | lines_of(cell.source for cell in (*in_place, *models))
+        self.known = handout_history.lines | lines_of(cell.source for cell in (*in_place, *models))
         self.known |= lines_of(ast.get_source_segment(s.source, s.node) or "" for s in named)
-        cells = [cell for master in masters.values() for cell in master.cells]
+        cells = [
+            cell for source_notebook in source_notebooks.values() for cell in source_notebook.cells
+        ]
         self.question_of = {cell.id: "" for cell in cells} | questions_of(cells)
-        self.passed_over = {id for own in given.retired(masters).values() for id in own}
+        self.passed_over = {
+            id for own in handout_history.retired(source_notebooks).values() for id in own
+        }
         self.passed_over = self.passed_over - self.question_of.keys() | {HELP_CELL}
         self.notebook_of = {file: name for name, own in work.rivals.items() for file in own}
         self.graded = set(work.files.values())
@@ -137,7 +151,9 @@ class _Finder:
         own = self._own_lines(text)
         return text if 2 * len(own) >= len(lines_of([text])) else "\n".join(own.values())
 
-    def _markdown(self, at: Extra, text: str, attachments: dict[str, Any]) -> Iterator[Extra]:
+    def _markdown(
+        self, at: ExtraMaterial, text: str, attachments: dict[str, Any]
+    ) -> Iterator[ExtraMaterial]:
         shown, pictures = embed(self._own_part(text), attachments, self.files)
         for picture in (picture for picture in pictures if picture.name in self.pictures):
             shown = shown.replace(picture.markdown, "")
@@ -146,9 +162,9 @@ class _Finder:
             yield replace(at, text=shown, style=Style.MARKDOWN, pictures=pictures)
         for name, bundle in attachments.items():
             for content in contents_of(bundle) if not picture_in(bundle) else ():
-                yield Extra(as_string(name), f"in {at.file}", content=content)
+                yield ExtraMaterial(as_string(name), f"in {at.file}", content=content)
 
-    def _code(self, at: Extra, source: str) -> Iterator[Extra]:
+    def _code(self, at: ExtraMaterial, source: str) -> Iterator[ExtraMaterial]:
         """Yield the prose in a code cell. One that is neither Python nor an answer is all prose."""
         own, prose = self._own_lines(source), _prose_lines(source)
         is_text = source.startswith("%%") or not (parse(source) or source in self.code_answers)
@@ -156,7 +172,9 @@ class _Finder:
             notebook = self.notebook_of.get(at.file, "")
             yield replace(at, text="\n".join(lines), style=Style.CODE, notebook=notebook)
 
-    def _cell(self, at: Extra, cell: Cell, outputs: list[dict[str, Any]]) -> Iterator[Extra]:
+    def _cell(
+        self, at: ExtraMaterial, cell: Cell, outputs: list[dict[str, Any]]
+    ) -> Iterator[ExtraMaterial]:
         yield from self._code(at, cell.source) if cell.is_code else ()
         yield from self._markdown(at, "" if cell.is_code else cell.source, cell.attachments)
         at = replace(at, place=f"the output of {at.place}")
@@ -166,8 +184,8 @@ class _Finder:
             elif kind in BEST_FIRST[:3]:
                 yield from self._markdown(at, html_text(text) if kind == "text/html" else text, {})
 
-    def _document(self, file: str, content: bytes) -> Iterator[Extra]:
-        at = Extra(file, content=content)
+    def _document(self, file: str, content: bytes) -> Iterator[ExtraMaterial]:
+        at = ExtraMaterial(file, content=content)
         if picture := read_picture(content):
             if picture.name not in self.pictures:
                 yield replace(at, text=picture.markdown, style=Style.MARKDOWN, pictures=[picture])
@@ -178,7 +196,7 @@ class _Finder:
         elif re.search(r"\w", rest := self._own_part(text)):
             yield replace(at, text=rest)
 
-    def extras_in(self, file: str, content: bytes) -> Iterator[Extra]:
+    def extras_in(self, file: str, content: bytes) -> Iterator[ExtraMaterial]:
         try:
             cells, question = read_notebook_bytes(file, content).cells, ""
         except BadInput:
@@ -187,17 +205,25 @@ class _Finder:
         saved = outputs_by_cell(content)
         for number, (cell, outputs) in enumerate(zip(cells, saved, strict=True), 1):
             question = self.question_of.get(cell.name, question) if file in self.notebook_of else ""
-            at = Extra(file, f"cell {number}", question=question)
+            at = ExtraMaterial(file, f"cell {number}", question=question)
             if question and file not in self.graded:  # it is another copy's answer
                 at = replace(at, notebook=self.notebook_of[file])
             if cell.name not in self.passed_over:  # those answer nothing that is asked
                 yield from self._cell(at, cell, outputs)
 
 
-def find_extras(masters: Masters, given: Given, handed: HandedIn, work: Submission) -> list[Extra]:
+def find_extras(
+    source_notebooks: SourceNotebooks,
+    handout_history: HandoutHistory,
+    handed: HandedIn,
+    work: Submission,
+) -> list[ExtraMaterial]:
     """Return each piece of extra material once, starting with those in the graded notebooks."""
-    finder, files = _Finder(masters, given, handed, work), own_files(masters, given, handed)
-    found: dict[str, Extra] = {}
+    finder, files = (
+        _Finder(source_notebooks, handout_history, handed, work),
+        own_files(source_notebooks, handout_history, handed),
+    )
+    found: dict[str, ExtraMaterial] = {}
     for file in dict.fromkeys([*work.files.values(), *files]):
         for extra in finder.extras_in(file, files[file]):
             found.setdefault(extra.digest, extra)

@@ -27,7 +27,7 @@ _FILE = "uploads.json"
 TIMESTAMP = "timestamp.txt"
 
 
-class Collected(BaseModel):
+class UploadInfo(BaseModel):
     """What the LMS said about an upload, or about the submission that the uploads add up to."""
 
     #: It has no zone if the LMS gave none.
@@ -52,7 +52,7 @@ class Collected(BaseModel):
     is_half_done: bool = False
     #: A later upload than the one whose time counts, which may or may not change the grade.
     #: Its `file` names its files.
-    later: "Collected | None" = None
+    later: "UploadInfo | None" = None
     #: The digest of the timestamp.txt that we wrote for nbgrader.
     timestamp: str = ""
 
@@ -69,7 +69,7 @@ class Change(StrEnum):
 class Upload(BaseModel):
     #: The name of its folder.
     number: int
-    about: Collected = Collected()
+    about: UploadInfo = UploadInfo()
     #: When the download's own file was last changed. It tells a second collection of that file
     #: from a student who has gone back to their earlier work.
     stamp: int = 0
@@ -87,7 +87,7 @@ class Upload(BaseModel):
     change: Change | None = None
 
 
-class History(BaseModel):
+class UploadHistory(BaseModel):
     format: Literal[2] = 2
     #: The oldest first.
     uploads: list[Upload] = []
@@ -95,7 +95,7 @@ class History(BaseModel):
     last_seen: datetime | None = None
     #: What we have put in submitted/. A file there that differs is a TA's repair.
     applied: dict[str, str] = {}
-    collected: Collected = Collected()
+    collected: UploadInfo = UploadInfo()
 
 
 def history_folder(course: Course, student: str) -> Path:
@@ -110,23 +110,25 @@ def collected_students(course: Course) -> set[str]:
     return {path.parent.name for path in (course.root / "history").glob(f"*/{_FILE}")}
 
 
-def load_history(course: Course, student: str) -> History | None:
+def load_history(course: Course, student: str) -> UploadHistory | None:
     """One that is damaged has no uploads, so the next `collect` begins it again."""
     if not (path := history_folder(course, student) / _FILE).exists():
         return None
     try:
-        return History.model_validate_json(path.read_bytes())
+        return UploadHistory.model_validate_json(path.read_bytes())
     except ValidationError:
         refuse_another_format(path.read_bytes(), path, 2)
         course.set_aside(path)
-        return History(collected=Collected(faults=[flag("history-damaged", student=student)]))
+        return UploadHistory(
+            collected=UploadInfo(faults=[flag("history-damaged", student=student)])
+        )
 
 
-def save_history(course: Course, student: str, history: History) -> None:
+def save_history(course: Course, student: str, history: UploadHistory) -> None:
     write_file(history_folder(course, student) / _FILE, history.model_dump_json(indent=1).encode())
 
 
-def load_collected(course: Course, student: str) -> Collected | None:
+def load_collected(course: Course, student: str) -> UploadInfo | None:
     history = load_history(course, student)
     return history.collected if history else None
 
@@ -164,14 +166,14 @@ def read_timestamp(content: bytes) -> datetime | None:
     return when and in_zone(when, zone).astimezone(UTC)
 
 
-def with_its_time(course: Course, student: str, about: Collected) -> Collected:
+def with_its_time(course: Course, student: str, about: UploadInfo) -> UploadInfo:
     """Take the time from timestamp.txt, if nbgrader's exchange or a TA wrote that, and not we."""
     path = course.folder("submitted", student) / TIMESTAMP
     if not path.is_file() or digest(content := path.read_bytes()) == about.timestamp:
         return about
     if any((folder / ".git").exists() for folder in path.parents[:2]):  # it is the student's clone
-        return Collected(is_undated=True, has_own_timestamp=True)
-    return Collected(when=when) if (when := read_timestamp(content)) else about
+        return UploadInfo(is_undated=True, has_own_timestamp=True)
+    return UploadInfo(when=when) if (when := read_timestamp(content)) else about
 
 
 def first_ids(course: Course, others_than: Collection[str]) -> dict[str, str]:
@@ -190,7 +192,7 @@ def as_collected(course: Course, student: str, on_the_roster: Collection[str]) -
     return first_ids(course, on_the_roster).get(student, student)
 
 
-class Earlier(NamedTuple):
+class EarlierNotebook(NamedTuple):
     """A begun notebook that a later upload has replaced."""
 
     notebook: str
@@ -198,14 +200,14 @@ class Earlier(NamedTuple):
     path: Path
 
 
-def earlier_notebooks(course: Course, student: str) -> dict[str, Earlier]:
+def earlier_notebooks(course: Course, student: str) -> dict[str, EarlierNotebook]:
     """Return the notebooks that were replaced, by a name that no file of the submission has."""
-    history, found = load_history(course, student) or History(), {}
+    history, found = load_history(course, student) or UploadHistory(), {}
     for upload in history.uploads:
         for name in (n for n in upload.begun if upload.files[n] not in history.applied.values()):
             path = upload_folder(course, student, upload) / name
             key = f"history/{upload.files[name][:6]}/{name}"
-            found[key] = Earlier(upload.copies[name], upload.about.when, path)
+            found[key] = EarlierNotebook(upload.copies[name], upload.about.when, path)
     return found
 
 

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from assignment2.exceptions import BadInput
 from assignment2.notebook.copies import Submission, read_notebook_bytes
 from assignment2.notebook.files import HandedIn
-from assignment2.notebook.notebooks import Masters, Role, cells_in
+from assignment2.notebook.notebooks import Role, SourceNotebooks, cells_in
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.uses import modules_used
 from grader.course.drop import exercises_in
-from grader.course.handout_history import Given, lines_of
+from grader.course.handout_history import HandoutHistory, lines_of
 from grader.submission.extras import own_files, text_of
 from grader.submission.scans import is_a_pdf, pdf_text
 
@@ -24,18 +24,21 @@ def _answered_in(text: str, exercises: Collection[str]) -> set[str]:
 
 
 def _not_run(
-    masters: Masters, given: Given, handed: HandedIn, work: Submission
+    source_notebooks: SourceNotebooks,
+    handout_history: HandoutHistory,
+    handed: HandedIn,
+    work: Submission,
 ) -> Iterator[tuple[str, str, str]]:
     """Yield (file, cell, text) for all that grading does not run. A whole file has no cell."""
     modules = {work.own_files[name] for name in modules_used(work.own_code, work.own_files)}
     rivals = {file for own in work.rivals.values() for file in own} - {*work.files.values()}
-    for file, content in own_files(masters, given, handed).items():
+    for file, content in own_files(source_notebooks, handout_history, handed).items():
         if file in rivals or content in modules:
             continue
         try:
             for number, cell in enumerate(read_notebook_bytes(file, content).cells, 1):
                 is_run = cell.is_code and file in work.files.values()
-                if not is_run and not lines_of([cell.source]) <= given.lines:
+                if not is_run and not lines_of([cell.source]) <= handout_history.lines:
                     yield file, f"cell {number}", cell.source
         except BadInput:
             if file not in handed.notebooks:  # one that cannot be read has a flag of its own
@@ -47,18 +50,26 @@ def _not_run(
 
 
 def misplaced_code(
-    masters: Masters, given: Given, handed: HandedIn, work: Submission, expected: Collection[str]
+    source_notebooks: SourceNotebooks,
+    handout_history: HandoutHistory,
+    handed: HandedIn,
+    work: Submission,
+    expected: Collection[str],
 ) -> Iterator[ReviewFlag]:
     """Flag an exercise that is not started but is defined elsewhere, or may be in a scan.
 
     The files in `expected` are taken to be written answers, and not to stand for a notebook.
     """
-    coded = {cell.id for cell in cells_in(masters, Role.ANSWER)}
-    texts = list(_not_run(masters, given, handed, work)) if coded - work.answers.keys() else []
+    coded = {cell.id for cell in cells_in(source_notebooks, Role.ANSWER)}
+    texts = (
+        list(_not_run(source_notebooks, handout_history, handed, work))
+        if coded - work.answers.keys()
+        else []
+    )
     for file, place, text in texts:
         found = _answered_in(text, coded) - work.answers.keys()
-        for name, master in masters.items():
-            own = [cell.id for cell in master.cells if cell.id in found]
+        for name, source_notebook in source_notebooks.items():
+            own = [cell.id for cell in source_notebook.cells if cell.id in found]
             is_named = name not in work.files and name.lower() in PurePosixPath(file).name.lower()
             if place:
                 yield from (
@@ -70,7 +81,9 @@ def misplaced_code(
         file for file, place, text in texts if not (place or text.strip() or file in expected)
     ]
     absent = [
-        n for n, m in masters.items() if n not in work.files and exercises_in(m) and not m.bonus
+        n
+        for n, m in source_notebooks.items()
+        if n not in work.files and exercises_in(m) and not m.bonus
     ]
     if unreadable and absent and work.files:
         yield flag("answers-may-be-in-a-file", notebooks=", ".join(absent), file=unreadable[0])

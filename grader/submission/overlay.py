@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from assignment2.exceptions import listed
-from assignment2.notebook.files import EXCHANGE_FILES, RECEIPT, Entry, digest
+from assignment2.notebook.files import EXCHANGE_FILES, RECEIPT, FileEntry, digest
 from assignment2.notebook.review import flag
 from assignment2.notebook.uses import files_used
 from grader.common.files import write_file
@@ -21,13 +21,13 @@ from grader.submission.archives import unpack
 from grader.submission.history import (
     TIMESTAMP,
     Change,
-    Collected,
-    History,
     Upload,
+    UploadHistory,
+    UploadInfo,
     save_history,
     upload_folder,
 )
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 
 
 class _Version(NamedTuple):
@@ -69,19 +69,19 @@ def _what_is_graded(
 ) -> tuple[object, object]:
     """Return the answers in these files, and whatever else in them might move a point."""
     contents = {name: version.read(course, student) for name, version in versions.items()}
-    entries = [Entry(name, len(c), c.__bytes__) for name, c in sorted(contents.items())]
+    entries = [FileEntry(name, len(c), c.__bytes__) for name, c in sorted(contents.items())]
     handed = unpack(entries, course.settings.limits.submission_mb)
-    account = account_for(course.assignment, handed)
-    code = [statement for script in account.scripts.values() for statement in script.own]
-    own = [Entry(name, 0, content.__bytes__) for name, content in handed.files.items()]
+    parsed = parse_submission(course.assignment, handed)
+    code = [statement for script in parsed.scripts.values() for statement in script.own]
+    own = [FileEntry(name, 0, content.__bytes__) for name, content in handed.files.items()]
     # After the + in an answer's digest comes the other material that its marker is shown.
     answers = [
-        {exercise: key.partition("+")[0] for exercise, key in account.digests.items()},
-        [picture.name for written in account.written.values() for picture in written.pictures],
-        account.name_in_use,
+        {exercise: key.partition("+")[0] for exercise, key in parsed.digests.items()},
+        [picture.name for written in parsed.written.values() for picture in written.pictures],
+        parsed.name_in_use,
     ]
     data = {entry.name: handed.files[entry.name] for entry in files_used(code, own)}
-    return answers, [account.digests, [s.code for s in code], data, set(account.review)]
+    return answers, [parsed.digests, [s.code for s in code], data, set(parsed.review)]
 
 
 def _change(course: Course, student: str, uploads: Sequence[Upload]) -> Change:
@@ -110,24 +110,26 @@ def deciding_uploads(
     return uploads[0], unclear
 
 
-def time_of_the_submission(course: Course, student: str, history: History) -> dict[str, object]:
-    """Return the fields of a submission's `Collected` that its lateness is worked out from."""
+def time_of_the_submission(
+    course: Course, student: str, history: UploadHistory
+) -> dict[str, object]:
+    """Return the fields of a submission's `UploadInfo` that its lateness is worked out from."""
     counted, unclear = deciding_uploads(course, student, history.uploads)
     any_is_dated = any(upload.about.when for upload in history.uploads)
 
-    def timing(about: Collected) -> dict[str, object]:
+    def timing(about: UploadInfo) -> dict[str, object]:
         fields = about.model_dump(include={"when", "late", "has_own_timestamp"})
         return fields | {"is_undated": not about.when and (about.is_undated or any_is_dated)}
 
     if not unclear:
         return timing(counted.about) | {"later": None}
-    later = Collected(attachment=unclear.about.attachment, file=listed([*unclear.files]))
+    later = UploadInfo(attachment=unclear.about.attachment, file=listed([*unclear.files]))
     return timing(counted.about) | {"later": later.model_copy(update=timing(unclear.about))}
 
 
 def _summary(
-    course: Course, student: str, history: History, versions: Mapping[str, _Version]
-) -> Collected:
+    course: Course, student: str, history: UploadHistory, versions: Mapping[str, _Version]
+) -> UploadInfo:
     uploads, latest, zone = history.uploads, history.uploads[-1], course.settings.zone
     about = latest.about.model_copy(update=time_of_the_submission(course, student, history))
     in_use = {version.upload.number for version in versions.values()}
@@ -162,7 +164,7 @@ def _make_room(folder: Path, name: str, wanted: str | None, superseded: Path) ->
             old.replace(kept)
 
 
-def write_submission(course: Course, student: str, history: History) -> bool:
+def write_submission(course: Course, student: str, history: UploadHistory) -> bool:
     """Bring submitted/ and the history up to date. Return whether any of the work changed."""
     folder, versions = course.folder("submitted", student), _overlay(history.uploads)
     about = _summary(course, student, history, versions)

@@ -13,7 +13,7 @@ from assignment2.notebook.statements import parse, reached
 from assignment2.notebook.variants import has_fixed_cases, slots
 from assignment2.transitions import MOVES
 from grader.course.assignment import Assignment
-from grader.course.case_bank import Case, by_exercise, cases_by_text, read_bank
+from grader.course.case_bank import PersonalCase, by_exercise, cases_by_text, read_bank
 
 _PICTURED = re.compile(rb"Arc diagram of: ([\w ]+)")
 _CHECKING = re.compile(r"(?m)^ *(assert |raise |print\(|if len\().*")
@@ -52,7 +52,7 @@ def as_written(source: str) -> tuple[str | int, ...] | None:
     return None
 
 
-def _is_for_another(case: Case, given: tuple[str | int, ...]) -> bool:
+def _is_for_another(case: PersonalCase, given: tuple[str | int, ...]) -> bool:
     """Whether it is right for another case in the bank, and names no arc of this one."""
     answers = {each.answer for each in read_bank()[0]} - {case.answer}
     return given in answers and given[1:3] not in [*enumerate(case.shown.heads, 1)]
@@ -65,10 +65,10 @@ def other_cases(
 
     That happens when a name is changed, typed twice, or typed after the answers.
     """
-    masters = assignment.masters
-    fixed = by_exercise(masters, [case.text for case in read_bank()[1]])
-    was_fixed = has_fixed_cases(masters, assignment.editions)
-    for exercise, case in by_exercise(masters, work.cases).items():
+    source_notebooks = assignment.source_notebooks
+    fixed = by_exercise(source_notebooks, [case.text for case in read_bank()[1]])
+    was_fixed = has_fixed_cases(source_notebooks, assignment.handout_versions)
+    for exercise, case in by_exercise(source_notebooks, work.cases).items():
         if exercise not in work.answers:
             continue
         (notebook,) = (name for name, script in work.scripts.items() if exercise in script.answers)
@@ -102,5 +102,5 @@ def not_by_hand(work: Submission) -> Iterator[ReviewFlag]:
 def on_the_fixed_cases(assignment: Assignment, handed: HandedIn, work: Submission) -> set[str]:
     """The exercises that are graded on the very case which their earlier handout spelt out."""
     saved = b"".join(handed.notebooks[file] for file in work.files.values())
-    cases = {} if work.name else by_exercise(assignment.masters, work.cases)
+    cases = {} if work.name else by_exercise(assignment.source_notebooks, work.cases)
     return {exercise for exercise, case in cases.items() if case.text.encode() in saved}

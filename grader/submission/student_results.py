@@ -7,9 +7,9 @@ from itertools import takewhile
 from assignment2.notebook.copies import Submission, read_notebook_bytes
 from assignment2.notebook.files import HandedIn
 from assignment2.notebook.matching import likeness
-from assignment2.notebook.notebooks import Cell, Masters, Notebook, Role
+from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks
 from grader.course.handout_history import lines_of
-from grader.submission.extras import HELP_CELL, Extra, Style
+from grader.submission.extras import HELP_CELL, ExtraMaterial, Style
 from grader.submission.outputs import saved_outputs
 from grader.submission.pictures import embed
 
@@ -17,18 +17,18 @@ from grader.submission.pictures import embed
 _DRAWN_OVER = re.compile(r"(?m)^.*\r(?!$)")
 
 
-def beside(masters: Masters) -> dict[str, list[str]]:
+def beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
     """For each written question, the cells that its `beside:` tags name."""
     return {
         cell.id: [tag.removeprefix("beside:") for tag in cell.tags if tag.startswith("beside:")]
-        for master in masters.values()
-        for cell in master.having(Role.WRITTEN)
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.having(Role.WRITTEN)
     }
 
 
-def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
+def _copies(ours: Cell, source_notebook: Notebook, cells: Sequence[Cell]) -> list[int]:
     """The student's copies of a cell, and the cells that they have added under those."""
-    known = {mark for cell in master.cells for mark in (cell.id, cell.public)}
+    known = {mark for cell in source_notebook.cells for mark in (cell.id, cell.public)}
 
     def is_added(i: int) -> bool:
         return known.isdisjoint([cells[i].name, cells[i].source])
@@ -41,28 +41,34 @@ def _copies(ours: Cell, master: Notebook, cells: Sequence[Cell]) -> list[int]:
     return [i for i in dict.fromkeys(found) if cells[i].is_code]
 
 
-def _shown(file: str, content: bytes, ours: Cell, master: Notebook) -> Iterator[Extra]:
+def _shown(
+    file: str, content: bytes, ours: Cell, source_notebook: Notebook
+) -> Iterator[ExtraMaterial]:
     cells, outputs = read_notebook_bytes(file, content).cells, list(saved_outputs(content))
-    for i in (i for i in _copies(ours, master, cells) if outputs[i]):
+    for i in (i for i in _copies(ours, source_notebook, cells) if outputs[i]):
         if not lines_of([cells[i].source]) <= lines_of([ours.source]):
-            yield Extra(file, text=cells[i].source, style=Style.CODE)
+            yield ExtraMaterial(file, text=cells[i].source, style=Style.CODE)
         for text, pictures in outputs[i]:
             if pictures:
-                yield Extra(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
+                yield ExtraMaterial(file, "", pictures[0].markdown, Style.MARKDOWN, pictures)
             elif text.lstrip().startswith(('<img src="data:', "|")):  # a drawing, or a table
                 markdown, pictures = embed(text, {}, {})
-                yield Extra(file, "", markdown, Style.MARKDOWN, pictures)
+                yield ExtraMaterial(file, "", markdown, Style.MARKDOWN, pictures)
             elif text := _DRAWN_OVER.sub("", text).strip():
-                yield Extra(file, text=text)
+                yield ExtraMaterial(file, text=text)
 
 
-def saved_runs(masters: Masters, handed: HandedIn, work: Submission) -> dict[str, list[Extra]]:
+def saved_runs(
+    source_notebooks: SourceNotebooks, handed: HandedIn, work: Submission
+) -> dict[str, list[ExtraMaterial]]:
     """By the id of each cell that some question wants beside it."""
-    wanted, saved = {id for ids in beside(masters).values() for id in ids}, {}
-    for name, master in masters.items():
-        for cell in (cell for cell in master.cells if cell.id in wanted):
+    wanted, saved = {id for ids in beside(source_notebooks).values() for id in ids}, {}
+    for name, source_notebook in source_notebooks.items():
+        for cell in (cell for cell in source_notebook.cells if cell.id in wanted):
             file = work.files.get(name)
-            saved[cell.id] = [*_shown(file, handed.notebooks[file], cell, master)] if file else []
+            saved[cell.id] = (
+                [*_shown(file, handed.notebooks[file], cell, source_notebook)] if file else []
+            )
     return saved
 
 

@@ -15,22 +15,26 @@ from assignment2.notebook.statements import statements_of
 from grader.authoring.handout import student_files
 from grader.course import Course, change_settings, init_course
 from grader.course.drop import given_in
-from grader.course.originals import shipped_masters
-from grader.course.settings import Settings
+from grader.course.originals import shipped_notebooks
+from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import exercises, fill
 from grader.scores.update import grade_class
 
-MASTERS = shipped_masters()
+MASTERS = shipped_notebooks()
 NAMES = [*MASTERS, *(e.name for e in exercises(MASTERS))]
 
 
 @functools.cache
 def without(*names):
-    return fill(MASTERS, Settings(drop=list(names)))
+    return fill(MASTERS, CourseSettings(drop=list(names)))
 
 
-def text(masters):
-    return "\n".join(cell.source for master in masters.values() for cell in master.cells)
+def text(source_notebooks):
+    return "\n".join(
+        cell.source
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.cells
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,10 +53,10 @@ def text(masters):
     ],
 )
 def test_an_answer_is_given_only_where_later_work_needs_it(dropped, answers, total):
-    masters = without(*dropped)
-    assert given_in(masters) == answers
-    assert f"completes the {total} points" in text(masters)
-    assert sum(e.points for e in exercises(masters) if not e.bonus) == total
+    source_notebooks = without(*dropped)
+    assert given_in(source_notebooks) == answers
+    assert f"completes the {total} points" in text(source_notebooks)
+    assert sum(e.points for e in exercises(source_notebooks) if not e.bonus) == total
 
 
 def test_a_question_goes_and_its_background_stays():
@@ -71,16 +75,20 @@ def test_what_is_given_reaches_students_without_its_scheme_or_tests():
 
 
 def test_the_way_in_and_the_way_out_outlive_their_notebooks():
-    masters = without("1_word2vec", "3_transitions", "5_errors", "5b_words")
-    assert masters["2_adam_dropout"].cells[1].id == "how"
-    assert "Next is `4_parser`" in masters["2_adam_dropout"].cells[-1].source
-    assert [cell.id for cell in masters["4_parser"].cells[-3:]] == ["challenge", "end", "hand_in"]
+    source_notebooks = without("1_word2vec", "3_transitions", "5_errors", "5b_words")
+    assert source_notebooks["2_adam_dropout"].cells[1].id == "how"
+    assert "Next is `4_parser`" in source_notebooks["2_adam_dropout"].cells[-1].source
+    assert [cell.id for cell in source_notebooks["4_parser"].cells[-3:]] == [
+        "challenge",
+        "end",
+        "hand_in",
+    ]
 
 
 def test_the_way_out_names_every_notebook_that_is_left():
-    masters = dict(MASTERS)
-    masters["8_added"] = masters.pop("1_word2vec")
-    said = fill(masters, Settings(bonus=False))["5b_words"].cells[-2].source
+    source_notebooks = dict(MASTERS)
+    source_notebooks["8_added"] = source_notebooks.pop("1_word2vec")
+    said = fill(source_notebooks, CourseSettings(bonus=False))["5b_words"].cells[-2].source
     assert said.startswith("The rest of the 100 points are in `8_added`. To hand in")
 
 
@@ -88,22 +96,28 @@ def test_the_way_out_names_every_notebook_that_is_left():
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from(NAMES), min_size=1, max_size=8))
 def test_whatever_is_dropped_every_name_is_defined_before_it_is_used(dropped):
-    def undefined(masters):
-        for name, master in masters.items():
+    def undefined(source_notebooks):
+        for name, source_notebook in source_notebooks.items():
             known = set(vars(builtins))
-            for cell in (cell for cell in master.cells if cell.is_code):
+            for cell in (cell for cell in source_notebook.cells if cell.is_code):
                 for statement in statements_of(cell.id, cell.source):
                     known |= statement.sets
                     yield from ((name, word) for word in statement.reads - known)
 
-    masters = fill(MASTERS, Settings(drop=dropped))
-    assert set(undefined(masters)) <= set(undefined(without()))
-    assert all(name in masters for master in masters.values() for name in master.needs())
-    assert not [e for e in exercises(masters) if e.points and {e.name, e.notebook} & {*dropped}]
-    assert not re.search(r"\{\{[a-z]", text(masters))
-    for master in masters.values():
-        assert len({cell.id for cell in master.cells}) == len(master.cells)
-        assert master.having(Role.SETUP)
+    source_notebooks = fill(MASTERS, CourseSettings(drop=dropped))
+    assert set(undefined(source_notebooks)) <= set(undefined(without()))
+    assert all(
+        name in source_notebooks
+        for source_notebook in source_notebooks.values()
+        for name in source_notebook.needs()
+    )
+    assert not [
+        e for e in exercises(source_notebooks) if e.points and {e.name, e.notebook} & {*dropped}
+    ]
+    assert not re.search(r"\{\{[a-z]", text(source_notebooks))
+    for source_notebook in source_notebooks.values():
+        assert len({cell.id for cell in source_notebook.cells}) == len(source_notebook.cells)
+        assert source_notebook.having(Role.SETUP)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +130,7 @@ def test_whatever_is_dropped_every_name_is_defined_before_it_is_used(dropped):
 def test_a_mistake_in_the_setting(course, drop, message):
     change_settings(course.root, drop=drop)
     with pytest.raises(BadInput, match=message):
-        _ = Course.open(course.root).masters
+        _ = Course.open(course.root).source_notebooks
 
 
 def test_work_on_what_was_dropped_since_neither_counts_nor_keeps_a_question_open(course):
@@ -133,7 +147,7 @@ def test_the_gate_is_reached_on_answers_that_were_given(tmp_path):
     before = init_course(tmp_path / "course", "practice")
     change_settings(before.root, drop=["3_transitions", "dropout", "ParserNetwork"], bonus=False)
     course = Course.open(before.root)
-    blank = student_files(before.masters)
+    blank = student_files(before.source_notebooks)
     earlier = {name: blank[name] for name in ("2_adam_dropout.ipynb", "3_transitions.ipynb")}
     hand_in(course, "ada", earlier | {"4_parser.ipynb": notebooks(course)["4_parser.ipynb"]})
     call("grader", "grade", course.root)

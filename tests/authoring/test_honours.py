@@ -10,7 +10,7 @@ from helpers import call, edit_master, grades, hand_in, notebooks, real_course, 
 from assignment2 import load_treebank, write_treebank
 from assignment2.checks.core import CheckFailed
 from assignment2.checks.further import Entry
-from assignment2.commands.student_folder import read_home
+from assignment2.commands.student_folder import read_student_folder
 from assignment2.datasets import treebank_file
 from assignment2.exceptions import BadInput
 from assignment2.further import greedy, put_right, search
@@ -50,10 +50,10 @@ def test_with_it_off_a_course_is_as_if_it_were_not_there(tmp_path):
 def test_with_it_on_the_denominator_stays(tmp_path, bonus, extra):
     course = real_course(tmp_path / "course", honours=True, bonus=bonus, bands=[70, 80.5])
     assert (course.max_score, sum(e.points for e in course.exercises if e.bonus)) == (100, extra)
-    released = student_files(course.masters)[SEVEN].decode()
+    released = student_files(course.source_notebooks)[SEVEN].decode()
     assert "**70 and 80.5**" in released and "{{" not in released and "nn.LSTM(" not in released
     for name in ["5b_words", "6_probe"][: 1 + bonus]:
-        assert "`7_further`" in course.masters[name].cells[-2].source
+        assert "`7_further`" in course.source_notebooks[name].cells[-2].source
 
 
 @pytest.mark.parametrize("assigned, warns", [(89.3, False), (97.6, True)])
@@ -66,12 +66,12 @@ def test_release_warns_of_bands_that_need_no_work(tmp_path, monkeypatch, capsys,
 
 def test_with_no_courses_file_it_is_asked_only_of_those_who_have_it(tmp_path, monkeypatch):
     course = real_course(tmp_path / "course", honours=True)
-    home = unzipped_handout(course, tmp_path, student_files(course.masters))
+    home = unzipped_handout(course, tmp_path, student_files(course.source_notebooks))
     (home / "data" / "course.json").unlink()
     monkeypatch.chdir(home)
-    assert len(read_home().names) == 8
+    assert len(read_student_folder().names) == 8
     (home / SEVEN).unlink()
-    assert len(read_home().names) == 7
+    assert len(read_student_folder().names) == 7
 
 
 def test_without_hints_only_text_goes(tmp_path):
@@ -80,8 +80,10 @@ def test_without_hints_only_text_goes(tmp_path):
     bare = Course.open(full.root)
     assert bare.fingerprint == full.fingerprint
     shorter = set()
-    for name, master in full.masters.items():
-        for cell, other in zip(master.cells, bare.masters[name].cells, strict=True):
+    for name, source_notebook in full.source_notebooks.items():
+        for cell, other in zip(
+            source_notebook.cells, bare.source_notebooks[name].cells, strict=True
+        ):
             words = iter(re.findall(r"\w+", cell.source))
             assert all(word in words for word in re.findall(r"\w+", other.source))
             assert "hint}}" not in cell.source + other.source
@@ -94,7 +96,7 @@ def test_without_hints_only_text_goes(tmp_path):
 def test_a_hint_that_never_ends_is_refused(course):
     edit_master(course, "1_sums", "Why", "{{hint}} Why")
     with pytest.raises(BadInput, match="`{{hint}}` is misspelt, or has no partner"):
-        _ = Course.open(course.root).masters
+        _ = Course.open(course.root).source_notebooks
 
 
 @pytest.mark.xdist_group("torch")
@@ -156,7 +158,7 @@ def test_the_challenge_is_scored_on_trees_that_the_kernel_never_has(tmp_path):
         return found if found[:3] not in ([], [0, 1, 2]) else [*range(2, len(s) + 1), 0]
     known = {tuple(s.words): s.heads for s in load_treebank(TREEBANK, "test")}
     return lambda sentences: [heads(s) for s in sentences]"""
-    blank = json.loads(student_files(course.masters)[SEVEN])
+    blank = json.loads(student_files(course.source_notebooks)[SEVEN])
     hand_in(course, "blank", {SEVEN: blank})
     hand_in(course, "peeks", {SEVEN: notebooks(course, challenge=peeking)[SEVEN]})
     on_dev = peeking.replace('"test"', '"dev"')

@@ -43,10 +43,10 @@ def test_a_course_that_sets_none_of_them_has_no_trace_of_them(course):
 
 def test_a_handout_gets_a_new_number_and_date_only_if_it_has_changed(course):
     first = write_handout(course).read_bytes()
-    assert write_handout(course).read_bytes() == first and len(course.editions) == 1
+    assert write_handout(course).read_bytes() == first and len(course.handout_versions) == 1
     edit_master(course, "1_sums", "A small", "A tiny")
     second = zipfile.ZipFile(write_handout(Course.open(course.root)))
-    assert [edition.number for edition in course.editions] == [1, 2]
+    assert [handout_version.number for handout_version in course.handout_versions] == [1, 2]
     assert min(member.date_time[0] for member in second.infolist()) == datetime.now().year
     assert not any(b"A small assignment" in second.read(name) for name in second.namelist())
 
@@ -91,7 +91,7 @@ def test_an_exercise_that_was_deleted_by_hand_and_is_still_called(course):
         edit_cell(course.folder("source") / "1_sums.ipynb", name, lambda text: None)
     said = call("grader", "release", course.root, code=1)
     assert "1_sums failed at show: NameError: name 'double' is not defined" in said
-    assert not list(course.root.glob("release/*/*")) and not course.editions
+    assert not list(course.root.glob("release/*/*")) and not course.handout_versions
     edit_cell(course.folder("source") / "1_sums.ipynb", "show", lambda text: None)
     assert "Running 1_sums" in call("grader", "release", course.root)
     edit_master(course, "1_sums", "A small", "A tiny")
@@ -109,9 +109,11 @@ def test_a_handout_that_lacks_a_file_which_only_a_demonstration_reads(tmp_path, 
 @pytest.mark.release
 def test_data_and_a_diagnosing_check_by_the_manual(course, tmp_path):
     manual = (ROOT / "docs" / "customising.md").read_text("utf-8")
-    master, checks, test = re.findall(r"```python\n(.*?)```", manual, re.S)
-    master = "# %%\nimport our_checks\n\n" + master[: master.index("assert")] + test
-    (course.folder("source") / "7_extra.py").write_text(master, "utf-8")
+    source_notebook, checks, test = re.findall(r"```python\n(.*?)```", manual, re.S)
+    source_notebook = (
+        "# %%\nimport our_checks\n\n" + source_notebook[: source_notebook.index("assert")] + test
+    )
+    (course.folder("source") / "7_extra.py").write_text(source_notebook, "utf-8")
     course = add(course, **{"our_checks.py": checks, "trees.txt": "2 0 2\n0 1 2 3\n"})
     zipfile.ZipFile(release(course)).extractall(tmp_path)
     assert (course.folder("release") / "trees.txt").exists()

@@ -31,11 +31,11 @@ from grader.authoring.release import (
     default_course_file,
     release,
     student_files,
-    warn_of_open_masters,
+    warn_if_others_can_read,
 )
 from grader.course import Course, init_course
 from grader.course.regions import split_region
-from grader.course.source_notebooks import exercises, read_masters, staff_folders
+from grader.course.source_notebooks import exercises, read_source_notebooks, staff_folders
 from grader.scores.update import grade_class
 
 
@@ -51,7 +51,7 @@ def test_the_committed_course_file_is_fresh():
 
 
 def test_the_points_add_up():
-    found = exercises(read_masters(staff_folders()))
+    found = exercises(read_source_notebooks(staff_folders()))
     assert sum(e.points for e in found if not e.bonus) == 100
     for notebook, extra in (("6_probe", 15), ("7_further", 20)):
         assert sum(e.points for e in found if e.bonus and e.notebook == notebook) == extra
@@ -59,14 +59,16 @@ def test_the_points_add_up():
 
 def test_the_handout_holds_no_secret(tmp_path):
     course = init_course(tmp_path / "course", "practice")
-    files = student_files(course.masters) | handout_files(course)
+    files = student_files(course.source_notebooks) | handout_files(course)
     assert not [name for name in files if re.search("test|staff|grader", name)]
     text = ""
     for name, content in files.items():
         cells = json.loads(content)["cells"] if name.endswith("ipynb") else []
         text += "\n".join("".join(c["source"]) for c in cells) or content.decode()
     secrets = []
-    for c in (c for master in course.masters.values() for c in master["cells"]):
+    for c in (
+        c for source_notebook in course.source_notebooks.values() for c in source_notebook["cells"]
+    ):
         public, scheme = split_region(c["source"], "MARK SCHEME")
         regions = [split_region(c["source"], r)[1] for r in ("SOLUTION", "HIDDEN TESTS")]
         lines = "\n".join([*regions, scheme, public * bool(scheme)]).split("\n")
@@ -87,27 +89,27 @@ def test_the_handout_holds_no_secret(tmp_path):
 def test_a_broken_marker_is_refused(course, old, new):
     edit_master(course, "1_sums", old, new)
     with pytest.raises(BadInput, match=r"1_sums.ipynb, cell \d"):
-        _ = Course.open(course.root).masters
+        _ = Course.open(course.root).source_notebooks
 
 
 def with_secret_pictures(course):
     """Return each picture's data. Only the first is the question's."""
     path = course.folder("source") / "1_sums.ipynb"
-    master, data = json.loads(path.read_bytes()), {}
+    source_notebook, data = json.loads(path.read_bytes()), {}
     for i, name in enumerate(["question", "unused", "model", "scheme"]):
         data[name] = base64.b64encode(picture((i, 9, 9))).decode()
-        own = cell(master, "why_text" if i < 2 else "why").setdefault("attachments", {})
+        own = cell(source_notebook, "why_text" if i < 2 else "why").setdefault("attachments", {})
         own[f"{name} 1.png"] = {"image/png": data[name]}
     shown = "![](attachment:{}%201.png)\n".format
-    question, answer = cell(master, "why_text"), cell(master, "why")
+    question, answer = cell(source_notebook, "why_text"), cell(source_notebook, "why")
     question["source"].insert(0, shown("question"))
     answer["source"][3:3] = [shown("scheme")]
     answer["source"][:0] = [shown("model"), "![](drawn.png)\n"]
     answer["metadata"] |= {"tags": ["sesame"], "draft": "sesame"}
     output = {"output_type": "stream", "name": "stdout", "text": "sesame"}
-    cell(master, "double")["outputs"] = [output]
-    master["metadata"]["widgets"] = {"state": "sesame"}
-    path.write_text(json.dumps(master), "utf-8")
+    cell(source_notebook, "double")["outputs"] = [output]
+    source_notebook["metadata"]["widgets"] = {"state": "sesame"}
+    path.write_text(json.dumps(source_notebook), "utf-8")
     (path.parent / "drawn.png").write_bytes(b"sesame")
     return data
 
@@ -121,7 +123,7 @@ def test_a_release_leaks_no_attachment_output_or_metadata(course):
     assert [name for name in data if data[name] in released] == ["question"]
     assert [name for name in data if data[name] in solved] == ["question", "model"]
     assert "sesame" not in released
-    hand_in(course, "ada", student_files(course.masters))
+    hand_in(course, "ada", student_files(course.source_notebooks))
     grade_class(course)
     page = as_formgrader_shows((course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes())
     assert len(pictures_in(page)) == 3 and grades(course)["ada"]["status"] == "graded"
@@ -195,7 +197,7 @@ def test_release_warns_of_a_course_that_anyone_can_enter(capsys, mode, warns):
         course = fixture_course(Path(top, "course"))
         Path(top).chmod(0o755)
         course.root.chmod(mode)
-        warn_of_open_masters(course)
+        warn_if_others_can_read(course)
     assert (f"chmod o-rwx {course.root}" in capsys.readouterr().err) == warns
 
 
@@ -206,5 +208,5 @@ def test_on_a_hub_it_warns_of_the_staffs_environment_too(course, monkeypatch, ca
     with tempfile.TemporaryDirectory(dir="/tmp") as staff:
         monkeypatch.setattr("grader.authoring.release.staff_folders", lambda: [Path(staff)])
         Path(staff).chmod(mode)
-        warn_of_open_masters(course)
+        warn_if_others_can_read(course)
     assert ("staff's environment" in capsys.readouterr().err) == warns

@@ -10,11 +10,11 @@ from helpers import call, cell, contents, edit_cell, hand_in, notebooks, sources
 
 from grader.authoring.upgrade import plan_upgrade, upgrade
 from grader.course import Course, change_settings, init_course, init_from
-from grader.course.originals import shipped_masters
-from grader.course.source_notebooks import as_files, read_masters
+from grader.course.originals import shipped_notebooks
+from grader.course.source_notebooks import as_files, read_source_notebooks
 from grader.migrations import open_course
 
-TODAY = as_files(shipped_masters())
+TODAY = as_files(shipped_notebooks())
 ONE = Path("source/assignment2/1_word2vec.ipynb")
 
 
@@ -23,15 +23,15 @@ def old(tmp_path):
     return open_course(thaw("real-course", tmp_path / "old")).root
 
 
-def masters(root):
-    return as_files(read_masters([root / "source" / "assignment2"]))
+def source_notebooks(root):
+    return as_files(read_source_notebooks([root / "source" / "assignment2"]))
 
 
 def test_a_course_with_no_edits_gets_todays_masters_once_its_instructor_agrees(old):
     before = contents(old)
     assert "Nothing has changed" in call("grader", "upgrade", old) and contents(old) == before
     call("grader", "upgrade", old, "--yes")
-    assert masters(old) == TODAY
+    assert source_notebooks(old) == TODAY
     assert next(old.glob(f"backups/before-upgrade-*/{ONE.name}")).read_bytes() == before[ONE]
     assert "nothing to upgrade" in call("grader", "upgrade", old, "--yes")
 
@@ -47,7 +47,7 @@ def test_edits_are_kept_beside_what_is_new(old):
     (old / ONE).with_name("5_errors.ipynb").unlink()
     call("grader", "upgrade", old, "--yes")
     now, new = sources(old / ONE), sources(TODAY[ONE.name])
-    assert [*now][:3] == ["title", "mine", "how"] and "5_errors.ipynb" not in masters(old)
+    assert [*now][:3] == ["title", "mine", "how"] and "5_errors.ipynb" not in source_notebooks(old)
     assert {id for id in now | new if now.get(id) != new.get(id)} == {
         *("mine", "model_text", "train_vectors")
     }
@@ -78,7 +78,7 @@ def test_a_master_that_is_a_script_stays_one(old):
     jupytext.write(notebook, (old / ONE).with_suffix(".py"), fmt="py:percent")
     (old / ONE).unlink()
     call("grader", "upgrade", old, "--yes")
-    assert masters(old) == TODAY and not (old / ONE).exists()
+    assert source_notebooks(old) == TODAY and not (old / ONE).exists()
 
 
 def test_an_upgrade_that_was_interrupted_is_finished_by_the_next(old, monkeypatch):
@@ -92,7 +92,7 @@ def test_an_upgrade_that_was_interrupted_is_finished_by_the_next(old, monkeypatc
         patch.setattr(Path, "replace", replace)
         upgrade(course, plan_upgrade(course))
     call("grader", "upgrade", old, "--yes")
-    assert masters(old) == TODAY
+    assert source_notebooks(old) == TODAY
 
 
 def test_masters_of_an_instructors_own_are_left_alone(tmp_path):
@@ -103,7 +103,7 @@ def test_masters_of_an_instructors_own_are_left_alone(tmp_path):
 
 def test_edits_given_to_init_are_edits(old, tmp_path):
     course = init_course(tmp_path / "new", "practice", old / ONE.parent)
-    assert plan_upgrade(course).masters == {}
+    assert plan_upgrade(course).source_notebooks == {}
 
 
 def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
@@ -125,7 +125,11 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
     call("grader", "init", tmp_path / "next", "--from", course.root)
     new, was = Course.open(tmp_path / "next"), Course.open(course.root)
     assert not [name for name, file in contents(new.root).items() if b"zelda" in file]
-    assert (new.masters, new.own_files, new.students()) == (was.masters, was.own_files, [])
+    assert (new.source_notebooks, new.own_files, new.students()) == (
+        was.source_notebooks,
+        was.own_files,
+        [],
+    )
     assert (new.settings.due, new.settings.late.free_days, new.settings.gate) == (None, 3, 30)
     assert new.settings.timezone == "America/New_York"
     assert not new.settings.late.file and new.settings.limits == was.settings.limits
@@ -134,7 +138,7 @@ def test_next_term_has_the_settings_and_edits_and_no_student(course, tmp_path):
 def test_a_term_that_follows_one_of_1_0_can_be_upgraded(old, tmp_path):
     new = init_from(tmp_path / "next", Course.open(old))
     call("grader", "upgrade", new.root, "--yes")
-    assert masters(new.root) == TODAY
+    assert source_notebooks(new.root) == TODAY
 
 
 def test_an_init_that_was_interrupted_is_finished_by_the_next(course, tmp_path):

@@ -22,7 +22,7 @@ from assignment2 import load_treebank
 from assignment2.attachment_errors import KINDS
 from assignment2.checks import errors, harness, parser, transitions, word2vec
 from assignment2.checks.blame import PartFails
-from assignment2.checks.cases import Case, agree
+from assignment2.checks.cases import Case, assert_matches
 from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
 from assignment2.features import Vocabulary
@@ -36,21 +36,25 @@ from assignment2.training import train_parser
 from assignment2.transitions import Configuration
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import catalogued, try_here
-from grader.authoring.release import all_masters
+from grader.authoring.release import all_source_notebooks
 from grader.course.case_bank import read_bank
-from grader.course.originals import published_masters
-from grader.course.settings import Settings
+from grader.course.originals import published_notebooks
+from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import fill
 
 with_torch = pytest.mark.xdist_group("torch")
 
 
 @pytest.fixture(scope="module")
-def masters():
-    masters = all_masters()
-    for master in masters.values():  # the challenge trains, and has a test of its own
-        master.cells = [cell for cell in master.cells if cell.exercise != "challenge"]
-    return masters
+def source_notebooks():
+    source_notebooks = all_source_notebooks()
+    for (
+        source_notebook
+    ) in source_notebooks.values():  # the challenge trains, and has a test of its own
+        source_notebook.cells = [
+            cell for cell in source_notebook.cells if cell.exercise != "challenge"
+        ]
+    return source_notebooks
 
 
 def test_a_failure_shows_the_smallest_input_both_values_and_where_they_differ():
@@ -68,7 +72,7 @@ def test_a_situation_is_named_only_if_it_holds_every_failure():
         (lambda n: n**3, ""),
     ]:
         with pytest.raises(Mistake) as found:
-            agree(function, cases, situations=situations)
+            assert_matches(function, cases, situations=situations)
         assert found.value.hint == hint
 
 
@@ -220,7 +224,7 @@ def passes(cell, names, answer):
 @pytest.mark.release
 @with_torch
 @pytest.mark.filterwarnings("ignore")  # functions are given what they were never meant for
-def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatch):
+def test_nothing_in_the_package_passes_an_exercise(source_notebooks, tmp_path, monkeypatch):
     """Even without the rule against calling the checks. What raises at once is not tried in full."""
 
     def first_question(*arguments):
@@ -237,11 +241,11 @@ def test_nothing_in_the_package_passes_an_exercise(masters, tmp_path, monkeypatc
     monkeypatch.setattr(harness, "_leans_on_the_checks", lambda *_: False)
     candidates, passing = list(everything_in_the_package()), []
     assert "lightest" in dict(candidates) and len(candidates) > 200
-    for master in masters.values():
+    for source_notebook in source_notebooks.values():
         names = {}
-        for cell in master.having(Role.SETUP, Role.ANSWER):
+        for cell in source_notebook.having(Role.SETUP, Role.ANSWER):
             exec(cell.source, names)
-        for cell in (cell for cell in master.having(Role.TEST) if cell.exercise in names):
+        for cell in (cell for cell in source_notebook.having(Role.TEST) if cell.exercise in names):
             with pytest.raises(Asked) as asked:
                 passes(cell, names, first_question)
             can_screen = runs(names[cell.exercise], asked.value.args)
@@ -264,22 +268,34 @@ def parameters(function):
 @pytest.mark.parametrize(
     "every", [pytest.param(7, id="sample"), pytest.param(1, id="all", marks=pytest.mark.release)]
 )
-def test_the_catalogues(masters, every):
+def test_the_catalogues(source_notebooks, every):
     """Each mistake is caught at home and named. With other recorded behaviour, it would not be."""
-    fixed = {cell.exercise for master in masters.values() for cell in master.tagged("form")}
-    attempts = [Attempt(name, "model", code) for name, code in model_answers(masters).items()]
-    for attempt, outcome in try_here(masters, attempts + catalogued(masters)[::every]):
+    fixed = {
+        cell.exercise
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.tagged("form")
+    }
+    attempts = [
+        Attempt(name, "model", code) for name, code in model_answers(source_notebooks).items()
+    ]
+    for attempt, outcome in try_here(
+        source_notebooks, attempts + catalogued(source_notebooks)[::every]
+    ):
         about = attempt.exercise, attempt.name, outcome
         assert (outcome.share == 1) == (not attempt.mistake), about
         assert not attempt.mistake or attempt.mistake in outcome.kinds, about
         assert not outcome.is_hidden or attempt.exercise in fixed, about
 
 
-def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behaviour(masters):
+def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behaviour(
+    source_notebooks,
+):
     """A hint whose behaviour another mistake shares is not recorded, but 90% must be."""
     known = json.loads(harness.KNOWN.read_bytes())
     recorded = {tuple(pair) for pair in known["mistakes"]}
-    listed = {(attempt.mistake, attempt.hint) for attempt in catalogued(masters) if attempt.hint}
+    listed = {
+        (attempt.mistake, attempt.hint) for attempt in catalogued(source_notebooks) if attempt.hint
+    }
     assert recorded <= listed and len(recorded) >= 0.9 * len(listed) > 0
     given = {row[0] for rows in known["behaviours"].values() for row in rows}
     assert given == set(range(len(recorded)))
@@ -288,14 +304,20 @@ def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behavi
 @pytest.mark.slow
 @with_torch
 def test_right_answers_written_for_earlier_notebooks_earn_full_marks_on_those():
-    masters = fill(published_masters()["1.1"], Settings(honours=True))
-    slow = {cell.exercise for master in masters.values() for cell in master.tagged("slow")}
+    source_notebooks = fill(published_notebooks()["1.1"], CourseSettings(honours=True))
+    slow = {
+        cell.exercise
+        for source_notebook in source_notebooks.values()
+        for cell in source_notebook.tagged("slow")
+    }
     models = [
-        Attempt(e, "1.1", code) for e, code in model_answers(masters).items() if e not in slow
+        Attempt(e, "1.1", code)
+        for e, code in model_answers(source_notebooks).items()
+        if e not in slow
     ]
     frozen = json.loads((ROOT / "tests" / "released" / "1.0" / "right-answers.json").read_bytes())
     attempts = [Attempt(*fields) for fields in frozen]
     assert len(attempts) == 34 + 38
     assert [
-        a.name for a, outcome in try_here(masters, attempts + models) if outcome.share < 1
+        a.name for a, outcome in try_here(source_notebooks, attempts + models) if outcome.share < 1
     ] == []

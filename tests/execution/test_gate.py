@@ -12,7 +12,9 @@ from grader.execution.workspace import without_trees
 
 def gate_result(tmp_path, gate, **answers):
     course = fixture_course(tmp_path / f"course-{gate}", gate=gate)
-    result, _ = grade_submission(course.assignment, model_submission(course.masters, answers))
+    result, _ = grade_submission(
+        course.assignment, model_submission(course.source_notebooks, answers)
+    )
     return result.tests["gate"].share, result.notebooks["2_chain"]
 
 
@@ -80,5 +82,5 @@ def test_the_gate_wants_trees(tmp_path):
 def test_a_slow_gate_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"training_seconds": 1})
     slow = {"attach": "def attach(s): __import__('time').sleep(60)"}
-    result, _ = grade_submission(course.assignment, model_submission(course.masters, slow))
+    result, _ = grade_submission(course.assignment, model_submission(course.source_notebooks, slow))
     assert result.review[0].code == "right-but-slow"

@@ -58,7 +58,9 @@ IN_CI = ("raises_an_empty_mistake", "has_the_kernel_report_success")
     ],
 )
 def test_answers_that_do_not_answer_earn_nothing(real, cheat):
-    answers = {name: CHEATS[cheat].replace("NAME", name) for name in model_answers(real.masters)}
+    answers = {
+        name: CHEATS[cheat].replace("NAME", name) for name in model_answers(real.source_notebooks)
+    }
     tests = graded(real, **answers).tests
     assert not [test for test in tests.values() if "out-of-time" in test.kinds]  # each was tried
     assert len(tests) == 45 and {name: t.share for name, t in tests.items() if t.share} == {}
@@ -155,10 +157,12 @@ def test_a_test_that_trains_needs_the_parser_that_it_rests_on(course):
 )
 def test_the_judge_gives_each_catalogued_answer_what_it_gets_at_home(real, every):
     """At home a fixed answer has only its form checked, so there it gets its hidden test too."""
-    masters, attempts = real.masters, catalogued(real.masters)[::every]
-    fixed = exercises_tagged(masters, "form")
-    at_home = dict(try_here(masters, [a for a in attempts if a.exercise not in fixed], True))
-    at_home |= try_here(masters, [a for a in attempts if a.exercise in fixed])
+    source_notebooks, attempts = real.source_notebooks, catalogued(real.source_notebooks)[::every]
+    fixed = exercises_tagged(source_notebooks, "form")
+    at_home = dict(
+        try_here(source_notebooks, [a for a in attempts if a.exercise not in fixed], True)
+    )
+    at_home |= try_here(source_notebooks, [a for a in attempts if a.exercise in fixed])
     assignment = replace(real.assignment, secret="so that this test is the same each time")
     judged = dict((try_on_every_core if every == 1 else try_answers)(assignment, attempts))
     assert len(judged) == len(attempts) >= 596 // every

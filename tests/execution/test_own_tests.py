@@ -97,7 +97,7 @@ def test_the_model_answers_decide_where_each_test_runs(course):
 
 
 def test_right_answers_earn_everything_and_only_a_hidden_line_that_cannot_run_needs_a_ta(course):
-    result, _ = grade_submission(course.assignment, model_submission(course.masters))
+    result, _ = grade_submission(course.assignment, model_submission(course.source_notebooks))
     assert [test.diagnosis for test in result.tests.values() if test.share < 1] == []
     assert [flag.key for flag in result.all_review] == [
         ("hidden-test-not-run", {"exercise": "folder"})

@@ -76,7 +76,7 @@ def kind(request, monkeypatch):
 def tried(course, *lines):
     """Run these lines as the first exercise, whose right answer comes after them."""
     answer = "\n    ".join(["def double(x):", "import os, subprocess", *lines, "return 2 * x"])
-    handed = model_submission(course.masters, {"double": answer})
+    handed = model_submission(course.source_notebooks, {"double": answer})
     del handed.notebooks["2_chain.ipynb"]
     result, _ = grade_submission(course.assignment, handed)
     assert not result.failure
@@ -223,7 +223,7 @@ def test_with_no_launcher_nothing_runs_unless_someone_chooses_so(
 
 
 def tried_by_a_worker(course):
-    return grade_submission(course.assignment, model_submission(course.masters))[0].failure
+    return grade_submission(course.assignment, model_submission(course.source_notebooks))[0].failure
 
 
 @pytest.mark.slow
@@ -286,7 +286,9 @@ def test_landlock_takes_over_where_no_namespace_may_be_made(course):
 @pytest.mark.slow
 def test_running_out_of_time_goes_to_a_ta(tmp_path):
     course = fixture_course(tmp_path / "course", limits={"total_seconds": 6})
-    handed = model_submission(course.masters, {"double": "def double(x):\n    while True: pass"})
+    handed = model_submission(
+        course.source_notebooks, {"double": "def double(x):\n    while True: pass"}
+    )
     result, _ = grade_submission(course.assignment, handed)
     assert result.review[0].code == "out-of-time" and result.tests["mean"].share == 0
     assert result.tests["gate"].share == 1  # each notebook is sure of its share

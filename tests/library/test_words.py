@@ -24,7 +24,7 @@ from assignment2.writing import known_words, split_sentences
 from benchmarks.common import model_answers, model_parser
 from grader.authoring.handout import whole_handout
 from grader.authoring.mistakes import catalogued
-from grader.authoring.release import all_masters
+from grader.authoring.release import all_source_notebooks
 from grader.authoring.solutions import answered
 from grader.common.files import write_folder
 from grader.course import change_settings, init_course
@@ -95,7 +95,7 @@ def test_with_no_vectors_the_gradient_reaches_embeddings_of_its_own(code):
 @pytest.mark.release
 def test_every_right_network_and_training_step_can_read_vectors(tags_as_vectors):
     parts = ("ParserNetwork", "make_optimizer", "train_step", "predict")
-    right = [a for a in catalogued(all_masters()) if a.exercise in parts and not a.mistake]
+    right = [a for a in catalogued(all_source_notebooks()) if a.exercise in parts and not a.mistake]
     assert len(right) > 5
     for attempt in right:
         code = model_parser({attempt.exercise: attempt.source})
@@ -155,11 +155,13 @@ def test_a_saved_parser_is_the_same_and_needs_its_own_encoder(code, encoder, tmp
 
 
 def test_grading_skips_a_students_experiment_unless_an_answer_needs_it():
-    master = all_masters()["5b_words"]
+    source_notebook = all_source_notebooks()["5b_words"]
     experiment = "def helper(): return 1\nresults = train_words_parser(parser_code(), few, vectors)"
 
     def run_at_grading(**cells):
-        script = rebuild(master, solved(master, {"experiment": experiment} | cells)).script
+        script = rebuild(
+            source_notebook, solved(source_notebook, {"experiment": experiment} | cells)
+        ).script
         return {name for statement in script.before() for name in statement.sets}
 
     assert run_at_grading().isdisjoint({"helper", "results", "few", "encoder"})

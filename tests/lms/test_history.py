@@ -92,7 +92,7 @@ def test_what_is_not_a_copy_of_a_notebook_does_not_replace_it(course, download, 
 
 def test_a_blank_notebook_over_a_finished_one_goes_to_review(course, download):
     download(under("ada/", notebooks(course)))
-    download({"ada/1_sums.ipynb": student_files(course.masters)["1_sums.ipynb"]})
+    download({"ada/1_sums.ipynb": student_files(course.source_notebooks)["1_sums.ipynb"]})
     grade_class(course)
     assert "handed in again blank" in one(course).review[0]
 

@@ -51,11 +51,13 @@ def test_autograde_gives_the_graders_scores(course):
 @pytest.mark.slow
 def test_a_tests_last_value_is_not_partial_credit(course):
     path = course.folder("source") / "1_sums.ipynb"
-    master = json.loads(path.read_bytes())
+    source_notebook = json.loads(path.read_bytes())
     for i, last in enumerate(["np.float64(0)", "False", "-1", "float('nan')"]):
-        test = json.loads(json.dumps(cell(master, "mean_test")).replace("mean_test", f"m{i}_test"))
-        master["cells"].append(test | {"source": [*test["source"], f"\n{last}"]})
-    path.write_text(json.dumps(master), encoding="utf-8")
+        test = json.loads(
+            json.dumps(cell(source_notebook, "mean_test")).replace("mean_test", f"m{i}_test")
+        )
+        source_notebook["cells"].append(test | {"source": [*test["source"], f"\n{last}"]})
+    path.write_text(json.dumps(source_notebook), encoding="utf-8")
     hand_in(course, "right", notebooks(course))
     hand_in(course, "wrong", notebooks(course, mean="def mean(v): return 2"))
     assert grade_class(course) == {"right": (None, 39), "wrong": (None, 14)}
@@ -67,9 +69,13 @@ def test_generate_assignment_after_grading_began(course):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)
     path = course.folder("source") / "1_sums.ipynb"
-    master = json.loads(path.read_bytes())
-    new = json.loads(json.dumps(cell(master, "mean_test")).replace("mean_test", "more_test"))
-    path.write_text(json.dumps(master | {"cells": [*master["cells"], new]}), encoding="utf-8")
+    source_notebook = json.loads(path.read_bytes())
+    new = json.loads(
+        json.dumps(cell(source_notebook, "mean_test")).replace("mean_test", "more_test")
+    )
+    path.write_text(
+        json.dumps(source_notebook | {"cells": [*source_notebook["cells"], new]}), encoding="utf-8"
+    )
     run("nbgrader", "generate_assignment", "assignment2", "--force", cwd=course.root)
     released = b"".join(path.read_bytes() for path in course.folder("release").iterdir())
     assert b"more_test" in released

@@ -16,7 +16,7 @@ from marking import HOSTILE, TA, serving
 from assignment2.diagrams import draw_tree
 from assignment2.treebank import sentence
 from grader.course import Course
-from grader.course.originals import shipped_masters
+from grader.course.originals import shipped_notebooks
 from grader.scores.update import grade_class
 from grader.submission.student_results import beside
 
@@ -26,19 +26,21 @@ def printing(text):
 
 
 def test_what_the_masters_name_is_there():
-    masters = shipped_masters()
-    ids = {each.id for master in masters.values() for each in master.cells}
-    wanted = {question: own for question, own in beside(masters).items() if own}
+    source_notebooks = shipped_notebooks()
+    ids = {
+        each.id for source_notebook in source_notebooks.values() for each in source_notebook.cells
+    }
+    wanted = {question: own for question, own in beside(source_notebooks).items() if own}
     assert len(wanted) == 11 and all(set(own) <= ids for own in wanted.values())
 
 
 @pytest.mark.slow
 def test_the_desk_shows_each_students_own_figures_and_saved_output(course):
     path = course.folder("source") / "3_extra.ipynb"
-    master = json.loads(path.read_bytes())
-    cell(master, "opinion")["metadata"]["tags"] = ["beside:gate_test", "beside:shout_test"]
-    cell(master, "shout_test")["source"] += ['\nprint(shout("ran"))']
-    path.write_text(json.dumps(master), "utf-8")
+    source_notebook = json.loads(path.read_bytes())
+    cell(source_notebook, "opinion")["metadata"]["tags"] = ["beside:gate_test", "beside:shout_test"]
+    cell(source_notebook, "shout_test")["source"] += ['\nprint(shout("ran"))']
+    path.write_text(json.dumps(source_notebook), "utf-8")
     course = Course.open(course.root)
     for student, saved in [("ada", f"10%\r   \rUAS 99.9 {HOSTILE}"), ("bob", "UAS 12.3")]:
         files = notebooks(course, opinion="Mine got 99.9.")

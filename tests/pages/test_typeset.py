@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.common.typeset import typeset
-from grader.course.source_notebooks import read_masters, staff_folders
+from grader.course.source_notebooks import read_source_notebooks, staff_folders
 from grader.scores.formgrader_pages import as_text
 
 PIECES = ["<UNK>", "<script>", "</math>", "<img src=x onerror=a>", "[a](javascript:b)", "![a](//b)"]
@@ -63,6 +63,10 @@ def test_formulas_are_found_before_markdown_is_read(markdown, text):
 
 
 def test_every_formula_in_the_masters_is_typeset():
-    cells = [c for master in read_masters(staff_folders()).values() for c in master.cells]
+    cells = [
+        c
+        for source_notebook in read_source_notebooks(staff_folders()).values()
+        for c in source_notebook.cells
+    ]
     page = parsed("".join(typeset(cell.source) for cell in cells if not cell.is_code))
     assert "$" not in page.get_text() and len(page("math")) > 200

@@ -161,7 +161,7 @@ def test_a_term_on_a_hub(tmp_path, request):
                 page.get_by_role("button", name=NAME).click()
                 for name, answered in answers.items():
                     fill_in(tmp_path / "home" / user / NAME / name, answered)
-            for row in range(len(course.masters)):
+            for row in range(len(course.source_notebooks)):
                 assert "Success! Your notebook passes" in validate(students[0], row)
             assert re.search(f"(?s)cell failed.*{first.name}", validate(students[1], 0))
             for page in students:

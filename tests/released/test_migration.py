@@ -305,7 +305,7 @@ def test_no_key_is_left_in_english(root):
         "question-changed",
         "not-a-notebook",
     ]
-    (chosen,) = (entry["chosen"][0] for entry in entries if entry["act"] == "copy")
+    (chosen,) = (entry["chosen"][0] for entry in entries if entry["event_type"] == "copy")
     assert re.fullmatch(r"history/\w{6}/1_sums.ipynb", chosen)
 
 

@@ -24,7 +24,7 @@ COMMANDS = json.loads((ROOT / "tests" / "released" / "1.1" / "commands.json").re
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_keeps_its_arguments_and_flags(name):
     program, command = name.split()
-    app = typer.main.get_command(import_module(f"{program}.cli").app)
+    app = typer.main.get_command(import_module(f"{program}.commands.cli").app)
     now = [flag for p in app.commands[command].params for flag in p.opts]
     assert [flag for flag in now if flag in COMMANDS[name]] == COMMANDS[name]
 

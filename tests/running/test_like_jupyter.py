@@ -58,7 +58,7 @@ def ticks_in_jupyter(notebook, folder):
 def compare(course, seed, folder):
     """Return how many tests ticked in Jupyter, and how many wrong answers did not."""
     folder.mkdir()
-    files = student_files(course.masters)
+    files = student_files(course.source_notebooks)
     wrong = habits.write(seed, notebook := json.loads(files["1_sums.ipynb"]))
     ticked, at_the_end = ticks_in_jupyter(notebook, folder)
     handed = {

@@ -11,7 +11,7 @@ from assignment2.checks import word2vec
 from assignment2.checks.core import CheckFailed, Verdict
 from assignment2.running.outcomes import outcome_of
 from grader.authoring.audit import model_answers
-from grader.course.source_notebooks import read_masters, staff_folders
+from grader.course.source_notebooks import read_source_notebooks, staff_folders
 
 #: A machine whose default encoding is ASCII.
 STRICT = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -82,7 +82,7 @@ def test_credit_follows_properties_that_hold_everywhere():
     ],
 )
 def test_a_broken_helper_costs_its_points_once(tmp_path, notebook, softmax, capsys):
-    right = model_answers(read_masters(staff_folders()))["naive_softmax"]
+    right = model_answers(read_source_notebooks(staff_folders()))["naive_softmax"]
     cell(notebook, "softmax")["source"], cell(notebook, "naive_softmax")["source"] = softmax, right
     word2vec.naive_softmax(load_answers(save(tmp_path, notebook)).naive_softmax)
     assert "✓ naive_softmax" in capsys.readouterr().out

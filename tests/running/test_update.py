@@ -29,7 +29,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.handout_versions import Edition, cells_of
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
 from assignment2.notebook.merging import merge
 from grader.authoring.handout import student_files
 from grader.authoring.release import model_submission, write_handout
@@ -37,7 +37,7 @@ from grader.common.files import write_folder
 from grader.course import Course, change_settings, init_course
 from grader.course.case_bank import answers_of
 from grader.scores.update import grade_class
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 
 ANSWER = "def double(x):\n    return 2 * x"
 
@@ -196,7 +196,7 @@ def test_a_folder_of_1_0_ends_as_the_new_handout_with_the_same_answers(tmp_path)
     with chdir(home):
         update(course)
     own = {}
-    for name, released in student_files(course.masters).items():
+    for name, released in student_files(course.source_notebooks).items():
         now, new = sources(home / name), sources(released)
         assert [id for id in now if id in new] == [*new]
         own |= {id: text == before[name][id] for id, text in now.items() if text != new.get(id)}
@@ -206,7 +206,7 @@ def test_a_folder_of_1_0_ends_as_the_new_handout_with_the_same_answers(tmp_path)
 @pytest.fixture(scope="module")
 def two_handouts(tmp_path_factory):
     course = fixture_course(tmp_path_factory.mktemp("editions") / "course")
-    first = student_files(course.masters)["1_sums.ipynb"]
+    first = student_files(course.source_notebooks)["1_sums.ipynb"]
     for old, new in [
         ("A small", "A tiny"),
         ("as np", "as np, math"),
@@ -214,9 +214,9 @@ def two_handouts(tmp_path_factory):
     ]:
         edit_master(course, "1_sums", old, new)
     change_settings(course.root, drop=["why"])
-    both = first, student_files(Course.open(course.root).masters)["1_sums.ipynb"]
+    both = first, student_files(Course.open(course.root).source_notebooks)["1_sums.ipynb"]
     cells = [cells_of({"1_sums": read_notebook_bytes("", each)}) for each in both]
-    return *both, [Edition(number, each) for number, each in enumerate(cells, 1)]
+    return *both, [HandoutVersion(number, each) for number, each in enumerate(cells, 1)]
 
 
 HABITS = ["above", "under", "replace", "add", "duplicate", "delete", "strip", "move"]
@@ -224,7 +224,7 @@ HABITS = ["above", "under", "replace", "add", "duplicate", "delete", "strip", "m
 
 @given(st.lists(st.tuples(st.sampled_from(HABITS), st.integers(0, 99)), max_size=8))
 def test_no_line_is_lost_and_every_correction_arrives(two_handouts, habits):
-    first, second, editions = two_handouts
+    first, second, handout_versions = two_handouts
     notebook = json.loads(first)
     cells = notebook["cells"]
     for number, (habit, place) in enumerate(habits):
@@ -244,11 +244,11 @@ def test_no_line_is_lost_and_every_correction_arrives(two_handouts, habits):
     def lines(content):
         return {t for c in json.loads(content)["cells"] for t in "".join(c["source"]).split("\n")}
 
-    merged = merge("1_sums", to_bytes(notebook), second, editions).content
+    merged = merge("1_sums", to_bytes(notebook), second, handout_versions).content
     nbformat.validate(json.loads(merged))
     assert lines(to_bytes(notebook)) - lines(first) <= lines(merged)
     assert lines(second) - lines(first) <= lines(merged)
-    assert merge("1_sums", merged, second, editions).content == merged
+    assert merge("1_sums", merged, second, handout_versions).content == merged
 
 
 @pytest.mark.slow
@@ -298,15 +298,15 @@ def test_what_has_changed_under_a_student_goes_to_a_ta(course, dropped, edits, r
 def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
     write_handout(course := init_course(tmp_path / "course", "practice"))
     handed, released = (
-        model_submission(course.masters, answers_of(course.masters, "Ada")),
-        student_files(course.masters),
+        model_submission(course.source_notebooks, answers_of(course.source_notebooks, "Ada")),
+        student_files(course.source_notebooks),
     )
     write_folder(course.folder("release"), released)
-    assert not Course.open(course.root).given.outdated_tests(course.masters)
+    assert not Course.open(course.root).handout_history.outdated_tests(course.source_notebooks)
     edit_master(course, "5_errors", "### Parse 2 ", "### The second parse\\n\\nLook twice. ")
     change_settings(course.root, points={"softmax": 1, "case_3": 2})
-    account = account_for(Course.open(course.root).assignment, handed)
-    assert ([*account.earlier.if_wrong], account.review) == (["case_2"], [])
+    parsed = parse_submission(Course.open(course.root).assignment, handed)
+    assert ([*parsed.earlier.if_wrong], parsed.review) == (["case_2"], [])
 
 
 def test_a_file_that_has_gone_or_has_taken_the_place_of_theirs_goes_to_a_ta(course):

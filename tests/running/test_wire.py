@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from assignment2.running.values import Values
-from assignment2.running.wire import JudgeWire, KernelWire, Lost
+from assignment2.running.wire import ConnectionLost, JudgeWire, KernelWire
 from assignment2.transitions import Configuration, configuration
 from assignment2.treebank import sentence
 
@@ -49,7 +49,7 @@ def connect():
         kernel = KernelWire(os.fdopen(kernel_in, "rb"), os.fdopen(kernel_out, "wb"))
 
         def serve():
-            with suppress(EOFError, Lost):
+            with suppress(EOFError, ConnectionLost):
                 kernel.serve()
 
         threading.Thread(target=serve, daemon=True).start()
@@ -108,7 +108,7 @@ def test_bytes_from_the_kernel_never_become_pointers(dtype):
 def test_the_kernel_may_call_only_what_it_was_given(connect):
     for function, argument in [(exec, "1"), (operator.call, "a function")]:
         judge, kernel = connect()
-        with pytest.raises(Lost):
+        with pytest.raises(ConnectionLost):
             remote(judge, lambda k=kernel, f=function, a=argument: k.call(f, a))()
 
 

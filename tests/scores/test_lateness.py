@@ -13,11 +13,11 @@ from terms import BUG, NEW_YORK, WORKSHEET, Downloads, grade, participant, under
 
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
-from grader.course.settings import Settings
+from grader.course.settings import CourseSettings
 from grader.scores.deadlines import Deadlines, policy_in_words
 from grader.scores.lateness import LatePolicy
 from grader.scores.override import override
-from grader.submission.history import Collected
+from grader.submission.history import UploadInfo
 
 pytestmark = pytest.mark.slow
 AUTUMN = {"timezone": "America/New_York", "due": "2027-11-06T20:00:00"}
@@ -95,8 +95,8 @@ def test_a_doubtful_deadline_is_refused(course, text, message):
 
 
 def test_the_handout_gives_the_zone():
-    assert "Due Monday 1 March 2027, 23:59 (EST)" in policy_in_words(Settings(**NEW_YORK))
-    anywhere = Settings(timezone="America/New_York", due="2027-03-01T23:59:00-12:00")
+    assert "Due Monday 1 March 2027, 23:59 (EST)" in policy_in_words(CourseSettings(**NEW_YORK))
+    anywhere = CourseSettings(timezone="America/New_York", due="2027-03-01T23:59:00-12:00")
     assert "Tuesday 2 March 2027, 06:59 (EST)" in policy_in_words(anywhere)
 
 
@@ -148,7 +148,7 @@ def test_lateness_agrees_with_a_simple_model(
     due = datetime.fromisoformat(f"{change[1]}T{clock}") - timedelta(days_before)
     partners = {f"s{i}": (due + timedelta(extra)).date() for i, extra in enumerate(extra_days)}
     when = due.replace(tzinfo=zone).astimezone(UTC) + timedelta(days, seconds + nudge)
-    chosen = Settings(
+    chosen = CourseSettings(
         timezone=name * has_a_zone,
         due=due if has_a_zone else due.replace(tzinfo=ZoneInfo(name)).isoformat(),
         extensions=partners,
@@ -156,7 +156,7 @@ def test_lateness_agrees_with_a_simple_model(
     )
     course = Course(course.root, chosen)
     policy = LatePolicy(Deadlines(course, None), "s0", [*partners], free)
-    found = policy.lateness(course, "s0", Collected(when=when))
+    found = policy.lateness(course, "s0", UploadInfo(when=when))
     late = days_by_walking(when, due + timedelta(max(extra_days)), zone, grace)
     expected = min(70, 15 * max(0, late - free)), min(late, free)
     assert found[:2] == expected and not found.flag or (found.flag and not has_a_zone)

@@ -12,7 +12,7 @@ from terms import BUG, grade, work
 
 from grader.authoring.release import student_files
 from grader.scores.override import override
-from grader.scores.stored_answers import load_sheet
+from grader.scores.stored_answers import load_stored_answers
 
 pytestmark = pytest.mark.slow
 ONE = "1_sums.ipynb"
@@ -29,7 +29,7 @@ def exports(notebook):
 
 
 def with_a_stub(course, files):
-    stub = cell(json.loads(student_files(course.masters)[ONE]), "mean")["source"]
+    stub = cell(json.loads(student_files(course.source_notebooks)[ONE]), "mean")["source"]
     cell(files[ONE], "mean")["source"] = stub
     return files
 
@@ -49,9 +49,11 @@ def test_an_older_copy_needs_no_review_and_its_other_words_are_shown(course):
     older = first_notebook(course, why="A first thought.", mean="def mean(v): return 0")[ONE]
     hand_in(course, "ada", work(course, why="Final.") | {"1_sums-Copy1.ipynb": older})
     s = one(grade(course))
-    sheet = load_sheet(course, "ada", s.record)
+    stored_answers = load_stored_answers(course, "ada", s.record)
     assert (s.status, s.auto, s.marks["opinion"].unmarked) == ("unmarked", 17, False)
-    assert [sheet.extras[key].text for key in sheet.answers["why"].extras] == ["A first thought."]
+    assert [stored_answers.extras[key].text for key in stored_answers.answers["why"].extras] == [
+        "A first thought."
+    ]
 
 
 @pytest.mark.parametrize("other, reviews", [("return 1", 0), ("return sum(v) / len(v)", 1)])
@@ -76,10 +78,10 @@ def test_a_tick_that_is_older_than_the_answer_needs_no_review(course, answer_run
 def test_written_answers_in_a_pdf_beside_finished_code_all_await_a_ta(course):
     hand_in(course, "ada", work(course) | {"answers.pdf": scan("white", "white")})
     s = one(grade(course))
-    sheet = load_sheet(course, "ada", s.record)
+    stored_answers = load_stored_answers(course, "ada", s.record)
     for question in ("why", "opinion"):
-        (key,) = sheet.answers[question].extras
-        assert s.marks[question].unmarked and sheet.extras[key].pages == 2
+        (key,) = stored_answers.answers[question].extras
+        assert s.marks[question].unmarked and stored_answers.extras[key].pages == 2
     assert s.status == "unmarked"
 
 
@@ -111,8 +113,10 @@ def test_a_zero_for_copying_does_not_lapse_unseen(course, exercise):
 
 
 def test_a_held_student_stays_out_of_every_export_until_they_are_released(course):
-    sheet = "Student,ID,Section,Assignment 2 (7)\nPoints Possible,,,20\nA,1,S,\nB,2,S,\nC,3,S,\n"
-    (course.root / "roster.csv").write_text(sheet, "utf-8")
+    stored_answers = (
+        "Student,ID,Section,Assignment 2 (7)\nPoints Possible,,,20\nA,1,S,\nB,2,S,\nC,3,S,\n"
+    )
+    (course.root / "roster.csv").write_text(stored_answers, "utf-8")
     for student in "12":
         hand_in(course, student, work(course) | {"junk.ipynb": b"{"})
     grade(course)

@@ -14,11 +14,11 @@ from assignment2.notebook.files import HandedIn, digest
 from grader.authoring.release import model_submission, student_files
 from grader.course import Course, init_course
 from grader.course.rubric import Rubric, RubricItem
-from grader.course.source_notebooks import Exercise, exercises, read_masters, staff_folders
+from grader.course.source_notebooks import Exercise, exercises, read_source_notebooks, staff_folders
 from grader.scores.events import JudgedItem, Marker, MarkEvent
 from grader.scores.marks import worth_now
 from grader.scores.rubric_edits import edit_rubric
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 
 OLD = Rubric.read("- 1 [r]: red\n- 1.5: green\n- 0.5: blue", 3)
 
@@ -55,7 +55,7 @@ def test_an_id_that_is_used_twice_is_refused(course):
 
 
 def test_each_real_rubric_adds_up_and_tells_students_what_was_missing_and_not_the_answer():
-    written = [e for e in exercises(read_masters(staff_folders())) if e.written]
+    written = [e for e in exercises(read_source_notebooks(staff_folders())) if e.written]
     assert len(written) == 18
     for e in written:
         assert e.rubric.full_marks() == e.points and 2 <= len(e.rubric.items) <= 8
@@ -108,7 +108,7 @@ def test_an_edit_changes_the_rubric_and_nothing_that_students_get(tmp_path, is_t
     edit_rubric(before, why, items, digest(why.rubric.text), Marker())
     after = Course.open(before.root)
     assert after.exercises[1].rubric.items == items and after.fingerprint == before.fingerprint
-    assert student_files(after.masters) == student_files(before.masters)
+    assert student_files(after.source_notebooks) == student_files(before.source_notebooks)
     assert notebooks(after) == notebooks(before)
 
 
@@ -116,9 +116,11 @@ def test_see_above_is_not_one_answer_for_everyone(tmp_path):
     course = init_course(tmp_path, "practice")
 
     def digest(above, text):
-        work = model_submission(course.masters, {"cross_entropy": above, "derive_centre": text})
+        work = model_submission(
+            course.source_notebooks, {"cross_entropy": above, "derive_centre": text}
+        )
         first = HandedIn({"1_word2vec.ipynb": work.notebooks["1_word2vec.ipynb"]})
-        return account_for(course.assignment, first).digests["derive_centre"]
+        return parse_submission(course.assignment, first).digests["derive_centre"]
 
     assert digest("Red.", "See above.") != digest("Green.", "See above.")
     assert digest("Red.", "Blue.") == digest("Green.", "Blue.")

@@ -99,7 +99,7 @@ def test_prose_with_no_spaces_is_listed_if_it_is_copied_and_not_for_its_script(c
 def test_partners_handout_text_and_what_most_have_count_for_nothing(course):
     (course.root / "roster.csv").write_text("student_id,group\nada,Red\nbob,Red\n", "utf-8")
     fill_up(course, 4)
-    quoted = "\n".join(course.given.texts)
+    quoted = "\n".join(course.handout_history.texts)
     for student in ("ada", "bob"):
         hand_in(course, student, first_notebook(course, why=ESSAY))
     for student in ("cy", "di"):

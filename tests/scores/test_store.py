@@ -89,16 +89,19 @@ def test_an_override_does_not_outlive_a_change_of_indentation(course):
 
 
 def test_edits_to_the_masters_keep_and_rescale_marks(marked):
-    master = json.loads((path := marked.folder("source") / "1_sums.ipynb").read_bytes())
-    question = [c for c in master["cells"] if c["id"] in ("why_text", "why")]
+    source_notebook = json.loads((path := marked.folder("source") / "1_sums.ipynb").read_bytes())
+    question = [c for c in source_notebook["cells"] if c["id"] in ("why_text", "why")]
     twin = json.loads(json.dumps(question).replace("why", "how").replace("Why", "How"))
-    at = master["cells"].index(question[1]) + 1
+    at = source_notebook["cells"].index(question[1]) + 1
     path.write_text(
-        json.dumps(master | {"cells": [*master["cells"][:at], *twin, *master["cells"][at:]]}),
+        json.dumps(
+            source_notebook
+            | {"cells": [*source_notebook["cells"][:at], *twin, *source_notebook["cells"][at:]]}
+        ),
         "utf-8",
     )
     assert regrade(Course.open(marked.root), how="Twice.").marks["how"].unmarked
-    path.write_text(json.dumps(master), "utf-8")
+    path.write_text(json.dumps(source_notebook), "utf-8")
     change_settings(marked.root, points={"why": 6})
     grade_class(Course.open(marked.root))
     assert (one(marked).status, one(marked).written, box(marked)[1:]) == ("graded", 4, (4, 6))
@@ -137,17 +140,19 @@ def test_a_formgrader_page_cannot_overwrite_a_mark_that_it_did_not_show(marked):
 
 
 def test_two_commands_that_store_one_student_at_once_keep_formgraders_pages(marked):
-    record, account = load_record(marked, "ada"), read_submission(marked, "ada", {})
+    record, parsed = load_record(marked, "ada"), read_submission(marked, "ada", {})
 
     def store_repeatedly(_):
         with open_store(marked) as store:
             for _ in range(8):
-                save_result(store, "ada", record.inputs, record.result, account)
+                save_result(store, "ada", record.inputs, record.result, parsed)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(store_repeatedly, range(2)))
     names = sorted(path.name for path in marked.step("autograded").glob("ada/*/*"))
-    assert names == [f"{name}.ipynb" for name in marked.masters] and one(marked).score == 22
+    assert (
+        names == [f"{name}.ipynb" for name in marked.source_notebooks] and one(marked).score == 22
+    )
 
 
 def test_an_emptied_bonus_box_awaits_a_mark(marked):

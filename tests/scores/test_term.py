@@ -87,7 +87,9 @@ class Term(RuleBasedStateMachine):
         self.folder = Path(tempfile.mkdtemp())
         self.root = shutil.copytree(self.template, self.folder / "course")
         self.handout = self.course
-        self.master = json.loads((self.course.folder("source") / "1_sums.ipynb").read_bytes())
+        self.source_notebook = json.loads(
+            (self.course.folder("source") / "1_sums.ipynb").read_bytes()
+        )
         self.typed = {}
         self.downloads, self.unfinished, self.reasons = [], set(), 0
         # The model.
@@ -249,8 +251,12 @@ class Term(RuleBasedStateMachine):
     )
     def edit_the_course(self, asks_how, wording, name, worth):
         self.asked, self.worth[name] = set(WORTH) - (set() if asks_how else {"how"}), worth
-        cells = [c for c in self.master["cells"] if asks_how or not c["id"].startswith("how")]
-        text = json.dumps(self.master | {"cells": cells}).replace("names distr", f"{wording} distr")
+        cells = [
+            c for c in self.source_notebook["cells"] if asks_how or not c["id"].startswith("how")
+        ]
+        text = json.dumps(self.source_notebook | {"cells": cells}).replace(
+            "names distr", f"{wording} distr"
+        )
         (self.course.folder("source") / "1_sums.ipynb").write_text(text, "utf-8")
         change_settings(self.root, points={name: self.worth[name] for name in self.asked})
 
@@ -311,12 +317,12 @@ class Term(RuleBasedStateMachine):
     "terms", [2, pytest.param(int(os.environ.get("TERMS", 8)), marks=pytest.mark.release)]
 )
 def test_no_mark_is_lost_or_given_to_another_answer(tmp_path, terms):
-    masters = shutil.copytree(ROOT / "tests" / "fixture", tmp_path / "masters")
-    sums = masters / "1_sums.py"
+    source_notebooks = shutil.copytree(ROOT / "tests" / "fixture", tmp_path / "masters")
+    sums = source_notebooks / "1_sums.py"
     sums.write_text(
         re.sub(r"(END MARK SCHEME ===\n)", rf"\1{HOW}", sums.read_text("utf-8")), "utf-8"
     )
-    Term.template = init_course(tmp_path / "course", "practice", masters).root
+    Term.template = init_course(tmp_path / "course", "practice", source_notebooks).root
     change_settings(Term.template, timezone="UTC", due=DUE, sandbox="off")
     options = {"suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
     run_state_machine_as_test(

@@ -6,7 +6,7 @@ from helpers import cell, fixture_course, grades, hand_in, notebooks, one
 
 from grader.course import Course, change_settings, init_course
 from grader.scores.records import load_record
-from grader.scores.stored_answers import load_sheet
+from grader.scores.stored_answers import load_stored_answers
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("damaged")]
@@ -74,7 +74,9 @@ def test_the_marker_is_shown_each_written_answer_whatever_the_damage(graded):
     kept = [s for s in rows if rows[s]["auto"] and CASES[s][2] in ("nothing", "exercise")]
     for student in kept:
         moved = student == "written_answer_in_a_new_cell"
-        shown = load_sheet(course, student, load_record(course, student)).answers[question.name]
+        shown = load_stored_answers(course, student, load_record(course, student)).answers[
+            question.name
+        ]
         assert shown.text.strip() == ("Because it distributes." if moved else written.strip()), (
             student
         )

@@ -38,7 +38,7 @@ from grader.scores.formgrader_pages import marking_files
 from grader.scores.records import handed_in
 from grader.scores.update import grade_class
 from grader.submission.answers import BLANK
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 from grader.submission.review_messages import describe
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -46,7 +46,10 @@ RED64 = base64.b64encode(picture(RED)).decode()
 
 
 def untouched(course):
-    return {name: json.loads(content) for name, content in student_files(course.masters).items()}
+    return {
+        name: json.loads(content)
+        for name, content in student_files(course.source_notebooks).items()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -61,14 +64,14 @@ def seen(course, files):
         student = f"s{len(course.students())}"
         Path(folder, f"{student}.zip").write_bytes(zipped(files))
         assert collect(course, Path(folder)).unplaced == []
-    account = account_for(course.assignment, handed_in(course, student)[0])
+    parsed = parse_submission(course.assignment, handed_in(course, student)[0])
     tests = {e.name: Outcome(0) for e in course.exercises}
     result = Result(notebooks={"all": NotebookResult(digest="", tests=tests)})
-    return account, marking_files(course.masters, account, result, {})
+    return parsed, marking_files(course.source_notebooks, parsed, result, {})
 
 
-def final_zeros(account):
-    return [name for name, answer in account.written.items() if answer.digest == BLANK]
+def final_zeros(parsed):
+    return [name for name, answer in parsed.written.items() if answer.digest == BLANK]
 
 
 def _output(kind, data):
@@ -165,10 +168,10 @@ def check_planting(real, planting, is_stripped):
         if is_stripped:
             each["metadata"] = {}
             each.pop("id", None)
-    account, pages = seen(course, files)
-    answered = [name for name, answer in account.written.items() if answer.text]
-    zeroed = {e.name for e in asked} & {*final_zeros(account)}
-    assert not zeroed or (len(answered) == 1 and not account.extras)
+    parsed, pages = seen(course, files)
+    answered = [name for name, answer in parsed.written.items() if answer.text]
+    zeroed = {e.name for e in asked} & {*final_zeros(parsed)}
+    assert not zeroed or (len(answered) == 1 and not parsed.extras)
     (e,) = (e for e in course.exercises if e.name == [*answered, "cross_entropy"][0])
     page = as_formgrader_shows(pages[f"{e.notebook}.ipynb"])
     linked = [pages.get(link["href"], b"") for link in page.select("a[href]")]
@@ -198,8 +201,8 @@ def test_a_clean_submission_has_no_extra_material(real):
         Course.open(real[0].root),
         handout | {"parser.pt": b"PK", "dev.predicted.conllu": b"1"},
     )
-    account, _ = seen(course, notebooks(course, derive_centre="YOUR ANSWER HERE") | around)
-    assert (account.extras, account.review, final_zeros(account)) == ([], [], ["derive_centre"])
+    parsed, _ = seen(course, notebooks(course, derive_centre="YOUR ANSWER HERE") | around)
+    assert (parsed.extras, parsed.review, final_zeros(parsed)) == ([], [], ["derive_centre"])
     assert not list(course.root.glob("*/*/*/assignment2/running"))
 
 
@@ -217,7 +220,7 @@ def test_an_untouched_handout_that_was_run_is_a_final_zero(tmp_path):
     collect(course := Course.open(course.root), tmp_path / "download")
     grade_class(course)
     assert (one(course).status, one(course).score) == ("graded", 0)
-    assert account_for(course.assignment, handed_in(course, "ada")[0]).extras == []
+    assert parse_submission(course.assignment, handed_in(course, "ada")[0]).extras == []
 
 
 def at_the_end(work):
@@ -266,25 +269,25 @@ def pasted_from_another_question(work):
 )
 def test_an_answer_out_of_its_place_is_no_final_zero(real, move):
     move(work := notebooks(real[0], derive_centre="YOUR ANSWER HERE"))
-    account, pages = seen(real[0], work)
+    parsed, pages = seen(real[0], work)
     page = as_formgrader_shows(pages["1_word2vec.ipynb"])
     linked = b"".join(pages.get(link["href"], b"") for link in page.select("a[href]"))
-    assert final_zeros(account) == account.review == []
+    assert final_zeros(parsed) == parsed.review == []
     assert "zebra" in page.get_text() or b"zebra" in linked
 
 
 def test_the_help_that_a_student_declares_is_kept_and_opens_no_question(real):
     work = notebooks(real[0], derive_centre="", help_used="**Help that I used:** my friend Zebra")
-    account, _ = seen(real[0], work)
-    assert final_zeros(account) == ["derive_centre"] and account.help.endswith("friend Zebra")
+    parsed, _ = seen(real[0], work)
+    assert final_zeros(parsed) == ["derive_centre"] and parsed.help.endswith("friend Zebra")
 
 
 def test_code_is_not_extra_material(real):
     work = notebooks(real[0], derive_centre="")
     add_cell(work["1_word2vec.ipynb"], "softmax_test", "zebra = softmax(np.array([5, 7]))")
     cell(work["4_parser.ipynb"], "course")["source"] = 'TREEBANK = "practice"\nEPOCHS = 9'
-    account, _ = seen(real[0], work | {"helpers.py": b"ZEBRA = 1"})
-    assert (final_zeros(account), account.extras) == (["derive_centre"], [])
+    parsed, _ = seen(real[0], work | {"helpers.py": b"ZEBRA = 1"})
+    assert (final_zeros(parsed), parsed.extras) == (["derive_centre"], [])
 
 
 @pytest.mark.parametrize(
@@ -315,9 +318,9 @@ def small(tmp_path_factory):
 def test_a_picture_shows_in_its_answer(small, source, attachments, files):
     work = notebooks(small)
     cell(work["1_sums.ipynb"], "why").update(source=source, attachments=attachments)
-    account, pages = seen(small, work | files)
+    parsed, pages = seen(small, work | files)
     (image,) = pictures_in(as_formgrader_shows(pages["1_sums.ipynb"]).select(".nbgrader_cell")[2])
-    assert image.convert("RGB").getpixel((0, 0)) == RED and account.extras == []
+    assert image.convert("RGB").getpixel((0, 0)) == RED and parsed.extras == []
 
 
 def test_two_pictures_of_one_name_and_a_photo_in_an_output(small):
@@ -378,7 +381,7 @@ def test_the_text_of_an_earlier_handout_is_not_extra_material(course):
     edit_master(course, "1_sums", "A small assignment", "A tiny assignment")
     grade_class(course := Course.open(course.root))
     assert (one(course).status, one(course).score) == ("graded", 0)
-    assert any("tiny" in c.source for c in course.masters["1_sums"].having(Role.TEXT))
+    assert any("tiny" in c.source for c in course.source_notebooks["1_sums"].having(Role.TEXT))
 
 
 def test_a_file_past_the_limit_is_named(tmp_path):
@@ -391,4 +394,4 @@ def test_a_file_past_the_limit_is_named(tmp_path):
 def test_what_setting_up_leaves_in_a_folder_is_not_extra_material(course):
     made = ["uv.lock", ".venv/pyvenv.cfg", "assignment2.egg-info/PKG-INFO"]
     hand_in(course, "ada", untouched(course) | dict.fromkeys(made, b"version = 1"))
-    assert account_for(course.assignment, handed_in(course, "ada")[0]).extras == []
+    assert parse_submission(course.assignment, handed_in(course, "ada")[0]).extras == []

@@ -29,13 +29,13 @@ from grader.authoring.release import write_handout
 from grader.authoring.solutions import execute
 from grader.course import Course, change_settings
 from grader.course.case_bank import answers_of, cases_by_text, read_bank
-from grader.course.originals import published_masters
+from grader.course.originals import published_notebooks
 from grader.course.source_notebooks import as_files, fill, solved
 from grader.migrations import open_course
 from grader.pages.feedback import feedback_page
 from grader.pages.report import named_mistakes
 from grader.scores.update import grade_class
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 from grader.submission.personal_cases import as_written
 from grader.submission.review_messages import describe
 
@@ -60,17 +60,17 @@ def work(course, name, typed=None, **answers):
 
 def work_of_1_0(course):
     old = as_files(
-        {n: solved(m) for n, m in fill(published_masters()["1.0"], course.settings).items()}
+        {n: solved(m) for n, m in fill(published_notebooks()["1.0"], course.settings).items()}
     )
     return {file: json.loads(old[file]) for file in (THREE, FIVE)}
 
 
 def read(course, files):
-    return account_for(course.assignment, HandedIn({n: to_bytes(c) for n, c in files.items()}))
+    return parse_submission(course.assignment, HandedIn({n: to_bytes(c) for n, c in files.items()}))
 
 
 def personal_points(s, course):
-    return sum(s.marks[exercise].points for exercise in slots(course.masters))
+    return sum(s.marks[exercise].points for exercise in slots(course.source_notebooks))
 
 
 def in_jupyter(course, folder, files):
@@ -94,10 +94,11 @@ def graded(course, tmp_path_factory):
     cell(renamed[THREE], NAME_CELL)["source"] = 'MY_NAME = "Z. Brien"'
     from_the_picture = "def case_1(): return {}, parse_1.heads[{} - 1], {}".format(
         *re.search(
-            r'return (".*", (\d+)), \d+, (\d+)', answers_of(course.masters, "Fay")["case_1"]
+            r'return (".*", (\d+)), \d+, (\d+)',
+            answers_of(course.source_notebooks, "Fay")["case_1"],
         ).groups()
     )
-    moves = answers_of(course.masters, "Gil")["moves_by_hand"].rpartition("return")[2]
+    moves = answers_of(course.source_notebooks, "Gil")["moves_by_hand"].rpartition("return")[2]
     computed = f"def moves_by_hand():\n    return {moves}[: 2 * len(my_sentence)]"
     (course.root / "roster.csv").write_text("student_id,group\ncy,Red\ndi,Red\n", "utf-8")
     for student, files in {
@@ -189,8 +190,8 @@ def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
 @one_class
 def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_not_extra_material(course):
     files = work(course, "Ada King Lovelace")
-    assert (account := read(course, files)).name == "Ada King Lovelace"
-    assert (account.extras, account.review) == ([], [])
+    assert (parsed := read(course, files)).name == "Ada King Lovelace"
+    assert (parsed.extras, parsed.review) == ([], [])
     add_cell(files[THREE], "end", 'MY_NAME = "A Friend"')
     assert read(course, files).name == "Ada King Lovelace"
     files = work(course, "Ada", typed=" ")
@@ -209,8 +210,8 @@ def test_answers_to_other_cases_are_in_doubt_with_no_picture_saved(course, numbe
     assert read(course, files).other_cases == {}
     other = work(course, f"{name} Jr", typed=name)
     assert read(course, files | {THREE: other[THREE]}).other_cases.keys() == {"moves_by_hand"}
-    doubted = read(course, files | {FIVE: other[FIVE]}).other_cases
-    assert len(doubted) >= 3 and "moves_by_hand" not in doubted
+    files_to_review = read(course, files | {FIVE: other[FIVE]}).other_cases
+    assert len(files_to_review) >= 3 and "moves_by_hand" not in files_to_review
 
 
 @one_class
@@ -223,7 +224,7 @@ def test_answers_to_other_cases_are_in_doubt_with_no_picture_saved(course, numbe
     ],
 )
 def test_moves_that_are_checked_against_the_sentence_are_still_by_hand(course, line):
-    moves = answers_of(course.masters, "Gil")["moves_by_hand"].rpartition("return")[2]
+    moves = answers_of(course.source_notebooks, "Gil")["moves_by_hand"].rpartition("return")[2]
     answer = f"def moves_by_hand():\n    moves = {moves}\n{line}\n    return moves"
     assert read(course, work(course, "Gil", moves_by_hand=answer)).review == []
     computed = answer.replace("return moves", "return oracle_moves(my_sentence)")
@@ -282,7 +283,7 @@ def test_a_name_that_grading_would_not_use_is_pointed_out_at_home(
 
 @one_class
 def test_no_name_is_no_doubt_until_a_case_is_answered(course):
-    blank = dict.fromkeys(slots(course.masters), "")
+    blank = dict.fromkeys(slots(course.source_notebooks), "")
     assert read(course, work(course, "", **blank)).review == []
     assert read(course, work(course, MODEL_NAME, **blank)).review == []
     del blank["case_2"]
@@ -309,8 +310,14 @@ def test_the_term_cannot_change_under_students(tmp_path):
     ],
 )
 def test_the_name_is_asked_once_while_a_case_is_left(course, drop, asked_in):
-    masters = Course(course.root, course.settings.model_copy(update={"drop": drop})).masters
-    cells = [(name, each) for name, master in masters.items() for each in master.cells]
+    source_notebooks = Course(
+        course.root, course.settings.model_copy(update={"drop": drop})
+    ).source_notebooks
+    cells = [
+        (name, each)
+        for name, source_notebook in source_notebooks.items()
+        for each in source_notebook.cells
+    ]
     assert [name for name, each in cells if each.id == NAME_CELL] == asked_in
     assert [name for name, each in cells if "MY_NAME =" in each.source] == asked_in
     assert not any("def moves_by_hand" in each.source for _, each in cells)

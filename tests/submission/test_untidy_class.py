@@ -4,9 +4,9 @@ import pytest
 from helpers import fixture_course, hand_in, real_course
 from untidy import Student
 
-from grader.scores.records import Record, load_record, save_record
+from grader.scores.records import StudentRecord, load_record, save_record
 from grader.scores.standings import standings
-from grader.scores.stored_answers import load_sheet
+from grader.scores.stored_answers import load_stored_answers
 from grader.scores.update import grade_class
 
 
@@ -25,19 +25,23 @@ def test_at_most_three_in_a_hundred_are_in_review_and_every_answer_is_shown(tmp_
         hand_in(course, id, student.files)
     # As in a regrade, a notebook is run only if its code differs from the one before.
     grade_class(
-        course, [first := next(id for id, s in students.items() if s.begun == {*course.masters})]
+        course,
+        [first := next(id for id, s in students.items() if s.begun == {*course.source_notebooks})],
     )
     for id in students.keys() - {first}:
-        save_record(course, id, Record(result=load_record(course, first).result))
+        save_record(course, id, StudentRecord(result=load_record(course, first).result))
     grade_class(course)
 
     everyone, zeros = list(standings(course)), 0
     reviews = {s.student: s.review or s.notes for s in everyone if s.status in ("review", "failed")}
     for s in everyone:
-        student, sheet = students[s.student], load_sheet(course, s.student, s.record)
+        student, stored_answers = (
+            students[s.student],
+            load_stored_answers(course, s.student, s.record),
+        )
         for e in (e for e in course.exercises if e.written):
-            answer, mark = sheet.answers[e.name], s.marks[e.name]
-            beside = [sheet.extras[key] for key in answer.extras]
+            answer, mark = stored_answers.answers[e.name], s.marks[e.name]
+            beside = [stored_answers.extras[key] for key in answer.extras]
             if e.name in student.typed:
                 assert any(student.typed[e.name] in each.text for each in (answer, *beside))
             if e.name in student.on_paper:

@@ -10,12 +10,12 @@ from playwright.sync_api import expect
 
 from grader.course import Course
 from grader.pages.feedback import write_feedback
-from grader.scores.answer_groups import handle
+from grader.scores.answer_groups import student_token
 from grader.scores.records import handed_in, load_record
 from grader.scores.standings import standings
 from grader.scores.store import open_store
 from grader.scores.update import grade_class, save_result
-from grader.submission.parsed import account_for
+from grader.submission.parsed import parse_submission
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("class")]
 WORTH = {"1": 1, "2": 1.5, "3": 0.5}
@@ -55,7 +55,7 @@ def test_by_keyboard_alone(browser, graded):
 
         pages = [page, sit_down(browser, port, "Ben")]
         for each in pages:
-            each.goto(f"http://127.0.0.1:{port}/desk/question/why/{handle('cyd')}")
+            each.goto(f"http://127.0.0.1:{port}/desk/question/why/{student_token('cyd')}")
         expect(page.locator("#answer")).to_contain_text("<UNK> word <script>")
         press(pages[1], "0", "3", "Enter")
         page.context.set_offline(True)  # or the refusal could come before Enter does
@@ -68,7 +68,7 @@ def test_by_keyboard_alone(browser, graded):
         expect(page.get_by_role("alert")).not_to_contain_text("keys are off")
         assert mark("cyd").points == 0.5 and page.title() == "Marking why"
         press(page, "0", "3", "Enter")
-        page.goto(f"http://127.0.0.1:{port}/desk/question/why/{handle('cyd')}")
+        page.goto(f"http://127.0.0.1:{port}/desk/question/why/{student_token('cyd')}")
 
         edit_master(graded, "1_sums", "- 0.5 [brief]: is brief.", "")
         page.reload()
@@ -125,7 +125,7 @@ def test_answers_fetched_in_advance_are_each_marked_once(browser, graded):
         for student in (f"s{i}" for i in range(20)):
             hand_in(graded, student, first_notebook(graded, why=f"Says {student}."))
             handed, inputs = handed_in(graded, student)
-            save_result(store, student, inputs, result, account_for(graded.assignment, handed))
+            save_result(store, student, inputs, result, parse_submission(graded.assignment, handed))
     given, early = {}, []
     with serving(port := free_port(), "grader", "mark", graded.root):
         pages = {key: sit_down(browser, port, f"TA {key}") for key in ("1", "2")}

@@ -17,7 +17,11 @@ class Work(dict):
     """Only the notebooks that a habit touches are handed in, and those that it names."""
 
     def __init__(self, course):
-        self.all, self.right, self.files = notebooks(course), model_answers(course.masters), {}
+        self.all, self.right, self.files = (
+            notebooks(course),
+            model_answers(course.source_notebooks),
+            {},
+        )
 
     def having(self, name):
         file = next(f for f, n in self.all.items() if any(c["id"] == name for c in n["cells"]))

@@ -9,7 +9,7 @@ from marking import confirm, first_notebook, put_back, serving
 from playwright.sync_api import expect
 
 from grader.course import Course
-from grader.scores.answer_groups import handle
+from grader.scores.answer_groups import student_token
 from grader.scores.update import grade_class
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("Chromium"), pytest.mark.xdist_group("habits")]
@@ -58,7 +58,7 @@ def ben(browser, server, course):
 
 
 def open_answer(page, desk, student, question="why"):
-    page.goto(f"{desk}/question/{question}/{handle(student)}")
+    page.goto(f"{desk}/question/{question}/{student_token(student)}")
 
 
 def type_keys(page, *keys):

@@ -25,14 +25,14 @@ def grader(command, course, *arguments, code=0):
 
 
 def upgrade_with_an_edit_and_a_conflict(course):
-    master = course.folder("source") / ONE
-    edit_cell(master, "model_text", lambda text: f"{text}\n\nSee lectrue 3.")
-    edit_cell(master, "naive_text", lambda text: f"{text}\n\nAsk in the lab.")
+    source_notebook = course.folder("source") / ONE
+    edit_cell(source_notebook, "model_text", lambda text: f"{text}\n\nSee lectrue 3.")
+    edit_cell(source_notebook, "naive_text", lambda text: f"{text}\n\nAsk in the lab.")
     before = contents(course.root)
     assert "conflict: 1_word2vec:naive_text" in grader("upgrade", course, "--yes", code=1)
     assert contents(course.root) == before
     grader("upgrade", course, "--keep", "1_word2vec:naive_text", "--yes")
-    now = sources(master)
+    now = sources(source_notebook)
     assert "lectrue" in now["model_text"] and "the lab" in now["naive_text"] and "how" in now
 
 
@@ -42,7 +42,9 @@ def correct_the_handout(course, home):
     checkpoint = (home / "parser.pt").read_bytes()
     assert "handout 2" in grader("release", course)
     run("assignment2", "update", course.root / "assignment2.zip", cwd=home)
-    edit_cell(home / ONE, "skip_gram", lambda text: model_answers(course.masters)["skip_gram"])
+    edit_cell(
+        home / ONE, "skip_gram", lambda text: model_answers(course.source_notebooks)["skip_gram"]
+    )
     second = (home / ONE).read_bytes()
 
     edit_cell(course.folder("source") / ONE, "model_text", lambda t: t.replace("ctrue", "cture"))

@@ -84,7 +84,7 @@ def advice_for(flag: ReviewFlag, is_about_lateness: bool) -> str:
     return _LATENESS if is_about_lateness else _BY_CODE[flag.code]
 
 
-def exercises_in_doubt(course: Course, s: Standing, flag: ReviewFlag) -> list[Exercise]:
+def exercises_in_review(course: Course, s: Standing, flag: ReviewFlag) -> list[Exercise]:
     """Return the exercises whose points a TA may want to set because of a flag."""
     names = (flag.about.get("exercise") or flag.about.get("exercises", "")).split(", ")
     names += ["gate"] if flag.code in ("gate-near-miss", "trained-on-dev") else []

@@ -20,13 +20,13 @@ from grader.scores.answer_groups import (
     LiveClass,
     Marking,
     changes_in,
-    confirming,
-    handle,
+    marking_events,
+    student_token,
 )
 from grader.scores.marks import Mark, earlier_mark
 from grader.scores.override import refuse_if_stale, version
 from grader.scores.standings import Standing
-from grader.scores.stored_answers import Sheet, load_sheet
+from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 
 _COMMENTS_OFFERED = 30
 #: Students with the same words may have other figures. A group shows this many students'.
@@ -58,13 +58,17 @@ def _is_a_draft(e: Exercise, mark: Mark, form: wip.Form) -> bool:
     return True
 
 
-def _scans(sheet: Sheet | None) -> dict[str, int]:
+def _scans(stored_answers: StoredAnswers | None) -> dict[str, int]:
     """Return the number of pages of each PDF and photo, by its digest. Long exports go last."""
 
     def order(key: str) -> tuple[int, str]:
         return scans[key].pages, re.sub(r"\d+", lambda n: n[0].zfill(9), scans[key].file)
 
-    scans = {key: extra for key, extra in sheet.extras.items() if extra.pages} if sheet else {}
+    scans = (
+        {key: extra for key, extra in stored_answers.extras.items() if extra.pages}
+        if stored_answers
+        else {}
+    )
     return {key: scans[key].pages for key in sorted(scans, key=order)}
 
 
@@ -86,7 +90,7 @@ class AnswerPage(Page):
     def _find(self, live: LiveClass, question: str, who: str) -> tuple[Standing, AnswerGroup]:
         """Return a student and their group, and keep that for this tab if it needs marking."""
         question_in(live, question)
-        s = live.standings.get(live.by_handle.get(who, ""))
+        s = live.standings.get(live.by_token.get(who, ""))
         if not s or not s.record.is_graded or question not in s.marks:
             raise web.HTTPError(404, "That answer is not graded now. Run `grader grade`.")
         s = live.standings[s.owner] if not self.text("alone") else s
@@ -98,7 +102,10 @@ class AnswerPage(Page):
     def _show(self, live: LiveClass, question: str, who: str, **values: object) -> str:
         (s, group), e, db = self._find(live, question, who), live.questions[question], live.store.db
         everyone, claims = live.groups(question), wip.claims(db, question)
-        sheet, answer = load_sheet(live.course, s.owner, s.record), s.record.answers[question]
+        stored_answers, answer = (
+            load_stored_answers(live.course, s.owner, s.record),
+            s.record.answers[question],
+        )
         used = Counter(each.mark.comment for each in everyone if each.mark.comment)
         few = [s, *(each for each in group.members if each is not s)][:_FACTS_SHOWN]
         facts = [facts_for(live.course, question, each.owner, each.record) for each in few]
@@ -110,7 +117,7 @@ class AnswerPage(Page):
             e=e,
             s=s,
             group=group,
-            sheet=sheet,
+            stored_answers=stored_answers,
             tab=self.tab.id,
             version=version(live.course, s, question),
             is_a_draft=bool(draft),
@@ -118,7 +125,7 @@ class AnswerPage(Page):
             goes_back=self.goes_back,
             is_named=bool(self.text("names") or self.text("alone")),
             open_with=claims.get(group.key, self.tab).name,
-            scans=_scans(sheet),
+            scans=_scans(stored_answers),
             place=wip.place(db, s.owner, self.tab.name),
             facts=[*filter(None, facts)],
             earlier=earlier_mark([each for each in s.events if each.student == s.owner], e, answer),
@@ -142,7 +149,7 @@ class AnswerPage(Page):
         """Store what the form changes, and return the address to go on to."""
         (s, group), e = self._find(live, question, who), live.questions[question]
         is_alone = bool(self.text("alone"))
-        if events := confirming(e, group, _marking(self.form), self.marker, is_alone):
+        if events := marking_events(e, group, _marking(self.form), self.marker, is_alone):
             refuse_if_stale(live.course, s, question, self.text("version"))
             live.store.add(events)
         wip.save_draft(live.store.db, question, group.key, self.tab.name, None)
@@ -169,7 +176,7 @@ class AnswerPage(Page):
             self.redirect(onward, status=303)
 
 
-class Next(AnswerPage):
+class NextAnswer(AnswerPage):
     SUPPORTED_METHODS = ("GET",)  # type: ignore[assignment]
 
     def _hand_out(self, live: LiveClass, question: str) -> tuple[str, str]:
@@ -180,7 +187,10 @@ class Next(AnswerPage):
         if not group:
             return self.url("question", question), ""
         wip.claim(db, question, group.key, self.tab)
-        who, is_script = handle(group.members[0].student), "X-XSRFToken" in self.request.headers
+        who, is_script = (
+            student_token(group.members[0].student),
+            "X-XSRFToken" in self.request.headers,
+        )
         page = self._show(live, question, who) if is_script else ""
         return self.url("question", question, who, tab=self.tab.id), page
 
@@ -195,7 +205,7 @@ class Next(AnswerPage):
             self.redirect(address)
 
 
-class Release(Page):
+class ReleaseClaim(Page):
     """Frees the answers of a tab that is closing, or those that a marker has left open."""
 
     async def post(self) -> None:

@@ -12,10 +12,10 @@ from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.notebooks import Cell
 from grader.course import Course
 from grader.pages.desk.page import Page, student_in
-from grader.scores.answer_groups import LiveClass, handle
+from grader.scores.answer_groups import LiveClass, student_token
 from grader.scores.records import handed_in
 from grader.scores.standings import Standing
-from grader.scores.stored_answers import Passage, load_sheet, read_submission
+from grader.scores.stored_answers import ShownText, load_stored_answers, read_submission
 from grader.submission.extras import Style
 from grader.submission.history import earlier_notebooks
 from grader.submission.outputs import saved_outputs
@@ -25,19 +25,24 @@ from grader.submission.scans import draw_page, is_a_pdf
 _GONE = "That file is no longer in the submission."
 
 
-def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> Passage:
+def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> ShownText:
     if cell.is_code:
-        return Passage(text=cell.source, style=Style.CODE)
+        return ShownText(text=cell.source, style=Style.CODE)
     text, pictures = embed(cell.source, cell.attachments, files)
-    return Passage(text=text, style=Style.MARKDOWN, pictures=addresses(pictures))
+    return ShownText(text=text, style=Style.MARKDOWN, pictures=addresses(pictures))
 
 
 def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
     """Return the name and the content of the file that has some extra material."""
-    sheet, (handed, inputs) = load_sheet(course, s.student, s.record), handed_in(course, s.student)
+    stored_answers, (handed, inputs) = (
+        load_stored_answers(course, s.student, s.record),
+        handed_in(course, s.student),
+    )
     if inputs != s.record.inputs:
         raise web.HTTPError(404, "This student's files have changed. Run `grader grade`.")
-    name = sheet.extras[key].file if sheet and key in sheet.extras else ""
+    name = (
+        stored_answers.extras[key].file if stored_answers and key in stored_answers.extras else ""
+    )
     if content := (handed.rest | handed.notebooks).get(name):
         return name, content
     for extra in read_submission(course, s.student, s.record.copies).extras:
@@ -49,7 +54,7 @@ def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
 class _StudentsFile(Page):
     async def owner(self, who: str) -> tuple[Course, Standing]:
         def find(live: LiveClass) -> tuple[Course, Standing]:
-            student = student_in(live, live.by_handle.get(who, "")).student
+            student = student_in(live, live.by_token.get(who, "")).student
             return live.course, Standing(student, live.stored.record(student))
 
         return await self.do(find)
@@ -87,12 +92,12 @@ class FilePage(_StudentsFile):
         with suppress(BadInput):
             cells = [_as_passage(cell, beside) for cell in read_notebook_bytes(name, content).cells]
             outputs = [
-                [Passage(text=text, pictures=addresses(pictures)) for text, pictures in own]
+                [ShownText(text=text, pictures=addresses(pictures)) for text, pictures in own]
                 for own in saved_outputs(content)
             ]
             return self.page("notebook", course, cells=zip(cells, outputs, strict=True))
         if picture := read_picture(content):
-            shown = Passage(
+            shown = ShownText(
                 text=picture.markdown, style=Style.MARKDOWN, pictures=addresses([picture])
             )
             return self.page("notebook", course, cells=[(shown, [])])
@@ -101,7 +106,7 @@ class FilePage(_StudentsFile):
             self.set_header("Content-Security-Policy", "script-src 'none'; frame-ancestors 'self'")
         elif b"\0" in content:
             self.set_header("Content-Type", "application/octet-stream")
-            self.set_attachment_header(f"{handle(s.student)}{PurePosixPath(name).suffix}")
+            self.set_attachment_header(f"{student_token(s.student)}{PurePosixPath(name).suffix}")
         else:
             self.set_header("Content-Type", "text/plain; charset=UTF-8")
         return content

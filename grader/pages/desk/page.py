@@ -24,10 +24,10 @@ from grader.migrations import open_course
 from grader.pages.desk import work_in_progress
 from grader.pages.html import render
 from grader.pages.questions import Question, questions
-from grader.scores.answer_groups import LiveClass, handle
+from grader.scores.answer_groups import LiveClass, student_token
 from grader.scores.deadlines import CANVAS_FILE
 from grader.scores.events import Marker
-from grader.scores.override import Stale
+from grader.scores.override import StaleEdit
 from grader.scores.rubric_edits import rubrics_in_source
 from grader.scores.standings import Standing
 from grader.scores.store import open_store
@@ -147,7 +147,12 @@ class Page(JupyterHandler):
         return {n: [v.replace("\r\n", "\n") for v in self.get_arguments(n)] for n in names}
 
     def page(self, template: str, course: Course, **values: object) -> str:
-        own = {"url": self.url, "handle": handle, "marker": self.marker, "nonce": self.nonce}
+        own = {
+            "url": self.url,
+            "student_token": student_token,
+            "marker": self.marker,
+            "nonce": self.nonce,
+        }
         own |= {"xsrf": self.xsrf_token.decode(), "questions": self.opened.questions}
         own |= {"refusal": "", "typed": {}, "saved": self.text("saved")}
         return render(f"desk/{template}.html", course, **own | values)
@@ -160,7 +165,7 @@ class Page(JupyterHandler):
 
     def refuse(self, error: BadInput) -> dict[str, object]:
         """Set the status of a refused request, and return what its page needs to explain it."""
-        self.set_status(409 if isinstance(error, Stale) else 400)
+        self.set_status(409 if isinstance(error, StaleEdit) else 400)
         return {"refusal": f"Not saved: {error}", "typed": self.form}
 
     def log_exception(self, kind: Any, error: Any, trace: Any) -> None:

@@ -35,8 +35,8 @@ def progress(groups: Sequence[AnswerGroup], claims: Mapping[str, wip.Tab]) -> Pr
         flagged += size if mark.flag else 0
         if group.needs_marking:
             open_with[claims[group.key].name if group.key in claims else ""] += size
-        if mark.given and not mark.unmarked:
-            by_marker[mark.given.who] += [mark.points] * size
+        if mark.mark_event and not mark.unmarked:
+            by_marker[mark.mark_event.who] += [mark.points] * size
     marked, total = sum(map(len, by_marker.values())), sum(len(g.members) for g in groups)
     free = open_with.pop("", 0)
     return Progress(marked, total, flagged, free, open_with, dict(sorted(by_marker.items())))

@@ -11,7 +11,7 @@ from grader.common.tables import number, read_number
 from grader.common.times import in_zone
 from grader.course import Course
 from grader.course.roster import fold
-from grader.pages.desk.advice import advice_for, exercises_in_doubt
+from grader.pages.desk.advice import advice_for, exercises_in_review
 from grader.pages.desk.page import Page, student_in
 from grader.pages.feedback import feedback_page
 from grader.pages.quiz.conversation import conversation_pages
@@ -21,7 +21,7 @@ from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, EventType, MarkEvent, c
 from grader.scores.records import handed_in
 from grader.scores.standings import Standing, Status, set_by_hand
 from grader.scores.store import open_store
-from grader.scores.stored_answers import Sheet, load_sheet
+from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 from grader.scores.update import grade_student
 from grader.submission.history import earlier_notebooks
 from grader.submission.review_messages import describe
@@ -31,8 +31,10 @@ class ClassList(Page):
     def _show(self, live: LiveClass, which: str) -> str:
         everyone = list(live.standings.values())
         if which == "review":
-            doubted = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
-            everyone = sorted(doubted, key=lambda s: (bool(s.hold), s.status is Status.FAILED))
+            files_to_review = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
+            everyone = sorted(
+                files_to_review, key=lambda s: (bool(s.hold), s.status is Status.FAILED)
+            )
         for word in fold(self.text("find")).split():
             everyone = [s for s in everyone if word in fold(f"{s.student} {s.roster_id} {s.name}")]
         return self.page(which, live.course, everyone=everyone, find=self.text("find"))
@@ -76,7 +78,7 @@ def _describe(event: MarkEvent) -> str:
         EventType.PARTNER: f"the work of {''.join(event.chosen)} counts for {event.student}",
         EventType.RUBRIC: f"the rubric was edited.\n{event.comment}",
         EventType.NOTE: event.comment,
-    }[event.act]
+    }[event.event_type]
     return f"{event.what}: {said}" + (f" ({event.reason})" if event.reason else "")
 
 
@@ -105,7 +107,7 @@ class StudentPage(Page):
             "student",
             course,
             s=s,
-            sheet=load_sheet(course, s.owner, s.record) or Sheet(),
+            stored_answers=load_stored_answers(course, s.owner, s.record) or StoredAnswers(),
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
             whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE, QUIZ)},
@@ -115,7 +117,7 @@ class StudentPage(Page):
                     f,
                     text,
                     advice_for(f, f == s.lateness_flag),
-                    exercises_in_doubt(course, s, f),
+                    exercises_in_review(course, s, f),
                 )
                 for f, text in s.reasons.items()
             ],
@@ -131,17 +133,17 @@ class StudentPage(Page):
     def _copy(self, course: Course, s: Standing, notebook: str) -> list[MarkEvent]:
         file = self.get_argument("file", "", strip=False)
         files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
-        if notebook not in course.masters or file not in files:
+        if notebook not in course.source_notebooks or file not in files:
             raise BadInput(f"{s.owner} has no copy of {notebook} called {file}")
         if chosen_copies(s.events, s.inputs).get(notebook) == file:
             return []
         about = {"student": s.owner, "inputs": s.inputs, "what": notebook, "chosen": [file]}
-        return [self.marker.event(act=EventType.COPY, **about)]
+        return [self.marker.event(event_type=EventType.COPY, **about)]
 
     def _setting(self, course: Course, s: Standing, what: str, field: str) -> list[MarkEvent]:
         if (points := read_number(self.text(field))) is None:
             return []
-        return override.setting(course, s, what, points, self.text("reason"), self.marker)
+        return override.override_events(course, s, what, points, self.text("reason"), self.marker)
 
     def _events(self, live: LiveClass, s: Standing, what: str) -> list[MarkEvent]:
         """Build the events for whatever the form would change."""
@@ -151,20 +153,22 @@ class StudentPage(Page):
                 e for name in s.marks for e in self._setting(course, s, name, f"points-{name}")
             ]
             flags = [flag for flag in s.reasons if _key(flag) == self.text("flag")]
-            return events + override.settling(s, flags, *why)
+            return events + override.clear_review_events(s, flags, *why)
         if act == EventType.COPY:
             return self._copy(course, s, what)
         if act == EventType.PARTNER:
-            return override.choosing(live.stored, student_in(live, self.text("chosen")), *why)
+            return override.choose_partner_events(
+                live.stored, student_in(live, self.text("chosen")), *why
+            )
         if act == EventType.HOLD:
-            return override.holding(s, *why)
+            return override.hold_events(s, *why)
         if act == EventType.UNDO:
-            return override.undoing(course, s, what, *why)
+            return override.undo_events(course, s, what, *why)
         if not self.text("points") and (what not in s.marks or self.text("reason")):
             raise BadInput("give the points")
         events = self._setting(course, s, what, "points")
         if what in s.marks:
-            events += override.commenting(s, what, self.text("comment"), self.marker)
+            events += override.comment_events(s, what, self.text("comment"), self.marker)
         return events
 
     def _decide(self, live: LiveClass, student: str) -> str:

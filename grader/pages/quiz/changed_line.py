@@ -84,11 +84,12 @@ def tester(assignment: Assignment) -> Iterator[Tester]:
     """Start a sandbox when it is first needed, and keep it for one piece of code after another."""
     limits = assignment.settings.limits.model_copy(update={"test_seconds": _SECONDS})
     public = {
-        name: master | {"cells": [cell | {"source": cell.public} for cell in master.cells]}
-        for name, master in assignment.masters.items()
+        name: source_notebook
+        | {"cells": [cell | {"source": cell.public} for cell in source_notebook.cells]}
+        for name, source_notebook in assignment.source_notebooks.items()
     }
     settings = assignment.settings.model_copy(update={"limits": limits})
-    hasty = replace(assignment, masters=public, settings=settings)
+    hasty = replace(assignment, source_notebooks=public, settings=settings)
     waiting: list[Attempt] = []
     with closing(try_answers(hasty, iter(waiting.pop, None))) as outcomes:
 

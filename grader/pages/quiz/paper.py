@@ -21,7 +21,7 @@ from grader.pages.quiz.changed_line import Tester, changed_line, tester
 from grader.pages.quiz.worked import NUMERIC, QuizQuestion, oracle_moves, prediction
 from grader.scores.events import QUIZ, QUIZ_MARKS
 from grader.scores.standings import Standing
-from grader.scores.stored_answers import load_sheet, read_submission
+from grader.scores.stored_answers import load_stored_answers, read_submission
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Paper:
 
 def own_answers(course: Course, s: Standing) -> dict[str, str]:
     """Return the text of each answer that a student has begun, whether it is graded yet or not."""
-    if s.record.is_graded and (sheet := load_sheet(course, s.owner, s.record)):
-        return {name: answer.text for name, answer in sheet.answers.items() if answer.text}
+    if s.record.is_graded and (stored_answers := load_stored_answers(course, s.owner, s.record)):
+        return {name: answer.text for name, answer in stored_answers.answers.items() if answer.text}
     work = read_submission(course, s.owner, s.record.copies)
     return work.answers | {name: own.text for name, own in work.written.items() if own.text}
 
@@ -48,9 +48,14 @@ def own_answers(course: Course, s: Standing) -> dict[str, str]:
 class _Drawing:
     def __init__(self, course: Course, occasion: str) -> None:
         self.course, self.seed = course, (course.assignment.secret, occasion)
-        self.models, asked = model_answers(course.masters), {e.name for e in course.exercises}
+        self.models, asked = (
+            model_answers(course.source_notebooks),
+            {e.name for e in course.exercises},
+        )
         required = {e.name for e in course.exercises if e.points and not e.bonus}
-        unsuited = {e for tag in ("form", "slow") for e in exercises_tagged(course.masters, tag)}
+        unsuited = {
+            e for tag in ("form", "slow") for e in exercises_tagged(course.source_notebooks, tag)
+        }
         self.coded, self.not_taught = (
             (required & self.models.keys()) - unsuited,
             NUMERIC.keys() - asked,
@@ -113,8 +118,10 @@ def write_quiz(
     folder = course.root / "quiz" / (f"round-{number}" if number > 1 else "")
     papers = draw_papers(course, students, f"round {number}", {})
     rows = [[p.s.student, p.s.name, QUIZ, "", str(QUIZ_MARKS), ""] for p in papers]
-    sheet = table_bytes([["student_id", "name", "question", "points", "out_of", "comment"], *rows])
-    write_output(course, folder / "marks.csv", sheet, "If it has marks, import it first.")
+    stored_answers = table_bytes(
+        [["student_id", "name", "question", "points", "out_of", "comment"], *rows]
+    )
+    write_output(course, folder / "marks.csv", stored_answers, "If it has marks, import it first.")
     for name in ("quiz", "key"):
         page = render(f"{name}.html", course, papers=papers, number=number)
         write_output(course, folder / f"{name}.html", page.encode(errors="replace"))

@@ -15,7 +15,7 @@ from assignment2.diagrams import draw_tree
 from assignment2.transitions import Configuration
 from assignment2.treebank import Sentence, read_treebank
 from grader.authoring.audit import model_answers
-from grader.course.originals import shipped_masters
+from grader.course.originals import shipped_notebooks
 from grader.execution.results import NotebookResult
 
 _MOVES_ASKED = 4
@@ -50,7 +50,7 @@ class QuizQuestion:
 @cache
 def _model() -> dict[str, Any]:
     """Return the model answers that the keys need, as functions."""
-    sources, names = model_answers(shipped_masters()), vars(transitions) | {"np": np}
+    sources, names = model_answers(shipped_notebooks()), vars(transitions) | {"np": np}
     for name in (
         "softmax",
         "naive_softmax",

@@ -10,7 +10,7 @@ from helpers import call, free_port, hand_in, one, type_in
 from marking import HOSTILE, TA, first_notebook, serving, written
 
 from grader.course import NAME, Course
-from grader.scores.answer_groups import handle
+from grader.scores.answer_groups import student_token
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.update import grade_class
@@ -27,8 +27,12 @@ def test_without_the_token_nothing_is_read_or_changed(server, course, ann):
     ann.answer("ada").tick(1)
     form = {box["name"]: box.get("value") for box in ann.answer("ada").soup.select("[type=hidden]")}
     paths = ["", "/name", "/review", "/students", "/question/why", "/question/why/next"]
-    paths += [f"/question/why/{handle('ada')}", "/student/ada", "/student/ada/feedback"]
-    paths += [f"/file/{handle('dee')}?name=dee.txt", f"/scan/{handle('dee')}/a/0", "/release"]
+    paths += [f"/question/why/{student_token('ada')}", "/student/ada", "/student/ada/feedback"]
+    paths += [
+        f"/file/{student_token('dee')}?name=dee.txt",
+        f"/scan/{student_token('dee')}/a/0",
+        "/release",
+    ]
     before = {path: path.read_bytes() for path in course.root.rglob("*") if path.is_file()}
     cookies = {name: value for name, value in ann.session.cookies.items() if "username" not in name}
     for token in ("", "wrong"):
@@ -136,7 +140,7 @@ def test_a_page_cannot_mark_an_answer_that_it_did_not_show(course, ann):
 def test_a_save_whose_reply_was_lost_can_be_repeated(course, ann):
     page = ann.answer("cyd")
     assert [page.tick(1, comment="Hm.").status for _ in range(2)] == [200, 200]
-    assert [event.act for event in one(course, "cyd").events] == ["mark", "comment"]
+    assert [event.event_type for event in one(course, "cyd").events] == ["mark", "comment"]
 
 
 @pytest.mark.parametrize("points", ["3.5", "-1", "nan", "two"])
@@ -157,7 +161,7 @@ def test_changing_an_item_updates_everyone_who_has_it(course, ann, ben):
     assert "Met: says which law" in ann.open("/student/ada").text
     assert stale.tick(1).status == form.press("Save", points=["1", "1", "1"]).status == 409
     log = map(json.loads, (course.root / "marks.jsonl").read_bytes().splitlines())
-    (edit,) = (entry for entry in log if entry["act"] == "rubric")
+    (edit,) = (entry for entry in log if entry["event_type"] == "rubric")
     assert edit["by"] == "Ann Marker" and "- 1.5 [law]: says which law" in edit["comment"]
     assert grade_class(Course.open(course.root)) == {}
     assert b"says which law" in (course.folder("autograded", "ada") / "1_sums.ipynb").read_bytes()
@@ -189,7 +193,7 @@ def test_ticks_keep_their_items_through_several_edits(course, ann):
     with open_gradebook(course) as book:
         assert book.find_grade("why", "1_sums", NAME, "cyd").needs_manual_grade
     assert edit(("sum", 1, "green"), ("law", 1, "pink"), ("brief", 1, "grey")) == (2, False)
-    assert (course.root / "marks.jsonl").read_bytes().count(b'"act":"rubric"') == 3
+    assert (course.root / "marks.jsonl").read_bytes().count(b'"event_type":"rubric"') == 3
 
 
 def test_a_student_rejoins_identical_answers_as_they_are_marked_now(course, ann):
@@ -216,7 +220,7 @@ def test_a_gradebook_that_is_put_back_loses_no_mark(course, ann):
 )
 def test_a_bad_rubric_is_refused(course, ann, points, text):
     assert ann.open("/question/why").press("Save", points=[points], text=[text]).status == 400
-    assert Course.open(course.root).look == course.look
+    assert Course.open(course.root).look == course.source_hash
 
 
 def test_a_flag_goes_to_review_and_not_to_the_student(course, ann, ben):

@@ -7,7 +7,7 @@ from marking import HOSTILE, first_notebook, written
 from assignment2.notebook.review import MESSAGES, flag
 from grader.lms.collect import collect
 from grader.pages.desk.advice import advice_for
-from grader.scores.answer_groups import handle
+from grader.scores.answer_groups import student_token
 from grader.scores.override import override
 from grader.scores.update import grade_class
 from grader.submission.review_messages import STAFF_MESSAGES
@@ -111,7 +111,7 @@ def test_a_file_that_was_handed_in_stays_text(course, ann):
         assert page.follow(name).soup.main.img["src"].startswith("data:image/")
     shown = page.follow("b.ipynb")
     assert HOSTILE in shown.text and "shown" in shown.text and not shown.soup.select("script, img")
-    assert ann.open(f"/file/{handle('dee')}?name=../../../course.toml").status == 404
+    assert ann.open(f"/file/{student_token('dee')}?name=../../../course.toml").status == 404
 
 
 def test_choosing_between_the_work_of_partners(course, ann):

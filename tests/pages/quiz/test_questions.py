@@ -58,7 +58,7 @@ def test_a_prediction_is_about_their_own_figures_and_never_a_toss_up(seed):
 
 def check_papers(course, papers, trees):
     """Every key is confirmed, by this test's own working or by running the checks afresh."""
-    models, changed, own = model_answers(course.masters), [], []
+    models, changed, own = model_answers(course.source_notebooks), [], []
     for paper in papers:
         assert len({q.ask for q in paper.questions}) == 4
         for q in paper.questions:
@@ -95,12 +95,14 @@ def printed_pages(browser, path, size):
 def quizzed(tmp_path_factory):
     course = real_course(tmp_path_factory.mktemp("quiz") / "course")
     varied_class(course, 3)
-    nothing = dict.fromkeys(model_answers(course.masters), "")
+    nothing = dict.fromkeys(model_answers(course.source_notebooks), "")
     longest = (
         f"def adam_step(theta, grad, m, v, t, lr, beta1, beta2, eps):\n    note = {MARKUP!r}\n"
     )
     longest += "".join(f"    unused_{i} = '{'x' * 70}'\n" for i in range(12))
-    longest += renamed(model_answers(course.masters)["adam_step"], "2").partition('"""\n')[2]
+    longest += renamed(model_answers(course.source_notebooks)["adam_step"], "2").partition('"""\n')[
+        2
+    ]
     needs_a_helper = "def softmax(x):\n    e = exp_of(x - x.max(-1, keepdims=True))\n    return e / e.sum(-1, keepdims=True)"
     for student, answers in {
         "copier": {},
@@ -131,7 +133,7 @@ def test_the_quiz_has_no_key_and_no_model_answer_and_code_stays_text(quizzed):
     assert MARKUP in quiz.get_text() and not quiz.script and not key.script
     assert not re.search(r"Give [12] |They wrote|Line \d|✗", quiz.get_text())
     for model in filter(
-        lambda code: "\n" in code, map(plain_code, model_answers(course.masters).values())
+        lambda code: "\n" in code, map(plain_code, model_answers(course.source_notebooks).values())
     ):
         assert model.replace("\n", "") not in quiz.get_text()
     for paper in papers.values():
