@@ -52,23 +52,3 @@ def nearest(
 
     alike = [e for e in reversed(handout_versions) if 2 * len(own & lines(e)) > len(lines(e))]
     return min(alike, key=lambda handout_version: len(own ^ lines(handout_version)), default=None)
-
-
-def weave(mine: Sequence[str], base: Sequence[str], new: Sequence[str]) -> list[str]:
-    """Every cell of two notebooks that grew from `base`, by its id.
-
-    They are in my order, unless the new notebook has moved some. A cell that is mine alone stays
-    under the one that it followed.
-    """
-    order = list(mine)
-    if [id for id in base if id in new] != [id for id in new if id in base]:
-        place, places = -1, {}
-        for id in mine:
-            place = places[id] = new.index(id) if id in new else place
-        order.sort(key=places.__getitem__)
-    at = len(order)
-    for id in reversed(new):
-        if id not in order:
-            order.insert(at, id)
-        at = order.index(id)
-    return order

@@ -1,4 +1,8 @@
-"""Bringing a course's masters up to this version's, cell by cell, around the instructor's edits."""
+"""`grader upgrade`: merging this version's source notebooks into a course's, around its edits.
+
+It is the three-way merge of `assignment2.notebook.three_way`. The base is the notebooks that the
+course started from, and the instructor settles each conflict with --keep or --take.
+"""
 
 import difflib
 import tempfile
@@ -9,8 +13,9 @@ from typing import Any
 
 from assignment2.exceptions import BadInput, Refused
 from assignment2.notebook.files import digest
-from assignment2.notebook.handout_versions import HandoutVersion, cells_of, weave
+from assignment2.notebook.handout_versions import HandoutVersion, cells_of
 from assignment2.notebook.notebooks import Cell, Notebook, SourceNotebooks
+from assignment2.notebook.three_way import Winner, is_reordered, merge_cells, winner
 from grader.common.files import write_file, write_folder
 from grader.course import Course, originals
 from grader.course.handout_history import as_released, write_handout_versions
@@ -73,17 +78,18 @@ def _shown(parts: Parts) -> list[str]:
     return [*about, *pictures, *parts.get("text", "").split("\n")]
 
 
-def _with_edits(original: Cell, yours: Cell, new: Cell) -> Cell | None:
-    """The new cell with each part that you have edited. None if one of those is new too."""
+def _merged_by_part(original: Cell, yours: Cell, new: Cell) -> Cell | None:
+    """Merge a cell that both sides have changed. Return None if they changed the same part."""
     was, mine, now = map(_parts, (original, yours, new))
-    edited = {part for part in was if mine[part] not in (was[part], now[part])}
-    if "kind" in edited or any(now[part] != was[part] for part in edited):
+    winners = {part: winner(was[part], mine[part], now[part]) for part in was}
+    if Winner.CONFLICT in winners.values() or mine["kind"] not in (was["kind"], now["kind"]):
         return None
-    marks = new.nbgrader | ({"points": mine["points"]} if "points" in edited else {})
+    chosen = {part: new if side is Winner.NEW else yours for part, side in winners.items()}
+    points = {key: value for key, value in chosen["points"].nbgrader.items() if key == "points"}
     return new | {
-        "source": (yours if "text" in edited else new).source,
-        "attachments": (mine if "pictures" in edited else now)["pictures"],
-        "metadata": {"nbgrader": marks, "tags": (yours if "tags" in edited else new).tags},
+        "source": chosen["text"].source,
+        "attachments": _parts(chosen["pictures"])["pictures"],
+        "metadata": {"nbgrader": new.nbgrader | points, "tags": chosen["tags"].tags},
     }
 
 
@@ -91,24 +97,24 @@ class _Planning:
     def __init__(self, keep: Collection[str], take: Collection[str]) -> None:
         self.plan, self.keep, self.take = Plan(), keep, take
 
-    def _cell(self, name: str, *versions: Cell | None) -> Cell | None:
-        (original, yours, new), (was, mine, now) = versions, map(_parts, versions)
-        if now in (was, mine):
-            return yours
-        if mine == was:
-            return new
-        if original and yours and new and (merged := _with_edits(original, yours, new)):
+    def _cell(self, name: str, side: Winner, *versions: Cell | None) -> Cell | None:
+        """Return the merged cell, and record a conflict that the instructor has not settled."""
+        original, yours, new = versions
+        if side is not Winner.CONFLICT:
+            return new if side is Winner.NEW else yours
+        if original and yours and new and (merged := _merged_by_part(original, yours, new)):
             return merged
         if name not in (*self.keep, *self.take):
-            self.plan.conflicts.append(Conflict(name, was, mine, now))
+            self.plan.conflicts.append(Conflict(name, *map(_parts, versions)))
         return new if name in self.take else yours
 
     def notebook(self, name: str, *versions: Notebook) -> None:
         original, yours, new = ({cell.id: cell for cell in each.cells} for each in versions)
-        is_reordered = [id for id in yours if id in original] != [i for i in original if i in yours]
+        was, mine, now = ({id: _parts(each[id]) for id in each} for each in (original, yours, new))
+        takes_new_order = is_reordered([*was], [*now]) and not is_reordered([*was], [*mine])
         cells = {
-            id: self._cell(f"{name}:{id}", original.get(id), yours.get(id), new.get(id))
-            for id in weave([*yours], [*(new if is_reordered else original)], [*new])
+            id: self._cell(f"{name}:{id}", side, original.get(id), yours.get(id), new.get(id))
+            for id, side in merge_cells(was, mine, now, takes_new_order).items()
         }
         changed = [id for id, cell in cells.items() if _parts(cell) != _parts(yours.get(id))]
         kept = [id for id, cell in cells.items() if _parts(cell) != _parts(new.get(id))]
@@ -134,7 +140,9 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
     for name in sorted({*keep} & {*take}):
         raise BadInput(f"{name}: give --keep or --take, and not both")
     if not yours.keys() & new.keys():
-        return Plan(is_needless=True, said=["None of this course's masters is from this package."])
+        return Plan(
+            is_needless=True, said=["None of this course's source notebooks is from this package."]
+        )
     planning.plan.is_needless = as_files(old) == as_files(new)
     for name, source_notebook in new.items():
         if name in yours:
@@ -172,10 +180,9 @@ def upgrade(course: Course, plan: Plan) -> Path:
     folder = course.folder("source")
     before = {path.name: path.read_bytes() for path in folder.glob("[0-9]*") if path.is_file()}
     after = dict(
-        _rewritten(folder, name, source_notebook)
-        for name, source_notebook in plan.source_notebooks.items()
+        _rewritten(folder, name, notebook) for name, notebook in plan.source_notebooks.items()
     )
-    with tempfile.TemporaryDirectory(prefix="upgraded-masters-") as trial:
+    with tempfile.TemporaryDirectory(prefix="upgraded-notebooks-") as trial:
         write_folder(Path(trial), before | after)
         fill(read_source_notebooks([Path(trial)]), course.settings)
     backup = course.root / "backups" / f"before-upgrade-{digest(before)[:8]}"
