@@ -9,9 +9,10 @@ from pathlib import Path
 from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission, names_file
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
-from assignment2.notebook.notebooks import Cell, Notebook, Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind, with_needed
 from assignment2.notebook.review import flag
-from assignment2.notebook.statements import Statement
+from assignment2.notebook.script import Script
+from assignment2.notebook.statements import Statement, reached
 from assignment2.running.kernel import CannotRun
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import Findings, SubmissionRun
@@ -51,35 +52,49 @@ def _result(found: Findings, judging: Judging, most_characters: int) -> Notebook
     return result
 
 
-def _with_its_weak_part(gate: Outcome, notebook: Notebook, tests: Mapping[str, Outcome]) -> Outcome:
-    """Add to a missed gate the first exercise that its set-up puts together, and that fails."""
-    words = re.findall(r"\w+", "\n".join(cell.source for cell in notebook.having(Role.SETUP)))
-    weak = next((e for e in tests if e in words and tests[e].share < 1 and tests[e] != gate), "")
-    cure = f" The check of {weak} fails, so mend that first." if weak else ""
-    return replace(gate, diagnosis=gate.diagnosis + cure)
+def _parts_of_the_gate(script: Script, gate: str, tests: Mapping[str, Outcome]) -> list[str]:
+    """Return the exercises that the notebook's set-up puts together into the gate's parser."""
+    set_up = [statement for statement in script.before() if statement.provided]
+    code = "\n".join(s.code for s in reached(set_up, script.test_steps(gate)[0].reads))
+    return [exercise for exercise in tests if exercise in set(re.findall(r"\w+", code)) - {gate}]
 
 
-def _beside_its_parts(
+def _compare_gate_with_parts(
+    script: Script, gate: str, result: NotebookResult, tests: Mapping[str, Outcome]
+) -> None:
+    """Name a failing part in a missed gate's diagnosis, and flag a pass that no parser explains.
+
+    The treebank is public, so trees that score well may have been pasted in.
+    """
+    parts, outcome = _parts_of_the_gate(script, gate, tests), result.tests[gate]
+    if Kind.BELOW_GATE in outcome.kinds and (weak := [e for e in parts if tests[e].share < 1]):
+        cure = f" The check of {weak[0]} fails, so mend that first."
+        result.tests[gate] = replace(outcome, diagnosis=outcome.diagnosis + cure)
+    if outcome.share and (broken := [e for e in parts if not tests[e].share]):
+        result.review.append(flag("gate-without-parts", exercise=gate, parts=", ".join(broken)))
+
+
+def _compare_with_parts(
     submission: Submission, name: str, cell: Cell, results: Mapping[str, NotebookResult]
 ) -> None:
-    """Compare a test that trains with what the judge has found of the exercises that it uses.
+    """Compare a test that trains with the judge's results for the exercises that it uses.
 
-    Unless its trees are scored, it has only the kernel's word, which those must bear out.
+    Unless the grader scores its trees, its verdict comes from the student's kernel, so it earns
+    nothing if most of those exercises do not work.
     """
     result, notebooks, exercise = results[name], submission.notebooks, cell.exercise
     needed = (results[n] for n in with_needed(name, notebooks.get) if n in results)
-    tests, outcome = (
-        {e: t for each in needed for e, t in each.tests.items()},
-        result.tests[exercise],
-    )
-    if Kind.BELOW_GATE in outcome.kinds:
-        result.tests[exercise] = _with_its_weak_part(outcome, notebooks[name], tests)
+    tests = {e: outcome for each in needed for e, outcome in each.tests.items()}
+    if "gate" in cell.tags:
+        _compare_gate_with_parts(submission.scripts[name], exercise, result, tests)
+    if is_scored_by_trees(cell) or not result.tests[exercise].share:
+        return
     parts = tests.keys() & submission.scripts[name].test_steps(exercise)[0].reads - {exercise}
     broken = sorted(part for part in parts if not tests[part].share)
     lacking = broken if 2 * len(broken) > len(parts) else []  # one bug costs its points once
     gates = (results.get(each) for each in gates_behind([name], notebooks) - {name})
     lacking += ["the gate's parser" for gate in gates if not gate or gate.dev_uas is None]
-    if outcome.share and lacking and not is_scored_by_trees(cell):
+    if lacking:
         said = f"✗ {exercise}: it rests on {lacking[0]}, which does not work."
         result.tests[exercise] = Outcome(0, (Kind.FAILED,), said, is_hidden=True)
         result.review.append(flag("parts-fail", exercise=exercise, part=lacking[0]))
@@ -104,7 +119,7 @@ def _run_notebooks(
             results[name].digest = cache_key
             results[name].left_files = before != _files_of_theirs(kernel.folder, submission)
             for cell in submission.notebooks[name].tagged("slow"):
-                _beside_its_parts(submission, name, cell, results)
+                _compare_with_parts(submission, name, cell, results)
             report(results)
     return results
 

@@ -56,6 +56,7 @@ STAFF_MESSAGES = {
         "{exercise} passed at home (by its saved output) and fails here, with {versions}: {error}"
     ),
     "gate-near-miss": "dev UAS {dev_uas} misses the gate of {gate} by under {margin}",
+    "gate-without-parts": "{exercise} passes, although the check of {parts} gives no points",
     "trained-on-dev": "dev UAS {dev_uas} is far above test UAS {test_uas}: trained on dev?",
     "challenge-trained-on-dev": (
         "challenge: dev UAS {dev_uas} is far above test UAS {test_uas}: trained on dev?"

@@ -38,6 +38,22 @@ def test_a_missed_gate_names_the_part_that_fails_its_own_check(tmp_path):
     )
 
 
+@pytest.mark.slow
+def test_a_gate_that_passes_on_a_part_that_earns_nothing_goes_to_a_ta(tmp_path):
+    course = real_course(tmp_path / "course", gate=50, epochs=1)
+    reviews = []
+    for answers in (
+        {"uas": "def uas(gold, predicted): return -1.0"},
+        {"dropout": "def dropout(h, p, training): return h"},
+    ):
+        work = notebooks(course, **answers)
+        handed = {name: to_bytes(notebook) for name, notebook in work.items() if name[0] in "234"}
+        result, _ = grade_submission(course.assignment, HandedIn(handed))
+        assert result.tests["gate"].share == 1 and not result.tests[min(answers)].share
+        reviews.append([(f.code, f.about) for f in result.notebooks["4_parser"].review])
+    assert reviews == [[], [("gate-without-parts", {"exercise": "gate", "parts": "dropout"})]]
+
+
 def test_the_kernel_has_no_trees_of_dev_or_test_to_copy(tmp_path):
     attach = (
         "known = {tuple(s.words): s.heads for n in ('dev', 'test') for s in load_treebank(TREEBANK, n)}\n"

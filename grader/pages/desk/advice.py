@@ -43,6 +43,11 @@ _ADVICE = {
         "Another machine can move the score by a few tenths. Set the points if you would let "
         "this pass, or settle it to leave them as they are."
     ),
+    "gate-without-parts": (
+        "A parser can pass the gate with a wrong part that matters little, such as dropout. Or the "
+        "treebank's own trees may have been pasted in. Look for trees in the student's code and "
+        "files. If there are none, settle this, and the gate's points stand."
+    ),
     "handout-gave-the-answer not-in-handout question-changed course-file-withdrawn "
     "own-file-replaced cases-of-earlier-handout": (
         "The course changed after this student got their handout. Set the points that are fair "
