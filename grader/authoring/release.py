@@ -57,12 +57,7 @@ def model_submission(
     source_notebooks: SourceNotebooks, answers: dict[str, str] | None = None
 ) -> HandedIn:
     return HandedIn(
-        as_files(
-            {
-                name: solved(source_notebook, answers)
-                for name, source_notebook in source_notebooks.items()
-            }
-        )
+        as_files({name: solved(notebook, answers) for name, notebook in source_notebooks.items()})
     )
 
 
@@ -113,8 +108,8 @@ def remove_secrets(course: Course) -> None:
     private = unquote(
         "\n".join(
             c.source
-            for m in read_source_notebooks([course.folder("source")]).values()
-            for c in m.cells
+            for each in read_source_notebooks([course.folder("source")]).values()
+            for c in each.cells
         )
     )
     folder = course.folder("release")
@@ -139,10 +134,11 @@ def _anyone_can_enter(folder: Path) -> bool:
 
 
 def warn_if_others_can_read(course: Course) -> None:
-    """Graded notebooks and marks give answers away too, so the whole course must be closed."""
+    """Warn of what is open to other users and is not ours to close, such as a joined course."""
     if _anyone_can_enter(course.root):
         cure = f"Run `chmod o-rwx {shlex.quote(str(course.root))}`."
-        warn(f"every user of this machine can read solutions and marks in this course. {cure}")
+        exposed = "such as its gradebook, and the work that nbgrader collects"
+        warn(f"every user of this machine can read files in this course, {exposed}. {cure}")
     # On a Hub, students are sure to have accounts here.
     if "JUPYTERHUB_USER" in os.environ and any(map(_anyone_can_enter, staff_folders())):
         cure = "Run `chmod o-rwx` on the staff's environment."
@@ -154,7 +150,8 @@ def write_handout(course: Course) -> Path:
     files, handout_versions = whole_handout(course)
     write_handout_versions(course.root, handout_versions)
     files = {f"{NAME}/{name}": content for name, content in files.items()}
-    write_file(handout := course.root / f"{NAME}.zip", zip_bytes(files, handout_versions[-1].time))
+    handout = course.root / f"{NAME}.zip"
+    write_file(handout, zip_bytes(files, handout_versions[-1].time), is_for_students=True)
     return handout
 
 
@@ -174,9 +171,7 @@ def release(course: Course) -> Path:
         course = store.course  # the due date may have been changed in Formgrader
         course.remember_handout()  # the one that is about to be replaced
         handout = write_handout(course)
-        for name in {
-            name for handout_version in course.handout_versions for name in handout_version.files
-        }:
+        for name in {name for version in course.handout_versions for name in version.files}:
             (course.folder("release") / name).unlink(missing_ok=True)
         write_folder(course.folder("release"), course_notebooks(course) | course.own_files)
         Course.open(course.root).remember_handout()

@@ -35,9 +35,14 @@ def refuse_another_format(content: bytes, where: object, expected: int) -> None:
         raise BadInput(f"{where} is in an earlier format than the rest of the course. {cure}")
 
 
-def write_file(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def write_file(path: Path, content: bytes, is_for_students: bool = False) -> None:
+    """Write a file that only its owner and their group can read, unless it is for students.
+
+    A course that we have joined may be open to every user of the machine.
+    """
+    path.parent.mkdir(0o770, parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial.touch(0o666 if is_for_students else 0o660)
     partial.write_bytes(content)
     partial.replace(path)
 

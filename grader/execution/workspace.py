@@ -10,7 +10,6 @@ from pathlib import Path
 from assignment2.datasets import file_name
 from assignment2.notebook.variants import leave_in
 from assignment2.treebank import Sentence, read_treebank
-from grader.common.files import write_file
 from grader.course.assignment import Assignment
 from grader.execution.limits import LimitedKernel
 
@@ -77,7 +76,8 @@ def workspace(assignment: Assignment, cases: list[str]) -> Iterator[Workspace]:
                 content if split == "train" else without_trees(content)
             )
         for name, content in assignment.files.items():
-            write_file(root / "course" / name, content)
+            (root / "course" / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / "course" / name).write_bytes(content)
         leave_in(root / "course", cases)
         with LimitedKernel(root / "work", root / "data", root / "course", assignment) as kernel:
             yield Workspace(kernel, root / "course", gold)

@@ -142,7 +142,8 @@ def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: b
         for old in folder.glob("*.html"):
             old.unlink()
         for name in _page_names(course, submitted):
-            write_file(folder / f"{name}.html", page.encode())
+            # The exchange copies the page with its permissions. Here, its folder is closed.
+            write_file(folder / f"{name}.html", page.encode(), is_for_students=True)
         # `nbgrader release_feedback` stops the whole class at a student who lacks either file.
         for extra in EXCHANGE_FILES:
             known = (submitted / extra).is_file() and not (submitted / extra).is_symlink()

@@ -44,6 +44,8 @@ def append_to_the_copy(db: sqlite3.Connection, course: Course) -> None:
     """Call this after the commit, so that the copy has nothing that was rolled back."""
     rows = db.execute("select line from assignment2_log where is_written = 0 order by rowid")
     if text := b"".join(line + b"\n" for (line,) in rows):
+        if not (course.root / FILE).exists():
+            write_file(course.root / FILE, b"")
         with (course.root / FILE).open("ab") as file:
             file.write(text)
             file.flush()

@@ -14,10 +14,13 @@ from helpers import (
     notebooks,
     read_csv,
     run,
+    to_bytes,
     without_our_package,
 )
 from nbgrader.api import Gradebook
 
+from grader.authoring.release import write_handout
+from grader.common.files import write_zip
 from grader.course import Course, change_settings
 from grader.scores.update import grade_class
 
@@ -189,6 +192,29 @@ def test_our_folders_are_as_closed_as_their_source_folder(theirs):
     assert [(theirs / name).stat().st_mode & 0o777 for name in ("originals", "treebank")] == [
         0o700
     ] * 2
+
+
+def test_in_an_open_course_other_users_can_read_nothing_of_ours_but_the_handout(theirs, tmp_path):
+    def readable_by_all():
+        paths = {p.relative_to(theirs) for p in theirs.rglob("*") if p.is_file()}
+        around = {p: [theirs / each for each in (p, *p.parents[:-1])] for p in paths}
+        return {p for p in paths if all(each.stat().st_mode & 0o005 for each in around[p])}
+
+    before = readable_by_all()
+    join(theirs)
+    change_settings(theirs, gate=30)
+    work = notebooks(course := Course.open(theirs), why="Mine.")
+    write_zip(tmp_path / "download" / "ada.zip", {n: to_bytes(each) for n, each in work.items()})
+    write_handout(course)
+    call("grader", "collect", theirs, tmp_path / "download")
+    call("grader", "grade", theirs)
+    call("grader", "override", theirs, "ada", "why", "1", "--reason", "half of it")
+    call("grader", "marks", theirs, "--export", theirs / "marks.csv")
+    for command in ("export", "feedback", "report", "similar", "gradescope"):
+        call("grader", command, theirs)
+    new = {path.name for path in readable_by_all() - before if (theirs / path).stat().st_size}
+    assert before and new == {"assignment2.zip"}
+    assert next(course.folder("feedback", "ada").glob("*.html")).stat().st_mode & 0o004
 
 
 @pytest.mark.release
