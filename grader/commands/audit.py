@@ -1,4 +1,4 @@
-"""Trying the tests, and writing what is generated from the masters."""
+"""The commands that try the tests, and the one that writes this repository's notebooks."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,7 +30,11 @@ def _assignment(course: Path | None) -> Assignment:
     return Assignment(all_source_notebooks(), CourseSettings(), {})
 
 
-def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
+def try_answer(
+    exercise: Annotated[str, typer.Argument(help="Its name, such as softmax.")],
+    file: Annotated[Path, typer.Argument(help="A .py file that defines the answer.")],
+    course: OwnCourse = None,
+) -> None:
     """Run one exercise's public and hidden tests on a .py file."""
     ((_, outcome),) = try_answers(_assignment(course), [Attempt(exercise, "", read_text(file))])
     print(outcome.diagnosis or f"✓ {exercise}", f"{outcome.share:.0%} of the points.", sep="\n")
@@ -38,10 +42,12 @@ def try_answer(exercise: str, file: Path, course: OwnCourse = None) -> None:
 
 
 def audit(
-    catalogues: Annotated[list[Path] | None, typer.Argument(help="By default, the parts'.")] = None,
+    catalogues: Annotated[
+        list[Path] | None, typer.Argument(help="By default, this package's.")
+    ] = None,
     course: OwnCourse = None,
 ) -> None:
-    """Test the tests, on catalogues of wrong answers and of unusual right ones."""
+    """Test the tests: they must fail a catalogue's wrong answers, and pass its right ones."""
     assignment = _assignment(course)
     own = [
         a for path in catalogues or () for a in read_catalogue(path, assignment.source_notebooks)

@@ -22,38 +22,24 @@ from grader.commands.grading import (
 )
 from grader.commands.integrity import conversation, quiz, similar
 
+#: Each group is in the order of a term.
 _PANELS: dict[str, Sequence[Callable[..., None]]] = {
-    "For instructors": (
-        demo,
-        init,
-        calibrate,
-        release,
-        solutions,
-        upgrade,
-        gradescope,
-        report,
-        audit,
-    ),
-    "For TAs": (
-        status,
-        collect,
-        grade,
-        mark,
-        marks,
-        override,
-        similar,
-        quiz,
-        conversation,
-        feedback,
-        export,
-    ),
+    "Set up and release": (demo, init, release, solutions),
+    "Grade a class": (status, collect, grade, mark, marks, override, feedback, export, report),
+    "Find out whose work it is": (quiz, conversation, similar),
+    "Change the assignment": (calibrate, upgrade, gradescope, audit),
 }
+_HELP = """Release the assignment, and grade it. `grader status COURSE` says what to do next.
 
-app = typer.Typer(help="Release, grade and export the assignment.", **TYPER_OPTIONS)
+Three commands have similar names. `grade` runs the tests on students' code. `mark` opens a web \
+page on which you grade their written answers by hand, and `marks` does that through a spreadsheet.
+"""
+
+app = typer.Typer(help=_HELP, **TYPER_OPTIONS)
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
-app.command("try", rich_help_panel="For TAs")(try_answer)
+app.command("try", rich_help_panel="Change the assignment")(try_answer)
 app.command(hidden=True)(notebooks)
 
 

@@ -1,4 +1,4 @@
-"""Making a course, and what it gives to students."""
+"""The instructor's commands: making a course, and writing what students get."""
 
 from pathlib import Path
 from typing import Annotated
@@ -37,14 +37,16 @@ def init(
     treebank: Annotated[
         str | None, typer.Option(help="ewt (the default), practice, or a folder of CoNLL-U files.")
     ] = None,
-    masters: Annotated[Path | None, typer.Option(help="A folder of your own masters.")] = None,
+    masters: Annotated[
+        Path | None, typer.Option(help="A folder of your own source notebooks.")
+    ] = None,
     old: Annotated[
         Path | None, typer.Option("--from", help="Take settings and edits from an earlier term.")
     ] = None,
 ) -> None:
     """Make a course folder, or add the assignment to an nbgrader course that exists."""
     if old and (treebank or masters):
-        raise BadInput("--from brings its own treebank and masters")
+        raise BadInput("--from brings its own treebank and source notebooks")
     is_joining = is_nbgraders(course)
     made = (
         init_from(course, open_course(old))
@@ -64,18 +66,18 @@ def init(
         print(f"warning: {line}")
     warn_if_others_can_read(made)
     if old:
-        print(f"It has the settings and masters of {old}, with no due date, extension or student.")
-        print(f"`grader upgrade {course}` shows whether this version has newer masters.")
+        print(f"It has the settings and notebooks of {old}, but no due date or student.")
+        print(f"`grader upgrade {course}` shows whether this version has newer notebooks.")
     print(f"Look through {course / 'course.toml'}, then run `grader {step} {course}`.")
 
 
 def upgrade(
     course: Folder,
     yes: Annotated[bool, typer.Option("--yes", help="Make the changes.")] = False,
-    keep: Annotated[list[str] | None, typer.Option(help="Settle a conflict your way.")] = None,
-    take: Annotated[list[str] | None, typer.Option(help="Settle it this version's way.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(help="Keep your NOTEBOOK:CELL.")] = None,
+    take: Annotated[list[str] | None, typer.Option(help="Take the new NOTEBOOK:CELL.")] = None,
 ) -> None:
-    """Take this version's masters, keeping your edits. Without --yes, only list the changes."""
+    """Merge this version's notebooks into the course's. Without --yes, only list the changes."""
     opened = open_course(course)
     plan = plan_upgrade(opened, keep or (), take or ())
     for line in plan.said:
@@ -89,7 +91,7 @@ def upgrade(
     if plan.is_needless:
         print("There is nothing to upgrade.")
     elif yes:
-        print(f"Upgraded. The old masters are in {upgrade_course(opened, plan)}.")
+        print(f"Upgraded. The old source notebooks are in {upgrade_course(opened, plan)}.")
         print(f"Students get this when you run `grader release {course}`.")
     else:
         print("Nothing has changed. Add --yes to go ahead.")
@@ -99,11 +101,11 @@ def upgrade(
 
 def calibrate(
     course: Folder,
-    seeds: Annotated[int, typer.Option(min=2)] = 5,
-    write: Annotated[bool, typer.Option("--write", help="Save them in course.toml.")] = False,
+    seeds: Annotated[int, typer.Option(min=2, help="How many times to train.")] = 5,
+    write: Annotated[bool, typer.Option("--write", help="Save it in course.toml.")] = False,
     jobs: Jobs = None,
 ) -> None:
-    """Train the model answers on several seeds, and propose epochs, a gate and any bands."""
+    """For another treebank, train the model answers and propose the UAS that students need."""
     opened = open_course(course)
     epochs = epochs_for(opened)
     print(f"Training for {epochs} epochs, with gold tags…", flush=True)
@@ -118,7 +120,7 @@ def calibrate(
 
 
 def release(course: Folder) -> None:
-    """Write the student notebooks and the handout, if the model answers earn full marks."""
+    """Write the handout for students, after checking that the model answers earn full marks."""
     opened = open_course(course)
     before = len(opened.handout_versions)
     print(
@@ -134,7 +136,7 @@ def release(course: Folder) -> None:
 
 
 def solutions(course: Folder) -> None:
-    """Run the model answers, and write them for students."""
+    """Write the solutions for students: the notebooks with model answers and their outputs."""
     print(f"Wrote {write_solutions(open_course(course))}.")
 
 

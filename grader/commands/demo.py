@@ -1,4 +1,4 @@
-"""The whole cycle, on a small made-up class."""
+"""`grader demo`: a sample course, with a small made-up class taken from release to export."""
 
 import shutil
 import tomllib
@@ -26,7 +26,7 @@ _MARK = ".demo"
 
 
 def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
-    """Students with written answers to mark and doubts to settle, who are quick to grade."""
+    """Return the files of students who are quick to grade, and give a TA something to do."""
     first = f"{next(iter(course.source_notebooks))}.ipynb"
     students = {}
     for student, answers in tomllib.loads(read_text(TEMPLATES / "demo-class.toml")).items():
@@ -40,7 +40,7 @@ def _for_the_desk(course: Course) -> dict[str, dict[str, bytes]]:
 
 
 def _sample_class(course: Course) -> dict[str, dict[str, bytes]]:
-    """The buggy student makes each catalogue's mistakes that are flagged `demo`."""
+    """Return each student's files. The buggy one makes the catalogued mistakes flagged `demo`."""
     source_notebooks = course.source_notebooks
     bugs = {
         attempt.exercise: attempt.source for attempt in catalogued(source_notebooks) if attempt.demo

@@ -1,4 +1,4 @@
-"""Taking a class from its download to its grades."""
+"""The commands that take a class from the LMS's download to its grades."""
 
 import sys
 from collections import Counter
@@ -53,7 +53,7 @@ def _standings(course: Course) -> list[Standing]:
 
 def collect(
     course: Folder,
-    source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR")],
+    source: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR", help="The class's download.")],
     roster: Annotated[Path | None, typer.Option(help="The LMS's sheet, or a plain CSV.")] = None,
     groups: Annotated[Path | None, typer.Option(help="A CSV of who hands in together.")] = None,
     canvas: Annotated[
@@ -70,7 +70,7 @@ def collect(
         bool, typer.Option("--correct-times", help="The roster's times replace those given before.")
     ] = False,
 ) -> None:
-    """Sort an LMS's download, or a folder of submissions, into submitted/."""
+    """Add submissions to the course, from your LMS's download or from a folder."""
     done = collect_download(
         open_course(course),
         source,
@@ -104,7 +104,7 @@ def grade(
         bool, typer.Option("--no-sandbox", help="Run students' code with all of your rights.")
     ] = False,
 ) -> None:
-    """Grade whatever is new or changed, and show whose points moved."""
+    """Autograde: run the tests on students' code. Work that has not changed is skipped."""
     opened = open_course(course)
     sandboxing = Sandboxing.NONE if no_sandbox else Sandboxing.REQUIRED
     moved = grade_class(opened, student or (), jobs, scheduler, force, sandboxing)
@@ -131,7 +131,7 @@ def mark(
     ip: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
-    """Open the marking desk: written answers, reviews and regrades."""
+    """Grade by hand in a browser: written answers, reviews and regrades, at the marking desk."""
     from grader.pages.desk.server import serve  # no other command needs Jupyter Server
 
     serve(open_course(course), ip, port, browser)
@@ -143,7 +143,10 @@ def marks(
     source: Annotated[Path | None, typer.Option("--import", help="Read their marks back.")] = None,
     name: Name = "",
 ) -> None:
-    """Mark written answers in a spreadsheet, or import the marks of the quiz."""
+    """Grade by hand in a spreadsheet: --export the written answers, and --import their marks.
+
+    The marks of the paper quiz are imported in the same way.
+    """
     if to and not source:
         print(f"Wrote {to}, with {export_marks(open_course(course), to)} answers.")
     elif source and not to:
@@ -157,7 +160,7 @@ def marks(
 
 def override(
     course: Folder,
-    student: str,
+    student: Annotated[str, typer.Argument(help="Their id, as in grades.csv.")],
     what: Annotated[
         str,
         typer.Argument(
@@ -165,12 +168,12 @@ def override(
             "hold or release."
         ),
     ],
-    reason: Annotated[str, typer.Option(help="Recorded, and shown with the points it explains.")],
+    reason: Annotated[str, typer.Option(help="Why. The student sees it beside the points.")],
     points: Annotated[float | None, typer.Argument(help="Points, or days for days_late.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an override back.")] = False,
     name: Name = "",
 ) -> None:
-    """Set a score or the days late, settle a review, choose a partner's work, or hold a grade."""
+    """Change one student's points or days late, settle their review, or hold their grade."""
     if what == HOLD and undo:
         what, undo = "release", False
     takes_neither = what in ("review", "partners", HOLD, "release")
@@ -196,15 +199,19 @@ def feedback(course: Folder) -> None:
 
 def export(
     course: Folder,
-    kind: Annotated[Format, typer.Option("--format")] = Format.csv,
+    kind: Annotated[
+        Format, typer.Option("--format", help="Your LMS, or a plain CSV.")
+    ] = Format.csv,
     out: Out = None,
     column: Annotated[str | None, typer.Option(help="The title of the LMS's column.")] = None,
-    exercises: Annotated[bool, typer.Option("--exercises", help="Add a column for each.")] = False,
+    exercises: Annotated[
+        bool, typer.Option("--exercises", help="Add a column for each exercise.")
+    ] = False,
     missing_as_zero: Annotated[
         bool, typer.Option("--missing-as-zero", help="Give 0 to whoever handed nothing in.")
     ] = False,
 ) -> None:
-    """Write the grades. For an LMS, fill in its own sheet and write feedback.zip too."""
+    """Write grades.csv, or the sheet of grades and the feedback to upload to your LMS."""
     if exercises and kind != Format.csv:
         raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
     opened = open_course(course)
@@ -224,14 +231,14 @@ def export(
 
 
 def report(course: Folder, out: Out = None) -> None:
-    """Write one page about the whole class."""
+    """Write a page on how the class did, and what to teach again."""
     opened, out = open_course(course), out or course / "report.html"
     write_report(opened, _standings(opened), out)
     print(f"Wrote {out}.")
 
 
 def demo(treebank: Treebank = "practice", out: Path = Path("demo-course")) -> None:
-    """Take a sample class through the whole cycle."""
+    """Make a sample course, and take a made-up class from its release to its grades."""
     course = run_demo(out, treebank)
     numbers = ("auto", "written", "bonus", "score", "dev_uas")
     columns = (Column(name, justify="right") for name in numbers)
