@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
     source_notebooks = read_source_notebooks(staff_folders())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        write_folder(Path(), as_files({n: solved(m, answers) for n, m in source_notebooks.items()}))
+        write_folder(
+            Path(), as_files({n: solved(each, answers) for n, each in source_notebooks.items()})
+        )
         return load()
 
 

@@ -63,8 +63,8 @@ def make_class(root: Path) -> Course:
     course = init_course(root, "practice")
     models = {
         c.id: c.source
-        for m in course.source_notebooks.values()
-        for c in solved(m).having(Role.WRITTEN)
+        for each in course.source_notebooks.values()
+        for c in solved(each).having(Role.WRITTEN)
     }
     handed = model_submission(course.source_notebooks)
     handed.notebooks = {"5_errors.ipynb": handed.notebooks["5_errors.ipynb"]}

@@ -51,8 +51,8 @@ def synthetic_course(root: Path, size: int, seed: int) -> tuple[Course, Planted]
     course = init_course(root, "practice")
     cells = (
         c
-        for m in course.source_notebooks.values()
-        for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
+        for each in course.source_notebooks.values()
+        for c in solved(each).having(Role.ANSWER, Role.WRITTEN)
     )
     students, planted = make_class({cell.id: cell.source for cell in cells}, size, seed)
     hand_in_all(course, students)

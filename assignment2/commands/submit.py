@@ -65,10 +65,7 @@ def submit(out: Path) -> bool:
     try:
         checked = check(student_folder)
         handout = max(
-            (
-                handout_version.number
-                for handout_version in student_folder.released.handout_versions
-            ),
+            (version.number for version in student_folder.released.handout_versions),
             default=0,
         )
         receipt = write_receipt(student_folder.submission.scripts, checked.outcomes, handout)

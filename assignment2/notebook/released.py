@@ -59,9 +59,7 @@ def parse_released(content: bytes, where: str) -> ReleasedCourse:
             raise BadInput(f"{where} is from a later handout. Install that one with pip.")
         saved = fields["notebooks"].items()
         source_notebooks = {name: parse_notebook(json.dumps(text), where) for name, text in saved}
-        handout_versions = [
-            HandoutVersion(**handout_version) for handout_version in fields.get("editions", ())
-        ]
+        handout_versions = [HandoutVersion(**version) for version in fields.get("editions", ())]
         return ReleasedCourse(
             source_notebooks, fields["limits"], fields["is_default"], handout_versions
         )
@@ -125,9 +123,9 @@ def adapt(released: ReleasedCourse, notebooks: Mapping[str, Notebook]) -> Releas
         return replace(released, source_notebooks=source_notebooks)
     there = _exercises(notebooks.values())
     asked = {
-        n: m
-        for n, m in released.source_notebooks.items()
-        if not m.honours or _exercises([m]) & there
+        n: each
+        for n, each in released.source_notebooks.items()
+        if not each.honours or _exercises([each]) & there
     }
     for source_notebook in asked.values():
         ours = {cell.id: cell for cell in source_notebook.cells}

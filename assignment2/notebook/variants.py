@@ -97,8 +97,8 @@ def _texts_given_to(
 def term_of(source_notebooks: SourceNotebooks) -> str:
     cells = (
         cell
-        for source_notebook in source_notebooks.values()
-        for cell in source_notebook.cells
+        for notebook in source_notebooks.values()
+        for cell in notebook.cells
         if cell.id == "course"
     )
     statements = (s for cell in cells for s in statements_of(cell.id, cell.source))

@@ -38,7 +38,9 @@ class Attempt:
 
 def model_answers(source_notebooks: SourceNotebooks) -> dict[str, str]:
     return {
-        c.id: c.source for m in source_notebooks.values() for c in solved(m).having(Role.ANSWER)
+        c.id: c.source
+        for each in source_notebooks.values()
+        for c in solved(each).having(Role.ANSWER)
     }
 
 
@@ -84,11 +86,12 @@ def try_answers(
 ) -> Generator[tuple[Attempt, Outcome], None, None]:
     """Run each attempt's public and hidden tests."""
     source_notebooks = assignment.source_notebooks
-    tests = {c.exercise: name for name, m in source_notebooks.items() for c in m.having(Role.TEST)}
+    tests = {
+        c.exercise: name for name, each in source_notebooks.items() for c in each.having(Role.TEST)
+    }
     coded = (model_answers(source_notebooks).keys() & tests) - _training(source_notebooks)
     models = {
-        name: rebuild(source_notebook, solved(source_notebook))
-        for name, source_notebook in source_notebooks.items()
+        name: rebuild(notebook, solved(notebook)) for name, notebook in source_notebooks.items()
     }
     placements = placements_for(assignment)
     with workspace(assignment, []) as space:

@@ -33,7 +33,7 @@ _MOST_ALIKE = 6
 
 def _oracles_moves() -> Callable[[Sentence], tuple[str, ...]]:
     (source_notebook,) = (
-        m for m in shipped_notebooks().values() if any(c.id == "oracle" for c in m.cells)
+        each for each in shipped_notebooks().values() if any(c.id == "oracle" for c in each.cells)
     )
     names: dict[str, Any] = {}
     for cell in solved(source_notebook).having(Role.SETUP, Role.ANSWER):

@@ -32,7 +32,9 @@ def try_here(
     """Run each attempt and its test in this one process, as Jupyter would. For staff's own code."""
     models = model_answers(source_notebooks)
     tests = {
-        c.exercise: (name, c) for name, m in source_notebooks.items() for c in m.having(Role.TEST)
+        c.exercise: (name, c)
+        for name, each in source_notebooks.items()
+        for c in each.having(Role.TEST)
     }
     for attempt in attempts:
         name, cell = tests[attempt.exercise]

@@ -39,9 +39,7 @@ def execute(
 
 
 def answered(course: Course) -> SourceNotebooks:
-    notebooks = {
-        name: solved(source_notebook) for name, source_notebook in course.source_notebooks.items()
-    }
+    notebooks = {name: solved(notebook) for name, notebook in course.source_notebooks.items()}
     for cell in cells_in(notebooks, Role.WRITTEN):
         cell.source = f"**Model answer**\n\n{cell.source}"
     return notebooks

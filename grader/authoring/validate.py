@@ -56,14 +56,7 @@ def refuse_a_faulty_handout(course: Course) -> None:
 
 def _code(source_notebooks: SourceNotebooks, name: str) -> str:
     needed = with_needed(name, source_notebooks.get).values()
-    return digest(
-        [
-            cell.public
-            for source_notebook in needed
-            for cell in source_notebook.cells
-            if cell.is_code
-        ]
-    )
+    return digest([cell.public for notebook in needed for cell in notebook.cells if cell.is_code])
 
 
 def _changed(course: Course) -> set[str]:

@@ -139,7 +139,7 @@ class Course:
 
     @cached_property
     def assignment(self) -> Assignment:
-        for term in {handout_version.term for handout_version in self.handout_versions} - {
+        for term in {version.term for version in self.handout_versions} - {
             None,
             self.settings.term,
         }:
@@ -199,7 +199,10 @@ class Course:
     def fingerprint(self) -> str:
         """Changes with the tests, the points or the settings, but not with a model answer."""
         roles = set(Role) - {Role.ANSWER}
-        tests = {name: m | {"cells": m.having(*roles)} for name, m in self.source_notebooks.items()}
+        tests = {
+            name: each | {"cells": each.having(*roles)}
+            for name, each in self.source_notebooks.items()
+        }
         points = [(e.notebook, e.cell, e.points, e.bonus) for e in self.exercises]
         return digest(self.assignment.digests(tests), points)
 

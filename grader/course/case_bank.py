@@ -130,9 +130,7 @@ def typing_in(source: str, name: str) -> str:
 def answers_of(source_notebooks: SourceNotebooks, name: str) -> dict[str, str]:
     """The cells of a student of this name who has every case right, as `solved` takes them."""
     cells = {
-        cell.id: cell.source
-        for source_notebook in source_notebooks.values()
-        for cell in source_notebook.cells
+        cell.id: cell.source for notebook in source_notebooks.values() for cell in notebook.cells
     }
     answers = {NAME_CELL: typing_in(cells.get(NAME_CELL, ""), name)}
     for exercise, case in by_exercise(

@@ -75,7 +75,9 @@ class HandoutHistory:
     def outdated_tests(self, source_notebooks: SourceNotebooks) -> set[tuple[str, str]]:
         """(id, text) for each test as it was before it was corrected."""
         tests = [
-            (name, cell) for name, m in source_notebooks.items() for cell in m.having(Role.TEST)
+            (name, cell)
+            for name, each in source_notebooks.items()
+            for cell in each.having(Role.TEST)
         ]
         return {
             (cell.id, text.strip())
@@ -113,9 +115,9 @@ def _as_released(cell: Cell) -> str:
 def as_released(source_notebooks: SourceNotebooks) -> SourceNotebooks:
     """Near enough to compare with, and without nbgrader."""
     return {
-        name: source_notebook
-        | {"cells": [cell | {"source": _as_released(cell)} for cell in source_notebook.cells]}
-        for name, source_notebook in source_notebooks.items()
+        name: notebook
+        | {"cells": [cell | {"source": _as_released(cell)} for cell in notebook.cells]}
+        for name, notebook in source_notebooks.items()
     }
 
 

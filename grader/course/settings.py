@@ -29,11 +29,11 @@ MOST_DAYS = 366
 Step = Literal["source", "release", "submitted", "autograded", "feedback", "solution"]
 
 
-class _Table(pydantic.BaseModel):
+class _Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Limits(_Table):
+class Limits(_Section):
     """For one submission. templates/course.toml explains each."""
 
     test_seconds: PositiveFloat = 30
@@ -46,7 +46,7 @@ class Limits(_Table):
     submission_mb: PositiveInt = 50
 
 
-class LateSettings(_Table):
+class LateSettings(_Section):
     percent_per_day: NonNegativeFloat = 10
     max_percent: float = Field(default=100, ge=0, le=100)
     grace_minutes: float = Field(default=0, ge=0, le=MOST_DAYS * 24 * 60)
@@ -55,7 +55,7 @@ class LateSettings(_Table):
     file: str = ""
 
 
-class FeedbackSettings(_Table):
+class FeedbackSettings(_Section):
     """What students may read on their feedback pages."""
 
     scheme: bool = False
@@ -65,12 +65,12 @@ class FeedbackSettings(_Table):
     )
 
 
-class QuizSettings(_Table):
+class QuizSettings(_Section):
     #: With none, its marks are recorded and reported, and do not count.
     points: NonNegativeFloat = 0
 
 
-class NbgraderSettings(_Table):
+class NbgraderSettings(_Section):
     """Where a course that we have joined keeps things, as its nbgrader_config.py says."""
 
     course_id: str = "default_course"
@@ -99,7 +99,7 @@ def _deadline(given: object, zone_name: str, due: datetime | None) -> datetime:
     return local
 
 
-class CourseSettings(_Table):
+class CourseSettings(_Section):
     format: PositiveInt = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
     share_treebank: bool = False

@@ -27,7 +27,7 @@ from assignment2.notebook.notebooks import (
 from assignment2.notebook.variants import MODEL_NAME, NAME_CELL
 from grader.common.files import GRADER
 from grader.course.case_bank import typing_in
-from grader.course.drop import exercises_in, without
+from grader.course.drop import apply_drop, exercises_in
 from grader.course.regions import HINT_MARKER, MARKER, as_answered, split_region, with_hints
 from grader.course.rubric import Rubric
 from grader.course.settings import CourseSettings
@@ -157,8 +157,8 @@ def exercises(source_notebooks: SourceNotebooks) -> list[Exercise]:
 
     return [
         exercise(c, n)
-        for n, m in source_notebooks.items()
-        for c in m.having(Role.TEST, Role.WRITTEN)
+        for n, each in source_notebooks.items()
+        for c in each.having(Role.TEST, Role.WRITTEN)
     ]
 
 
@@ -192,13 +192,15 @@ def _chosen(source_notebooks: SourceNotebooks, settings: CourseSettings) -> Sour
     known = [exercise.name for exercise in exercises(source_notebooks)]
     _refuse_unknown("[points]", "exercise", settings.points, known)
     _refuse_unknown("drop", "exercise or notebook", settings.drop, [*source_notebooks, *known])
-    chosen = {n: copy.deepcopy(m) for n, m in source_notebooks.items() if _is_asked(m, settings)}
+    chosen = {
+        n: copy.deepcopy(each) for n, each in source_notebooks.items() if _is_asked(each, settings)
+    }
     for cell in cells_in(chosen, Role.TEST, Role.WRITTEN):
         if cell.role is Role.WRITTEN:
             cell.setdefault("points_in_master", cell.nbgrader["points"])
         points = settings.points.get(cell.exercise, cell.nbgrader["points"])
         cell.nbgrader["points"] = float(points)
-    chosen = without(chosen, settings.drop)
+    chosen = apply_drop(chosen, settings.drop)
     if settings.drop and not any(e.points and not e.bonus for e in exercises(chosen)):
         raise BadInput("course.toml, drop: this leaves no points but the bonus's")
     return chosen
@@ -206,7 +208,7 @@ def _chosen(source_notebooks: SourceNotebooks, settings: CourseSettings) -> Sour
 
 def _remaining(name: str, source_notebooks: SourceNotebooks, total: str) -> str:
     """What a student who has reached the end of this notebook has yet to see."""
-    asked = {n: m.bonus for n, m in source_notebooks.items() if exercises_in(m)}
+    asked = {n: each.bonus for n, each in source_notebooks.items() if exercises_in(each)}
     rest = " and ".join(f"`{n}`" for n, is_bonus in asked.items() if n > name and not is_bonus)
     extra = [f"`{n}`" for n in asked if asked[n] and (n > name or not source_notebooks[name].bonus)]
     said = [] if source_notebooks[name].bonus else [f"That completes the {total} points."]

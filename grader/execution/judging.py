@@ -35,7 +35,10 @@ def model_work(
 ) -> Submission:
     """The model answers as a submission. Any notebook in `work` takes the place of theirs."""
     source_notebooks = assignment.source_notebooks.items()
-    work = {name: (work or {}).get(name) or rebuild(m, solved(m)) for name, m in source_notebooks}
+    work = {
+        name: (work or {}).get(name) or rebuild(each, solved(each))
+        for name, each in source_notebooks
+    }
     return Submission(
         notebooks={name: rebuilt.notebook for name, rebuilt in work.items()},
         scripts={name: rebuilt.script for name, rebuilt in work.items()},
@@ -149,8 +152,8 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
     source_notebooks, limits = assignment.source_notebooks, timing(assignment)
     names = {
         n
-        for n, m in source_notebooks.items()
-        if any(c.exercise in tests for c in m.having(Role.TEST))
+        for n, each in source_notebooks.items()
+        if any(c.exercise in tests for c in each.having(Role.TEST))
     }
     names |= gates_behind(names, source_notebooks) if any_trains else set()
     with workspace(assignment, []) as space:
@@ -164,7 +167,9 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
 def source_tests(assignment: Assignment) -> dict[str, SourceTest]:
     source_notebooks = assignment.source_notebooks.values()
     return {
-        cell.exercise: SourceTest(m, cell) for m in source_notebooks for cell in m.having(Role.TEST)
+        cell.exercise: SourceTest(each, cell)
+        for each in source_notebooks
+        for cell in each.having(Role.TEST)
     }
 
 

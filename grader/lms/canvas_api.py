@@ -31,18 +31,18 @@ class _Attachment(BaseModel):
     id: int
 
 
-class _Attempt(BaseModel):
+class _CanvasAttempt(BaseModel):
     submitted_at: AwareDatetime | None = None
     attachments: list[_Attachment] | None = None
 
 
-class _Submission(_Attempt):
+class _CanvasSubmission(_CanvasAttempt):
     """The latest attempt, with every attempt in its history."""
 
     user_id: int | None = None
     late: bool = False
     cached_due_date: AwareDatetime | None = None
-    submission_history: list[_Attempt] = []
+    submission_history: list[_CanvasAttempt] = []
 
 
 class FileTime(NamedTuple):
@@ -63,7 +63,7 @@ class CanvasTimes:
     #: By Canvas's id for the student. An override for a student or a section is included.
     due_dates: dict[str, datetime] = field(default_factory=dict)
 
-    def add(self, submission: _Submission) -> None:
+    def add(self, submission: _CanvasSubmission) -> None:
         due, first = submission.cached_due_date, dict[int, datetime]()
         if due and submission.user_id:
             self.due_dates[str(submission.user_id)] = due
@@ -98,7 +98,7 @@ def _get(session: requests.Session, url: str) -> requests.Response:
     return reply
 
 
-def _submissions(site: str, url: str, token: str) -> Iterator[_Submission]:
+def _submissions(site: str, url: str, token: str) -> Iterator[_CanvasSubmission]:
     def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {token}"
         return request
@@ -112,7 +112,7 @@ def _submissions(site: str, url: str, token: str) -> Iterator[_Submission]:
             seen.add(url)
             reply = _get(session, url)
             try:
-                yield from TypeAdapter(list[_Submission]).validate_json(reply.content)
+                yield from TypeAdapter(list[_CanvasSubmission]).validate_json(reply.content)
             except ValidationError:
                 raise BadInput("its answer is not a list of submissions") from None
             url = reply.links.get("next", {}).get("url", "")

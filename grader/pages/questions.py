@@ -69,6 +69,6 @@ def _asked(source_notebook: Notebook) -> Iterator[tuple[str, Question]]:
 def questions(course: Course) -> dict[str, Question]:
     return {
         name: asked
-        for source_notebook in course.source_notebooks.values()
-        for name, asked in _asked(source_notebook)
+        for notebook in course.source_notebooks.values()
+        for name, asked in _asked(notebook)
     }

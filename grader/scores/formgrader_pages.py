@@ -153,5 +153,7 @@ def marking_files(
     earlier: Mapping[str, str],
 ) -> dict[str, bytes]:
     """Return Formgrader's pages and the files that they link. `earlier` describes older marks."""
-    pages = {name: _page(name, m, result, parsed, earlier) for name, m in source_notebooks.items()}
+    pages = {
+        name: _page(name, each, result, parsed, earlier) for name, each in source_notebooks.items()
+    }
     return as_files(pages) | dict(filter(None, map(_file_of, parsed.extras)))

@@ -153,8 +153,8 @@ def _solutions(versions: Sequence[SourceNotebooks]) -> Author:
         cases = by_exercise(source_notebooks, [case.text for case in read_bank()[1]])
         for cell in (
             c
-            for m in source_notebooks.values()
-            for c in solved(m).having(Role.ANSWER, Role.WRITTEN)
+            for each in source_notebooks.values()
+            for c in solved(each).having(Role.ANSWER, Role.WRITTEN)
         ):
             case = cases.get(cell.id)
             about = (_key(cell.id, case.answer), False, case.text, True) if case else ()
@@ -181,8 +181,8 @@ def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
     for source_notebooks in published_notebooks().values():
         versions.append(
             {
-                n: m
-                for n, m in fill(source_notebooks, CourseSettings()).items()
+                n: each
+                for n, each in fill(source_notebooks, CourseSettings()).items()
                 if n in course.source_notebooks
             }
         )

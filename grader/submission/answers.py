@@ -65,7 +65,9 @@ def written_answers(
     extras: Sequence[ExtraMaterial],
 ) -> dict[str, WrittenAnswer]:
     questions = {
-        c.id: (name, c) for name, m in source_notebooks.items() for c in m.having(Role.WRITTEN)
+        c.id: (name, c)
+        for name, each in source_notebooks.items()
+        for c in each.having(Role.WRITTEN)
     }
     typed = {q: _typed(work, name, q, files) for q, (name, _) in questions.items()}
     answers = {}

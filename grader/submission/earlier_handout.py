@@ -55,11 +55,7 @@ def _compare(
 
 def _files_lost(assignment: Assignment, work: Submission) -> Iterator[tuple[str, str]]:
     """Yield (file, a review flag's code) for each file that the course withdrew or replaced."""
-    supplied = {
-        pair
-        for handout_version in assignment.handout_versions
-        for pair in handout_version.files.items()
-    }
+    supplied = {pair for version in assignment.handout_versions for pair in version.files.items()}
     for name in {name for name, _ in supplied} - assignment.files.keys() - work.own_files.keys():
         yield name, "course-file-withdrawn"
     for name, content in work.own_files.items():

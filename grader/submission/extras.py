@@ -79,7 +79,7 @@ def own_files(
 ) -> dict[str, bytes]:
     """Return the files that are neither from the handout nor made by its code, notebooks first."""
     code = "\n".join(
-        cell.source for m in source_notebooks.values() for cell in m.cells if cell.is_code
+        cell.source for each in source_notebooks.values() for cell in each.cells if cell.is_code
     )
     return handed.notebooks | {
         file: content
@@ -126,9 +126,7 @@ class _Finder:
         named = (statement for statement, _ in typed_names(work.own_code)[:1])
         self.known = handout_history.lines | lines_of(cell.source for cell in (*in_place, *models))
         self.known |= lines_of(ast.get_source_segment(s.source, s.node) or "" for s in named)
-        cells = [
-            cell for source_notebook in source_notebooks.values() for cell in source_notebook.cells
-        ]
+        cells = [cell for notebook in source_notebooks.values() for cell in notebook.cells]
         self.question_of = {cell.id: "" for cell in cells} | questions_of(cells)
         self.passed_over = {
             id for own in handout_history.retired(source_notebooks).values() for id in own

@@ -82,8 +82,8 @@ def misplaced_code(
     ]
     absent = [
         n
-        for n, m in source_notebooks.items()
-        if n not in work.files and exercises_in(m) and not m.bonus
+        for n, each in source_notebooks.items()
+        if n not in work.files and exercises_in(each) and not each.bonus
     ]
     if unreadable and absent and work.files:
         yield flag("answers-may-be-in-a-file", notebooks=", ".join(absent), file=unreadable[0])

@@ -21,8 +21,8 @@ def beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
     """For each written question, the cells that its `beside:` tags name."""
     return {
         cell.id: [tag.removeprefix("beside:") for tag in cell.tags if tag.startswith("beside:")]
-        for source_notebook in source_notebooks.values()
-        for cell in source_notebook.having(Role.WRITTEN)
+        for notebook in source_notebooks.values()
+        for cell in notebook.having(Role.WRITTEN)
     }
 
 

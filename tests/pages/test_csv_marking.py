@@ -37,7 +37,7 @@ def test_out_and_back(graded):
     rows["bob", "why"] |= {"points": "0", "comment": ""}
     assert "bob, why: 1 -> 0" in bring_in(graded, rows)
     ada, bob = (one(graded, student).marks["why"] for student in ("ada", "bob"))
-    assert (ada.points, ada.comment, ada.given.name) == (2.5, "- one,\n- two", "Ann")
+    assert (ada.points, ada.comment, ada.mark_event.name) == (2.5, "- one,\n- two", "Ann")
     assert (bob.points, bob.comment, bob.unmarked) == (0, "", False)
     assert "0 answers" in bring_in(graded, rows)
 

@@ -314,7 +314,7 @@ def test_a_ruling_on_extra_material_keeps_its_marks_through_a_resubmission(root)
     (course.folder("submitted", "dee") / "receipt.json").write_bytes(b"{}")
     grade_class(course, ["dee"])
     dee = one(course, "dee")
-    assert (dee.status, dee.written, dee.marks["opinion"].given.who) == (
+    assert (dee.status, dee.written, dee.marks["opinion"].mark_event.who) == (
         "graded",
         1.5,
         "Ann Marker",
@@ -348,7 +348,7 @@ def test_old_ticks_follow_their_items_and_an_old_undo_still_holds(root):
     course = open_course(root)
     edit_master(course, "1_sums", "- 1: names the law", "- 0.5: names the law")
     ada = one(course)
-    assert (ada.marks["why"].points, ada.marks["why"].given.who) == (2, "Ann Marker")
+    assert (ada.marks["why"].points, ada.marks["why"].mark_event.who) == (2, "Ann Marker")
     assert (ada.marks["double"].points, ada.marks["double"].by_hand) == (2, False)
 
 

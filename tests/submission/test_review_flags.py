@@ -29,7 +29,7 @@ def test_each_flag_that_the_code_raises_has_a_message_and_the_reverse():
     for path in (path for top in ("assignment2", "grader") for path in (ROOT / top).rglob("*.py")):
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
         calls += [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "flag"]
-        if path.name not in ("review.py", "sentences.py"):
+        if path.name not in ("review.py", "review_messages.py", "sentences.py"):
             texts |= {node.value for node in nodes if isinstance(node, ast.Constant)}
     assert MESSAGES.keys() - texts == {"reaches-the-tests"}  # only stored grades have it
     for call in (call for call in calls if isinstance(call.args[0], ast.Constant)):

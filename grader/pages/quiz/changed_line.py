@@ -84,9 +84,8 @@ def tester(assignment: Assignment) -> Iterator[Tester]:
     """Start a sandbox when it is first needed, and keep it for one piece of code after another."""
     limits = assignment.settings.limits.model_copy(update={"test_seconds": _SECONDS})
     public = {
-        name: source_notebook
-        | {"cells": [cell | {"source": cell.public} for cell in source_notebook.cells]}
-        for name, source_notebook in assignment.source_notebooks.items()
+        name: notebook | {"cells": [cell | {"source": cell.public} for cell in notebook.cells]}
+        for name, notebook in assignment.source_notebooks.items()
     }
     settings = assignment.settings.model_copy(update={"limits": limits})
     hasty = replace(assignment, source_notebooks=public, settings=settings)

@@ -220,7 +220,7 @@ def test_a_gradebook_that_is_put_back_loses_no_mark(course, ann):
 )
 def test_a_bad_rubric_is_refused(course, ann, points, text):
     assert ann.open("/question/why").press("Save", points=[points], text=[text]).status == 400
-    assert Course.open(course.root).look == course.source_hash
+    assert Course.open(course.root).source_hash == course.source_hash
 
 
 def test_a_flag_goes_to_review_and_not_to_the_student(course, ann, ben):
