@@ -1,4 +1,4 @@
-"""One notebook, rebuilt: the master's cells, with the student's answers and helpers put in."""
+"""Rebuilding one notebook: the source notebook's cells, with the student's work put in."""
 
 import ast
 from collections import ChainMap, defaultdict
@@ -16,25 +16,27 @@ class AnswerPart(NamedTuple):
     """One of the cells that make up a written answer."""
 
     cell: Cell
-    #: It is the answer's own cell. Any other was gathered from nearby, and may be about anything.
+    #: True for the answer's own cell. Any other was gathered from nearby, and may be unrelated.
     is_in_place: bool
 
 
 @dataclass
 class RebuiltNotebook:
+    """The source notebook with one student's answers and helper cells, and notes on any repairs."""
+
     notebook: Notebook
     #: What the student wrote, for each answer cell and written cell that they have started.
     answers: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     #: The written questions whose answer cell is gone, while some text is under no question.
     lost_answers: list[str] = field(default_factory=list)
-    #: The same work in the student's own order.
+    #: The same work as statements to run, in the student's own order.
     script: Script = field(default_factory=lambda: Script([]))
     parts: dict[str, list[AnswerPart]] = field(default_factory=dict)
 
 
 def _own_code(source: str, provided: set[str]) -> str:
-    """A cell without the statements that the master has elsewhere, on the same line numbers."""
+    """Return a cell's source without the `provided` statements, keeping its line numbers."""
     body = parse(source)
     own = [node for node in body if ast.dump(node) not in provided]
     if len(own) == len(body):
@@ -47,7 +49,7 @@ def _own_code(source: str, provided: set[str]) -> str:
 
 
 def questions_of(cells: list[Cell]) -> dict[str, str]:
-    """The written question of each answer cell, and of the cell that asks it."""
+    """Map the id of each written answer's cell, and of the cell above it, to the question's id."""
     found: dict[str, str] = {}
     for before, cell in zip(cells, cells[1:], strict=False):
         if cell.role is Role.WRITTEN:
@@ -58,7 +60,10 @@ def questions_of(cells: list[Cell]) -> dict[str, str]:
 def _written(
     source_notebook: Notebook, cells: list[Cell], names: list[str], out: RebuiltNotebook
 ) -> dict[str, Cell]:
-    """Everything that a student wrote between a question and the next of the master's cells."""
+    """Return a cell for each written answer, and record its parts and any notes in `out`.
+
+    An answer is all that the student wrote between the question and the course's next cell.
+    """
     model = {cell.id: cell for cell in source_notebook.cells}
     question_of = questions_of(source_notebook.cells)
     parts: dict[str, list[AnswerPart]] = defaultdict(list)
@@ -98,7 +103,10 @@ def _written(
 
 
 def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[int]) -> int | None:
-    """Which of the student's cells answers an exercise: its own, if that is started."""
+    """Return the index of the student's cell that answers an exercise, or None.
+
+    The exercise's own cell is preferred if it is started.
+    """
     in_place = [i for i in range(len(code)) if names[i] == name]
     defining = [i for i in range(len(code)) if defines(code[i], name)]
     started = [i for i in defining if is_started(code[i])]
@@ -112,7 +120,10 @@ def _answer_cell(name: str, names: list[str], code: list[str], taken: Container[
 def rebuild(
     source_notebook: Notebook, student: Notebook, retired: Mapping[str, str] | None = None
 ) -> RebuiltNotebook:
-    """`retired` has the text of each cell that an earlier handout had and the master has not."""
+    """Put a student's answers and helper cells into a copy of the source notebook.
+
+    `retired` has, by id, the text of each cell that only an earlier handout had.
+    """
     cells, out = student.cells, RebuiltNotebook(Notebook(cells=[], bonus=source_notebook.bonus))
     gone = [Cell.new(name, "markdown", text) for name, text in (retired or {}).items()]
     names = match_cells(cells, [*gone, *source_notebook.cells])

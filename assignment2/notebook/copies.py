@@ -36,6 +36,8 @@ class Note(NamedTuple):
 
 @dataclass
 class Submission:
+    """A student's work, sorted into the course's notebooks and ready to run."""
+
     notebooks: dict[str, Notebook] = field(default_factory=dict)
     #: The file that each notebook came from. One that was not handed in has none.
     files: dict[str, str] = field(default_factory=dict)
@@ -43,18 +45,18 @@ class Submission:
     notes: list[Note] = field(default_factory=list)
     review: list[ReviewFlag] = field(default_factory=list)
     scripts: dict[str, Script] = field(default_factory=dict)
-    #: What stands beside the notebooks when they run.
+    #: The files that are put beside the notebooks when they run.
     own_files: dict[str, bytes] = field(default_factory=dict)
     #: The notebook files that a TA is asked to look at.
     files_to_review: list[str] = field(default_factory=list)
     #: The cells of each written answer.
     parts: dict[str, list[AnswerPart]] = field(default_factory=dict)
-    #: By notebook and then by file, the answers on which its copies differ.
+    #: For a notebook with several copies: by file, the answers on which the copies differ.
     rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
-    #: As it was typed, and the words of each case that it draws.
+    #: The student's name as they typed it, and the text of each personal case that it draws.
     name: str = ""
     cases: list[str] = field(default_factory=list)
-    #: The personal exercises that are answered, though no name has drawn a case for them.
+    #: The personal exercises that are answered, but have no case because no name was typed.
     answered_without_a_case: list[str] = field(default_factory=list)
 
     @property
@@ -67,7 +69,7 @@ def read_notebook_bytes(name: str, content: bytes) -> Notebook:
 
 
 def _work(copy: RebuiltNotebook) -> dict[str, str]:
-    """The answers, each with the code in other cells that it rests on."""
+    """Return a copy's answers, each with the code in other cells that it depends on."""
     work = dict(copy.answers)
     for exercise in copy.script.answers:
         own = [s for s in reached(copy.script.own, [exercise]) if not is_stub(s.node)]
@@ -79,7 +81,10 @@ def _work(copy: RebuiltNotebook) -> dict[str, str]:
 def _choose(
     name: str, copies: dict[str, RebuiltNotebook], submission: Submission, chosen: str
 ) -> str:
-    """The copy with the most answers. It is safe only if it has every answer of the others."""
+    """Return the file to grade for a notebook: the TA's choice, or the one with most answers.
+
+    Without a TA's choice, another copy that has an answer which this one lacks is flagged.
+    """
     work = {file: _work(copy) for file, copy in copies.items()}
     if len(copies) > 1:
         agreed = set.intersection(*(set(own.items()) for own in work.values()))
@@ -101,14 +106,18 @@ def _choose(
 
 
 def names_file(test: str, name: str) -> bool:
-    """Whether a test's source names a file, which is then the test's to write."""
+    """True if a test's source has this file name in quotes. The test then writes that file."""
     return f'"{name}"' in test or f"'{name}'" in test
 
 
 def _own_files(
     source_notebooks: SourceNotebooks, handed: HandedIn, submission: Submission
 ) -> dict[str, bytes]:
-    """Not one that a test names, such as its checkpoint; and notebooks only for code that asks."""
+    """Return the student's files to put beside the notebooks when they run.
+
+    A file that a test names, such as a checkpoint, is left out. The notebook files themselves are
+    included only if the student's code mentions "ipynb".
+    """
     tests = "".join(cell.source for cell in cells_in(source_notebooks, Role.TEST))
     files = {name: content for name, content in handed.files.items() if not names_file(tests, name)}
     files.pop(RECEIPT, None)
@@ -123,6 +132,7 @@ def _own_files(
 def _add(
     submission: Submission, name: str, source_notebook: Notebook, rebuilt: RebuiltNotebook
 ) -> None:
+    """Add a rebuilt notebook to the submission, with its answers, notes and review flags."""
     fixed = [test.exercise for test in source_notebook.tagged("form")]
     submission.notebooks[name], submission.scripts[name] = rebuilt.notebook, rebuilt.script
     submission.answers |= rebuilt.answers
@@ -141,7 +151,10 @@ def _set_aside_the_dropped(
     read: dict[str, Notebook],
     submission: Submission,
 ) -> None:
-    """A notebook that the course has dropped shares some cells with the others, and is no copy."""
+    """Remove from `read` any copy of a notebook that the course has dropped.
+
+    It shares some cells with the other notebooks, and could be mistaken for one of them.
+    """
     dropped = {
         name: Notebook(cells=[Cell.new(id, "markdown", text or id) for id, text in cells.items()])
         for name, cells in retired.items()
@@ -155,7 +168,10 @@ def _set_aside_the_dropped(
 
 
 def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A student's files, less any that is in the way of one of the course's, or of its import."""
+    """Return a student's files together with the course's.
+
+    A student's file is dropped if it would clash with a course file's path or shadow its import.
+    """
 
     def place(name: str) -> PurePosixPath:
         return PurePosixPath(name.casefold().removesuffix(".py"))
@@ -188,9 +204,11 @@ def assemble(
     outdated: Container[tuple[str, str]] = (),
     handout_versions: Sequence[HandoutVersion] = (),
 ) -> Submission:
-    """`retired` is by notebook, as `rebuild` takes it. So is `chosen`: the files that count.
+    """Work out which file is which notebook, rebuild each, and return the `Submission`.
 
-    A cell whose id and text are `outdated` is an earlier handout's test, and none of their code.
+    `retired` has, by notebook, the cells that only earlier handouts had. `chosen` has, by notebook,
+    the file that a TA chose to grade. `outdated` has the id and text of earlier handouts' tests,
+    which are not counted as the student's code.
     """
     submission, read = Submission(review=list(handed.faults)), {}
     for file, content in handed.notebooks.items():
@@ -209,7 +227,7 @@ def assemble(
         gone, choice = (retired or {}).get(name), (chosen or {}).get(name, "")
         own = [file for file in read if found[file][name] == max(found[file].values(), default=-1)]
         strongest = max((found[file][name] for file in own), default=0)
-        # A scratch notebook with a function or two is no rival to a real copy that is started.
+        # A scratch notebook with a function or two must not compete with a real, started copy.
         real = {
             f: rebuild(source_notebook, read[f], gone)
             for f in own

@@ -1,4 +1,4 @@
-"""What a student hands in: notebooks, and the small files of their own that stand beside them."""
+"""What a student hands in: notebooks, and their own small files that go beside them."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from assignment2.notebook.review import ReviewFlag
 RECEIPT = "receipt.json"
 #: What nbgrader's exchange adds to a submission.
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
-#: How the name starts of the folder in which `assignment2 update` keeps what it replaced.
+#: The prefix of the folder in which `assignment2 update` keeps the files that it replaced.
 BACKUP = "before-update-"
 CLUTTER = re.compile(
     rf"(^|/)(\.[^/]+|__MACOSX|__pycache__|site-packages|Thumbs\.db|{BACKUP}[\d-]+)(/|$)"
@@ -24,16 +24,16 @@ NOTEBOOK = re.compile(r"\.ipynb(\.json|\.txt)?$", re.I)
 _ARCHIVES = r"\.(zip|tar|tgz|tbz2?|txz|(tar|ipynb)\.(gz|bz2|xz|zst)|7z|rar)"
 ARCHIVE = re.compile(rf"{_ARCHIVES}$", re.I)
 DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError)
-#: For a student's own files: the size of one, of all, and their number.
+#: Limits on a student's own files: the size of one, their total size, and their number.
 LARGEST_MB, _ALL_MB, _MOST = 2, 10, 500
-#: The handout's package, what installing it leaves, treebanks and checkpoints.
+#: Never the student's own: the handout's package, its build files, treebanks, checkpoints and zips.
 _NOT_THEIRS = re.compile(
     r"(assignment2(\.egg-info|\.py)?|build|staff)(/.*)?|.*\.(conllu|pt|zip)", re.I
 )
 
 
 def digest(*parts: object) -> str:
-    """A hash of JSON-like values, which may hold bytes."""
+    """Return a short hash of JSON-like values, which may hold bytes."""
 
     def encode(value: object) -> str:
         return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else repr(value)
@@ -53,18 +53,20 @@ class FileEntry:
 
 @dataclass
 class HandedIn:
+    """The files of one submission, split into notebooks and other files."""
+
     notebooks: dict[str, bytes] = field(default_factory=dict)
     #: The name of every other file.
     others: list[str] = field(default_factory=list)
-    #: Files that may hold answers but could not be opened.
+    #: A review flag for each file that may hold answers but could not be opened.
     faults: list[ReviewFlag] = field(default_factory=list)
-    #: The small ones among the others, by their path from the notebooks.
+    #: The other files that are small enough to go beside the notebooks, by their path from there.
     files: dict[str, bytes] = field(default_factory=dict)
-    #: All of the others, by their own paths.
+    #: All the other files, by their path in the submission.
     rest: dict[str, bytes] = field(default_factory=dict)
-    #: Why each of the remaining ones was not read.
+    #: A review flag for each other file that was not read.
     unread: list[ReviewFlag] = field(default_factory=list)
-    #: The archives that could not be opened, by the fault that says why.
+    #: The archives that could not be opened, by the review flag that says why.
     unopened: dict[ReviewFlag, bytes] = field(default_factory=dict)
 
     @property
@@ -76,21 +78,21 @@ class HandedIn:
 
 
 def is_portable(path: str) -> bool:
-    """Whether any system can store a file under this relative path."""
+    """True if every operating system can store a file under this relative path."""
     parts = path.split("/")
     is_plain = all(re.fullmatch(r"[^.:\\][^:\\]*", part) and part.isprintable() for part in parts)
     return is_plain and len(parts) < 10 and all(len(part.encode()) < 200 for part in parts)
 
 
 def from_the_notebooks(notebooks: Collection[str], name: str) -> str:
-    """A file's path from the nearest notebook above it."""
+    """Return a file's path relative to the folder of the nearest notebook above it."""
     folders = [notebook[: notebook.rfind("/") + 1] for notebook in notebooks]
     folder = max((folder for folder in folders if name.startswith(folder)), key=len, default="")
     return re.sub(rf"(?i).*{_ARCHIVES}/", "", name.removeprefix(folder))
 
 
 def beside(notebooks: Collection[str], others: Iterable[FileEntry]) -> list[FileEntry]:
-    """The files that may be the student's own, each named by its path from the nearest notebook."""
+    """Return the files that may be the student's own, renamed to their paths from the notebooks."""
     found = []
     for entry in others:
         name = from_the_notebooks(notebooks, entry.name)
@@ -102,7 +104,10 @@ def beside(notebooks: Collection[str], others: Iterable[FileEntry]) -> list[File
 
 
 def read_small(entries: Iterable[FileEntry]) -> dict[str, bytes]:
-    """As many as fit, code first. Of two that want the same place, the earlier gets it."""
+    """Read as many files as fit the limits, Python files first.
+
+    If two paths clash, the file that was read first is kept.
+    """
 
     def rank(entry: FileEntry) -> tuple[bool, int]:
         return not entry.name.endswith((".py", RECEIPT)), entry.name.count("/")

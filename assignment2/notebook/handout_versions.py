@@ -1,7 +1,7 @@
-"""Each handout that a course has released, and which of them a notebook was started from.
+"""The versions of a course's handout, and finding which one a notebook was started from.
 
-An edition holds checksums and no text, so a handout can list the earlier ones without repeating
-what was corrected.
+A handout version holds checksums and no text, so a handout can list the earlier ones without
+repeating what was corrected.
 """
 
 import re
@@ -11,19 +11,21 @@ from dataclasses import dataclass, field
 
 from assignment2.notebook.notebooks import TEXT_STUB, Notebook
 
-#: Versions word these differently.
+#: Stub lines, which checksums skip because releases word them differently.
 _STUB = re.compile(rf"# YOUR CODE HERE|raise NotImplementedError\((\"\w+\")?\)|{TEXT_STUB}")
 
 
 def checksums(source: str) -> list[int]:
-    """One for each line that says something."""
+    """Return a checksum for each line that is neither blank nor a stub."""
     lines = (line.rstrip() for line in source.split("\n"))
     return [zlib.crc32(t.encode()) for t in lines if t and not _STUB.fullmatch(t.strip())]
 
 
 @dataclass(frozen=True)
 class HandoutVersion:
-    #: From 1. Notebooks that the course did not release itself have 0.
+    """The checksums of one released handout."""
+
+    #: Counts from 1. It is 0 for notebooks that the course did not release itself.
     number: int
     #: The checksums of each cell, by notebook and then by cell.
     cells: dict[str, dict[str, list[int]]]
@@ -33,18 +35,23 @@ class HandoutVersion:
     contents: str = ""
     #: A digest of each of the course's own files.
     files: dict[str, str] = field(default_factory=dict)
-    #: What its cases are drawn with. None if they do not depend on the student.
+    #: The term that personal cases are drawn with. None if every student gets the same cases.
     term: str | None = None
 
 
 def cells_of(notebooks: Mapping[str, Notebook]) -> dict[str, dict[str, list[int]]]:
+    """Return the checksums of every cell, in the form of `HandoutVersion.cells`."""
     return {n: {c.name: checksums(c.source) for c in b.cells} for n, b in notebooks.items()}
 
 
 def nearest(
     handout_versions: Sequence[HandoutVersion], name: str, notebook: Notebook
 ) -> HandoutVersion | None:
-    """The latest of those whose lines are most like the notebook's, if it has half of any's."""
+    """Return the handout version whose lines are most like the notebook's.
+
+    The latest wins a tie. A version counts only if the notebook has over half of its lines, so the
+    result may be None.
+    """
     own = {line for cell in notebook.cells for line in checksums(cell.source)}
 
     def lines(handout_version: HandoutVersion) -> set[int]:

@@ -1,7 +1,7 @@
 """Recognising the course's cells in a student's notebook: by id, then by `def name`, then by text.
 
 Editors strip ids, and students rename, copy and delete things. Grading, `update` and the marking
-desk all find their way by this one rule, and a notebook is the one whose cells it has most of.
+desk all use this one rule. A file is taken to be the source notebook that it shares most with.
 """
 
 import re
@@ -20,18 +20,22 @@ _LINES, _CHARACTERS = 0.5, 0.8
 
 
 def defines(source: str, name: str) -> bool:
-    """True even if the cell has a syntax error."""
+    """True if a cell has a top-level `def` or `class` of this name, even with a syntax error."""
     return bool(re.search(rf"^(def|class)\s+{re.escape(name)}\b", source, re.M))
 
 
 def is_started(source: str) -> bool:
+    """True if a cell has any code other than stubs, whether or not it compiles."""
     body = parse(source)
     code = re.sub(r"#.*", "", source).strip()
     return not all(map(is_stub, body)) if body else bool(code)
 
 
 def likeness(cell: Cell, ours: Cell | None, earlier: Sequence[list[int]] = ()) -> float:
-    """From 0 to 1, by text. `earlier` has the checksums of what our cell said in other handouts."""
+    """Return how alike the texts of a student's cell and the course's are, from 0 to 1.
+
+    `earlier` has the checksums of the course's cell in earlier handouts.
+    """
     if ours and (ours.is_code != cell.is_code or ours.role is Role.WRITTEN):
         return 0
     text, own = ours.public if ours else "", set(checksums(cell.source))
@@ -48,9 +52,10 @@ def match_cells(
     course: Sequence[Cell],
     earlier: Mapping[str, Sequence[list[int]]] | None = None,
 ) -> list[str]:
-    """For each of the student's cells, the id of the course's cell that it is, or nothing.
+    """Return, for each of the student's cells, the id of the matching course cell, or "".
 
-    A copy keeps its id, so two cells may get the same. `earlier` is by id, as `likeness` takes it.
+    A copied cell keeps its id, so two cells may get the same one. `earlier` has, by id, each cell's
+    checksums in earlier handouts.
     """
     ours, earlier = {cell.name: cell for cell in course}, earlier or {}
     names = [cell.name if cell.name in ours or cell.name in earlier else "" for cell in cells]
@@ -58,7 +63,7 @@ def match_cells(
 
     def rank(name: str, i: int) -> tuple[float, ...]:
         if name in ours and ours[name].role is Role.ANSWER:
-            source = cells[i].source  # a started one, that compiles, and the last of those
+            source = cells[i].source  # prefer one that is started, then compiles, then is last
             is_it = cells[i].is_code and defines(source, name)
             return (2, is_started(source), bool(parse(source)), i) if is_it else (0,)
         return likeness(cells[i], ours.get(name), earlier.get(name, ())), -i
@@ -71,7 +76,10 @@ def match_cells(
 
 
 def evidence(source_notebooks: SourceNotebooks, file: str, notebook: Notebook) -> Counter[str]:
-    """How much of each master a notebook has: its cells, its text, its answers and its name."""
+    """Count the signs that a file is a copy of each source notebook.
+
+    The signs are shared cell ids and texts, answers that it defines, and the file's name.
+    """
     owners: dict[str, set[str]] = {}
     for name, source_notebook in source_notebooks.items():
         for cell in source_notebook.cells:
@@ -91,7 +99,7 @@ def evidence(source_notebooks: SourceNotebooks, file: str, notebook: Notebook) -
 def nearest_source_notebook(
     source_notebooks: SourceNotebooks, file: str, notebook: Notebook
 ) -> tuple[str, bool]:
-    """The master that a notebook has most of, and whether it has enough to be a copy of that."""
+    """Return the name of the source notebook most like a file, and whether the file is a copy."""
     for name, count in evidence(source_notebooks, file, notebook).most_common(1):
         return name, 2 * count >= len(source_notebooks[name].cells)
     return "", False

@@ -25,6 +25,8 @@ Saved = dict[str, Any]
 
 @dataclass
 class Merged:
+    """A merged notebook's file, and what to tell the student about the changes."""
+
     content: bytes
     #: The headings under which the handout has changed.
     places: list[str] = field(default_factory=list)
@@ -47,7 +49,7 @@ def _ids(cells: list[Cell], new: Notebook, known: dict[str, list[list[int]]]) ->
 
 
 def _own_parts(cell: Cell, known: set[int]) -> tuple[str, str]:
-    """What the student has written above the handout's lines in a cell, and under them."""
+    """Return what the student added to a cell above the handout's lines, and what under them."""
     lines, nodes = cell.source.split("\n"), parse(cell.source)
     if cell.is_code and not nodes:
         return "", cell.source
@@ -79,7 +81,7 @@ def _new_cell(like: Cell, source: str) -> Iterator[Saved]:
 
 
 def _relabelled(saved: Saved, new: Saved) -> Saved:
-    """Their cell, with the handout's id, points and pictures."""
+    """Return the student's cell, with the handout's id, points and pictures."""
     metadata = saved["metadata"] if isinstance(saved.get("metadata"), dict) else {}
     cell = saved | {"id": new["id"], "metadata": metadata | new["metadata"]}
     if "attachments" in new and saved["cell_type"] == new["cell_type"]:
@@ -98,7 +100,7 @@ def _with_unique_ids(cells: list[Saved]) -> Iterator[Saved]:
 
 
 def _headings(notebook: Notebook) -> dict[str, str]:
-    """The heading that each cell stands under."""
+    """Return, by cell id, the heading that each cell is under."""
     headings, heading = {}, "the introduction"
     for cell in notebook.cells:
         found = [] if cell.is_code else re.findall(r"(?m)^##+ (.*?)(?: \(.*\))?$", cell.source)
@@ -138,7 +140,10 @@ class _Update:
         return {line for text in self.known.get(id, ()) for line in text}
 
     def _base_content(self, id: str) -> object:
-        """Return what one of their cells was handed out with. Only its checksums are on record."""
+        """Return the merge base for one of the student's cells.
+
+        Only checksums of earlier handouts are kept, so the base is inferred by comparing those.
+        """
         if checksums(self.mine[id].source) in self.known[id]:
             return _content(self.mine[id])
         if id in self.new and self.base.get(id) == checksums(self.new[id].source):
@@ -146,7 +151,7 @@ class _Update:
         return "neither theirs nor the new one"
 
     def _removed_but_in_use(self) -> list[Statement]:
-        """Return the statements that the handout has lost, and that their own code still needs."""
+        """Return the statements that the handout has dropped and the student's code still needs."""
         given, theirs = list[Statement](), list[Statement]()
         for id, cell in self.mine.items():
             for statement in statements_of(id, cell.source) if cell.is_code else ():
@@ -179,7 +184,7 @@ class _Update:
             if kept and self.mine[id].is_code and f"given_{id}" in self.new:
                 kept += " The course's answer, under it, takes its place; delete that to use yours."
             self.notes.append(f"{id} is no longer asked.{kept}")
-        # It is their own now, and its id tells a TA what it once answered.
+        # The cell is the student's own now, and its id tells a TA what it once answered.
         return [self.my_saved[id] | {"id": id, "metadata": {}}] if is_edited else []
 
     def _in_conflict(self, id: str) -> list[Saved]:
@@ -205,6 +210,7 @@ class _Update:
         return [self.new_saved[id]] if winner is Winner.NEW else self._in_conflict(id)
 
     def notebook(self) -> Saved:
+        """Return the merged notebook's JSON."""
         # A cell that the student has deleted is left out of the base, so that it comes back.
         winners = merge_cells(
             base={id: self._base_content(id) for id in self.mine if id in self.known},
@@ -225,7 +231,10 @@ class _Update:
 def merge(
     name: str, content: bytes, corrected: bytes, handout_versions: Sequence[HandoutVersion]
 ) -> Merged:
-    """`content` comes back as it is if the correction has nothing for it."""
+    """Merge the `corrected` notebook into the student's `content`.
+
+    If the correction changes nothing, `content` is returned byte for byte.
+    """
     merging = _Update(name, content, corrected, handout_versions)
     if (notebook := merging.notebook()) == merging.my_json:
         return Merged(content)

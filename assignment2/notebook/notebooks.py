@@ -33,6 +33,7 @@ def _field(key: str) -> Any:
 
 
 def hidden_lines(source: str) -> list[int]:
+    """Return the line numbers, from 1, of a cell's hidden tests."""
     lines, inside = [], False
     for number, line in enumerate(source.split("\n"), 1):
         inside = "BEGIN HIDDEN TESTS" in line or (inside and "END HIDDEN TESTS" not in line)
@@ -42,6 +43,8 @@ def hidden_lines(source: str) -> list[int]:
 
 
 class _Json(dict[str, Any]):
+    """A dict whose `|` keeps the subclass."""
+
     def __or__(self, changes: dict[str, Any]) -> Self:  # type: ignore[override]
         return type(self)(self, **changes)
 
@@ -71,11 +74,12 @@ class Cell(_Json):
 
     @property
     def name(self) -> str:
+        """The cell's nbgrader id, or else its Jupyter id."""
         return str(self.nbgrader.get("grade_id") or self.get("id", ""))
 
     @property
     def exercise(self) -> str:
-        """The test cell `softmax_test` belongs to the exercise `softmax`."""
+        """The exercise that this cell belongs to: `softmax` for the test cell `softmax_test`."""
         return self.name.removesuffix(TEST_SUFFIX)
 
     @property
@@ -96,39 +100,41 @@ class Cell(_Json):
 
     @property
     def ran_without_error(self) -> bool:
-        """Going by the output that was saved with it."""
+        """True if the saved notebook shows that this cell ran and raised no error."""
         return bool(self.get("ran_without_error"))
 
     @property
     def is_blank(self) -> bool:
-        """Whether a written answer has nothing in it but the stub."""
+        """True if the cell is empty, or has only the stub of a written answer."""
         return not self.source.replace(TEXT_STUB, "").strip()
 
 
 class Notebook(_Json):
+    """A notebook's cells, and the few parts of its metadata that we use."""
+
     cells: list[Cell] = _field("cells")
     #: Whether it is extra credit.
     bonus: bool = _field("bonus")
 
     @property
     def honours(self) -> bool:
-        """Whether it is extra credit that a course must ask for."""
+        """True if this notebook is extra credit that a course must opt in to."""
         return bool(self.get("honours"))
 
     @property
     def settings(self) -> str:
-        """Its `course` cell as it was released, whatever has been typed there since."""
+        """The source of the `course` cell as it was released, whatever was typed there since."""
         return str(self.get("settings", ""))
 
     def having(self, *roles: Role) -> list[Cell]:
         return [cell for cell in self.cells if cell.role in roles]
 
     def tagged(self, tag: str) -> list[Cell]:
-        """The tests that have this tag."""
+        """Return the test cells that have this tag."""
         return [cell for cell in self.having(Role.TEST) if tag in cell.tags]
 
     def needs(self) -> list[str]:
-        """The notebooks whose answers this one loads."""
+        """Return the names of the notebooks whose answers this one loads."""
         run = self.having(Role.SETUP, Role.ANSWER, Role.ADDED, Role.TEST)
         return sorted({name for cell in run for name in _LOADS.findall(cell.source)})
 
@@ -145,7 +151,7 @@ def exercises_tagged(notebooks: Mapping[str, Notebook], tag: str) -> set[str]:
 
 
 def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
-    """A notebook and all that it loads, directly or not, each after the ones that it needs."""
+    """Return a notebook and all that it loads, directly or not, each after those that it needs."""
     found, seen = {}, set()
 
     def visit(name: str) -> None:
@@ -160,7 +166,10 @@ def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, 
 
 
 def gates_behind(names: Iterable[str], notebooks: Mapping[str, Notebook]) -> set[str]:
-    """The notebooks that must run with these: a test that trains reads what a gate leaves."""
+    """Return the notebooks with a gate that must run whenever the notebooks in `names` do.
+
+    A test tagged `slow` reads the files that the gate writes.
+    """
     needed = (with_needed(name, notebooks.get) for name in names if notebooks[name].tagged("slow"))
     return {name for each in needed for name in each if each[name].tagged("gate")}
 
@@ -170,7 +179,10 @@ def _mapping(value: object) -> dict[str, Any]:
 
 
 def _ran_without_error(saved: dict[str, Any], has_outputs: bool) -> bool:
-    """Some tools clear the outputs and keep the counts, and Colab may save no count."""
+    """True if a cell's saved outputs and execution count show that it ran with no error.
+
+    Neither is enough alone: some tools clear outputs and keep counts, and Colab may save no count.
+    """
     outputs = saved["outputs"] if isinstance(saved.get("outputs"), list) else []
     if any(_mapping(output).get("output_type") == "error" for output in outputs):
         return False

@@ -1,4 +1,7 @@
-"""course.json: the notebooks and limits as the course released them, for use at home."""
+"""Reading and writing course.json, a handout's record of the released notebooks and limits.
+
+The commands on the student's own machine use it in place of the source notebooks.
+"""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -19,12 +22,17 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class ReleasedCourse:
+    """The contents of course.json.
+
+    Its `source_notebooks` are the released ones, with no answers.
+    """
+
     source_notebooks: SourceNotebooks
     #: The [limits] of course.toml.
     limits: Mapping[str, float]
-    #: It is the one in a checkout or a staff installation, which knows of no course.
+    #: True for the file in a checkout or a staff installation, which belongs to no course.
     is_default: bool
-    #: The last is this handout.
+    #: Every version so far, ending with this handout.
     handout_versions: Sequence[HandoutVersion] = ()
 
     @property
@@ -34,7 +42,7 @@ class ReleasedCourse:
 
     @property
     def retired(self) -> dict[str, dict[str, str]]:
-        """The notebooks that only earlier handouts had, as `assemble` takes them."""
+        """The notebooks that only earlier handouts had, each with its cell ids, for `assemble`."""
         earlier = {name: cells for e in self.handout_versions for name, cells in e.cells.items()}
         return {n: dict.fromkeys(earlier[n], "") for n in earlier if n not in self.source_notebooks}
 
@@ -45,7 +53,7 @@ def course_file(
     is_default: bool = False,
     handout_versions: Sequence[HandoutVersion] = (),
 ) -> bytes:
-    """`notebooks` are the students' files, and so hold no answer."""
+    """Return the contents of course.json. `notebooks` are the released files, with no answers."""
     saved = {Path(file).stem: json.loads(content) for file, content in notebooks.items()}
     fields = {"format": _FORMAT, "is_default": is_default, "limits": limits, "notebooks": saved}
     fields |= {"editions": list(map(asdict, handout_versions))} if handout_versions else {}
@@ -68,13 +76,13 @@ def parse_released(content: bytes, where: str) -> ReleasedCourse:
 
 
 def read_released(folder: Path) -> ReleasedCourse:
-    """The file in an unzipped handout, or else the installed one."""
+    """Read course.json from an unzipped handout in `folder`, or else from the installed package."""
     path = folder / FILE if (folder / FILE).is_file() else DATA / Path(FILE).name
     return parse_released(path.read_bytes(), str(path))
 
 
 def _as_its_own_source(notebook: Notebook) -> Notebook:
-    """A notebook that no course released can only be taken at its word."""
+    """Return a notebook made into its own source notebook, for one that no course released."""
     cells = {"": Cell.new("", "markdown", "")}
     for number, cell in enumerate(notebook.cells):
         if cell.role is not Role.ADDED:
@@ -84,7 +92,7 @@ def _as_its_own_source(notebook: Notebook) -> Notebook:
 
 
 def source_notebook_for(path: Path, notebook: Notebook) -> Notebook:
-    """For loading one notebook."""
+    """Return the source notebook that `load_answers` should rebuild this notebook against."""
     released = read_released(path.parent)
     if not (source_notebook := released.source_notebooks.get(path.stem)):
         return _as_its_own_source(notebook)
@@ -100,16 +108,19 @@ def _exercises(notebooks: Collection[Notebook]) -> set[str]:
 
 
 def _set_constants(cell: Cell, source: str) -> None:
-    """An earlier handout's may lack some that the set-up now reads."""
+    """Put `source` into the `course` cell, keeping the constants that `source` does not set.
+
+    An earlier handout's cell may lack some that the set-up now reads.
+    """
     given = {name for statement in statements_of(cell.id, source) for name in statement.sets}
     rest = [s.code for s in statements_of(cell.id, cell.source) if not s.sets & given]
     cell.source = "\n".join([source, *rest])
 
 
 def adapt(released: ReleasedCourse, notebooks: Mapping[str, Notebook]) -> ReleasedCourse:
-    """With no course's file to go by, take its settings and points from the notebooks themselves.
+    """Fit the default course.json to these notebooks, taking settings and points from them.
 
-    `notebooks` are by the stem of their file's name.
+    A real course's file is returned unchanged. `notebooks` are by the stem of their file's name.
     """
     if not released.is_default:
         return released

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from assignment2.exceptions import BadInput
 
-#: The reasons that students see at home too. `grader.submission.review_messages` has the staff's.
+#: The messages that students see too. `grader.submission.review_messages` has the staff's.
 MESSAGES = {
     "not-json": "{file}, line {line}: not valid JSON ({error})",
     "unfinished-merge": (
@@ -43,8 +43,8 @@ MESSAGES = {
     "wrote-outside": "{exercise} fails, and used a file outside its own folder, which is forbidden",
     "statement-left-out": "{exercise} fails, and in {place} {error}",
 }
-#: Arguments with these names are evidence. They hold prose, versions or measurements, which can
-#: change from one run of the same files to the next, so they are no part of what a TA settles.
+#: Arguments with these names are evidence: prose, versions or measurements, which can differ
+#: between two runs of the same files. They do not affect whether a flag counts as settled.
 _EVIDENCE = {"error", "line", "place", "versions", "home_versions", "dev_uas", "test_uas"}
 
 
@@ -58,7 +58,7 @@ class ReviewFlag:
 
     @property
     def key(self) -> tuple[str, dict[str, str]]:
-        """What stands for this flag in a digest."""
+        """The parts of this flag that go into a digest."""
         return self.code, self.about
 
     def describe(self, messages: Mapping[str, str] = MESSAGES) -> str:

@@ -1,6 +1,7 @@
-"""What Restart and Run All makes of a notebook: its statements in order, with the tests among them.
+"""Turning a notebook into a script: the statements and tests that Restart and Run All would run.
 
-The set-up and the tests are the master's. A script holds no hidden test, so a kernel may see it.
+The set-up and the tests come from the source notebook. A script holds no hidden test, so it is safe
+to send to a kernel.
 """
 
 import re
@@ -28,7 +29,7 @@ _INSTALLER = r"(pip3?|conda|mamba|micromamba|uv|apt|apt-get|brew)"
 _INSTALLS = re.compile(
     rf"^([ \t]*)([%!].*\b{_INSTALLER} .*|{_INSTALLER} +(pip +)?)\b(install|uninstall|add) .*$", re.M
 )
-#: These cell magics run their cell as it is, so that it can be taken a statement at a time.
+#: These cell magics run their cell unchanged, so they can be dropped and each statement run alone.
 _TRANSPARENT = re.compile(r"\A(\s*)%%(time|prun|capture)( +-\S+)* *$", re.M)
 
 
@@ -37,7 +38,7 @@ class ScriptTest:
     """A place at which a test is run. A test that the student has copied has several."""
 
     exercise: str
-    #: The public part of the master's test.
+    #: The public part of the source notebook's test.
     source: str
     tags: Sequence[str]
 
@@ -47,11 +48,14 @@ class ScriptTest:
 
     @cached_property
     def reads(self) -> set[str]:
+        """The names that the test uses, including its exercise's."""
         return {self.exercise}.union(*(statement.reads for statement in self.statements))
 
 
 @dataclass
 class Script:
+    """A notebook's statements and tests, in the order in which they run."""
+
     #: The names of the exercises that have an answer cell.
     answers: list[str]
     steps: list[Statement | ScriptTest] = field(default_factory=list)
@@ -59,43 +63,46 @@ class Script:
     broken: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     #: The exercises whose saved output shows that the whole public test passed, each with the
-    #: number that Jupyter gave that run. 0 if it saved none.
+    #: execution count of that run, or 0 if none was saved.
     ticked: dict[str, int] = field(default_factory=dict)
-    #: The same number for each code cell, by the cell's name.
+    #: The execution count of each cell, by the cell's name.
     run_numbers: dict[str, int] = field(default_factory=dict)
 
     def has_a_current_tick(self, exercise: str) -> bool:
-        """True if a test has a saved tick, and no code that its answer uses was run after that."""
+        """True if a test has a saved ✓, and no code that its answer uses was run after that."""
         cells = [exercise, *(statement.cell for statement in reached(self.own, [exercise]))]
         last_run = max(self.run_numbers.get(cell, 0) for cell in cells)
         return exercise in self.ticked and not 0 < self.ticked[exercise] < last_run
 
     def test_steps(self, exercise: str | None = None) -> list[ScriptTest]:
+        """Return the places at which an exercise's test is run, or by default every test's."""
         return [
             s for s in self.steps if isinstance(s, ScriptTest) and exercise in (None, s.exercise)
         ]
 
     def before(self, place: Statement | ScriptTest | None = None) -> list[Statement]:
+        """Return the statements that come before a step, or by default all the statements."""
         steps = self.steps[: self.steps.index(place)] if place else self.steps
         return [step for step in steps if isinstance(step, Statement)]
 
     @property
     def own(self) -> list[Statement]:
+        """The statements that the student wrote."""
         return [statement for statement in self.before() if statement.is_own]
 
     @property
     def imports(self) -> list[str]:
-        """The course's, which a kernel may make once for everyone."""
+        """The set-up's import statements, which a kernel may run once for all the notebooks."""
         return [s.code for s in self.before() if s.provided and isinstance(s.node, IMPORT)]
 
     def has_two_answers(self, exercise: str) -> bool:
-        """Whether two cells define it in different ways."""
+        """True if two cells define this exercise in different ways."""
         written = [s for s in self.own if isinstance(s.node, DEFINITION) and not is_stub(s.node)]
         by_cell = {s.cell: s.code for s in written if s.sets == {exercise}}
         return len(set(by_cell.values())) > 1
 
     def settings_changed(self, test_step: ScriptTest) -> list[tuple[Statement, Statement]]:
-        """(theirs, ours), wherever the student has replaced something that this test is given."""
+        """Return (student's, course's) statements for each input of a test that was redefined."""
         before, changed = self.before(test_step), {}
         for ours in reached([s for s in before if s.provided], test_step.reads):
             theirs = [s for s in before if not s.provided and ours.sets & binds(s.node)]
@@ -109,7 +116,7 @@ def _without_installs(source: str) -> str:
 
 
 def _as_run(source: str) -> str:
-    """A cell as Python, without the commands that install packages."""
+    """Return a cell's source as plain Python, without the commands that install packages."""
     source = _TRANSPARENT.sub(r"\1#", _without_installs(source))
     if not why_unreadable(source):
         return transform(source) if source.lstrip().startswith("%%") else to_python(source)
@@ -119,13 +126,14 @@ def _as_run(source: str) -> str:
 
 
 def public_code(cells: Sequence[Cell]) -> set[str]:
+    """Return the normalised code of each statement in these cells, outside hidden tests."""
     return {code for cell in cells for code in codes_in(cell.public)}
 
 
 def _tests_in(
     source_notebook: Notebook, names: Sequence[str], name: str, codes: set[str]
 ) -> Iterator[tuple[Cell, set[str]]]:
-    """The tests that a cell is a copy of, each with its public statements."""
+    """Yield each test that a cell is a copy of, with the code of its public statements."""
     for test in source_notebook.having(Role.TEST):
         public = public_code([test])
         needed = len(public) if test.id in names else len(public) // 2 + 1
@@ -138,14 +146,17 @@ def _test_step(test: Cell) -> ScriptTest:
 
 
 def _experiments(source_notebook: Notebook) -> set[str]:
-    """The cells in which a student's own code counts as a demonstration."""
+    """Return the ids of the cells in which a student's own code counts as a demonstration."""
     return {cell.id for cell in source_notebook.having(Role.DEMO) if "experiment" in cell.tags}
 
 
 def _cell_steps(
     script: Script, source_notebook: Notebook, names: Sequence[str], name: str, cell: Cell
 ) -> list[Statement | ScriptTest]:
-    """A cell's statements, with the master's test in the place of the student's copy of it."""
+    """Return a cell's statements, with the course's test in place of the student's copy of it.
+
+    A syntax error or a saved ✓ is recorded in `script`.
+    """
     source = _as_run(cell.source) if cell.is_code else ""
     if fault := why_unreadable(source):
         script.broken[cell.id] = fault
@@ -170,7 +181,10 @@ def _cell_steps(
 def _with_set_up_and_tests(
     source_notebook: Notebook, names: Sequence[str], cells: Sequence[list[Statement | ScriptTest]]
 ) -> Iterator[Statement | ScriptTest]:
-    """Put in the set-up, and any test that is gone, ahead of whatever follows it in the master."""
+    """Yield the student's steps, with the set-up and any deleted test put in.
+
+    Each goes ahead of whatever follows it in the source notebook.
+    """
     order = {cell.id: number for number, cell in enumerate(source_notebook.cells)}
     place = {test.exercise: order[test.id] for test in source_notebook.having(Role.TEST)}
     present = {step.exercise for steps in cells for step in steps if isinstance(step, ScriptTest)}
@@ -198,7 +212,11 @@ def _with_set_up_and_tests(
 
 
 def _without_repeats(source_notebook: Notebook, script: Script) -> Iterator[Statement | ScriptTest]:
-    """Leave out what was handed out and nothing of the student's uses, and needless stands."""
+    """Yield the script's steps, without those that need not run.
+
+    Those are handed-out demonstrations that the student's code does not use, and a test that is
+    repeated with no statement in between.
+    """
     # A class that is defined a second time is another class, which the tests would not know.
     set_up = {s.code for s in script.before() if s.provided and not s.code.startswith("class ")}
     demos = public_code(source_notebook.having(Role.DEMO, Role.TEST))
@@ -217,7 +235,10 @@ def _without_repeats(source_notebook: Notebook, script: Script) -> Iterator[Stat
 
 
 def write_script(source_notebook: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
-    """`names` has the master's cell that each of the student's `cells` stands for, or nothing."""
+    """Build the script for a student's `cells`.
+
+    `names` has, for each of them, the id of the matching cell in the source notebook, or "".
+    """
     script, steps = Script([c.id for c in source_notebook.having(Role.ANSWER)]), []
     for number, (cell, name) in enumerate(zip(cells, names, strict=True)):
         is_first = name and name not in names[:number]

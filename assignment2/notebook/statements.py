@@ -22,9 +22,9 @@ class Statement:
     cell: str
     source: str
     index: int
-    #: It is the course's own set-up.
+    #: True for a statement of the course's own set-up.
     provided: bool = False
-    #: It is the student's copy of a statement that was handed out.
+    #: True for the student's copy of a statement that was handed out.
     copied: bool = False
 
     @property
@@ -40,25 +40,27 @@ class Statement:
         return self.index == len(parse(self.source)) - 1
 
     def touches(self, lines: Iterable[int]) -> bool:
-        """Whether it stands on any of these lines, which count from 1."""
+        """True if the statement is on any of these lines, which count from 1."""
         return any(line - 1 in span(self.node) for line in lines)
 
     @cached_property
     def code(self) -> str:
-        """Without its comments and its layout."""
+        """The statement's text, without comments and in a standard layout."""
         return codes_in(self.source)[self.index]
 
     @cached_property
     def sets(self) -> set[str]:
+        """The global names that the statement sets."""
         return binds(self.node) | self._words_of_magics
 
     @cached_property
     def reads(self) -> set[str]:
+        """The global names that the statement uses."""
         return reads(self.code) | self._words_of_magics
 
     @cached_property
     def receivers(self) -> set[str]:
-        """The names whose methods it calls for their effect, as in `AXES.append(-1)`."""
+        """The names whose methods the statement calls for effect, as in `AXES.append(-1)`."""
         nodes = [] if isinstance(self.node, DEFINITION) else ast.walk(self.node)
         calls = [n.value for n in nodes if isinstance(n, ast.Expr)]
         methods = [call.func for call in calls if isinstance(call, ast.Call)]
@@ -66,13 +68,13 @@ class Statement:
 
     @property
     def _words_of_magics(self) -> set[str]:
-        """A magic's code is a string, in which any word may be a name."""
+        """Every word of an IPython magic. Its code is a string, so any word may be a name."""
         is_magic = "get_ipython()" in self.code and not isinstance(self.node, DEFINITION)
         return set(re.findall(r"\w+", self.code.replace("\\n", " "))) if is_magic else set()
 
 
 def syntax_tree(source: str, mode: str = "exec") -> Any:
-    """In Python 3.11, two threads that are in `ast.parse` at once can raise SystemError."""
+    """Call `ast.parse` under a lock. In Python 3.11, two threads in it can raise SystemError."""
     with _PARSING:
         return ast.parse(source, mode=mode)
 
@@ -95,6 +97,7 @@ def to_python(source: str) -> str:
 
 
 def transform(source: str) -> str:
+    """Return the Python that IPython would run for a cell."""
     from IPython.core.inputtransformer2 import TransformerManager
 
     return str(TransformerManager().transform_cell(source))
@@ -108,7 +111,7 @@ def _parse(source: str) -> list[ast.stmt]:
 
 @lru_cache(maxsize=512)
 def parse(source: str) -> list[ast.stmt]:
-    """The statements of a cell; none if it does not compile."""
+    """Return the statements of a cell, or none if it does not compile."""
     try:
         return _parse(source)
     except UNREADABLE:
@@ -117,10 +120,12 @@ def parse(source: str) -> list[ast.stmt]:
 
 @lru_cache(maxsize=512)
 def codes_in(source: str) -> list[str]:
+    """Return each statement of a cell as text, without comments and in a standard layout."""
     return [ast.unparse(node) for node in parse(source)]
 
 
 def why_unreadable(source: str) -> str:
+    """Return the error that stops a cell from being parsed, or "" if there is none."""
     try:
         parse(source) or _parse(source)
     except UNREADABLE as error:
@@ -133,19 +138,20 @@ def statements_of(cell: str, source: str, provided: bool = False) -> list[Statem
 
 
 def span(node: Any) -> range:
-    """A node's lines, from 0, with its decorators."""
+    """Return a node's line numbers, counting from 0 and including its decorators."""
     first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
     return range(first - 1, node.end_lineno)
 
 
 def _root(node: ast.AST) -> set[str]:
+    """Return the name that an expression like `a.b[0]` starts with, as a set of one or none."""
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value
     return {node.id} if isinstance(node, ast.Name) else set()
 
 
 def binds(node: ast.AST) -> set[str]:
-    """The global names that a statement sets, or sets a part of."""
+    """Return the global names that a statement sets, or sets an item or attribute of."""
     if isinstance(node, DEFINITION):
         return {node.name}
     if isinstance(node, IMPORT):
@@ -158,7 +164,7 @@ def binds(node: ast.AST) -> set[str]:
 
 
 def reads(code: str) -> set[str]:
-    """The global names that some code uses."""
+    """Return the global names that some code uses."""
 
     def names(table: symtable.SymbolTable) -> Iterator[str]:
         symbols = table.get_symbols()
@@ -173,7 +179,7 @@ def reads(code: str) -> set[str]:
 
 
 def imported(nodes: Iterable[ast.AST]) -> set[str]:
-    """The modules that are imported anywhere in these statements."""
+    """Return the modules that are imported anywhere in these statements."""
     modules = set()
     for node in (inner for outer in nodes for inner in ast.walk(outer)):
         if isinstance(node, ast.Import):
@@ -184,7 +190,10 @@ def imported(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def reached(statements: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
-    """The statements that these names seem to rest on. Only running the code can make sure."""
+    """Return the statements that these names depend on, directly or not.
+
+    This is an estimate from the source. Only running the code could make sure.
+    """
     modules = {name for s in statements if isinstance(s.node, IMPORT) for name in s.sets}
     waiting = {s: s.sets | (s.receivers - modules) for s in statements}
     wanted = {*names, "*"}
@@ -196,7 +205,7 @@ def reached(statements: Sequence[Statement], names: Iterable[str]) -> list[State
 
 
 def is_stub(node: ast.stmt) -> bool:
-    """Whether a function or class is still as it was handed out: it raises whatever happens."""
+    """True if a function or class is still a stub: it always raises NotImplementedError."""
     inside = list(ast.walk(node))
     always = [node, *(line for n in inside if isinstance(n, DEFINITION) for line in n.body)]
     raises = any(isinstance(n, ast.Raise) and "NotImplementedError" in ast.dump(n) for n in always)

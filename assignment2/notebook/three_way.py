@@ -27,7 +27,7 @@ def is_reordered(base: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def merged_order(mine: Sequence[str], new: Sequence[str], takes_new_order: bool) -> list[str]:
-    """Return every id of two notebooks. A cell that is mine alone stays under the one above it."""
+    """Return the ids of both notebooks in order. A cell only in `mine` stays under the same one."""
     order = list(mine)
     if takes_new_order:
         place, places = -1, {}

@@ -1,4 +1,4 @@
-"""What a student's code uses beyond its notebook: their own files, and packages."""
+"""Finding the files and packages that a student's code uses."""
 
 import ast
 import re
@@ -15,11 +15,12 @@ from assignment2.notebook.statements import Statement, imported, parse
 
 
 def code_of(content: bytes) -> list[ast.stmt]:
+    """Return the statements of a Python file, or none if it does not compile."""
     return parse(content.decode("utf-8-sig", errors="replace"))
 
 
 def _mentions(nodes: Sequence[ast.stmt]) -> str:
-    """Where code can name a file: its imports and its strings, which include its magics."""
+    """Return the text in which code can name a file: its imports and strings, including magics."""
     inside = [inner for node in nodes for inner in ast.walk(node)]
     docstrings = {n.value for n in inside if isinstance(n, ast.Expr)}
     strings = [repr(n.value) for n in inside if isinstance(n, ast.Constant) and n not in docstrings]
@@ -38,7 +39,7 @@ def _is_named(name: str, text: str, words: set[str]) -> bool:
 def files_used(
     own: Sequence[Statement], entries: Sequence[FileEntry], prose: str = ""
 ) -> list[FileEntry]:
-    """The files that this code names, or a module that it uses does, and pictures in the prose."""
+    """Return the files that are named by this code, by a module that it uses, or in `prose`."""
     used: list[FileEntry] = []
     text = _mentions([statement.node for statement in own])
     while text:
@@ -52,14 +53,14 @@ def files_used(
 
 
 def modules_used(own: Sequence[Statement], files: Mapping[str, bytes]) -> dict[str, list[ast.stmt]]:
-    """The code of the student's own modules that these statements use."""
+    """Return, by file name, the code of the student's own modules that these statements use."""
     entries = [FileEntry(name, 0, content.__bytes__) for name, content in files.items()]
     names = [entry.name for entry in files_used(own, entries) if entry.name.endswith(".py")]
     return {name: code_of(files[name]) for name in names}
 
 
 def packages_used(own: Sequence[Statement], files: Mapping[str, bytes]) -> list[str]:
-    """The modules that this code imports which are neither Python's nor the student's."""
+    """Return the modules that this code imports which are neither Python's nor the student's."""
     nodes = [s.node for s in own] + [n for code in modules_used(own, files).values() for n in code]
     known = {part.removesuffix(".py") for name in files for part in name.split("/")}
     known |= sys.stdlib_module_names
@@ -67,11 +68,12 @@ def packages_used(own: Sequence[Statement], files: Mapping[str, bytes]) -> list[
 
 
 def _normal(requirement: str) -> str:
+    """Return the normalised name of the package in a requirement."""
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
 
 
 def outside_the_environment(modules: Iterable[str]) -> list[str]:
-    """Those of these modules that the course's packages do not bring with them."""
+    """Return the modules that neither the course's packages nor their dependencies provide."""
     waiting, packages = list(ENVIRONMENT), set()
     while waiting:
         packages.add(package := waiting.pop())

@@ -24,9 +24,9 @@ from assignment2.treebank import Sentence, sentence
 #: The cell in which a student types their name, and the variable.
 NAME_CELL, NAME = "my_name", "MY_NAME"
 BANK = DATA / "cases.json"
-#: The solutions go under this name, which has a set to itself.
+#: The name that the solutions use. It draws a set of cases that no student gets.
 MODEL_NAME = "Model Answer"
-#: A term that ends in this draws from the revised bank. Any other keeps the cases that it had.
+#: A term that ends in this draws from the revised bank. Any other term keeps the original cases.
 REVISED = "+2"
 #: Grading leaves a student's cases in this file, beside their notebooks.
 CASES_FILE = ".cases.json"
@@ -38,9 +38,9 @@ def _bank() -> Any:
 
 
 def fold_name(name: str) -> str:
-    """The same whatever the capitals, the accents, the order of its words or what parts them.
+    """Normalise a name, so that capitals, accents, word order and punctuation do not matter.
 
-    Other marks, such as the vowels of Indian scripts, tell names apart.
+    Other marks, such as the vowels of Indian scripts, still tell names apart.
     """
     plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", name.upper().casefold()))
     letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
@@ -48,11 +48,12 @@ def fold_name(name: str) -> str:
 
 
 def is_the_solutions(name: str) -> bool:
+    """True if this is the name that the solutions use."""
     return fold_name(name) == fold_name(MODEL_NAME)
 
 
 def draw(name: str, term: str) -> list[str]:
-    """The words of the sentence to parse, and then of each wrong parse."""
+    """Return the texts of a student's cases: the sentence to parse, and then each wrong parse."""
     bank, folded = _bank(), fold_name(name)
     if is_the_solutions(name):
         return list(bank["model"])
@@ -68,17 +69,21 @@ def draw(name: str, term: str) -> list[str]:
 
 
 def as_shown(case: str) -> Sentence:
+    """Return a case's sentence, with the tree that the student is shown."""
     return sentence(case, *_bank()["trees"][case])
 
 
 def leave_in(folder: Path, cases: list[str]) -> None:
-    """For a kernel that can read neither the notebooks nor the bank. With none, the solutions'."""
+    """Write a student's cases to `CASES_FILE` in `folder`, or the solutions' if there are none.
+
+    The file is for a kernel that can read neither the notebooks nor the bank.
+    """
     rows = [[case, *_bank()["trees"][case]] for case in cases or draw(MODEL_NAME, "")]
     (folder / CASES_FILE).write_text(json.dumps(rows), "utf-8")
 
 
 def slots(source_notebooks: SourceNotebooks) -> dict[str, int]:
-    """For each personal exercise, which of a student's cases it is about: its tag is `case:N`."""
+    """Return, for each personal exercise, the index of its case: the N of its tag `case:N`."""
     tests = cells_in(source_notebooks, Role.TEST)
     tags = ((cell.exercise, tag.partition(":")) for cell in tests for tag in cell.tags)
     return {e: int(n) for e, (kind, _, n) in tags if kind == "case" and n in tuple("0123456")}
@@ -87,6 +92,7 @@ def slots(source_notebooks: SourceNotebooks) -> dict[str, int]:
 def _texts_given_to(
     variable: str, statements: Iterable[Statement]
 ) -> Iterator[tuple[Statement, str]]:
+    """Yield each statement that assigns a constant to `variable`, with that constant as text."""
     for statement in statements:
         node = statement.node
         value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
@@ -95,6 +101,7 @@ def _texts_given_to(
 
 
 def term_of(source_notebooks: SourceNotebooks) -> str:
+    """Return the `TERM` that the notebooks' `course` cells set, or ""."""
     cells = (
         cell
         for notebook in source_notebooks.values()
@@ -106,7 +113,11 @@ def term_of(source_notebooks: SourceNotebooks) -> str:
 
 
 def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
-    """The one that counts comes first: the last in the name's own cell, or else the first."""
+    """Return the statements that set `MY_NAME`, with their names.
+
+    The first is the one that counts. That is the last assignment in the name's own cell, or else
+    the first anywhere.
+    """
     typed = [(s, name) for s, name in _texts_given_to(NAME, statements) if fold_name(name)]
     return [pair for pair in reversed(typed) if pair[0].cell == NAME_CELL] + typed
 
@@ -114,7 +125,7 @@ def typed_names(statements: Iterable[Statement]) -> list[tuple[Statement, str]]:
 def has_fixed_cases(
     source_notebooks: SourceNotebooks, handout_versions: Sequence[HandoutVersion]
 ) -> bool:
-    """Whether a handout of this course gave everyone the same cases, and asked for no name."""
+    """True if some handout of this course gave everyone the same cases, and asked for no name."""
     handouts = (
         {id for cells in e.cells.values() for id in cells} for e in handout_versions if e.number
     )
@@ -124,7 +135,10 @@ def has_fixed_cases(
 def cases_for(
     source_notebooks: SourceNotebooks, name: str, handout_versions: Sequence[HandoutVersion]
 ) -> list[str]:
-    """Empty if there are none to be had."""
+    """Return the texts of the cases that a name draws.
+
+    The list is empty if the course has no personal exercises, or if a name is needed and missing.
+    """
     if not slots(source_notebooks) or not (
         name or has_fixed_cases(source_notebooks, handout_versions)
     ):
