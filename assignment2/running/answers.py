@@ -22,11 +22,11 @@ from assignment2.notebook.script import Script
 from assignment2.running.names import Namespaces, new_module, why_failed
 from assignment2.running.reading import RunProgress
 
-#: In a kernel, the submission's notebooks, by name. They count instead of any file.
+#: In a kernel, the submission's scripts by notebook. `load_answers` uses them in place of files.
 SCRIPTS: dict[str, Script] = {}
 #: CPU seconds for a statement that an answer seems to need, and for an experiment.
 _NEEDED, _OTHER = 30, 1
-#: Loading a notebook must not run its commands again, nor write over its files.
+#: Shell commands and magics that write files, which loading a notebook must not run again.
 _OUTWARD = re.compile(r"get_ipython\(\)\.(system\(|run_cell_magic\('(writefile|file|bash|sh)')")
 _IS_MAIN = re.compile(r"""__name__ *== *["']__main__["']""")
 _loading: dict[str, ModuleType] = {}
@@ -37,14 +37,17 @@ class MissingAnswer(Explained, AttributeError):
 
 
 def locate(name: str, folder: Path = Path()) -> Path:
-    """An earlier part's file: in this folder, as in the handout, or in its own in a checkout."""
+    """Return the path of a file from an earlier part of the assignment.
+
+    It is in `folder` in the handout, and in that part's own folder in a checkout.
+    """
     places = [folder / name, *(folder / ".." / part / name for part in ("parser", "word2vec_math"))]
     return next(filter(Path.exists, places), places[0])
 
 
 @contextmanager
 def _leaving_no_trace(folder: Path, module: ModuleType, has_magics: bool) -> Iterator[None]:
-    """What one notebook shows, and the global settings that it changes, stay out of the next."""
+    """Hide a loaded notebook's output, and afterwards restore the global settings it changed."""
     with ExitStack() as stack:
         stack.callback(os.chdir, Path.cwd())
         stack.callback(np.seterr, **np.geterr())
@@ -64,7 +67,7 @@ def _leaving_no_trace(folder: Path, module: ModuleType, has_magics: bool) -> Ite
 
 
 def _run(script: Script, module: ModuleType, folder: Path) -> tuple[Namespaces, dict[str, str]]:
-    """Return the notebook's names, and the fault in each cell that has one."""
+    """Run a script in `module`. Return its namespaces, and the error in each cell that has one."""
     names, reading = Namespaces(module, script.answers), RunProgress(script, _NEEDED, _OTHER)
     statements = [s for s in script.before() if not _OUTWARD.search(s.code)]
     with _leaving_no_trace(folder, module, any("get_ipython" in s.code for s in statements)):
@@ -78,9 +81,9 @@ def _run(script: Script, module: ModuleType, folder: Path) -> tuple[Namespaces, 
 
 
 def load_answers(path: str | Path) -> ModuleType:
-    """Run a notebook as it was last saved, without its tests and demonstrations.
+    """Run a notebook as it was last saved, and return a module with the names that it defines.
 
-    Whatever names it ends with are the attributes of the result. The set-up's keep their values.
+    Tests and demonstrations are skipped. Names from the course's set-up keep the course's values.
     """
     if (path := Path(path)).stem in _loading:  # two notebooks load each other
         return _loading[path.stem]

@@ -20,22 +20,26 @@ from assignment2.running.wire import JudgeWire, Remote
 
 
 class Judge:
-    """The grader calls these methods by name, with JSON arguments and a JSON result."""
+    """The judge's commands. The grader calls them by name, with JSON arguments and results."""
 
     def __init__(self, wire: JudgeWire) -> None:
         self.wire, self.namespace = wire, dict[str, Any]()
         self._load_treebank = datasets.load_treebank
 
     def begin(self) -> None:
-        """Wait until the kernel is there. From now on, it is the one to load any notebook."""
+        """Wait for the kernel to start, and make `load_answers` run in the kernel from now on."""
         self.wire.call(kernel_side.last_printed)
         vars(assignment2)["load_answers"] = lambda path: self.wire.call(load_answers, str(path))
 
     def in_kernel(self, function: str, *arguments: Any) -> Any:
+        """Call the function of this name in `kernel_side`, in the kernel."""
         return self.wire.call(getattr(kernel_side, function), *arguments)
 
     def know_dev(self, sentences: list[list[Any]]) -> None:
-        """Have `load_treebank` give these for dev, whose trees are in no file that is in sight."""
+        """Make `load_treebank` return these sentences for dev.
+
+        No file that the sandbox can read has dev's trees.
+        """
 
         def load_treebank(name: str, split: str) -> list[Sentence]:
             if split == "dev":
@@ -46,7 +50,10 @@ class Judge:
             vars(module)["load_treebank"] = load_treebank
 
     def _fetch(self, names: list[str]) -> None:
-        """Only the names that were asked for are taken, so the kernel cannot replace a check."""
+        """Copy these names from the kernel.
+
+        Any others are ignored, so it cannot replace a check.
+        """
         values = self.in_kernel("values_of", names) if names else {}
         for name in (name for name in names if name in values):
             self.namespace[name] = value = values[name]
@@ -64,7 +71,7 @@ class Judge:
         if folder not in sys.path:
             sys.path.append(folder)
             importlib.invalidate_caches()
-        self.wire.lent.clear()  # so that no stand-in of an earlier test can be called again
+        self.wire.lent.clear()  # so that the kernel cannot call an earlier test's functions
         self.wire.allows_attributes, self.namespace = attributes, {"__name__": "the_test"}
         seed_everything()
         self._fetch(answers)

@@ -1,4 +1,4 @@
-"""The grader's hold on a kernel and its judge: each call has a limit, and each start is clean."""
+"""Starting, calling and stopping a kernel and its judge, with a time limit on each call."""
 
 import errno
 import json
@@ -36,8 +36,9 @@ _ERROR = re.compile(r"(\S*[Ee]rror|bwrap|setpriv): ")
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENFILE)]
 #: How a process ends when the system, or a person, kills it.
 _KILLED = (-9, -signal.SIGTERM)
-#: It loads this package by its path, since a sandbox may not let the folder above it be listed.
-#: The collector is off until the libraries are imported, which makes that a tenth quicker.
+#: The program that starts `serve`. It loads this package by its path, since a sandbox may not let
+#: the folder above it be listed. Garbage collection is off until the libraries are imported, which
+#: makes that a tenth quicker.
 _LAUNCH = """
 import gc, importlib.util, sys
 gc.disable()
@@ -51,7 +52,7 @@ _VARIABLES = {
     INSIDE: "1",
     "PYTHONHASHSEED": "0",
     "MPLBACKEND": "agg",
-    # The same results without a C++ compiler, or the minute that it takes.
+    # torch.compile then gives the same results with no C++ compiler, and saves a minute.
     "TORCHDYNAMO_DISABLE": "1",
     # However pip is started, it installs nothing and does not wait for a network.
     "PIP_DRY_RUN": "1",
@@ -61,7 +62,7 @@ _VARIABLES = {
 
 
 class Stopped(Exception):
-    """A call did not come back, and the kernel is gone. `kind` says why."""
+    """A call hit a limit or crashed, and the kernel is gone. `kind` says why."""
 
     def __init__(self, kind: Kind, cause: str) -> None:
         super().__init__(cause)
@@ -91,10 +92,10 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 class Kernel:
-    """Calls the methods of a `Judge`, which has the kernel under it. Nothing printed is kept."""
+    """A handle on a judge process and the kernel under it. What they print is discarded."""
 
-    #: If so, one process imports the libraries, and each start is a copy of it. On macOS a copy
-    #: is not safe to use.
+    #: If True, one process imports the libraries, and each start forks it. On macOS, forking is not
+    #: safe.
     forks = sys.platform == "linux"
 
     def __init__(self, folder: Path) -> None:
@@ -111,19 +112,21 @@ class Kernel:
         self._next_count = 0.0
         self._private = tempfile.TemporaryDirectory(prefix="kernel-", ignore_cleanup_errors=True)
         self.private = Path(self._private.name)
-        #: The kernel lets go of this before it runs any of the student's code.
+        #: Errors from start-up. The kernel closes this before it runs any of the student's code.
         self._starting_log = tempfile.TemporaryFile()  # noqa: SIM115
 
     def command(self, arguments: list[str]) -> list[str]:
+        """Return the command that starts the process. A subclass wraps it in a sandbox."""
         return arguments
 
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
 
     def watch(self) -> None:
-        """Called several times a second during a call; may raise Stopped."""
+        """Let a subclass raise Stopped at a limit. This runs several times a second in a call."""
 
     def family(self) -> list[psutil.Process]:
+        """Return the process that was launched, and all its descendants."""
         with suppress(psutil.Error):
             if self.process:
                 first = psutil.Process(self.process.pid)
@@ -156,7 +159,10 @@ class Kernel:
         threading.Thread(target=_listen, args=listening, daemon=True).start()
 
     def end_workers(self) -> None:
-        """The judge goes last, because a new one is made as soon as it has ended."""
+        """Kill the judge and the student's processes.
+
+        The judge goes last, because a new one is forked as soon as it has ended.
+        """
         if not (self.forks and self.is_ready):
             return self.stop()
         self.is_ready, judge = False, self.workers[:1]
@@ -167,7 +173,7 @@ class Kernel:
         self._wait(_STARTING_SECONDS, None)
 
     def start(self) -> None:
-        """Begin afresh, with nothing left of what ran before."""
+        """Start a fresh judge and kernel, with nothing left of what ran before."""
         try:
             if self.is_ready:
                 self.end_workers()
@@ -208,7 +214,10 @@ class Kernel:
             raise
 
     def _test_the_disk(self) -> None:
-        """Any code can say that the disk has failed. It has only if it fails the grader too."""
+        """Raise CannotRun if the grader cannot write to the disk either.
+
+        A disk error in a result is no proof, since any code can raise one.
+        """
         try:
             with tempfile.TemporaryFile(dir=self.private) as file:
                 file.write(bytes(_LEAST_ROOM))
@@ -254,6 +263,7 @@ class Kernel:
                 raise Stopped(Kind.TIMEOUT, f"it ran for over {seconds:.0f} s")
 
     def stop(self) -> None:
+        """Kill every process of this run."""
         self.is_ready, self.workers = False, []
         if self.process and self.process.stdin:
             kill(self.family())

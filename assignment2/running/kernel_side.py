@@ -1,4 +1,7 @@
-"""What the kernel does when it is asked. It is the student's process, and so decides nothing."""
+"""The functions that the judge calls in the kernel.
+
+The kernel is the student's process, so nothing here decides a score.
+"""
 
 import importlib
 import importlib.util
@@ -20,7 +23,11 @@ _names: Namespaces
 
 
 def open_script(name: str, scripts: str) -> None:
-    """Put the folder where Jupyter has it, after Python's own modules and before the packages."""
+    """Prepare the kernel to run a notebook.
+
+    `scripts` has every notebook's script, pickled, in hex. The working folder goes on `sys.path`
+    where Jupyter has it: after Python's own modules and before the packages.
+    """
     global _names
     packages = [i for i, entry in enumerate(sys.path) if entry.endswith("-packages")]
     sys.path.insert(packages[0] if packages else len(sys.path), "")
@@ -49,6 +56,7 @@ def step(fields: dict[str, Any], seconds: float) -> Fault | None:
 
 
 def begin_test() -> None:
+    """Give the next test the student's latest names, and reset the random seeds."""
     _names.refresh()
     seed_everything()
     Printed.last = ""
@@ -62,6 +70,7 @@ def test(fields: dict[str, Any]) -> list[Report]:
 
 
 def values_of(names: list[str]) -> dict[str, Any]:
+    """Return the values of those of these names that are defined."""
     return {name: _names.course[name] for name in names if name in _names.course}
 
 
@@ -70,7 +79,7 @@ def last_printed() -> str:
 
 
 def lacking(modules: list[str]) -> list[str]:
-    """Those that cannot be imported here."""
+    """Return the modules that cannot be imported here."""
 
     def is_here(module: str) -> bool:
         with suppress(Exception):

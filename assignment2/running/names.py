@@ -22,20 +22,22 @@ class Fault(NamedTuple):
     """Why a statement did not run to its end."""
 
     text: str
-    #: True if it was stopped at a limit. It did not raise an error, and is not run again.
+    #: True if the statement was stopped at a limit, and raised no error. It is not run again.
     is_left_out: bool = False
 
 
 def left_out(cause: object) -> Fault:
+    """Return the fault for a statement that was stopped at a limit."""
     return Fault(f"the cell was stopped, because {cause}", is_left_out=True)
 
 
 def raised(statement: Statement, error: BaseException) -> Fault:
+    """Return the fault for a statement that raised an error."""
     return Fault(f"line {statement.node.lineno}: {type(error).__name__}: {str(error)[:300]}")
 
 
 def new_module(name: str) -> ModuleType:
-    """An empty namespace for a notebook, registered so that dataclasses and pickle work in it."""
+    """Return an empty module for a notebook, registered so that dataclasses and pickle work."""
     module = sys.modules[f"answers_{name}"] = ModuleType(f"answers_{name}")
     return module
 
@@ -58,7 +60,7 @@ def execute(statement: Statement, namespace: dict[str, object]) -> Any:
 def why_failed(
     statement: Statement, run: Callable[[Statement], object], seconds: float
 ) -> Fault | None:
-    """Run a statement within an allowance. Return None if that worked."""
+    """Run a statement with a time limit. Return why it failed, or None if it worked."""
     try:
         is_done = within(seconds, lambda: run(statement))
     except (Exception, SystemExit) as error:
@@ -67,7 +69,7 @@ def why_failed(
 
 
 class Namespaces:
-    """A notebook's two namespaces. The set-up and the tests run in the course's."""
+    """A notebook's two namespaces: `own` for the student's code, `course` for set-up and tests."""
 
     def __init__(self, module: ModuleType, answers: Collection[str]) -> None:
         self.own = vars(module)
@@ -76,12 +78,13 @@ class Namespaces:
         self.course: dict[str, Any] = {}
 
     def refresh(self) -> None:
-        """Give the course the student's names, but for any that are Python's or the set-up's."""
+        """Copy the student's names to `course`, except any that shadow builtins or the set-up."""
         self.course.clear()  # in place, because the set-up's functions hold it
         self.course.update({k: v for k, v in self.own.items() if k not in self._fixed})
         self.course.update(self._provided)
 
     def run(self, statement: Statement) -> None:
+        """Run a statement in its namespace. The student also gets the names that set-up defines."""
         if not statement.provided:
             if (value := execute(statement, self.own)) is not None and statement.ends_its_cell:
                 self.own["_"] = value
@@ -95,5 +98,5 @@ class Namespaces:
             self.own.setdefault(name, self.course[name])
 
     def share(self, statement: Statement) -> None:
-        """Give the student what a public statement of a test has just set."""
+        """Copy the names that a test's public statement has just set to the student's namespace."""
         self.own.update({k: self.course[k] for k in binds(statement.node) & self.course.keys()})

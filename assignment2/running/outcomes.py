@@ -1,4 +1,4 @@
-"""Running one statement of a test, and what a test earned from the verdicts of its checks."""
+"""Running one statement of a test, and adding up its checks' verdicts into an `Outcome`."""
 
 import random
 import sys
@@ -16,7 +16,7 @@ from assignment2.notebook.statements import Statement
 from assignment2.running.names import execute
 from assignment2.running.wire import ConnectionLost
 
-#: What stands before the headline of a mistake that only hidden inputs showed.
+#: The prefix for the headline of a mistake that only hidden inputs showed.
 IN_A_HIDDEN_TEST = "in a hidden test, "
 
 
@@ -27,11 +27,12 @@ class Outcome:
     share: float
     kinds: tuple[str, ...] = ()
     diagnosis: str = ""
-    #: It failed, but on hidden inputs alone.
+    #: True if the test failed on hidden inputs alone.
     is_hidden: bool = False
 
     @property
     def is_wrong(self) -> bool:
+        """True if the exercise was started and lost points."""
         return self.share < 1 and Kind.NOT_STARTED not in self.kinds
 
     @property
@@ -72,7 +73,7 @@ def try_statement(
 ) -> list[Report]:
     """Run one statement of a test. Return a report for each check in it, and for any other error.
 
-    They are hidden if the statement has a hidden line, or if its error came through one.
+    The reports are hidden if the statement has a hidden line, or if its error came through one.
     """
     checks: list[tuple[Any, list[Verdict]]] = []
     hidden = statement.touches(hidden_lines)
@@ -95,14 +96,15 @@ def try_statement(
 
 
 def ends_the_test(reports: Sequence[Report]) -> bool:
-    """After a failed check the next statement still runs, but not after any other error."""
+    """True if there was an error outside any check. A failed check does not end the test."""
     return any(report["check"] is None for report in reports)
 
 
 def outcome_of(exercise: str, reports: Sequence[Report]) -> Outcome:
-    """A property earns its weight if no report fails it. Hidden inputs and values are left out.
+    """Add up a test's reports. A property earns its weight if no report fails it.
 
-    A failed verdict with no name, such as a plain assertion's, costs everything.
+    A failed verdict with no name, such as a plain assertion's, costs everything. The diagnosis
+    leaves out hidden inputs and values.
     """
     seen: dict[tuple[str | None, str], Verdict] = {}
     failed: dict[tuple[str | None, str], Verdict] = {}

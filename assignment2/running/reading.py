@@ -1,6 +1,7 @@
-"""The one way to read a notebook: its cells run once, from top to bottom, as in Jupyter.
+"""The rules for running a notebook's statements, shared by grading and `load_answers`.
 
-An error, or running out of time, ends that cell, and the next cell runs.
+Cells run once, from top to bottom, as in Jupyter. An error or a time limit ends that cell, and the
+next cell runs.
 """
 
 from assignment2.notebook.script import Script
@@ -25,16 +26,21 @@ class RunProgress:
         self.faults: dict[Statement, Fault] = {}
 
     def ended_by(self, statement: Statement) -> Statement | None:
-        """The statement, at or above this one, at which its cell stopped."""
+        """Return the statement, at or above this one, at which its cell stopped, or None."""
         above = (s for s in self.faults if s.cell == statement.cell and s.index <= statement.index)
         return next((s for s in above if not s.provided and not statement.provided), None)
 
     def is_skipped(self, statement: Statement) -> bool:
-        """After a crash, one that raised an error runs again, for what it did before that."""
+        """True if this statement must not run, because its cell stopped at or above it.
+
+        After a crash, a statement that raised an error does run again, for the effects that it had
+        before the error.
+        """
         end = self.ended_by(statement)
         return end is not None and (end != statement or self.faults[end].is_left_out)
 
     def seconds_for(self, statement: Statement) -> float:
+        """Return a statement's time limit, in CPU seconds."""
         if not statement.is_own or isinstance(statement.node, IMPORT):
             return SETUP_SECONDS if statement.provided else max(self._needed_seconds, 30)
         if statement in self._needed or statement in self._tried:
@@ -42,6 +48,7 @@ class RunProgress:
         return min(self._other_seconds, max(self._spare, self._other_seconds / 10))
 
     def note(self, statement: Statement, fault: Fault | None, seconds: float) -> None:
+        """Record that a statement has run, how long it took, and any fault."""
         if statement.is_own and statement not in self._needed and statement not in self._tried:
             self._spare -= seconds
         self._tried.add(statement)
@@ -49,5 +56,5 @@ class RunProgress:
             self.faults[statement] = fault
 
     def cell_faults(self) -> dict[str, str]:
-        """The first fault in each cell."""
+        """Return the first fault in each cell, by the cell's name."""
         return {s.cell: fault.text for s, fault in reversed(self.faults.items())}

@@ -1,4 +1,7 @@
-"""The receipt: what passed at home, and with which versions. It is a witness, and earns nothing."""
+"""The receipt: which public tests passed on the student's own machine, with which versions.
+
+It earns no points. Grading uses it to flag a test that passed locally and fails for the grader.
+"""
 
 import ast
 import json
@@ -16,16 +19,21 @@ _FORMAT = 1
 
 
 def describe(versions: Any) -> str:
+    """Return a receipt's package versions as one short line."""
     pairs = versions.items() if isinstance(versions, dict) else ()
     return ", ".join(f"{name} {version}" for name, version in pairs)[:200]
 
 
 def _checks() -> str:
+    """Return a digest of the public checks' code."""
     return digest([path.read_bytes().split() for path in sorted(PACKAGE.glob("checks/*.py"))])
 
 
 def _inputs(script: Script, exercise: str) -> str:
-    """Of a public test, what it is given, and the student's code. Each Python gets the same."""
+    """Return a digest of a public test, the set-up that it uses, and the student's code.
+
+    It is made from the source text, so that every version of Python gets the same digest.
+    """
     test_step = script.test_steps(exercise)[0]
     given = reached([s for s in script.before(test_step) if s.provided], test_step.reads)
     texts = [ast.get_source_segment(s.source, s.node) for s in (*given, *test_step.statements)]
@@ -35,7 +43,10 @@ def _inputs(script: Script, exercise: str) -> str:
 def write_receipt(
     scripts: Mapping[str, Script], outcomes: Mapping[str, Mapping[str, Outcome]], handout: int = 0
 ) -> bytes:
-    """`outcomes` are by notebook, and then by exercise. `handout` is the edition's number."""
+    """Return the contents of receipt.json.
+
+    `outcomes` are by notebook, and then by exercise. `handout` is the handout version's number.
+    """
     tests = {
         exercise: {"passed": outcome.share == 1, "inputs": _inputs(scripts[name], exercise)}
         for name in outcomes
@@ -46,13 +57,15 @@ def write_receipt(
 
 
 def handout_in(receipt: bytes | None) -> int:
-    """0 if it does not say."""
+    """Return the number of the handout version that a receipt names, or 0 if it names none."""
     with suppress(ValueError, KeyError, TypeError, RecursionError, OverflowError):
         return max(0, int(json.loads(receipt or "")["handout"]))
     return 0
 
 
 class LocalPass(NamedTuple):
+    """Evidence that a public test passed on the student's own machine."""
+
     #: The versions that the receipt lists. None if the evidence is the notebook's saved output.
     versions: str | None
 

@@ -40,12 +40,13 @@ class Timing:
 
 
 class Budget:
-    """Seconds that several calls share. They also come out of the budget that this is `within`."""
+    """A time limit that several calls share. Their time also comes out of the budget `within`."""
 
     def __init__(self, kernel: Kernel, seconds: float, within: "Budget | None" = None) -> None:
         self.kernel, self.seconds, self.left, self._within = kernel, seconds, seconds, within
 
     def require_some(self) -> None:
+        """Raise Stopped if this budget, or the one that it is within, is used up."""
         if self._within and self._within.left <= 0:
             cause = f"the notebook used all of its {self._within.seconds:.0f} s"
             raise Stopped(Kind.OUT_OF_TIME, cause)
@@ -53,7 +54,7 @@ class Budget:
             raise Stopped(Kind.TIMEOUT, f"it ran for over {self.seconds:.0f} s")
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Call a method of the judge."""
+        """Call a method of the judge, and charge its time to this budget."""
         self.require_some()
         budgets, before = [self, *filter(None, [self._within])], self.kernel.clock.spent
         try:
@@ -67,7 +68,7 @@ class Budget:
             raise
 
 
-#: Runs a notebook's test, where the kernel now stands, within the test's budget.
+#: A function that runs a notebook's test, in the kernel's current state, within the test's budget.
 RunTest = Callable[[str, Cell, Budget], Outcome]
 
 
@@ -80,24 +81,30 @@ def in_the_kernel(statements: Sequence[Statement], budget: Budget) -> list[Repor
 
 
 def public_test(notebook: str, cell: Cell, budget: Budget) -> Outcome:
+    """Run the public part of a test in the kernel. This is the default `RunTest`."""
     return outcome_of(cell.exercise, in_the_kernel(statements_of("test", cell.public), budget))
 
 
 @dataclass
 class Findings:
+    """The outcome of each test in one notebook, with notes and review flags."""
+
     tests: dict[str, Outcome] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     review: list[ReviewFlag] = field(default_factory=list)
 
 
 def imports_of(submission: Submission, names: Sequence[str]) -> list[str]:
-    """What the course's set-up imports, in these notebooks and in those that they load."""
+    """Return the set-up's import statements in these notebooks, and in those that they load."""
     needed = (each for name in names for each in with_needed(name, submission.notebooks.get))
     return [*dict.fromkeys(code for name in needed for code in submission.scripts[name].imports)]
 
 
 class SubmissionRun:
-    """Puts the student's own files in the kernel's folder, and runs these notebooks in turn."""
+    """One run of a submission's notebooks.
+
+    Creating it writes their files to the kernel's folder.
+    """
 
     def __init__(
         self,
@@ -134,7 +141,7 @@ class SubmissionRun:
 
 
 class _NotebookRun:
-    """One notebook, from the top. After a hang or a crash, a new kernel replays what had worked."""
+    """One run of one notebook. After a hang or a crash, a new kernel replays what had worked."""
 
     def __init__(
         self, run: SubmissionRun, name: str, budget: Budget, scripts: dict[str, Script]
@@ -160,7 +167,7 @@ class _NotebookRun:
         self.reading.note(statement, fault, budget.seconds - budget.left)
 
     def _go_to(self, end: int) -> None:
-        """Run the steps before this one."""
+        """Run the script up to step number `end`, in a new kernel if the last one was lost."""
         Budget(self.kernel, 1, self.budget).require_some()
         while self._next < end or not self.kernel.is_ready:
             if self._next < 0 or not self.kernel.is_ready:
@@ -191,12 +198,16 @@ class _NotebookRun:
         return outcome
 
     def _outcomes(self, cells: dict[str, Cell]) -> dict[str, Outcome]:
-        """A test that the student has copied runs at each copy until it passes. The best counts."""
+        """Run the script and return each test's outcome.
+
+        A test that the student has copied runs at each copy until it passes, and the best try
+        counts.
+        """
         outcomes: dict[str, Outcome] = {}
         for place, step in enumerate(self.script.steps):
             if isinstance(step, ScriptTest) and (cell := cells.get(step.exercise)):
                 best = outcomes.get(step.exercise)
-                # Of a fixed answer, another try would be another guess.
+                # For a fixed answer (tagged `form`), another try would be a second guess.
                 is_given = best and best.passes_in_public and "form" in cell.tags
                 is_costly = best and Kind.TIMEOUT in best.kinds and "slow" in cell.tags
                 if not best or not (best.share == 1 or is_given or is_costly):
@@ -208,7 +219,7 @@ class _NotebookRun:
         return outcomes
 
     def _review_flags(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
-        """Why a test may have failed here, and yet passed on the student's own machine."""
+        """Yield a flag for each reason why a test that failed here may have passed locally."""
         test_step = self.script.test_steps(exercise)[-1]
         behind = reached(self.script.own, test_step.reads)
         above = [s for s in self.script.before(test_step) if not is_stub(s.node)]
@@ -233,6 +244,7 @@ class _NotebookRun:
                 yield flag("statement-left-out", exercise=exercise, place=s.cell, error=error)
 
     def findings(self, only: str | None) -> Findings:
+        """Run the notebook with all its tests, or `only` one exercise's, and return the results."""
         tests = self.submission.notebooks[self.name].having(Role.TEST)
         cells = {cell.exercise: cell for cell in tests if only in (None, cell.exercise)}
         outcomes, found = self._outcomes(cells), Findings()
@@ -254,6 +266,6 @@ class _NotebookRun:
         return replace(found, notes=[*dict.fromkeys(found.notes)])
 
     def script_that_ends(self) -> Script:
-        """The script without what hung or crashed, for later notebooks to load."""
+        """Return the script without what hung or crashed, for later notebooks to load."""
         kept = [s for s in self.script.before() if not self.reading.is_skipped(s)]
         return replace(self.script, steps=list(kept))

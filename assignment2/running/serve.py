@@ -42,7 +42,7 @@ def _prepare(imports: list[str]) -> tuple[IO[bytes], IO[bytes]]:
     sys.stdout, sys.dont_write_bytecode = Printed(), True
     shell()
     for source in imports:
-        with suppress(Exception):  # it will fail again in the notebook, aloud
+        with suppress(Exception):  # it will fail again in the notebook, and be reported there
             exec(source, {})
     # A generator made without a seed draws one from `random`, so that reruns agree.
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
@@ -53,10 +53,11 @@ def _prepare(imports: list[str]) -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _be_the_kernel(reader: IO[bytes], writer: IO[bytes]) -> NoReturn:
+    """Answer the judge's calls until the connection ends, and then exit."""
     kill = os.kill
 
     def kill_or_exit(pid: int, number: int) -> None:
-        """The grader blames the machine for a kernel that is killed, unless the code did it."""
+        """Exit if the code kills its own process, or the grader would blame the machine."""
         if pid == os.getpid() and number in (9, signal.SIGTERM):
             os._exit(1)
         kill(pid, number)
@@ -77,7 +78,7 @@ def _reply(replies: IO[bytes], token: str | None, result: Any, exit_code: int | 
 def _be_the_judge(
     requests: IO[bytes], replies: IO[bytes], wire: JudgeWire, wait: Callable[[], int]
 ) -> NoReturn:
-    """`wait` gives the exit code of a kernel that has ended."""
+    """Answer the grader's requests for ever. `wait` returns the exit code of an ended kernel."""
     judge, lines, has_begun = Judge(wire), queue.SimpleQueue[bytes](), False
 
     def listen() -> None:
@@ -112,7 +113,11 @@ def _fork_the_kernel(requests: IO[bytes], replies: IO[bytes]) -> tuple[JudgeWire
 
 
 def serve(role: str, *imports: str) -> None:
-    """`role` is "forks", or else "judge", which starts this program again as its "kernel"."""
+    """Run this process in the given `role`, having first run the `imports`.
+
+    "forks" forks a new judge, with its kernel, whenever the last judge ends. "judge" is for systems
+    that cannot fork: it starts this program again in the role "kernel".
+    """
     if role == "judge":
         _prctl(_DUMPABLE, 0)
         command: Any = [sys.executable, *sys.orig_argv[1 : -len(imports) - 1], "kernel", *imports]

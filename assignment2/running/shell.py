@@ -1,4 +1,4 @@
-"""IPython, for the magics in a student's cells."""
+"""An IPython shell, to run the magics in a student's cells."""
 
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _PYPLOT = "matplotlib.pyplot"
 
 
 class _Unattended(InteractiveShell):
-    """Nobody is watching, so there is no terminal, no picture and no debugger."""
+    """A shell with no terminal, pictures or debugger, since nobody is watching."""
 
     system = InteractiveShell.system_raw
 
@@ -26,7 +26,7 @@ class _Unattended(InteractiveShell):
 
 
 def shell(module: ModuleType | None = None) -> InteractiveShell:
-    """This process's shell. If there is none, one is made, around `module` or a new __main__."""
+    """Return this process's shell. If there is none, make one around `module` or a new __main__."""
     if InteractiveShell.initialized():
         return InteractiveShell.instance()
     config = Config(HistoryManager={"enabled": False})
@@ -35,7 +35,7 @@ def shell(module: ModuleType | None = None) -> InteractiveShell:
 
 @contextmanager
 def borrowing_the_shell(module: ModuleType) -> Iterator[None]:
-    """Let magics work on another notebook's names, and show none of its pictures."""
+    """Make magics use another notebook's `module`, and hide that notebook's output and pictures."""
     ipython = shell(ModuleType("answers"))
     before = ipython.user_module, ipython.user_ns
     figures = set(_figures())

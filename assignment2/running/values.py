@@ -27,6 +27,8 @@ _COLUMNS = attrgetter(*(column.name for column in fields(Sentence)))
 
 
 class _ValueType(NamedTuple):
+    """How to split a value of one type into parts that can be sent, and how to rebuild it."""
+
     take_apart: Callable[[Any], Sequence[Any]]
     put_together: Callable[[list[Any]], Any]
     #: Makes the first value like the second, in place. None if values of this kind never change.
@@ -72,6 +74,7 @@ def _update_tensor(old: Any, new: Any) -> None:
 
 
 def _usual(rng: np.random.Generator) -> np.random.PCG64:
+    """Return a generator's PCG64, and refuse any other kind of generator."""
     if not isinstance(rng.bit_generator, np.random.PCG64):
         raise TypeError("only a generator from np.random.default_rng can be passed")
     return rng.bit_generator
@@ -139,21 +142,24 @@ def _name_of(cls: type) -> str | None:
 
 
 def as_listed_type(value: Any) -> Any:
-    """Return a number, a string or a tuple of some other class as the plain one."""
+    """Convert a number, string, tuple or bytes of some other class to the plain built-in one."""
     plain: dict[type, Callable[[Any], Any]] = {Integral: int, Rational: Fraction, Real: float}
     plain |= {str: str.__str__, tuple: tuple, bytes: bytes}
     return next((make(value) for cls, make in plain.items() if isinstance(value, cls)), value)
 
 
 def _are_rows(items: Sequence[Any], row: type) -> bool:
-    """Whether these are all flat rows. A Configuration is mostly such, so they get a quick way."""
+    """True if every item is a `row` of plain values.
+
+    A Configuration is mostly such rows, so they get a fast path.
+    """
     return set(map(type, items)) == {row} and _PLAIN.issuperset(map(type, chain(*items)))
 
 
 class Values:
-    """Encodes and decodes for one side. A JSON list is a tuple, and other kinds are named.
+    """One side's encoder and decoder. A tuple travels as a JSON list, and other types by name.
 
-    `sign` is 1 on one side and -1 on the other, so that they never give out the same number.
+    `sign` is 1 on one side and -1 on the other, so that they never give two values the same number.
     """
 
     def __init__(self, sign: int) -> None:
@@ -162,14 +168,16 @@ class Values:
         self._numbers: dict[int, int] = {}
 
     def forget_shared(self) -> None:
+        """Forget which values have crossed, at the end of a call."""
         self._shared.clear()
         self._numbers.clear()
 
     def kind_of(self, value: Any) -> str | None:
-        """The name of the kind that a value travels as, if it travels."""
+        """Return the key in `_KINDS` that a value travels as, or None if there is none."""
         return _name_of(type(value))
 
     def encode_other(self, value: Any) -> Any:
+        """Encode a value whose type is not in `_KINDS`."""
         raise NotImplementedError
 
     def decode_other(self, number: int, parts: Any) -> Any:
@@ -219,5 +227,5 @@ class Values:
 
 
 def nearest_kind(value: Any) -> str | None:
-    """The kind of a value's nearest listed class, so that a defaultdict travels as a dict."""
+    """Return the kind of a value's nearest listed base class: "dict" for a defaultdict."""
     return next(filter(None, map(_name_of, type(value).__mro__)), None)

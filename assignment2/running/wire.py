@@ -23,7 +23,7 @@ from assignment2.running.values import Values, as_listed_type, nearest_kind
 _LARGEST_MB, _MOST_PRINTED = 200, 2**16
 _SIZES = struct.Struct("QQ")
 _CALL = "_operator:call"
-#: What can be done with a Remote. Comparing is not among them, since that would be a verdict.
+#: The operations that a Remote supports. Comparison is not one, or the kernel could decide a test.
 _SPECIAL = {"__call__": operator.call, "__getitem__": operator.getitem, "__iter__": iter}
 _SPECIAL |= {"__len__": len, "__next__": next}
 _ERRORS: dict[str, Any] = {
@@ -34,11 +34,11 @@ _ERRORS: dict[str, Any] = {
 
 
 class ConnectionLost(BaseException):
-    """The other side has gone, or has sent nonsense. It is no Exception, so no check catches it."""
+    """The other side has gone, or sent nonsense. It is not an Exception, so no check catches it."""
 
 
 class Remote:
-    """Stands for an object on the other side."""
+    """A proxy for an object on the other side."""
 
     __slots__ = ("_wire", "_node", "__name__")
 
@@ -70,6 +70,7 @@ def _error_fields(error: BaseException) -> list[Any]:
 
 
 def _error_like(name: str, base: str, text: str) -> Any:
+    """Return an exception that has the other side's class name and text, and a built-in base."""
     cls: Any = type(name, (_ERRORS[base],), {"__str__": lambda _: str(text)})
     return cls.__new__(cls, text)
 
@@ -79,7 +80,7 @@ class Wire(Values):
 
     #: Whether the public attributes and methods of the other side's objects can be used.
     allows_attributes = False
-    #: While it is set, the other side's own words are dropped: they could quote a hidden input.
+    #: While True, text from the other side is dropped, because it could quote a hidden input.
     is_hidden = False
 
     def __init__(self, reader: IO[bytes], writer: IO[bytes], sign: int) -> None:
@@ -115,7 +116,7 @@ class Wire(Values):
         return list(json.loads(text, object_hook=hook if b'"raw"' in text else None))
 
     def lend(self, value: Any, name: str, special: list[str]) -> Any:
-        """The sign of the number says whose object it is."""
+        """Keep a value here, and encode a reference to it. The number's sign says whose it is."""
         if isinstance(value, Remote):
             return value._node
         self.lent[id(value)] = value
@@ -132,10 +133,11 @@ class Wire(Values):
         raise NotImplementedError
 
     def rebuild_error(self, function: str, fields: Any) -> BaseException:
+        """Return the exception to raise here for an error on the other side."""
         raise NotImplementedError
 
     def _answer(self, function: str, nodes: Any) -> None:
-        """The arguments go back too, if the call has changed them."""
+        """Carry out one call and send the reply, with the arguments if the call changed them."""
         given = self.decode(nodes)
         outcome, printed = self.perform(function, given[0], dict(given[1]))
         afterwards = self.encode(given)
@@ -171,19 +173,22 @@ class Wire(Values):
 
 
 class JudgeWire(Wire):
-    """The judge's end."""
+    """The judge's end of the connection."""
 
     def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
         super().__init__(reader, writer, 1)
         self._mistakes: dict[int, Mistake] = {}
 
     def kind_of(self, value: Any) -> str | None:
-        """No gradient would find its way back to a tensor, so one that needs it is refused."""
+        """Return the kind that a value travels as, or None.
+
+        A tensor that needs a gradient may not travel, because no gradient would come back to it.
+        """
         kind = super().kind_of(value)
         return None if kind == "tensor" and value.requires_grad else kind
 
     def encode_other(self, value: Any) -> Any:
-        """Anything that would not be the same in the kernel is refused, rather than changed."""
+        """Lend a function. Refuse any other value, since it would not be the same in the kernel."""
         is_function = callable(value) and not isinstance(value, type)
         if not isinstance(value, Remote) and (not is_function or hasattr(value, "parameters")):
             raise TypeError(f"the judge cannot pass this {type(value).__name__} to an answer")
@@ -217,7 +222,10 @@ class JudgeWire(Wire):
 
 
 class Printed(io.StringIO):
-    """Keeps the start of what is written, and the last line that any instance was given."""
+    """A stream that keeps only the start of its text.
+
+    `last` is the latest write to any instance.
+    """
 
     last = ""
 
@@ -228,7 +236,7 @@ class Printed(io.StringIO):
 
 
 class KernelWire(Wire):
-    """The kernel's end. A check's count of lines is paused while this code runs, to save time."""
+    """The kernel's end. It pauses a check's line counting during its own work, to save time."""
 
     def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
         super().__init__(reader, writer, -1)
@@ -274,6 +282,7 @@ class KernelWire(Wire):
             sys.settrace(tracer)
 
     def serve(self) -> None:
+        """Answer the judge's calls until the connection ends."""
         while True:
             self._answer(*self._receive()[1:])
             self.forget_shared()
