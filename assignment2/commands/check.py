@@ -22,7 +22,7 @@ from assignment2.running.kernel import CannotRun, Kernel
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import Budget, Findings, SubmissionRun, Timing, public_test
 
-#: The limits at home are this many times the course's, because laptops vary more than servers.
+#: Local time limits are this many times the course's, because laptops vary more than servers.
 _SLOWER = 2
 
 
@@ -39,16 +39,18 @@ class _State(StrEnum):
 class _Row(NamedTuple):
     state: _State
     points: float
-    #: None if a check cannot tell.
+    #: None if the points are only known after grading.
     earned: float | None = None
     is_written: bool = False
 
 
 @dataclass(frozen=True)
 class Checked:
+    """What `check` found."""
+
     #: By notebook, and then by exercise.
     outcomes: dict[str, dict[str, Outcome]]
-    #: Nothing fails, is missing or is in doubt. A bonus exercise need not be started.
+    #: True if nothing fails, is missing or has a review flag. A bonus exercise need not be started.
     is_ready: bool
 
 
@@ -77,7 +79,7 @@ def _to_run(student_folder: StudentFolder) -> list[str]:
 
 
 def _run(student_folder: StudentFolder) -> dict[str, Findings]:
-    """In a folder that holds what the zip would, and no more."""
+    """Run the notebooks in a temporary folder that holds only what the zip would."""
     limits, findings = student_folder.released.limits, {}
     timing = Timing(_SLOWER * limits["test_seconds"], _SLOWER * limits["training_seconds"])
 
@@ -109,7 +111,7 @@ def _run(student_folder: StudentFolder) -> dict[str, Findings]:
 
 
 def _warnings(student_folder: StudentFolder, findings: dict[str, Findings]) -> Iterator[str]:
-    """All that the grader would note, but only about the notebooks that are being checked."""
+    """Yield the grader's notes on the notebooks being checked, and warnings about their imports."""
     submission = student_folder.submission
     for text, name in (
         note for note in submission.notes if note.notebook in ("", *student_folder.names)
@@ -126,7 +128,7 @@ def _warnings(student_folder: StudentFolder, findings: dict[str, Findings]) -> I
 
 
 def _print_points(student_folder: StudentFolder, findings: dict[str, Findings]) -> bool:
-    """Return whether every exercise is started and passes."""
+    """Print the table of points. Return True if all required code is started and none fails."""
     numbers = (Column(title, justify="right") for title in ("passing", "of"))
     table = Table("notebook", "exercise", "result", *numbers, box=None)
     parts: dict[str, list[_Row]] = {"Total": [], "Bonus": []}
@@ -163,6 +165,7 @@ def _print_points(student_folder: StudentFolder, findings: dict[str, Findings]) 
 
 
 def check(student_folder: StudentFolder) -> Checked:
+    """Run the public tests, and print the failures, notes, review flags and points."""
     try:
         findings = _run(student_folder)
     except CannotRun as error:
@@ -182,5 +185,5 @@ def check(student_folder: StudentFolder) -> Checked:
 
 
 def check_notebooks(paths: Sequence[Path]) -> bool:
-    """Whether these notebooks are ready to hand in; with no paths, the whole assignment."""
+    """Check these notebooks, or with no paths all of them. Return True if they are ready."""
     return check(read_student_folder(paths)).is_ready

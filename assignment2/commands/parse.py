@@ -24,7 +24,7 @@ _CONLLU = re.compile(r"(\s*#.*\n)*\s*\d+([-.]\d+)?(\t| .* _ +_)")
 
 
 def _constants() -> dict[str, Any]:
-    """TREEBANK and ENCODER, as the course set them."""
+    """Return the constants that the course set, such as TREEBANK and ENCODER."""
     if not (notebook := read_released(Path()).source_notebooks.get(_NOTEBOOK)):
         raise BadInput(f"this needs {_NOTEBOOK}.ipynb, which your course's handout does not have")
     constants: dict[str, Any] = {}
@@ -33,6 +33,7 @@ def _constants() -> dict[str, Any]:
 
 
 def get_encoder(source: Path | None) -> None:
+    """Download the course's encoder, or take it from `source`, and check that it loads."""
     name = _constants()["ENCODER"]
     if source:
         take_encoder(name, source)
@@ -57,6 +58,7 @@ def _own_parser(treebank: str, encoder: Encoder) -> TextParser:
 
 
 def parse_file(file: Path | None) -> None:
+    """Parse text or CoNLL-U, from a file or standard input, and print the trees as CoNLL-U."""
     where = file or "standard input"
     text = read_text(file) if file else decode(sys.stdin.buffer.read(), where)
     if not text.strip():

@@ -43,10 +43,12 @@ _DOCUMENT = re.compile(r"\.(pdf|docx?|odt|jpe?g|png|heic|webp|tiff?)$", re.I)
 
 @dataclass(frozen=True)
 class StudentFolder:
+    """A student's folder, read as the submission that it would make."""
+
     released: ReleasedCourse
     #: What goes in the zip.
     handed: HandedIn
-    #: What the grader will make of that. Its `files` and notes use the names on the disk.
+    #: The zip as the grader will read it. Its `files` and notes use the names on the disk.
     submission: Submission
     #: The notebooks to check, and for those that are here, the folder that each is in.
     names: list[str]
@@ -54,7 +56,10 @@ class StudentFolder:
 
 
 def find_notebooks(folder: Path) -> list[Path]:
-    """The notebooks in a folder and, if none is numbered, as in a checkout, one level down."""
+    """Return the notebooks in a folder.
+
+    If none is numbered, as in a checkout, look one level down too.
+    """
     found = [path for path in folder.glob("[!.]*") if NOTEBOOK.search(path.name)]
     if not any(path.name[0].isdigit() for path in found):
         found += folder.glob("[!.]*/[0-9]*.ipynb")
@@ -88,7 +93,7 @@ def _readable(files: dict[str, bytes]) -> dict[str, Notebook]:
 
 
 def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
-    """The chosen notebooks, and those around them, which they may load."""
+    """Read the chosen notebooks, and those around them, which they may load."""
     folders = [*(path.parent for path in chosen), locate("4_parser.ipynb", chosen[0].parent).parent]
     around = [path for folder in folders for path in sorted(folder.glob("[!.]*.ipynb"))]
     return _read(list({path.resolve(): path for path in [*around, *chosen]}.values()))
@@ -97,6 +102,7 @@ def _with_the_rest(chosen: Sequence[Path]) -> dict[str, bytes]:
 def _courses_files(
     released: ReleasedCourse, folder: Path, submission: Submission
 ) -> dict[str, bytes]:
+    """Read the files that the course added to the handout, and note any changed or missing."""
     files = {}
     for name, expected in released.files.items():
         if (folder / name).is_file():
@@ -110,7 +116,11 @@ def _courses_files(
 def _to_hand_in(
     submission: Submission, notebooks: dict[str, bytes], released: ReleasedCourse
 ) -> HandedIn:
-    """The notebooks under the course's names, those in doubt, scans, and the files in use."""
+    """Choose what goes in the zip.
+
+    That is the notebooks under the course's names, any copies that a TA must review, scans, and the
+    files that the student's work uses.
+    """
     most = released.limits["submission_mb"] / 3  # for scans and large files
     room = most * 2**20
     handed = HandedIn({f"{name}.ipynb": notebooks[file] for name, file in submission.files.items()})
@@ -155,14 +165,17 @@ def _to_hand_in(
 def _released_for(
     folder: Path, notebooks: dict[str, Notebook]
 ) -> tuple[ReleasedCourse, Sequence[HandoutVersion]]:
-    """With no list of handouts, the notebooks themselves are the only one known."""
+    """Return the released course and its handout versions.
+
+    If it lists none, the student's notebooks are taken as the only version.
+    """
     by_stem = {PurePosixPath(file).stem: notebook for file, notebook in notebooks.items()}
     released = adapt(read_released(folder), by_stem)
     return released, released.handout_versions or [HandoutVersion(1, cells_of(by_stem))]
 
 
 def name_in_this_folder() -> tuple[str, str, bool]:
-    """The name that grading would find here, the notebook for it, and whether none is needed."""
+    """Return the name that grading would find here, its notebook, and whether it is optional."""
     files = _read(find_notebooks(Path()))
     notebooks = _readable(files)
     released, handout_versions = _released_for(Path(), notebooks)
@@ -173,7 +186,7 @@ def name_in_this_folder() -> tuple[str, str, bool]:
 
 
 def read_student_folder(chosen: Sequence[Path] = ()) -> StudentFolder:
-    """The `chosen` notebooks, or the whole assignment in this folder."""
+    """Read the `chosen` notebooks, or the whole assignment in the current folder."""
     files = _with_the_rest(chosen) if chosen else _read(find_notebooks(Path()))
     notebooks, folder = _readable(files), Path(next(iter(files))).parent
     released, handout_versions = _released_for(folder, notebooks)
@@ -212,7 +225,7 @@ def read_student_folder(chosen: Sequence[Path] = ()) -> StudentFolder:
 
 
 def without_large_outputs(content: bytes, largest: int) -> bytes:
-    """A notebook without the outputs of any cell that has more bytes of them than this."""
+    """Return a notebook with the outputs cleared in each cell that has over `largest` bytes."""
     try:
         notebook = json.loads(content)
         large = [c for c in notebook["cells"] if len(json.dumps(c.get("outputs", ""))) > largest]

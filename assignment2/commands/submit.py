@@ -18,7 +18,10 @@ _MB = 2**20
 
 
 def _that_fit(student_folder: StudentFolder) -> dict[str, bytes]:
-    """The grader counts a zip and then its contents, so those get under half of the limit."""
+    """Return the files for the zip, dropping large outputs if that is needed to fit the limit.
+
+    The grader counts both a zip and its contents, so the files must total under half of the limit.
+    """
     limit = student_folder.released.limits["submission_mb"]
     for largest in (None, _MB, _MB // 10, 1000):
         notebooks = student_folder.handed.notebooks
@@ -52,7 +55,10 @@ def _write(out: Path, files: Mapping[str, bytes]) -> None:
 
 
 def submit(out: Path) -> bool:
-    """Return whether the work is ready. The zip is written first, in case the check never ends."""
+    """Write the zip, check the work, and add the receipt. Return True if the work is ready.
+
+    The zip is written first, in case the check never ends.
+    """
     if out.is_file() and out.suffix.lower() != ".zip" and not zipfile.is_zipfile(out):
         raise BadInput(f"{out} is not a zip, and was left as it is. Give another --out.")
     try:

@@ -1,4 +1,4 @@
-"""`assignment2 update`: taking a corrected handout into a folder that is already in use."""
+"""`assignment2 update`: merging a corrected handout into a folder that is already in use."""
 
 import os
 import shutil
@@ -20,7 +20,10 @@ _LARGEST_MB = 500
 
 
 def _read_handout(path: Path) -> dict[str, bytes]:
-    """Its files, from the folder that has the notebooks. A browser may have unzipped it."""
+    """Read a handout's files, by their path from the folder that has the notebooks.
+
+    `path` is a zip or a folder, since a browser may have unzipped it.
+    """
     try:
         if path.is_dir():
             root: Path | zipfile.Path = path
@@ -48,7 +51,7 @@ def _read_handout(path: Path) -> dict[str, bytes]:
 
 
 def _known_versions(new: ReleasedCourse, source: Path) -> list[HandoutVersion]:
-    """The one that this folder has now, and then the course's."""
+    """Return this folder's handout version, then the course's. Refuse an older handout."""
     try:
         here = parse_released(Path(FILE).read_bytes(), FILE)
     except (OSError, BadInput):  # a missing or damaged one is about to be replaced
@@ -71,7 +74,7 @@ def _notebooks(
     handout_versions: list[HandoutVersion],
     said: list[str],
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file that is one of the assignment's notebooks, as it should now be."""
+    """Yield the file name and updated contents of each notebook, and add messages to `said`."""
     files = {p.name: p.read_bytes() for p in Path().glob("[!.]*") if NOTEBOOK.search(p.name)}
     graded = assemble(new.source_notebooks, HandedIn(files), new.retired).files
     if not graded:
@@ -80,7 +83,7 @@ def _notebooks(
     for name in new.source_notebooks:
         corrected = handout[f"{name}.ipynb"]
         copies = files.keys() & {f"{name}.ipynb", graded.get(name, "")}
-        # A notebook that has answers from two of them is rewritten as neither.
+        # A file that holds the answers of two notebooks is not rewritten as either.
         copies -= {f for other, f in graded.items() if other != name and f != f"{name}.ipynb"}
         if not copies:
             said.append(f"{name}.ipynb is new.")
@@ -101,6 +104,7 @@ def _differs(path: Path, content: bytes) -> bool:
 
 
 def _back_up(names: list[str]) -> Path:
+    """Copy these files to a new folder under backups/, and return that folder."""
     stem = f"{BACKUP}{datetime.now():%Y-%m-%d}"
     backup = next(p for n in count(1) if not (p := Path("backups", f"{stem}-{n}")).exists())
     for name in names:
@@ -110,7 +114,10 @@ def _back_up(names: list[str]) -> Path:
 
 
 def _put_in_place(files: Mapping[str, bytes], stale: list[str]) -> None:
-    """All are written before any is renamed, so a full disk changes nothing."""
+    """Write these files, and delete the `stale` ones.
+
+    All are written before any is renamed, so a full disk changes nothing.
+    """
     staged = {Path(name).with_name(f".{Path(name).name}.partial"): name for name in files}
     try:
         for partial, name in staged.items():
@@ -126,7 +133,7 @@ def _put_in_place(files: Mapping[str, bytes], stale: list[str]) -> None:
 
 
 def _must_install(handout: Mapping[str, bytes]) -> bool:
-    """Whether this command runs from an installed copy that is not the new handout's."""
+    """True if this command runs from an installed package that differs from the new handout's."""
     if Path("assignment2").resolve() == PACKAGE:
         return False
     package = (name for name in handout if name.startswith("assignment2/"))
@@ -134,7 +141,10 @@ def _must_install(handout: Mapping[str, bytes]) -> bool:
 
 
 def update(source: Path) -> list[str]:
-    """Update this folder, and return what there is to say. Nothing changes before the backup."""
+    """Update this folder from a handout, and return the lines to print.
+
+    Nothing is changed until the old files are backed up.
+    """
     handout = _read_handout(source)
     new, said = parse_released(handout[FILE], f"{source}, {FILE}"), list[str]()
     for name in (name for name in new.source_notebooks if f"{name}.ipynb" not in handout):
