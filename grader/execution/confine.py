@@ -21,9 +21,9 @@ from pyseccomp import ERRNO, MASKED_EQ, NE, Arg
 
 _READ = AccessFS.READ_FILE | AccessFS.EXECUTE
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom")
-#: Libraries ask these about the machine. The rest of /proc shows other processes.
+#: Libraries read these to learn about the machine. The rest of /proc shows other processes.
 _FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu")
-#: The network, other processes, and what Landlock does not cover.
+#: System calls to refuse: the network, other processes, and what Landlock does not cover.
 _REFUSED = """
 socket connect bind io_uring_setup ptrace process_vm_readv process_vm_writev process_madvise
 pidfd_getfd migrate_pages move_pages setpriority ioprio_set perf_event_open bpf unshare setns
@@ -33,7 +33,7 @@ lsetxattr fsetxattr removexattr lremovexattr fremovexattr
 """.split()  # noqa: SIM905
 #: These succeed and do nothing. IPython needs chmod, and no process may leave the run's group.
 _IGNORED = "chmod fchmod fchmodat utime utimes utimensat futimesat setsid setpgid".split()  # noqa: SIM905
-#: By number, which is the same on every processor, since an older libseccomp lacks their names.
+#: An older libseccomp lacks these calls' names. Their numbers are the same on every processor.
 _FCHMODAT2, _SETXATTRAT, _REMOVEXATTRAT, _FILE_SETATTR = 452, 463, 466, 469
 _ON_A_PROCESS = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
 _SIGNALS = "tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
@@ -42,7 +42,10 @@ _SET_OWNER = [("fcntl", 8), ("fcntl", 15), ("ioctl", 0x8901), ("ioctl", 0x8902)]
 
 
 def _around(path: Path, hidden: list[Path]) -> Iterator[Path]:
-    """Landlock cannot deny anything below an allowed folder, so this lists the other parts."""
+    """Yield paths that cover all of `path` except the `hidden` folders.
+
+    Landlock cannot deny anything below an allowed folder, so the other parts are allowed singly.
+    """
     if any(path in secret.parents for secret in hidden):
         for part in (part for part in path.iterdir() if not part.is_symlink()):
             yield from _around(part, hidden)
@@ -66,7 +69,7 @@ def _restrict_files(readable: list[str], hidden: list[str], writable: list[str])
 
 
 def _restrict_calls(landlock_version: int | None) -> None:
-    """An older Landlock covers less, so seccomp makes up for it."""
+    """Load the seccomp filter. It refuses more with an older Landlock, which covers less."""
     calls, refuse = pyseccomp.SyscallFilter(pyseccomp.ALLOW), ERRNO(errno.EACCES)
     for name in (*_REFUSED, _SETXATTRAT, _REMOVEXATTRAT, _FILE_SETATTR):
         calls.add_rule(refuse, name)
@@ -93,7 +96,7 @@ def _restrict_calls(landlock_version: int | None) -> None:
 
 
 def _drop_capabilities() -> None:
-    """Root gives up its special powers. Seccomp has already stopped it from regaining any."""
+    """Give up root's capabilities. Seccomp has already stopped the process from regaining any."""
     version_3, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
     if ctypes.CDLL(None).capset(version_3, nothing):
         raise OSError("capset failed")

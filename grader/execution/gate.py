@@ -1,4 +1,4 @@
-"""The gate and the challenge, decided outside the kernel from the trees that their cells wrote."""
+"""Scoring the gate and the challenge, outside the kernel, from the trees that their cells wrote."""
 
 import os
 from collections.abc import Sequence
@@ -23,11 +23,16 @@ _SUSPICIOUS_GAP = 3.0
 
 
 def predictions(folder: Path, split: str) -> Path:
+    """Return the path to which a notebook writes its predicted trees for a split."""
     return folder / f"{split}.predicted.conllu"
 
 
 def _trees(gold: Path, predicted: Path) -> tuple[list[Sentence], list[Sentence]] | None:
-    """The file is first linked to where the kernel cannot swap it for a link to the gold trees."""
+    """Return the gold and the predicted trees, or None if the predictions cannot be read.
+
+    The file is first hard-linked outside the kernel's folder, so that the kernel cannot swap it for
+    a link to the gold trees.
+    """
     with TemporaryDirectory(dir=predicted.parents[1]) as folder, suppress(*_NO_TREES):
         os.link(predicted, ours := Path(folder, predicted.name), follow_symlinks=False)
         if not ours.is_symlink() and ours.is_file():
@@ -43,7 +48,10 @@ def _if_trained_on_dev(code: str, dev: float, test: float) -> list[ReviewFlag]:
 def judge_gate(
     outcome: Outcome, gold: dict[str, Path], folder: Path, gate: float, result: NotebookResult
 ) -> Outcome:
-    """All or nothing. The scores, and anything for a TA, go into `result`."""
+    """Return the gate's outcome: full points if its test passed and dev UAS reaches `gate`, or 0.
+
+    The scores and any review flags go into `result`.
+    """
     trees = [_trees(gold[split], predictions(folder, split)) for split in ("dev", "test")]
     dev, test = (attachment_scores(*pair).uas if pair else None for pair in trees)
     result.dev_uas, result.test_uas = dev, test
@@ -71,7 +79,10 @@ def judge_challenge(
     bands: Sequence[float],
     result: NotebookResult,
 ) -> Outcome:
-    """An equal share for each band that the test UAS reaches, which goes into `result`."""
+    """Return the challenge's outcome: an equal share for each band that the test UAS reaches.
+
+    The UAS and any review flags go into `result`.
+    """
     if outcome.share < 1:
         return replace(outcome, share=0)
     dev, test = (_trees(gold[s], predictions(folder, f"challenge_{s}")) for s in ("dev", "test"))

@@ -1,4 +1,4 @@
-"""Running one test at grading: in the judge, and where it must be, in the kernel too."""
+"""Running one test at grading: in the judge, and in the kernel too for parts that need it."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ def timing(assignment: Assignment) -> Timing:
 def model_work(
     assignment: Assignment, work: Mapping[str, RebuiltNotebook] | None = None
 ) -> Submission:
-    """The model answers as a submission. Any notebook in `work` takes the place of theirs."""
+    """Return the model answers as a submission. A notebook in `work` replaces the model's."""
     source_notebooks = assignment.source_notebooks.items()
     work = {
         name: (work or {}).get(name) or rebuild(each, solved(each))
@@ -47,7 +47,7 @@ def model_work(
 
 
 def _claimed(exercise: str, statements: Sequence[Statement], budget: Budget) -> Outcome:
-    """What the kernel says that these statements earn."""
+    """Run statements in the kernel, and return the outcome that it reports, which is untrusted."""
     try:
         outcome = outcome_of(exercise, in_the_kernel(statements, budget))
         if 0 <= outcome.share <= 1:
@@ -58,16 +58,18 @@ def _claimed(exercise: str, statements: Sequence[Statement], budget: Budget) -> 
 
 
 class Judging:
-    """Runs the tests of one submission, and keeps the figures that come of those which train."""
+    """Runs the tests of one submission, and keeps the figures from the tests that train."""
 
     def __init__(self, space: Workspace, assignment: Assignment, placements: Placements) -> None:
         self.space, self.assignment, self.placements = space, assignment, placements
-        #: By exercise and share, since a test that was copied may run more than once.
+        #: Figures and review flags, by exercise and share, since a copied test may run more than
+        #: once.
         self.findings: dict[tuple[str, float], NotebookResult] = {}
 
     def in_the_judge(
         self, test: SourceTest, placement: Placement, budget: Budget
     ) -> Iterator[tuple[Statement, list[Report]]]:
+        """Run the judge's statements of a test, and yield each one with its reports."""
         if not (statements := test.for_the_judge(placement)):
             return
         if test.is_custom and not test.trains and self.assignment.treebank:
@@ -83,7 +85,7 @@ class Judging:
             yield statement, budget.call("test", seeded, test.hidden_lines, names, folder)
 
     def _outcome(self, test: SourceTest, budget: Budget, found: NotebookResult) -> Outcome:
-        """What the kernel claims can only lower what the judge finds."""
+        """Run a test in the kernel and the judge. The kernel's claim can only lower the score."""
         exercise, reports = test.cell.exercise, list[Report]()
         placement = self.placements.get(exercise, Placement())
         claimed = _claimed(exercise, test.for_the_kernel(placement), budget)
@@ -105,7 +107,7 @@ class Judging:
         return outcome
 
     def _trained(self, test: SourceTest, budget: Budget, found: NotebookResult) -> Outcome:
-        """The gate and the challenge are scored from the trees that they write."""
+        """Run a test that trains. The gate and the challenge are scored from their trees."""
         space, settings, tags = self.space, self.assignment.settings, test.cell.tags
         folder = space.kernel.folder
         if not is_scored_by_trees(test.cell):
@@ -133,6 +135,7 @@ class Judging:
 
 
 def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTest]) -> Placements:
+    """Run these tests on the model answers, and return the placement that each one needs."""
     placements, any_trains = dict[str, Placement](), any(test.trains for test in tests.values())
 
     def place(notebook: str, cell: Cell, budget: Budget) -> Outcome:
@@ -165,6 +168,7 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
 
 
 def source_tests(assignment: Assignment) -> dict[str, SourceTest]:
+    """Return every test in the source notebooks, by exercise."""
     source_notebooks = assignment.source_notebooks.values()
     return {
         cell.exercise: SourceTest(each, cell)
@@ -174,7 +178,10 @@ def source_tests(assignment: Assignment) -> dict[str, SourceTest]:
 
 
 def placements_for(assignment: Assignment) -> Placements:
-    """Try the instructor's own tests on the model answers, once in each process."""
+    """Return the placement of each test that the instructor wrote, by exercise.
+
+    They are found by trying those tests on the model answers, once in each process.
+    """
     code = cells_in(assignment.source_notebooks, Role.SETUP, Role.ANSWER, Role.TEST)
     key = digest([(cell.id, cell.tags, cell.source) for cell in code], assignment.files)
     with _placing:

@@ -18,7 +18,10 @@ _MOST_FILES = 5000
 
 
 class LimitedKernel(Kernel):
-    """Works in `folder`. It can read its treebank in `data`, and the course's files in `course`."""
+    """A sandboxed kernel that works in `folder`.
+
+    It can also read the treebank in `data`, and the course's files in `course`.
+    """
 
     def __init__(self, folder: Path, data: Path, course: Path, assignment: Assignment) -> None:
         self.sandbox = sandbox.sandbox_for(assignment)
@@ -53,6 +56,7 @@ class LimitedKernel(Kernel):
                     process.rlimit(resource, (limit, limit))
 
     def watch(self) -> None:
+        """Raise Stopped if the run is over its limit of processes, memory or disk."""
         limits, memory = self.limits, []
         if len(self.workers) - 1 > limits.processes:
             raise Stopped(Kind.PROCESSES, f"it started over {limits.processes} processes")

@@ -1,7 +1,8 @@
-"""Where each statement of a test runs. That follows from the source notebooks, never a student's.
+"""Deciding whether each statement of a test runs in the judge or in the kernel.
 
-A test runs in the judge. The exceptions are the public part of a test that trains, which is too
-slow to run call by call, and a statement that the model answer cannot pass in the judge.
+Only the source notebooks decide this, never a student's. A test runs in the judge. The exceptions
+are the public part of a test that trains, which is too slow to run call by call, and a statement
+that the model answer cannot pass in the judge.
 """
 
 import ast
@@ -22,9 +23,9 @@ from assignment2.notebook.statements import (
 
 @dataclass(frozen=True)
 class Placement:
-    """What a test needs if the model answer is to pass it."""
+    """The exceptions that a test needs for the model answer to pass it in the judge."""
 
-    #: It uses the attributes or the methods of an object of the student's.
+    #: True if the test uses the attributes or methods of one of the student's objects.
     uses_attributes: bool = False
     #: The statements that fail in the judge even so, by their number in the test.
     unjudged: frozenset[int] = frozenset()
@@ -62,12 +63,15 @@ class SourceTest:
 
     @property
     def is_custom(self) -> bool:
-        """Whether it has code for the judge that this package's own tests have not tried there."""
+        """True if the judge would run code other than calls to our checks, so it needs a trial."""
         others = (s for s in self.for_the_judge(Placement()) if not self._calls_our_check(s))
         return not is_scored_by_trees(self.cell) and any(s.sets != {"_right"} for s in others)
 
     def set_up(self) -> list[Statement]:
-        """The set-up above it, and whatever it takes from an earlier test or an import."""
+        """Return the statements that the judge runs before this test.
+
+        They are the set-up above it, and any import or statement of an earlier test that it needs.
+        """
         free, bound = set[str](), set[str]()
         for statement in self.statements:
             free, bound = free | (statement.reads - bound), bound | statement.sets
@@ -83,7 +87,10 @@ class SourceTest:
         return [s for cell, s in offered if cell.role is Role.SETUP or s in used]
 
     def for_the_kernel(self, placement: Placement) -> list[Statement]:
-        """No hidden line is among them, nor the gate's own comparison, which needs dev's trees."""
+        """Return the statements to run in the kernel.
+
+        They never include a hidden line, or the gate's own comparison, which needs dev's trees.
+        """
         if not self.trains and not placement.unjudged:
             return []
         public = (
@@ -103,16 +110,20 @@ class SourceTest:
         ]
 
     def hidden_but_unjudged(self, placement: Placement) -> list[Statement]:
+        """Return the hidden statements that cannot run in the judge, and so never run."""
         skipped = (s for s in self.statements if s.index in placement.unjudged)
         return [statement for statement in skipped if statement.touches(self.hidden_lines)]
 
     def names_from_the_kernel(self, statement: Statement) -> list[str]:
-        """What a statement in the judge reads of that which training has left in the kernel."""
+        """Return the names that a statement in the judge needs from the test's kernel part."""
         left = (s.sets for s in self.for_the_kernel(Placement()) if not isinstance(s.node, IMPORT))
         return sorted(statement.reads & set().union(*left))
 
     def with_secret_seed(self, statement: Statement, secret: str) -> Statement:
-        """Students have our checks, so with the written seed they could make the hidden cases."""
+        """Replace the seed in a hidden call of our check with one made from the course's secret.
+
+        Students have our checks, so with the written seed they could generate the hidden cases.
+        """
         if not (self._calls_our_check(statement) and statement.touches(self.hidden_lines)):
             return statement
 

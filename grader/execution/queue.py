@@ -1,4 +1,4 @@
-"""Running a class: many submissions at once, on threads or on a Dask cluster."""
+"""Grading a whole class: many submissions at once, on threads or on a Dask cluster."""
 
 import logging
 import os
@@ -23,11 +23,13 @@ from grader.execution.sandbox import sandbox_for
 from grader.submission.parsed import ParsedSubmission
 
 _LOOK_SECONDS = 5
-#: What a judge and the libraries take, beside what the student may use.
+#: The memory that a judge and the libraries take, on top of what the student may use.
 _JUDGE_MB = 500
 
 
 class Job(NamedTuple):
+    """One student's submission, waiting to be graded."""
+
     student: str
     handed: HandedIn
     #: The digest of what is in submitted/.
@@ -39,9 +41,9 @@ class Job(NamedTuple):
 
 class _Pool(NamedTuple):
     executor: Executor
-    #: How many runs to have out at once.
+    #: How many jobs to have submitted at once.
     width: int
-    #: Called while no run finishes. It says so, or raises, if none ever can.
+    #: Called while no job finishes. It warns if there is no worker, and raises if the pool is lost.
     look: Callable[[], None]
 
 
@@ -55,7 +57,7 @@ def check_sandbox(assignment: Assignment) -> None:
 
 
 def default_jobs(course: Course) -> int:
-    """One for each core that we may use, if there is memory for them all."""
+    """Return how many submissions to grade at once: one for each core, as far as memory allows."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     each = (course.settings.limits.memory_mb + _JUDGE_MB) * 2**20
     room = psutil.virtual_memory().available // each
@@ -64,7 +66,7 @@ def default_jobs(course: Course) -> int:
 
 @contextmanager
 def _threads(jobs: int) -> Iterator[_Pool]:
-    """Threads are enough, since each one only waits for a kernel."""
+    """Yield a pool of threads. Threads are enough, since each one only waits for a kernel."""
     pool = ThreadPoolExecutor(jobs)
     try:
         yield _Pool(pool, jobs + 1, lambda: None)
@@ -123,7 +125,10 @@ def run_class(
     jobs: int,
     scheduler: str | None,
 ) -> None:
-    """Only a few jobs are in memory at once. `prepare` and `finish` are called in this thread."""
+    """Grade each student's job from `prepare`, and pass its result to `finish`.
+
+    Both are called in this thread. Only a few jobs are in memory at once.
+    """
     waiting, running = map(prepare, students), dict[Future, Job]()
     options = {
         "unit": "submission",

@@ -1,4 +1,4 @@
-"""What a run of one submission finds."""
+"""The results of grading one submission, in the form in which they are stored."""
 
 from pydantic import BaseModel
 
@@ -8,24 +8,28 @@ from assignment2.running.outcomes import Outcome
 
 
 class NotebookResult(BaseModel):
-    #: Of everything that these outcomes depend on, so that a regrade can keep them.
+    """The outcomes, notes and figures from running one notebook."""
+
+    #: A digest of everything that these outcomes depend on, so that a regrade can keep them.
     digest: str
     tests: dict[str, Outcome] = {}
     notes: list[str] = []
     review: list[ReviewFlag] = []
     dev_uas: float | None = None
     test_uas: float | None = None
-    #: The student's code left files, which a later notebook may read.
+    #: True if the student's code left files, which a later notebook may read.
     left_files: bool = False
-    #: Of their parser's trees for dev.
+    #: The profile of errors in the trees that the student's parser gave for dev.
     profile: Profile | None = None
-    #: The last line that each other test which trains has printed.
+    #: The last line printed by each test that trains, other than the gate and the challenge.
     printed: dict[str, str] = {}
-    #: On the test set.
+    #: The challenge's UAS on the test set.
     challenge_uas: float | None = None
 
 
 class Result(BaseModel):
+    """The result of grading one submission automatically."""
+
     #: Why there is no score. Empty if there is one.
     failure: str = ""
     notebooks: dict[str, NotebookResult] = {}
@@ -34,9 +38,9 @@ class Result(BaseModel):
     sandboxed: bool = False
     #: The kind of sandbox, such as "bubblewrap". Older grades do not say.
     sandbox: str = ""
-    #: Of the package that found it.
+    #: The version of this package that did the grading.
     version: str = ""
-    #: The one that drew the cases which they answered.
+    #: The typed name that drew the personal cases which the student answered.
     name: str = ""
 
     @property
@@ -54,6 +58,6 @@ class Result(BaseModel):
 
     @property
     def uas(self) -> tuple[float | None, float | None]:
-        """On dev, and on test."""
+        """The gate's UAS on dev and on test, or None for a score that is missing."""
         scored = [(n.dev_uas, n.test_uas) for n in self.notebooks.values() if n.dev_uas is not None]
         return scored[0] if scored else (None, None)

@@ -1,4 +1,4 @@
-"""What a TA should look at in a run, beyond what the files and each notebook showed."""
+"""The review flags that can be decided only after all of a submission's notebooks have run."""
 
 from collections.abc import Callable, Iterator
 
@@ -17,6 +17,7 @@ from grader.submission.parsed import ParsedSubmission
 
 
 def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
+    """Flag a test that trains if it is the only test to hit a limit of time or memory."""
     for name, notebook in submission.notebooks.items():
         needed = with_needed(name, submission.notebooks.get)
         outcomes = [pair for n in needed for pair in result.notebooks[n].tests.items()]
@@ -27,7 +28,10 @@ def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFl
 
 
 def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
-    """An entry to the challenge is to learn from its argument alone, and within its budget."""
+    """Flag a challenge entry that uses a handed-in file or loads a treebank.
+
+    An entry must learn from its argument alone, and within its time limit.
+    """
     own = [name for name in submission.own_files if not name.endswith((".py", ".ipynb"))]
     for name, notebook in submission.notebooks.items():
         for exercise in (test.exercise for test in notebook.tagged("challenge")):
@@ -43,6 +47,7 @@ def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
 def _passed_locally(
     submission: ParsedSubmission, result: Result, receipt: bytes | None
 ) -> Iterator[ReviewFlag]:
+    """Flag each public test that fails here but passed on the student's own machine."""
     for name in submission.files:
         for exercise, outcome in result.notebooks[name].tests.items():
             if outcome.passes_in_public or exercise in submission.other_cases:
@@ -72,7 +77,10 @@ def _has_unseen_words(file: str, submission: ParsedSubmission) -> bool:
 def can_matter(
     reason: ReviewFlag, submission: ParsedSubmission, earns_more: Callable[[str], bool]
 ) -> bool:
-    """False for a flag on the files that no decision could turn into a point."""
+    """True if a TA's decision on this flag about the files could change the score.
+
+    `earns_more` says whether a copy that was not graded would score higher on some test.
+    """
     if reason.code == "copies-differ":
         return _has_unseen_words(file := reason.about["file"], submission) or earns_more(file)
     return reason.code != "answer-cell-gone"  # the marker sees the stray text beside the question
@@ -81,6 +89,7 @@ def can_matter(
 def review_flags_for(
     submission: ParsedSubmission, result: Result, receipt: bytes | None
 ) -> Iterator[ReviewFlag]:
+    """Yield the review flags that depend on a submission's test results."""
     if any(Kind.OUT_OF_TIME in test.kinds for test in result.tests.values()):
         yield flag("out-of-time")
     for exercise, reason in submission.earlier.if_wrong.items():

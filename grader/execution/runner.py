@@ -1,4 +1,7 @@
-"""The one way to run a submission. It uses no database, and never changes directory."""
+"""Grading one submission. Every way of grading calls `grade_submission`.
+
+It uses no database, and never changes the working directory.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -26,21 +29,23 @@ from grader.execution.workspace import workspace
 from grader.submission.parsed import ParsedSubmission, parse_submission
 from grader.submission.review_messages import describe
 
-#: A submission is run this many times before a fault of the machine makes it `failed`.
+#: A submission is run this many times before a fault of the machine is reported as a failure.
 _ATTEMPTS = 3
 #: If a student has more copies of one notebook than this, a TA compares them.
 _MOST_COPIES_RUN = 3
-#: It is given the results of the notebooks that have been run so far.
+#: A callback that gets the results of the notebooks that have been run so far.
 Progress = Callable[[Mapping[str, NotebookResult]], None]
 
 
 def _files_of_theirs(folder: Path, submission: Submission) -> dict[Path, int]:
+    """Return when each file in the folder last changed, except treebanks and the tests' files."""
     tests = "".join(cell.source for cell in cells_in(submission.notebooks, Role.TEST))
     paths = [path for path in folder.rglob("*") if path.suffix != ".conllu"]
     return {path: path.lstat().st_mtime_ns for path in paths if not names_file(tests, path.name)}
 
 
 def _result(found: Findings, judging: Judging, most_characters: int) -> NotebookResult:
+    """Combine a notebook's findings with the figures from its best try at each test."""
     result = NotebookResult(digest="", notes=found.notes, review=found.review)
     for exercise, outcome in found.tests.items():
         result.tests[exercise] = replace(outcome, diagnosis=outcome.diagnosis[:most_characters])
@@ -125,7 +130,10 @@ def _run_notebooks(
 
 
 def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
-    """For each notebook, of the course's part, the student's code in its order, and their files."""
+    """Return a cache key for each notebook.
+
+    It covers the course's part, the student's code in its order, and the student's files.
+    """
     digests = {}
     for name, course in assignment.digests(submission.notebooks).items():
         needed = with_needed(name, submission.notebooks.get)
@@ -139,7 +147,7 @@ def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
 
 
 def _reusable(submission: Submission, digests: dict[str, str], previous: Result) -> set[str]:
-    """The notebooks whose previous outcomes still hold."""
+    """Return the names of the notebooks whose previous outcomes still hold."""
     if any(found.left_files for found in previous.notebooks.values()):
         return set()
     same = {name for name, found in previous.notebooks.items() if digests.get(name) == found.digest}
@@ -149,6 +157,7 @@ def _reusable(submission: Submission, digests: dict[str, str], previous: Result)
 def _results(
     assignment: Assignment, submission: Submission, previous: Result, report: Progress
 ) -> dict[str, NotebookResult]:
+    """Return every notebook's result, running only those whose `previous` result is out of date."""
     digests = _digests(assignment, submission)
     kept = {name: previous.notebooks[name] for name in _reusable(submission, digests, previous)}
     to_run = {name: digests[name] for name in submission.files if name not in kept}
@@ -196,7 +205,11 @@ def grade_submission(
     copies: Mapping[str, str] | None = None,
     after_each_notebook: Progress = lambda results: None,
 ) -> tuple[Result, ParsedSubmission]:
-    """Run every test. A notebook keeps its `previous` outcomes if nothing they rest on changed."""
+    """Run every test on a student's files. Return the result and the parsed submission.
+
+    A notebook keeps its `previous` outcomes if nothing that they depend on has changed. `copies`
+    has, by notebook, the file that a TA chose to grade.
+    """
     submission = parse_submission(assignment, handed, copies)
     has_an_export = any(each.code == "notebook-in-another-form" for each in submission.review)
     if not submission.files and not has_an_export:

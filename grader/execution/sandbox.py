@@ -1,4 +1,7 @@
-"""The sandbox: one policy, and the launchers that can enforce it, each behind a self-test."""
+"""The sandbox for students' code: one policy, and the launchers that can enforce it.
+
+A launcher is used only after it has passed a self-test on this machine.
+"""
 
 import json
 import os
@@ -65,10 +68,10 @@ for what, attempt in {
 
 @dataclass(frozen=True)
 class Policy:
-    """Code may use these paths, and nothing else: no other file, no other process, no network."""
+    """The paths that sandboxed code may use. It gets no other file or process, and no network."""
 
     readable: list[str]
-    #: Folders inside the readable ones.
+    #: Folders inside the readable ones that may not be read.
     hidden: list[str]
     #: The first is the working folder, and the last is for temporary files.
     writable: list[str]
@@ -77,7 +80,10 @@ class Policy:
 def policy_for(
     readable: Sequence[Path], writable: Sequence[Path], private: Sequence[Path]
 ) -> Policy:
-    """The system, Python and `assignment2` are readable too, but not what is the staff's."""
+    """Return a policy for these folders, which can also read the system, Python and `assignment2`.
+
+    The `private` folders and the staff's files are hidden.
+    """
     python = {sys.prefix, sys.base_prefix, *site.getsitepackages(), site.getusersitepackages()}
     python |= {entry for entry in sys.path if entry.endswith("-packages")}
     shown = [*filter(os.path.exists, [*_SYSTEM, *_SYSTEM_FILES, *sorted(python), str(PACKAGE)])]
@@ -94,7 +100,10 @@ def policy_for(
 
 
 def _bubblewrap(policy: Policy) -> list[str]:
-    """With --as-pid-1, no process of bubblewrap's is inside, holding the grader's pipes."""
+    """Return the bubblewrap command for a policy.
+
+    With --as-pid-1, no process of bubblewrap's is inside, holding the grader's pipes.
+    """
     arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
     arguments += ["--as-pid-1", "--new-session", "--cap-drop", "ALL"]
     arguments += ["--proc", "/proc", "--dev", "/dev"]
@@ -114,7 +123,10 @@ def _landlock(policy: Policy | None) -> list[str]:
 
 
 def _sandbox_exec(policy: Policy) -> list[str]:
-    """The last rule that matches decides. Paths go as parameters, so they need no quoting."""
+    """Return the macOS sandbox-exec command for a policy.
+
+    The last rule that matches decides. Paths go as parameters, so they need no quoting.
+    """
     rules = [("allow file-read*", path) for path in policy.readable]
     rules += [("deny file-read*", path) for path in policy.hidden]
     rules += [("allow file-read* file-write*", path) for path in policy.writable]
@@ -123,7 +135,7 @@ def _sandbox_exec(policy: Policy) -> list[str]:
     return ["/usr/bin/sandbox-exec", "-p", _MAC_PROFILE + "\n".join(lines), *paths]
 
 
-#: In the order in which they are tried. Each returns what to put in front of a command.
+#: The launchers, in the order in which they are tried. Each returns a prefix for a command.
 LAUNCHERS: dict[str, Callable[[Policy], list[str]]] = {
     "bubblewrap": _bubblewrap,
     "Landlock": _landlock,
@@ -133,7 +145,10 @@ LAUNCHERS: dict[str, Callable[[Policy], list[str]]] = {
 
 
 def launch(kind: str, policy: Policy, user: str) -> list[str]:
-    """What to put in front of a command. With no `kind`, it only changes the user, if any."""
+    """Return the prefix that runs a command in the sandbox `kind`, and as `user` if one is given.
+
+    That user is made the owner of the writable folders. With no `kind`, only the user changes.
+    """
     if not user:
         return LAUNCHERS[kind](policy) if kind else []
     import pwd
@@ -146,7 +161,10 @@ def launch(kind: str, policy: Policy, user: str) -> list[str]:
 
 
 def environment(temporary: Path) -> dict[str, str]:
-    """None of the TA's variables, which may hold tokens."""
+    """Return the sandbox's environment.
+
+    It has none of the TA's variables, which may hold tokens.
+    """
     path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
     own = {"HOME": str(temporary), "TMPDIR": str(temporary), "USER": "student", "LANG": "C.UTF-8"}
     return own | {"PATH": path, "PYTHONUSERBASE": site.getuserbase()}
@@ -154,7 +172,7 @@ def environment(temporary: Path) -> dict[str, str]:
 
 @cache
 def _self_test(kind: str, user: str, bwrap: str | None) -> str:
-    """Return why a launcher is of no use here, or nothing. It is tried once in each process."""
+    """Return why a launcher does not work here, or "". It is tried once in each process."""
     if kind == "bubblewrap" and not bwrap:
         return "it is not installed."
     with (
@@ -182,7 +200,7 @@ def _self_test(kind: str, user: str, bwrap: str | None) -> str:
 
 
 def why_unusable(kind: str, user: str = "") -> str:
-    """Empty if this launcher passes its self-test on this machine."""
+    """Return why a launcher fails its self-test on this machine, or "" if it passes."""
     return _self_test(kind, user, shutil.which("bwrap"))
 
 

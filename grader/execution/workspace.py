@@ -13,14 +13,14 @@ from assignment2.treebank import Sentence, read_treebank
 from grader.course.assignment import Assignment
 from grader.execution.limits import LimitedKernel
 
-#: So many training sentences stand in for dev, in a test that needs trees in the kernel.
+#: About this many training sentences stand in for dev, in a test that needs trees in the kernel.
 _AS_DEV = 2000
 
 
 def without_trees(treebank: bytes) -> bytes:
-    """The same words and tags, with a left-to-right chain where each tree was.
+    """Return a treebank with the same words and tags, and a left-to-right chain for each tree.
 
-    Comments and the other columns go too, since they can tell of the tree.
+    Comments and the other columns are dropped too, since they can give the tree away.
     """
     rows = []
     for line in treebank.decode("utf-8-sig").split("\n"):
@@ -35,10 +35,13 @@ def without_trees(treebank: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The kernel and the folders for one run of a submission."""
+
     kernel: LimitedKernel
     #: The course's own files. The judge works here, and the kernel cannot change them.
     course_folder: Path
-    #: By split. The sandbox has none of these, and its own files for dev and test have no trees.
+    #: The treebank's files, by split. The sandbox cannot read these, and its own copies of dev and
+    #: test have no trees.
     gold_files: dict[str, Path]
 
     def gold(self, split: str) -> list[Sentence]:
@@ -46,7 +49,10 @@ class Workspace:
 
     @contextmanager
     def training_trees_as_dev(self) -> Iterator[None]:
-        """For a test that scores itself on dev, which the kernel may not see."""
+        """Replace the kernel's dev file with a sample of the training trees, for the duration.
+
+        This is for a test that scores itself on dev, whose real trees the kernel may not see.
+        """
         path = self.kernel.data / self.gold_files["dev"].name
         sentences = self.gold_files["train"].read_bytes().replace(b"\r\n", b"\n").split(b"\n\n")
         blind = path.read_bytes()
@@ -59,7 +65,10 @@ class Workspace:
 
 @contextmanager
 def workspace(assignment: Assignment, cases: list[str]) -> Iterator[Workspace]:
-    """`cases` are the student's personal ones, or none for those of the solutions."""
+    """Make the temporary folders and the kernel for one run.
+
+    `cases` are the student's personal cases. If there are none, the solutions' are used.
+    """
     with tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as temporary:
         root, gold = Path(temporary).resolve(), {}
         root.chmod(0o711)
