@@ -1,4 +1,4 @@
-"""What a mark belongs to: each answer as a TA sees it, and its digest.
+"""Each answer as a TA sees it, and the digest that ties a mark to that answer.
 
 A blank question gets 0 unless the student added prose, a picture or a document that could answer
 it. Then it awaits a TA, who sees those beside the question.
@@ -34,7 +34,7 @@ class WrittenAnswer:
 
     text: str
     pictures: Sequence[Picture]
-    #: What the marker sees beside it.
+    #: The extra material that the marker sees beside the answer.
     extras: Sequence[ExtraMaterial]
     #: The digest of the text and, after a +, that of the pictures and the extra material.
     digest: str
@@ -64,6 +64,7 @@ def written_answers(
     files: Mapping[str, bytes],
     extras: Sequence[ExtraMaterial],
 ) -> dict[str, WrittenAnswer]:
+    """Return the answer to each written question, with the extra material to show beside it."""
     questions = {
         c.id: (name, c)
         for name, each in source_notebooks.items()
@@ -93,7 +94,7 @@ def written_answers(
 
 
 def _code(work: Submission, notebook: str, exercise: str) -> list[str]:
-    """Its own cell, indentation and all, and the helpers that it rests on."""
+    """Return one answer's code: its cell's lines, with indentation, and the helpers it uses."""
     script = work.scripts[notebook]
     others = set(script.answers) - {exercise}
     used = reached([s for s in script.own if not s.sets & others], [exercise])
@@ -103,7 +104,11 @@ def _code(work: Submission, notebook: str, exercise: str) -> list[str]:
 
 
 def code_digest(source_notebooks: SourceNotebooks, work: Submission, e: Exercise) -> str:
-    """An exercise with no answer cell of its own, like the gate, rests on all the code it runs."""
+    """Return the digest of a coding exercise's answer.
+
+    For an exercise with no answer cell, like the gate, it covers every answer in its notebook and
+    in those that it loads.
+    """
     if e.name in work.scripts[e.notebook].answers:
         return digest("code", _code(work, e.notebook, e.name))
     needed = sorted(with_needed(e.notebook, source_notebooks.get))

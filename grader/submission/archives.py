@@ -1,4 +1,4 @@
-"""A student's files, however deep in folders and archives they lie.
+"""Unpacking a student's files, however deep in folders and archives they lie.
 
 Python's standard library opens the archives: zips, and tars with any usual compression. Both go
 through `archive_entries`, so the same limits hold for both. Other kinds are refused by name.
@@ -40,10 +40,10 @@ _DEEPEST, _MOST_FILES, _MOST_KEPT = 3, 100_000, 2000
 #: this many times the limit.
 _TAR_FACTOR = 10
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-#: These two are by the bytes that a file starts with.
+#: These two tables are keyed by the bytes that a file starts with.
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _OTHER_KINDS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
-#: What programs leave in a folder. Nobody writes in these, and nothing else is passed over.
+#: Files that programs leave in a folder. Nobody writes in these, and only these are skipped.
 _LITTER = re.compile(
     r"(^|/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|__pycache__|site-packages|\.?venv"
     r"|\.(git|idea|vscode|virtual_documents|\w+_cache)|[^/]*\.egg-info|\.[^/]*\.partial"
@@ -52,11 +52,12 @@ _LITTER = re.compile(
 
 
 def _as_text(name: str) -> str:
-    """Python gives the bytes of a name that is not UTF-8 as surrogates. Read those as Latin-1."""
+    """Return a file name with any non-UTF-8 bytes (Python's surrogates) read as Latin-1."""
     return name.translate({0xDC00 + byte: byte for byte in range(128, 256)})
 
 
 def folder_entries(folder: Path) -> Iterator[FileEntry]:
+    """Yield the files under a folder. A link is listed, but cannot be read."""
     for path in sorted(folder.rglob("*")):
         name = _as_text(path.relative_to(folder).as_posix())
         if not _LITTER.search(name) and (path.is_symlink() or not path.is_dir()):
@@ -100,7 +101,10 @@ class _PlainTar:
 
 
 def _tar_members(stream: IO[bytes], name: str, most_mb: int) -> Iterator[FileEntry]:
-    """A compressed tar has no index, so it is first written out, as far as the limit."""
+    """Yield the files in a tar archive.
+
+    A compressed tar has no index, so it is first decompressed to a file, up to `most_mb`.
+    """
     plain = _PlainTar()
     try:
         while block := stream.read(2**20):
@@ -151,6 +155,8 @@ def _is_a_notebook(content: bytes) -> bool:
 
 
 class _Unpacking:
+    """Sorts files into a `HandedIn`, opening archives and keeping within the size limit."""
+
     def __init__(self, limit_mb: int) -> None:
         self.handed, self.limit_mb, self.room = HandedIn(), limit_mb, limit_mb * 2**20
         #: Files that are not named as notebooks or archives, each with its depth in archives.
@@ -177,7 +183,7 @@ class _Unpacking:
         return archive_entries(io.BytesIO(content), name, _TAR_FACTOR * self.limit_mb)
 
     def _holds_notebooks(self, content: bytes) -> bool:
-        """A Word file is a zip too."""
+        """True if this is an archive with a notebook in it. A Word file is a zip too, with none."""
         with suppress(BadInput):
             return any(NOTEBOOK.search(entry.name) for entry in self._entries_in("", content))
         return False
@@ -195,6 +201,7 @@ class _Unpacking:
             self.take(replace(inner, name=f"{name}/{inner.name}"), depth + 1)
 
     def take(self, entry: FileEntry, depth: int) -> None:
+        """Read a notebook or open an archive now. Any other file waits for `take_the_rest`."""
         is_archive = ARCHIVE.search(entry.name)
         try:
             if CLUTTER.search(entry.name) or not (is_archive or NOTEBOOK.search(entry.name)):
@@ -208,7 +215,10 @@ class _Unpacking:
             self.handed.faults.append(error.flag)
 
     def take_the_rest(self) -> None:
-        """Smallest first. A hidden one, such as a checkpoint, is never what is graded."""
+        """Read the waiting files, smallest first, and recognise misnamed notebooks and archives.
+
+        A hidden file, such as a Jupyter checkpoint, is never taken as a notebook to grade.
+        """
         handed = self.handed
         self.waiting.sort(key=lambda pair: pair[0].size)
         for number, (entry, depth) in enumerate(self.waiting):  # a zip adds to the list
@@ -231,7 +241,7 @@ class _Unpacking:
 
 
 def unpack(entries: Iterable[FileEntry], limit_mb: int) -> HandedIn:
-    """Every file, as far as the limit allows. Notebooks and archives have first claim on that."""
+    """Read a submission's files up to the size limit, starting with notebooks and archives."""
     unpacking = _Unpacking(limit_mb)
     for entry in entries:
         unpacking.take(entry, 0)

@@ -1,4 +1,4 @@
-"""Work that was done on an earlier handout: which one, and what has changed under it since."""
+"""Finding which handout version a student worked on, and what has changed since then."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,15 +20,17 @@ _POINTS = re.compile(rf"(?m)^.*{POINTS}.*$")
 
 @dataclass
 class HandoutChanges:
+    """A student's handout version, and review flags for what has changed since."""
+
     #: The number of the handout. 0 if that is not known.
     handout: int = 0
     review: list[ReviewFlag] = field(default_factory=list)
-    #: By exercise, what a TA should know if it fails.
+    #: By exercise, a review flag to raise only if that exercise fails.
     if_wrong: dict[str, ReviewFlag] = field(default_factory=dict)
 
 
 def _has_changed(cell: Cell, had: Mapping[str, list[int]]) -> bool:
-    """In more than its points."""
+    """True if a cell differs from the student's handout, `had`, in more than its points."""
     before, reweighted = had.get(cell.id, []), len(_POINTS.findall(cell.source))
     now = checksums(_POINTS.sub("", cell.source))
     return len(before) != len(now) + reweighted or not set(now) <= set(before)
@@ -41,6 +43,7 @@ def _compare(
     work: Submission,
     found: HandoutChanges,
 ) -> None:
+    """Add to `found` a flag for each exercise of a notebook that differs from their handout's."""
     had, handout = theirs.cells.get(name, {}), theirs.number
     for cell in (c for c in source_notebook.having(Role.ANSWER, Role.WRITTEN) if c.id not in had):
         if f"given_{cell.id}" in had:
@@ -69,7 +72,11 @@ def _files_lost(assignment: Assignment, work: Submission) -> Iterator[tuple[str,
 def changes_since_their_handout(
     assignment: Assignment, handed: HandedIn, work: Submission
 ) -> HandoutChanges:
-    """`work` has the student's files alone. Only a receipt can show that their checks were old."""
+    """Work out which handout version a student used, and flag what has changed since.
+
+    `work` must not yet include the course's files. Only a receipt can show that the student's
+    checks were old.
+    """
     handout_versions = {
         name: nearest(
             assignment.handout_versions, name, read_notebook_bytes(file, handed.notebooks[file])

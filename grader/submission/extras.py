@@ -46,17 +46,19 @@ class Style(StrEnum):
 
 @dataclass(frozen=True)
 class ExtraMaterial:
+    """One piece of extra material, such as a cell, an output, a picture or a whole file."""
+
     #: The file that it is in, and where in that.
     file: str
     place: str = ""
     text: str = ""
     style: Style = Style.PLAIN
     pictures: Sequence[Picture] = ()
-    #: For a TA to open, if it is a whole file.
+    #: The bytes for a TA to open, if this is a whole file.
     content: bytes = b""
     #: If set, it can answer only the questions of this notebook.
     notebook: str = ""
-    #: The written question that it stands under, if any.
+    #: The written question that it is under, if any.
     question: str = ""
 
     @cached_property
@@ -64,7 +66,7 @@ class ExtraMaterial:
         return digest(own_words(self.text), [p.name for p in self.pictures] or self.content)
 
     def is_part_of(self, answer: str) -> bool:
-        """True if it is a cell that was gathered into a written answer, with this text."""
+        """True if this is a cell that was gathered into the written answer with this text."""
         return bool(self.question) and self.style is Style.MARKDOWN and self.text in answer
 
     @property
@@ -113,6 +115,8 @@ def _prose_lines(source: str) -> set[int]:
 
 
 class _Finder:
+    """Finds the extra material in a submission's files, by leaving out all that is known."""
+
     def __init__(
         self,
         source_notebooks: SourceNotebooks,
@@ -195,6 +199,7 @@ class _Finder:
             yield replace(at, text=rest)
 
     def extras_in(self, file: str, content: bytes) -> Iterator[ExtraMaterial]:
+        """Yield the extra material in one file, whether or not it is a notebook."""
         try:
             cells, question = read_notebook_bytes(file, content).cells, ""
         except BadInput:
@@ -206,7 +211,7 @@ class _Finder:
             at = ExtraMaterial(file, f"cell {number}", question=question)
             if question and file not in self.graded:  # it is another copy's answer
                 at = replace(at, notebook=self.notebook_of[file])
-            if cell.name not in self.passed_over:  # those answer nothing that is asked
+            if cell.name not in self.passed_over:  # retired cells and the help cell answer nothing
                 yield from self._cell(at, cell, outputs)
 
 

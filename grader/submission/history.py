@@ -30,7 +30,7 @@ TIMESTAMP = "timestamp.txt"
 class UploadInfo(BaseModel):
     """What the LMS said about an upload, or about the submission that the uploads add up to."""
 
-    #: It has no zone if the LMS gave none.
+    #: When it was handed in. The time has no zone if the LMS gave none.
     when: datetime | None = None
     #: What the LMS put before the file's name.
     prefix: str = ""
@@ -38,8 +38,9 @@ class UploadInfo(BaseModel):
     attachment: int = 0
     #: Whether Canvas calls it late.
     late: bool = False
-    #: It should have a time, and has none that can be trusted.
+    #: True if it should have a time, and has none that can be trusted.
     is_undated: bool = False
+    #: True if it has a timestamp.txt that the student could have written.
     has_own_timestamp: bool = False
     notes: list[str] = []
     faults: list[ReviewFlag] = []
@@ -48,7 +49,8 @@ class UploadInfo(BaseModel):
     #: The roster's id for a student who was first collected under another.
     lms_id: str = ""
 
-    # The rest are only for a submission.
+    # The remaining fields are only for a submission.
+    #: True while submitted/ is being rewritten, so that an interrupted `collect` is noticed.
     is_half_done: bool = False
     #: A later upload than the one whose time counts, which may or may not change the grade.
     #: Its `file` names its files.
@@ -67,6 +69,8 @@ class Change(StrEnum):
 
 
 class Upload(BaseModel):
+    """The record of one upload: its files, and what the LMS said about it."""
+
     #: The name of its folder.
     number: int
     about: UploadInfo = UploadInfo()
@@ -77,9 +81,9 @@ class Upload(BaseModel):
     download: str = ""
     #: The digest of each file.
     files: dict[str, str] = {}
-    #: The notebook that a file is, where that is beyond doubt.
+    #: By file, the notebook that it is a copy of, where that is certain.
     copies: dict[str, str] = {}
-    #: Those of them that are not just as they were handed out.
+    #: The files in `copies` that differ from what was handed out.
     begun: list[str] = []
     #: The archives among its files, which could not be opened.
     unopened: list[str] = []
@@ -88,12 +92,15 @@ class Upload(BaseModel):
 
 
 class UploadHistory(BaseModel):
+    """The contents of one student's uploads.json."""
+
     format: Literal[2] = 2
     #: The oldest first.
     uploads: list[Upload] = []
     #: The latest time at which the LMS has said that the student handed something in.
     last_seen: datetime | None = None
-    #: What we have put in submitted/. A file there that differs is a TA's repair.
+    #: The digest of each file that we put in submitted/. A file there that differs is a TA's
+    #: repair.
     applied: dict[str, str] = {}
     collected: UploadInfo = UploadInfo()
 
@@ -111,7 +118,11 @@ def collected_students(course: Course) -> set[str]:
 
 
 def load_history(course: Course, student: str) -> UploadHistory | None:
-    """One that is damaged has no uploads, so the next `collect` begins it again."""
+    """Return a student's upload history, or None if they have none.
+
+    A damaged file is set aside and gives a history with no uploads, so the next `collect` begins it
+    again.
+    """
     if not (path := history_folder(course, student) / _FILE).exists():
         return None
     try:
@@ -129,6 +140,7 @@ def save_history(course: Course, student: str, history: UploadHistory) -> None:
 
 
 def load_collected(course: Course, student: str) -> UploadInfo | None:
+    """Return what is known of a student's submission, or None if it was never collected."""
     history = load_history(course, student)
     return history.collected if history else None
 
@@ -167,7 +179,10 @@ def read_timestamp(content: bytes) -> datetime | None:
 
 
 def with_its_time(course: Course, student: str, about: UploadInfo) -> UploadInfo:
-    """Take the time from timestamp.txt, if nbgrader's exchange or a TA wrote that, and not we."""
+    """Return `about`, or else what timestamp.txt says if nbgrader's exchange or a TA wrote that.
+
+    In a student's git clone the file is not trusted, and the submission counts as undated.
+    """
     path = course.folder("submitted", student) / TIMESTAMP
     if not path.is_file() or digest(content := path.read_bytes()) == about.timestamp:
         return about
@@ -177,7 +192,7 @@ def with_its_time(course: Course, student: str, about: UploadInfo) -> UploadInfo
 
 
 def first_ids(course: Course, others_than: Collection[str]) -> dict[str, str]:
-    """The id under which each student was first collected, by the one that the roster gave later.
+    """Map each student's id on the roster to the different id that they were first collected under.
 
     They differ after Canvas's anonymous grading, and if a download was collected with no roster.
     """
@@ -186,14 +201,14 @@ def first_ids(course: Course, others_than: Collection[str]) -> dict[str, str]:
 
 
 def as_collected(course: Course, student: str, on_the_roster: Collection[str]) -> str:
-    """The id that a student's work is kept under, given either of theirs."""
+    """Return the id that a student's work is kept under, given that id or the roster's."""
     if course.folder("submitted", student).is_dir():
         return student
     return first_ids(course, on_the_roster).get(student, student)
 
 
 class EarlierNotebook(NamedTuple):
-    """A begun notebook that a later upload has replaced."""
+    """A started notebook that a later upload has replaced."""
 
     notebook: str
     when: datetime | None
@@ -214,12 +229,12 @@ def earlier_notebooks(course: Course, student: str) -> dict[str, EarlierNotebook
 def with_earlier(
     course: Course, student: str, handed: HandedIn, copies: Mapping[str, str]
 ) -> HandedIn:
-    """Add any earlier notebook that is among the copies that a TA has chosen."""
+    """Return `handed` with any replaced notebook that a TA has chosen to grade, in `copies`."""
     earlier = earlier_notebooks(course, student) if copies else {}
     chosen = {name: earlier[name].path.read_bytes() for name in copies.values() if name in earlier}
     return replace(handed, notebooks=handed.notebooks | chosen)
 
 
 def student_files(files: Mapping[str, str]) -> dict[str, str]:
-    """Leave out what nbgrader's exchange adds to a submission."""
+    """Return these files without those that nbgrader's exchange adds to a submission."""
     return {name: file for name, file in files.items() if name not in EXCHANGE_FILES}

@@ -8,12 +8,12 @@ from bs4 import BeautifulSoup
 
 from grader.submission.pictures import Picture, as_string, picture_in
 
-#: Of the forms that one output has, the first of these says it best.
+#: The MIME types that an output may have, from the most to the least readable.
 BEST_FIRST = ("text/markdown", "text/latex", "text/html", "application/json", "text/plain")
 
 
 def html_text(text: str) -> str:
-    """Its words, and its pictures' tags."""
+    """Return the text of some HTML, keeping only the tags of its pictures."""
     soup = BeautifulSoup(text, "html.parser")
     for tag in soup(["img", "p", "div", "tr", "li", "br", "pre", "h1", "h2", "h3"]):
         tag.insert_after(f'\n<img src="{tag.get("src")}">\n' if tag.name == "img" else "\n")
@@ -21,7 +21,7 @@ def html_text(text: str) -> str:
 
 
 def read_output(output: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
-    """Its forms, the best of them, and that one's text."""
+    """Return an output's data by MIME type, the best of those types, and the text of that one."""
     data = output["data"] if isinstance(output.get("data"), dict) else {}
     kind = next((kind for kind in (*BEST_FIRST, *data) if kind in data), "")
     return (
@@ -32,13 +32,14 @@ def read_output(output: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
 
 
 def outputs_by_cell(content: bytes) -> Iterator[list[dict[str, Any]]]:
+    """Yield the saved outputs of each cell of a notebook."""
     for cell in json.loads(content.decode("utf-8-sig", errors="replace"))["cells"]:
         outputs = cell.get("outputs")
         yield [o for o in outputs if isinstance(o, dict)] if isinstance(outputs, list) else []
 
 
 def saved_outputs(content: bytes) -> Iterator[list[tuple[str, list[Picture]]]]:
-    """For each cell of a notebook that parses, the words or the picture of each output."""
+    """Yield, for each cell of a valid notebook, the text or the picture of each saved output."""
 
     def shown(data: dict[str, Any], kind: str, text: str) -> tuple[str, list[Picture]]:
         if picture := picture_in(data):

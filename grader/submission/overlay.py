@@ -1,4 +1,4 @@
-"""The submission that a student's uploads add up to, and the upload whose time counts.
+"""Combining a student's uploads into one submission, and finding the upload whose time counts.
 
 Each upload is laid over those before it. A notebook replaces every copy of that notebook, and any
 other file replaces the one of its name. Only what that changes is written to submitted/, so a TA's
@@ -49,6 +49,7 @@ class _Version(NamedTuple):
 
 
 def _overlay(uploads: Sequence[Upload]) -> dict[str, _Version]:
+    """Return the files that remain, by name, when each upload is laid over those before it."""
     current: dict[str, _Version] = {}
     for upload in uploads:
         before = current
@@ -130,6 +131,7 @@ def time_of_the_submission(
 def _summary(
     course: Course, student: str, history: UploadHistory, versions: Mapping[str, _Version]
 ) -> UploadInfo:
+    """Return the time, notes and review flags of the submission that the uploads add up to."""
     uploads, latest, zone = history.uploads, history.uploads[-1], course.settings.zone
     about = latest.about.model_copy(update=time_of_the_submission(course, student, history))
     in_use = {version.upload.number for version in versions.values()}
@@ -155,7 +157,7 @@ def _on_disk(path: Path) -> str:
 
 
 def _make_room(folder: Path, name: str, wanted: str | None, superseded: Path) -> None:
-    """Move away whatever stands in a file's place, or in that of a folder above it."""
+    """Move to `superseded` whatever is at a file's path, or blocks a folder above it."""
     path = folder / name
     for old in (path, *(folder / parent for parent in PurePosixPath(name).parents)):
         is_in_the_way = old.is_file() or old.is_symlink() or (old == path and old.exists())

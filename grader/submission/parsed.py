@@ -1,4 +1,4 @@
-"""A submission as it is read for grading: its answers, its extra material, and any doubts."""
+"""Reading a submission for grading: its answers, its extra material, and any review flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,27 +21,30 @@ from grader.submission.student_results import help_used, saved_runs
 
 @dataclass
 class ParsedSubmission(Submission):
+    """A `Submission`, with all that grading and marking can learn without running it."""
+
     extras: list[ExtraMaterial] = field(default_factory=list)
     written: dict[str, WrittenAnswer] = field(default_factory=dict)
-    #: Of each exercise's answer.
+    #: The digest of each exercise's answer.
     digests: dict[str, str] = field(default_factory=dict)
     #: By notebook, the file that a TA has chosen for it.
     copies: dict[str, str] = field(default_factory=dict)
     earlier: HandoutChanges = field(default_factory=HandoutChanges)
-    #: By personal exercise, the code of the reason why its answer may be to another case.
+    #: By personal exercise, a review flag's code if the answer may be to another student's case.
     other_cases: dict[str, str] = field(default_factory=dict)
     #: The saved outputs that a TA sees beside written answers, by cell.
     saved: dict[str, list[ExtraMaterial]] = field(default_factory=dict)
-    #: What they say of the help that they used.
+    #: What the student wrote about the help that they used.
     help: str = ""
 
     @property
     def name_in_use(self) -> str:
-        """Empty unless a case that it drew has been answered."""
+        """The name that the student typed, or "" if they answered no personal exercise."""
         return self.name if slots(self.notebooks).keys() & self.answers.keys() else ""
 
 
 def _take_their_cases(assignment: Assignment, handed: HandedIn, parsed: ParsedSubmission) -> None:
+    """Put the answers to the student's personal cases into the tests, and add related flags."""
     cases = by_exercise(assignment.source_notebooks, parsed.cases)
     parsed.notebooks = {name: with_answers(n, cases) for name, n in parsed.notebooks.items()}
     parsed.other_cases = dict(other_cases(assignment, handed, parsed))
@@ -58,6 +61,7 @@ def _take_their_cases(assignment: Assignment, handed: HandedIn, parsed: ParsedSu
 def parse_submission(
     assignment: Assignment, handed: HandedIn, copies: Mapping[str, str] | None = None
 ) -> ParsedSubmission:
+    """Read a student's files without running them. `copies` has the files that a TA chose."""
     source_notebooks, handout_history = (
         assignment.source_notebooks,
         assignment.handout_history | history_of(assignment.source_notebooks),

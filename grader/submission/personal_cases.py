@@ -1,4 +1,4 @@
-"""A student's answers to their personal cases, and what a TA should know of those."""
+"""Reading a student's answers to their personal cases, and flagging those that a TA should see."""
 
 import ast
 import re
@@ -20,7 +20,7 @@ _CHECKING = re.compile(r"(?m)^ *(assert |raise |print\(|if len\().*")
 
 
 def _value(node: ast.expr | None, known: Mapping[str, Any]) -> Any:
-    """Of a constant or a name, or of a list or a tuple of those. Anything else is None."""
+    """Return the value of a constant or a name, or of a list or tuple of those, or else None."""
     match node:
         case ast.List(parts) | ast.Tuple(parts):
             return [_value(part, known) for part in parts]
@@ -32,7 +32,7 @@ def _value(node: ast.expr | None, known: Mapping[str, Any]) -> Any:
 
 
 def as_written(source: str) -> tuple[str | int, ...] | None:
-    """What an answer returns, if that can be read off it without running it."""
+    """Return the value that an answer returns, or None if only running it could tell."""
     known, returned = dict[str, Any](), []
     for line in (line for top in parse(source) for line in getattr(top, "body", [top])):
         match line:
@@ -53,7 +53,7 @@ def as_written(source: str) -> tuple[str | int, ...] | None:
 
 
 def _is_for_another(case: PersonalCase, given: tuple[str | int, ...]) -> bool:
-    """Whether it is right for another case in the bank, and names no arc of this one."""
+    """True if an answer is right for another case in the bank, and names no arc of this one."""
     answers = {each.answer for each in read_bank()[0]} - {case.answer}
     return given in answers and given[1:3] not in [*enumerate(case.shown.heads, 1)]
 
@@ -100,7 +100,7 @@ def not_by_hand(work: Submission) -> Iterator[ReviewFlag]:
 
 
 def on_the_fixed_cases(assignment: Assignment, handed: HandedIn, work: Submission) -> set[str]:
-    """The exercises that are graded on the very case which their earlier handout spelt out."""
+    """Return the exercises that are graded on the same case that an earlier handout spelt out."""
     saved = b"".join(handed.notebooks[file] for file in work.files.values())
     cases = {} if work.name else by_exercise(assignment.source_notebooks, work.cases)
     return {exercise for exercise, case in cases.items() if case.text.encode() in saved}

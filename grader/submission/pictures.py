@@ -1,4 +1,7 @@
-"""A student's pictures, however they were put in, as small attachments. Nothing is fetched."""
+"""Turning a student's pictures, however they were included, into small attachments.
+
+Nothing is fetched from the network.
+"""
 
 import base64
 import html
@@ -32,6 +35,8 @@ _PICTURE = re.compile(f"{_IN_MARKDOWN}|{_IN_HTML}", re.I)
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture that is ready to show. `kind` is its MIME type."""
+
     #: A digest of the picture as it was handed in.
     name: str
     kind: str
@@ -39,6 +44,7 @@ class Picture:
 
     @property
     def bundle(self) -> dict[str, str]:
+        """The picture in the form of a notebook attachment."""
         return {self.kind: base64.b64encode(self.content).decode()}
 
     @property
@@ -52,12 +58,15 @@ def own_words(text: str) -> list[str]:
 
 
 def addresses(pictures: Iterable[Picture]) -> dict[str, str]:
-    """For a page that has its pictures inside it."""
+    """Return a data: URL for each picture, by name, for a page that embeds its pictures."""
     return {p.name: f"data:{p.kind};base64,{p.bundle[p.kind]}" for p in pictures}
 
 
 def read_picture(content: bytes) -> Picture | None:
-    """Upright, and no larger than a screen. An SVG in an <img> can neither run nor fetch."""
+    """Return a picture, turned upright and shrunk to fit a screen, or None if this is not one.
+
+    An SVG is kept as it is, because inside an <img> it can neither run code nor fetch anything.
+    """
     if _SVG.match(content):
         return Picture(digest(content), "image/svg+xml", content)
     with suppress(Exception), Image.open(io.BytesIO(content), formats=_FORMATS) as image:
@@ -79,25 +88,27 @@ def _decoded(text: str) -> bytes:
 
 
 def as_string(saved: Any) -> str:
-    """Notebooks save a long text as a list of its lines."""
+    """Return a notebook's saved text as one string. A long text is saved as a list of lines."""
     is_lines = isinstance(saved, list) and all(isinstance(line, str) for line in saved)
     return ("".join(saved) if is_lines else str(saved)).encode(errors="replace").decode()
 
 
 def contents_of(bundle: Any) -> list[bytes]:
-    """The files in an attachment or an output."""
+    """Return the decoded files in an attachment or an output."""
     pairs = bundle.items() if isinstance(bundle, dict) else ()
     is_file = re.compile(r"image/|application/(pdf|octet)|audio/|video/").match
     return [_decoded(as_string(data)) for kind, data in pairs if is_file(kind)]
 
 
 def picture_in(bundle: Any) -> Picture | None:
+    """Return the first picture in an attachment or an output, or None."""
     return next(filter(None, map(read_picture, contents_of(bundle))), None)
 
 
 def _find(
     address: str, attachments: Mapping[str, Any], files: Mapping[str, bytes]
 ) -> Picture | None:
+    """Return the picture at an address: an attachment, a data: URL, or a handed-in file."""
     scheme, _, rest = address.partition(":")
     if scheme == "attachment":
         return picture_in(attachments.get(rest) or attachments.get(unquote(rest)))
@@ -116,7 +127,10 @@ def _find(
 
 
 def only_attached(markdown: str) -> str:
-    """Any other picture becomes text, by an invisible joiner after its ! or <."""
+    """Return Markdown in which each picture that is not an attachment shows as plain text.
+
+    An invisible joiner after its ! or < stops it from being rendered.
+    """
 
     def kept(match: re.Match[str]) -> str:
         is_attached = (match[2] or "").startswith("attachment:")
@@ -128,7 +142,10 @@ def only_attached(markdown: str) -> str:
 def embed(
     markdown: str, attachments: Mapping[str, Any], files: Mapping[str, bytes]
 ) -> tuple[str, list[Picture]]:
-    """Attach each picture that can be found, and label the rest. Unused attachments go last."""
+    """Return Markdown with its pictures turned into attachments, and those pictures.
+
+    A picture that cannot be found is labelled as missing. Unused attachments are added at the end.
+    """
     addresses = {label.lower(): address for label, address in _DEFINITION.findall(markdown)}
     pictures: dict[str, Picture] = {}
     used = set()

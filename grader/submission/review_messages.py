@@ -122,5 +122,5 @@ def describe_each(flags: Iterable[ReviewFlag]) -> dict[ReviewFlag, str]:
 
 
 def describe(flags: Iterable[ReviewFlag]) -> list[str]:
-    """Return the texts alone."""
+    """Return the text for each distinct flag, as a list."""
     return list(describe_each(flags).values())

@@ -24,7 +24,7 @@ def is_a_pdf(content: bytes) -> bool:
 
 
 def _ask_pdfium(content: bytes, request: str) -> bytes:
-    """Return what this file prints as a program. Empty if the PDF cannot be read."""
+    """Run this file as a program on a PDF, and return its output, or nothing if it fails."""
     with suppress(subprocess.SubprocessError, OSError):
         command = [sys.executable, "-P", __file__, request]
         done = subprocess.run(
@@ -71,6 +71,7 @@ def draw_page(content: bytes, number: int, quarter_turns: int = 0) -> bytes:
 
 
 def _answer(content: bytes, request: str) -> bytes:
+    """Return a PDF's text as JSON if `request` is "text", or else that page as a JPEG."""
     import pypdfium2
 
     document = pypdfium2.PdfDocument(content)

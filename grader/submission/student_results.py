@@ -1,4 +1,4 @@
-"""What a student's own run showed, for the cells that a written question rests on."""
+"""The saved outputs that a TA sees beside a written answer, and the student's note on help used."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _DRAWN_OVER = re.compile(r"(?m)^.*\r(?!$)")
 
 
 def beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
-    """For each written question, the cells that its `beside:` tags name."""
+    """Return, for each written question, the ids of the cells that its `beside:` tags name."""
     return {
         cell.id: [tag.removeprefix("beside:") for tag in cell.tags if tag.startswith("beside:")]
         for notebook in source_notebooks.values()
@@ -27,7 +27,7 @@ def beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
 
 
 def _copies(ours: Cell, source_notebook: Notebook, cells: Sequence[Cell]) -> list[int]:
-    """The student's copies of a cell, and the cells that they have added under those."""
+    """Return the indices of the student's copies of a cell, and of code cells added under those."""
     known = {mark for cell in source_notebook.cells for mark in (cell.id, cell.public)}
 
     def is_added(i: int) -> bool:
@@ -44,6 +44,7 @@ def _copies(ours: Cell, source_notebook: Notebook, cells: Sequence[Cell]) -> lis
 def _shown(
     file: str, content: bytes, ours: Cell, source_notebook: Notebook
 ) -> Iterator[ExtraMaterial]:
+    """Yield the saved outputs of the student's copies of a cell, with any changed code."""
     cells, outputs = read_notebook_bytes(file, content).cells, list(saved_outputs(content))
     for i in (i for i in _copies(ours, source_notebook, cells) if outputs[i]):
         if not lines_of([cells[i].source]) <= lines_of([ours.source]):
@@ -61,7 +62,7 @@ def _shown(
 def saved_runs(
     source_notebooks: SourceNotebooks, handed: HandedIn, work: Submission
 ) -> dict[str, list[ExtraMaterial]]:
-    """By the id of each cell that some question wants beside it."""
+    """Return the student's saved outputs for each cell that a `beside:` tag names, by cell id."""
     wanted, saved = {id for ids in beside(source_notebooks).values() for id in ids}, {}
     for name, source_notebook in source_notebooks.items():
         for cell in (cell for cell in source_notebook.cells if cell.id in wanted):
