@@ -27,7 +27,10 @@ def is_reordered(base: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def merged_order(mine: Sequence[str], new: Sequence[str], takes_new_order: bool) -> list[str]:
-    """Return the ids of both notebooks in order. A cell only in `mine` stays under the same one."""
+    """Return every id of both notebooks, in the merged order.
+
+    A cell that only `mine` has stays under the cell above it.
+    """
     order = list(mine)
     if takes_new_order:
         place, places = -1, {}
