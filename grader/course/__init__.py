@@ -1,4 +1,7 @@
-"""A course folder: making one, and finding things in it."""
+"""A course folder: its settings, source notebooks and roster, and where its files are.
+
+Start with `Course`, below. Then read `settings` (course.toml) and `source_notebooks`.
+"""
 
 import re
 import zlib
@@ -37,7 +40,7 @@ from grader.course.source_notebooks import (
     read_source_notebooks,
 )
 
-#: The folder, beside the masters, whose files students get beside their notebooks.
+#: The folder, beside the source notebooks, whose files students get beside their notebooks.
 OWN_FILES = "handout"
 _OWN_FILES_MB = 20
 #: The file that the seeds of the hidden tests are made from.
@@ -46,6 +49,8 @@ SECRET = "originals/secret"
 
 @dataclass(frozen=True)
 class Course:
+    """A course folder and its settings. Everything else is read from the folder when needed."""
+
     root: Path
     settings: CourseSettings
 
@@ -61,6 +66,7 @@ class Course:
         return cls(root.resolve(), settings)
 
     def step(self, step: str) -> Path:
+        """Return nbgrader's top-level folder for a step, such as source/ or submitted/."""
         return self.root / self.settings.nbgrader.folder(step)
 
     @property
@@ -76,16 +82,17 @@ class Course:
         return self.root / "partners.csv"
 
     def folder(self, step: str, student: str = "") -> Path:
-        """nbgrader's folder for a step, such as `release`, or `submitted` and a student."""
+        """Return this assignment's folder for an nbgrader step, and for a student if given."""
         return self.step(step) / student / NAME
 
     def is_another_assignment(self, name: str, student: str) -> bool:
+        """True if `name`, in a student's submitted/ folder, is another nbgrader assignment."""
         folders = (self.step("source"), self.step("release"), self.step("autograded") / student)
         return name != NAME and any((folder / name).is_dir() for folder in folders)
 
     @property
     def is_shared(self) -> bool:
-        """Whether the folder has other assignments."""
+        """True if the course folder has other nbgrader assignments too."""
         return any(folder.name != NAME for folder in self.step("source").glob("[!.]*/"))
 
     def _has_handed_in(self, folder: Path) -> bool:
@@ -93,7 +100,7 @@ class Course:
         return any("." in path.name or any(path.glob("*")) for path in ours)
 
     def students(self) -> list[str]:
-        """Everyone with something under submitted/ that is not for another assignment."""
+        """List the students who have work in submitted/, apart from other assignments' work."""
         folders = self.step("submitted").glob("[!.]*/")
         names = sorted(folder.name for folder in folders if self._has_handed_in(folder))
         for name in (name for name in names if re.search("[\udc80-\udcff]", name)):
@@ -102,6 +109,7 @@ class Course:
 
     @cached_property
     def source_notebooks(self) -> SourceNotebooks:
+        """The source notebooks, with the course's settings applied."""
         return fill(read_source_notebooks([self.folder("source")]), self.settings)
 
     @cached_property
@@ -110,6 +118,7 @@ class Course:
 
     @property
     def homework_points(self) -> float:
+        """The points for the notebooks, without the bonus or the quiz."""
         return sum(exercise.points for exercise in self.exercises if not exercise.bonus)
 
     @property
@@ -128,7 +137,7 @@ class Course:
 
     @cached_property
     def own_files(self) -> dict[str, bytes]:
-        """The instructor's data and checks."""
+        """The instructor's own data and checks, which students get beside their notebooks."""
         paths = files_under(folder := self.folder("source") / OWN_FILES)
         if sum(path.stat().st_size for path in paths.values()) > _OWN_FILES_MB * 2**20:
             raise BadInput(f"{folder}: its files may not pass {_OWN_FILES_MB} MB in all")
@@ -139,6 +148,7 @@ class Course:
 
     @cached_property
     def assignment(self) -> Assignment:
+        """Everything that grading needs. Raises if `term` has changed since a release."""
         for term in {version.term for version in self.handout_versions} - {
             None,
             self.settings.term,
@@ -158,7 +168,10 @@ class Course:
         )
 
     def _secret(self) -> str:
-        """It is made when it is first needed. Losing it changes only the hidden cases' numbers."""
+        """Return the secret that seeds the hidden tests, and create it if it is missing.
+
+        Losing it changes only the numbers in the hidden cases.
+        """
         if not (path := self.root / SECRET).exists():
             path.parent.mkdir(0o770, exist_ok=True)
             with FileLock(f"{path}.lock"):
@@ -167,37 +180,43 @@ class Course:
         return read_text(path).strip()
 
     def close_like_source(self) -> None:
-        """Let nobody into our folders with answers or test trees who may not enter source/."""
+        """Close originals/ and treebank/ to anyone who may not enter source/.
+
+        They hold the model answers and the test set.
+        """
         allowed = 0o7700 | self.step("source").stat().st_mode & self.folder("source").stat().st_mode
         for folder in (self.root / "originals", self.root / "treebank"):
-            with suppress(OSError):  # it is not there, or it is another TA's
+            with suppress(OSError):  # the folder is missing, or another TA owns it
                 folder.chmod(folder.stat().st_mode & allowed)
 
     @cached_property
     def handout_history(self) -> HandoutHistory:
-        """What any handout has held, this one included."""
+        """The cells and files of every handout so far, including the current one."""
         handout_history = read_handout_history(self.root) | history_of(self.source_notebooks)
         return with_files(handout_history, self.root, self.folder("release"))
 
     @property
     def handout_versions(self) -> list[HandoutVersion]:
-        """Each handout that has been released."""
+        """The handout versions that have been released, oldest first."""
         return read_handout_versions(self.root, self.folder("release"))
 
     def remember_handout(self) -> None:
-        """Students keep what they were given, whatever becomes of the masters."""
+        """Save the handout history and versions, and close the folders that hold answers.
+
+        Students keep the handout that they were given, however the source notebooks change later.
+        """
         self.close_like_source()
         write_handout_history(self.root, read_handout_history(self.root) | self.handout_history)
         write_handout_versions(self.root, self.handout_versions)
 
     @cached_property
     def source_hash(self) -> str:
-        """Changes with anything in the masters, which Formgrader's pages show."""
+        """A digest of everything in the source notebooks, which Formgrader's pages show."""
         return digest(self.source_notebooks)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the tests, the points or the settings, but not with a model answer."""
+        """A digest of the tests, the points and the grading settings, but not the model answers."""
         roles = set(Role) - {Role.ANSWER}
         tests = {
             name: each | {"cells": each.having(*roles)}
@@ -216,7 +235,10 @@ class Course:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Held while a class is collected or graded. Marks have a shorter lock of their own."""
+        """Lock the course, as for collecting or grading.
+
+        Raise if it is already locked. Marks have a separate lock, which is held more briefly.
+        """
         try:
             lock = FileLock(self.root / ".lock").acquire(timeout=0)
         except Timeout:
@@ -237,13 +259,16 @@ def _opened_anew(root: Path) -> Course:
 
 
 def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
-    """In a folder that is an nbgrader course already, it becomes one more assignment."""
+    """Create a course folder, and open it. An existing nbgrader course gains one assignment."""
     start(root, treebank, masters)
     return _opened_anew(root)
 
 
 def init_from(root: Path, old: Course) -> Course:
-    """Another term of a course: its settings, masters and treebank, with no dates or students."""
-    _ = old.assignment  # raises if there is anything wrong with them
+    """Create a course for another term, with `old`'s settings, source notebooks and treebank.
+
+    Dates and students are not copied.
+    """
+    _ = old.assignment  # raises if there is anything wrong with the old course
     start_again(root, old.root, old.folder("source"))
     return _opened_anew(root)

@@ -1,4 +1,4 @@
-"""What a grade rests on, and so the one rule for when it is out of date."""
+"""`Assignment`: everything that grading needs, and the digests that say when a grade is stale."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,8 @@ def library_digest() -> str:
 
 
 class Sandboxing(Enum):
+    """Whether code must run in a sandbox."""
+
     #: For students' code.
     REQUIRED = auto()
     #: For the staff's own code, such as the model answers.
@@ -43,6 +45,7 @@ class Assignment:
     private: tuple[Path, ...] = ()
     #: If set, the kernel runs as this user.
     user: str = ""
+    #: A digest of the `assignment2` package's code.
     library: str = field(default_factory=library_digest)
     #: What earlier handouts held.
     handout_history: HandoutHistory = field(default_factory=HandoutHistory)
@@ -54,6 +57,7 @@ class Assignment:
     sandboxing: Sandboxing = Sandboxing.REQUIRED
 
     def for_staff_code(self) -> "Assignment":
+        """Return a copy that can run without a sandbox if the machine has none."""
         return replace(self, sandboxing=Sandboxing.IF_POSSIBLE)
 
     @cached_property
@@ -62,11 +66,11 @@ class Assignment:
 
     @cached_property
     def version(self) -> str:
-        """Of this package. It is noted with a grade, and does not make one stale."""
+        """This package's version. It is stored with a grade, but never makes one stale."""
         return f"{__version__}+{self.library[:8]}"
 
     def digests(self, notebooks: SourceNotebooks) -> dict[str, str]:
-        """For each notebook, of all that decides its outcomes: the code run, and the settings.
+        """Return each notebook's digest of what decides its results: code, data and settings.
 
         It must not depend on this package's code, or an upgrade would make every grade stale.
         """

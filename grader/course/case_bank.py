@@ -1,4 +1,7 @@
-"""The bank of personal cases, with their answers. Students get it without those."""
+"""The bank of cases from which each student's variant is drawn, with their answers.
+
+Students get the bank without the answers.
+"""
 
 import json
 import random
@@ -17,15 +20,18 @@ from assignment2.treebank import Sentence, sentence
 from grader.common.files import GRADER
 
 FILE = GRADER / "bank.toml"
-#: A hand of wrong parses is two triples, with these kinds. Each list of triples is this long.
+#: A student's six wrong parses are two triples, with these kinds of error. Each triple is drawn
+#: from a list of `_LISTED` triples.
 _TRIPLES, _LISTED = (("pp", "modifier", "vp"), ("pp", "modifier", "coordination")), 1000
 
 
 @dataclass(frozen=True)
 class PersonalCase:
+    """A sentence to parse by hand, or a wrong parse in which to find the error."""
+
     shown: Sentence
     right: Sentence
-    #: The moves; or the kind, the word, its wrong head and its right head.
+    #: For parsing by hand, the moves. For a wrong parse, (kind, word, wrong head, right head).
     answer: tuple[str | int, ...]
 
     @property
@@ -34,10 +40,12 @@ class PersonalCase:
 
     @property
     def kind(self) -> str:
+        """The kind of attachment error, or "by hand" for a sentence to parse."""
         return "by hand" if self.shown is self.right else str(self.answer[0])
 
     @property
     def as_code(self) -> str:
+        """The answer as a student would write it after `return`."""
         if self.kind == "by hand":
             return f"[{', '.join(str(move).upper() for move in self.answer)}]"
         return json.dumps(self.answer)[1:-1]
@@ -59,7 +67,7 @@ def _error(
 
 @cache
 def read_bank() -> tuple[list[PersonalCase], list[PersonalCase]]:
-    """Those that names draw, and the solutions' set."""
+    """Return the cases that are drawn for students, and the cases that the solutions use."""
     bank = tomllib.loads(read_text(FILE))
     drawn = [_by_hand(*row) for row in bank["by_hand"]]
     drawn += [_error(kind, *row) for kind, rows in bank["errors"].items() for row in rows]
@@ -69,7 +77,7 @@ def read_bank() -> tuple[list[PersonalCase], list[PersonalCase]]:
 
 @cache
 def revised_cases() -> dict[str, PersonalCase]:
-    """The cases of the revised bank, by the words of those that they replace."""
+    """Return the revised cases, each by the text of the case that it replaces."""
     return {text: _error(*row) for text, row in tomllib.loads(read_text(FILE))["revised"].items()}
 
 
@@ -79,7 +87,11 @@ def cases_by_text() -> dict[str, PersonalCase]:
 
 
 def public_bank() -> bytes:
-    """It lists triples to choose from, so that every hand has each kind and no case is labelled."""
+    """Return the students' copy of the bank, as JSON, without the answers.
+
+    It lists triples to draw from, so that every variant has each kind of error and no case is
+    labelled with its kind.
+    """
     (drawn, model), triples = read_bank(), []
     revised = {text: case.text for text, case in revised_cases().items()}
     texts = sorted(case.text for case in drawn + model) + sorted(revised.values())
@@ -108,12 +120,12 @@ def public_bank() -> bytes:
 
 
 def by_exercise(source_notebooks: SourceNotebooks, texts: list[str]) -> dict[str, PersonalCase]:
-    """`texts` are as `draw` gives them."""
+    """Return the case for each personal exercise, given the sentences that `draw` chose."""
     return {e: cases_by_text()[texts[slot]] for e, slot in slots(source_notebooks).items() if texts}
 
 
 def with_answers(notebook: Notebook, cases: Mapping[str, PersonalCase]) -> Notebook:
-    """With hidden tests that expect the answers to these cases."""
+    """Return the notebook with hidden tests that expect the answers to these cases."""
     cells = []
     for cell in notebook.cells:
         if cell.role is Role.TEST and (case := cases.get(cell.exercise)):
@@ -124,11 +136,12 @@ def with_answers(notebook: Notebook, cases: Mapping[str, PersonalCase]) -> Noteb
 
 
 def typing_in(source: str, name: str) -> str:
+    """Return the name cell's source with a student's name filled in."""
     return source.replace(f'{NAME} = ""', f"{NAME} = {json.dumps(name, ensure_ascii=False)}")
 
 
 def answers_of(source_notebooks: SourceNotebooks, name: str) -> dict[str, str]:
-    """The cells of a student of this name who has every case right, as `solved` takes them."""
+    """Return the name cell and the right answers to this student's cases, to pass to `solved`."""
     cells = {
         cell.id: cell.source for notebook in source_notebooks.values() for cell in notebook.cells
     }

@@ -16,7 +16,7 @@ from assignment2.notebook.statements import parse, statements_of
 from grader.course.regions import as_answered
 
 _OF_AN_EXERCISE = (Role.ANSWER, Role.TEST, Role.WRITTEN)
-#: As a heading has them, once they are filled in.
+#: The points in a heading, such as "(2 points)", once the placeholder is filled in.
 POINTS = r"\([\d.]+ points?\)"
 _GIVEN = "Your course gives you this answer."
 _ONLY_READ = "You need only read this exercise: its answer is under it."
@@ -27,7 +27,7 @@ def exercises_in(source_notebook: Notebook) -> set[str]:
 
 
 def given_in(source_notebooks: SourceNotebooks) -> list[str]:
-    """The dropped exercises whose model answers students get."""
+    """List the dropped exercises whose model answers students get."""
     cells = (cell for notebook in source_notebooks.values() for cell in notebook.cells)
     return [cell.id.removeprefix("given_") for cell in cells if _GIVEN in cell.source]
 
@@ -43,6 +43,7 @@ def _needed_by(cell: Cell) -> set[str]:
 
 
 def _is_only_for(cell: Cell, exercises: set[str]) -> bool:
+    """True if the cell has `for:` tags, and they all name exercises in this set."""
     return bool(_needed_by(cell)) and _needed_by(cell) <= exercises
 
 

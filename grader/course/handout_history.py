@@ -1,4 +1,7 @@
-"""What the course has handed out, in any version. A submission's own work is the rest."""
+"""A record of the cells and files in every handout version.
+
+Whatever a submission has beyond these is the student's own work.
+"""
 
 import json
 import zipfile
@@ -39,16 +42,19 @@ T = TypeVar("T")
 
 
 def plain(line: str) -> str:
-    """Without its layout, or the # that makes it a comment in an exported script."""
+    """Return a line without extra spacing, or the # that comments it out in an exported script."""
     return " ".join(line.lstrip("# \t").split())
 
 
 def lines_of(texts: Iterable[str]) -> set[str]:
+    """Return the set of the texts' lines, as `plain` gives them. It includes the empty line."""
     return {plain(line) for text in texts for line in text.split("\n")} | {""}
 
 
 @dataclass(frozen=True)
 class HandoutHistory:
+    """Every cell and file that students have been given. `a | b` merges two histories."""
+
     #: By notebook and then by cell, each text that the cell has had.
     cells: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     #: Each other file's size and CRC, which a zip lists without being read.
@@ -62,6 +68,7 @@ class HandoutHistory:
         return HandoutHistory(cells, self.files | other.files)
 
     def has_file(self, content: bytes) -> bool:
+        """True if a handout had this file, allowing for Windows line endings."""
         return any(_checksum(c) in self.files for c in (content, content.replace(b"\r\n", b"\n")))
 
     @property
@@ -73,7 +80,7 @@ class HandoutHistory:
         return lines_of(self.texts)
 
     def outdated_tests(self, source_notebooks: SourceNotebooks) -> set[tuple[str, str]]:
-        """(id, text) for each test as it was before it was corrected."""
+        """Return (cell id, text) for each earlier version of a test that has since changed."""
         tests = [
             (name, cell)
             for name, each in source_notebooks.items()
@@ -87,7 +94,10 @@ class HandoutHistory:
         }
 
     def retired(self, source_notebooks: SourceNotebooks) -> dict[str, dict[str, str]]:
-        """For each notebook, the last text of each cell that it has lost, which may be all."""
+        """Return the last text of each cell that has been removed, by notebook and cell id.
+
+        If a whole notebook has been removed, that is all of its cells.
+        """
         retired = {}
         for name, own in self.cells.items():
             ids = (
@@ -113,7 +123,7 @@ def _as_released(cell: Cell) -> str:
 
 
 def as_released(source_notebooks: SourceNotebooks) -> SourceNotebooks:
-    """Near enough to compare with, and without nbgrader."""
+    """Return roughly the notebooks that students get, for comparisons, without using nbgrader."""
     return {
         name: notebook
         | {"cells": [cell | {"source": _as_released(cell)} for cell in notebook.cells]}
@@ -126,6 +136,7 @@ def _texts(notebooks: SourceNotebooks) -> dict[str, dict[str, list[str]]]:
 
 
 def history_of(source_notebooks: SourceNotebooks) -> HandoutHistory:
+    """Return a history that holds only the student versions of these notebooks."""
     return HandoutHistory(_texts(as_released(source_notebooks)))
 
 
@@ -138,7 +149,7 @@ def _notebooks_in(release: Path) -> dict[str, Notebook]:
 
 
 def with_files(history: HandoutHistory, root: Path, release: Path) -> HandoutHistory:
-    """Add the package and the treebank, and the release and handout that are in a course now."""
+    """Return the history plus the package, the treebank, and the current release and handout."""
     contents = library_code() | package_files(DATA, "*.*", "practice/*")
     contents |= package_files(root / "treebank", "*") | package_files(release, "*")
     files = set(map(_checksum, contents.values()))
@@ -148,6 +159,10 @@ def with_files(history: HandoutHistory, root: Path, release: Path) -> HandoutHis
 
 
 def _read(path: Path, kind: type[T], loss: str) -> T:
+    """Read a JSON file as a `kind`, which is empty if the file is missing or damaged.
+
+    `loss` tells the TA what the damage costs.
+    """
     if not path.exists():
         return kind()
     refuse_another_format(path.read_bytes(), path, 1)
@@ -170,7 +185,7 @@ class _VersionsFile:
 
 
 def read_handout_versions(root: Path, release: Path) -> list[HandoutVersion]:
-    """Return the handouts that were released. With no list, what is in `release` is the first."""
+    """Return the released handout versions. If none is recorded, `release` holds version 1."""
     handout_versions = _read(
         root / _VERSIONS_FILE, _VersionsFile, "handouts are numbered from 1 again"
     ).editions

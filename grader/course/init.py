@@ -1,4 +1,4 @@
-"""Making a course folder. course.toml comes last, so one that was interrupted can be made again."""
+"""Creating a course folder. course.toml is written last, so an interrupted run can be repeated."""
 
 import re
 import tomllib
@@ -26,12 +26,13 @@ _PRACTICE_GATE = 96.0
 
 
 def notices(folder: Path) -> list[Path]:
-    """A treebank's licence and README, which travel with it."""
+    """List the licence and README files in a treebank's folder, which are copied along with it."""
     pattern = r"(?i)(licen[cs]e|readme)(\.md|\.txt)?"
     return [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]
 
 
 def files_under(folder: Path) -> dict[str, Path]:
+    """Return the files under a folder, by relative path, without clutter such as checkpoints."""
     paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
     return {name: p for name, p in paths.items() if p.is_file() and not CLUTTER.search(name)}
 
@@ -44,7 +45,7 @@ def _refuse_a_course(root: Path) -> None:
 def _start(
     root: Path, settings: str, source: Mapping[str, bytes], rest: Mapping[str, bytes]
 ) -> None:
-    """`source` goes beside the masters, and `rest` at the top."""
+    """Write a new course's files: `source` beside the source notebooks, and `rest` in `root`."""
     is_joining = join_nbgrader.is_nbgraders(root)
     joined = join_nbgrader.settings_for(root) if is_joining else {}
     layout = NbgraderSettings(**joined.get("nbgrader") or {})
@@ -68,6 +69,11 @@ def _start(
 
 
 def start(root: Path, treebank: str, source_folder: Path | None) -> None:
+    """Create a course.
+
+    `treebank` is the name of a shipped treebank, or a folder that has one. The source notebooks
+    come from `source_folder`, or else from this package.
+    """
     _refuse_a_course(root)
     shipped, credit = originals.shipped_notebooks(), []
     source = as_files(read_source_notebooks([source_folder]) if source_folder else shipped)
@@ -91,7 +97,10 @@ def start(root: Path, treebank: str, source_folder: Path | None) -> None:
 
 
 def _without_the_term(settings: str) -> str:
-    """The values alone go into a new file, since a comment may be about a student."""
+    """Return a course.toml with an old course's settings, but none of its dates or students.
+
+    Only values are copied, since a comment may be about a student.
+    """
     document: Any = tomlkit.parse(read_text(TEMPLATES / FILE))
     old = tomllib.loads(settings)
     old.get("late", {}).pop("file", None)
@@ -108,7 +117,10 @@ def _without_the_term(settings: str) -> str:
 
 
 def start_again(root: Path, old: Path, source_folder: Path) -> None:
-    """Only what is named here comes over from the `old` course, so no student's data does."""
+    """Create a course from `old`'s settings, source notebooks, treebank and originals.
+
+    Nothing else is copied, so no student's data is.
+    """
     _refuse_a_course(root)
     source = {name: path.read_bytes() for name, path in files_under(source_folder).items()}
     rest = {f"treebank/{n}": path.read_bytes() for n, path in files_under(old / "treebank").items()}

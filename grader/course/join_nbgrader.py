@@ -1,4 +1,4 @@
-"""Taking a place in an nbgrader course that already has a configuration and other assignments."""
+"""Adding this assignment to an nbgrader course that has its own configuration and assignments."""
 
 import shutil
 import sqlite3
@@ -17,7 +17,7 @@ from grader.course.settings import NbgraderSettings, Step
 
 CONFIG = "nbgrader_config.py"
 STEPS = get_args(Step)
-#: Names that we write to, and that such a course may be using.
+#: Files that `grader` writes, and that the existing course may already have.
 _OURS_TOO = (
     "partners.csv",
     "grades.csv",
@@ -30,16 +30,17 @@ from assignment where name = '{NAME}'"""
 
 
 def guarded_import() -> str:
-    """The lines of a configuration that import our plug-in, or else refuse the assignment."""
+    """Return the configuration lines that import our plug-in, or else refuse the assignment."""
     return read_text(TEMPLATES / "nbgrader_config-import.py").rstrip()
 
 
 def config_from(template: str = CONFIG) -> bytes:
+    """Return a template of nbgrader_config.py, with the import of our plug-in filled in."""
     return read_text(TEMPLATES / template).replace("# {{import}}", guarded_import() + "\n").encode()
 
 
 def is_nbgraders(root: Path) -> bool:
-    """A folder in which our own `init` was interrupted is not."""
+    """True if the folder is already an nbgrader course, and not one that `init` left half made."""
     if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == config_from():
         return False
     return (root / CONFIG).exists() or (root / NbgraderSettings().gradebook).exists()
@@ -55,7 +56,7 @@ def _load(folder: Path) -> Config:
 
 
 def _layout(root: Path) -> NbgraderSettings:
-    """As nbgrader finds it when it is run in that folder."""
+    """Return the course's folders and gradebook, as nbgrader finds them when run in `root`."""
     from nbgrader.coursedir import CourseDirectory
     from sqlalchemy import make_url
 
@@ -84,7 +85,10 @@ def _layout(root: Path) -> NbgraderSettings:
 
 
 def _due_in(gradebook: Path) -> datetime | None:
-    """The assignment may have been listed there in advance."""
+    """Return the assignment's due date, if it was entered in the gradebook in advance.
+
+    Raise if an assignment of this name already has notebooks there.
+    """
     if not gradebook.exists():
         return None
     try:
@@ -98,7 +102,10 @@ def _due_in(gradebook: Path) -> datetime | None:
 
 
 def settings_for(root: Path) -> dict[str, Any]:
-    """What course.toml must say. This changes nothing, and raises if we do not fit in."""
+    """Return the course.toml settings for joining this course, or raise if it cannot be joined.
+
+    This changes no file.
+    """
     layout = _layout(root.resolve())
     settings = {"nbgrader": layout.model_dump(exclude_defaults=True) or None}
     due = _due_in(root / layout.gradebook)
@@ -106,7 +113,7 @@ def settings_for(root: Path) -> dict[str, Any]:
 
 
 def join(root: Path, gradebook: str) -> None:
-    """Add our lines to the configuration, after copying whatever we may change."""
+    """Append our lines to nbgrader_config.py, after backing up the files that we may change."""
     config, backup = root / CONFIG, root / "backups" / "before-joining"
     if config.exists() and b"grader.lms.nbgrader" in config.read_bytes():
         return

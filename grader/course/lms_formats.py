@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LmsFormat:
+    """How to recognise and read one LMS's grade sheet and its download of submissions."""
+
     title: str
     #: A sheet is this LMS's if it has all the columns of one of these sets, in lower case.
     signatures: tuple[set[str], ...] = ()
@@ -89,5 +91,5 @@ FORMATS = {
         "Gradescope", path_pattern=r"(?P<upload>(?P<who>submission_\d+)/)(?P<file>.+)"
     ),
 }
-#: Any other table with a column of ids.
+#: The format of any other table that has a column of ids.
 PLAIN = LmsFormat("a plain CSV", id_columns=("student_id", "id", "username", "login"))

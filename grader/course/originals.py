@@ -1,4 +1,7 @@
-"""The masters as this package supplied them. What differs in a course is an instructor's edit."""
+"""The source notebooks as this package supplied them, before any instructor's edits.
+
+A course keeps a copy, so that `grader upgrade` can tell what the instructor has changed.
+"""
 
 import json
 import zipfile
@@ -10,12 +13,13 @@ from assignment2.notebook.notebooks import SourceNotebooks, parse_notebook
 from grader.common.files import GRADER, refuse_another_format, zip_bytes
 from grader.course.source_notebooks import as_files, read_source_notebooks, staff_folders
 
-#: Not at the top, where it could be taken for the handout.
+#: The course's copy. It is in a subfolder, so that nobody takes it for the handout's zip.
 FILE = "originals/masters.zip"
 _ABOUT = "format.json"
 
 
 def shipped_notebooks() -> SourceNotebooks:
+    """Return the source notebooks that come with this version of the package."""
     return read_source_notebooks(staff_folders())
 
 
@@ -32,14 +36,15 @@ def _read(path: Path) -> SourceNotebooks:
 
 
 def published_notebooks() -> dict[str, SourceNotebooks]:
-    """Return, by release, masters that this package used to supply, and students may have seen."""
+    """Return the source notebooks of earlier releases, which students may have seen, by release."""
     return {path.stem: _read(path) for path in sorted((GRADER / "published").glob("*.zip"))}
 
 
 def read_originals(root: Path) -> SourceNotebooks:
-    """Return the masters that a course started from. Empty if that file has been deleted."""
+    """Return the source notebooks that a course started from, or {} if that file was deleted."""
     return _read(root / FILE) if (root / FILE).exists() else {}
 
 
 def as_originals(source_notebooks: SourceNotebooks) -> bytes:
+    """Return the notebooks as the zip that `read_originals` reads."""
     return zip_bytes({_ABOUT: json.dumps({"format": 1}).encode()} | as_files(source_notebooks))

@@ -1,4 +1,4 @@
-"""Files that a command writes for people: exports, sheets and reports.
+"""Writing files for people (exports, spreadsheets and reports) without overwriting their work.
 
 A command replaces such a file only if this course wrote it, and nobody has changed it since.
 exports/ has an empty file for each one that was written, named after the digest of its content.
@@ -19,18 +19,21 @@ def _marker(course: Course, content: bytes) -> Path:
 
 
 def allow_replacing(course: Course, content: bytes) -> None:
-    """Record that a file with this content holds nothing that the course lacks."""
+    """Record that a file with this content is safe to overwrite: the course has all its data."""
     write_file(_marker(course, content), b"")
 
 
 def holds_work(course: Course, path: Path) -> bool:
-    """Whether the file has anything in it but what this course wrote."""
+    """True if the file is not empty, and its content is not something that this course wrote."""
     content = path.read_bytes() if path.exists() else b""
     return bool(content) and not _marker(course, content).exists()
 
 
 def refuse_an_input(course: Course, path: Path) -> None:
-    """An export can have been made the roster or the late file, and is then no longer ours."""
+    """Raise if `path` is the roster, partners.csv or `late.file`, which the course reads.
+
+    An earlier export may have been made one of these, and must not be overwritten then.
+    """
     if path.resolve() == (course.root / course.settings.late.file).resolve() and not path.is_dir():
         raise BadInput(f"{path} is late.file in course.toml, so its days would be spent twice")
     if path.resolve() in (course.roster_file.resolve(), course.partners_file.resolve()):

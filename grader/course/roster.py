@@ -1,4 +1,4 @@
-"""Who is in the class: an LMS's sheet of grades, or a plain CSV."""
+"""Reading the roster, which is an LMS's grade sheet or a plain CSV, and finding students in it."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ _EXPECTED = f"an LMS's own sheet of grades, or a column called student_id. {IN_E
 
 
 def fold(text: str) -> str:
-    """For comparing names: without case, spacing, or the difference in how macOS stores accents."""
+    """Normalise a name for comparison: its case, its spacing, and how macOS stores accents."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
@@ -53,12 +53,14 @@ _letters_of_a_column = cache(letters)
 
 
 def is_safe_id(student: str) -> bool:
-    """Whether it can name a folder that nbgrader will find."""
+    """True if a student's id can name a folder that nbgrader will find."""
     return bool(re.fullmatch(r"(?!\.)[^/\\*?\[\]\x00-\x1f]{1,100}", student))
 
 
 @dataclass(frozen=True)
 class Roster:
+    """A parsed roster. `students` has each student's row, and `lines` has its line number."""
+
     path: Path
     #: A key of `FORMATS`, or "plain".
     lms: str
@@ -93,7 +95,7 @@ class Roster:
         return [self.value(student, "first name"), self.value(student, "last name")]
 
     def name(self, student: str) -> str:
-        """Empty if the roster has none."""
+        """Return a student's full name, or "" if the roster has none."""
         return self.value(student, *_NAMES) or " ".join(self._first_and_last(student)).strip()
 
     def _read_time(self, student: str, text: str, like: datetime | None = None) -> datetime | None:
@@ -130,7 +132,10 @@ class Roster:
 
     @cached_property
     def aliases(self) -> dict[str, set[str]]:
-        """The students that each id, login, address and name could mean. A group's is its first."""
+        """The students that each id, login, email address or name could mean.
+
+        A group's name means the member whose id sorts first.
+        """
         meanings: dict[str, set[str]] = {}
         for student in self.students:
             first, last = self._first_and_last(student)
@@ -143,6 +148,10 @@ class Roster:
 
 
 def student_called(label: str, aliases: Aliases) -> str:
+    """Return the id of the student whom a label means.
+
+    Raise unless there is exactly one. With no roster, the label itself is the id.
+    """
     if aliases is None:
         if not is_safe_id(label):
             raise BadInput(f"{label!r} cannot be a student's id")
@@ -156,13 +165,13 @@ def student_called(label: str, aliases: Aliases) -> str:
 
 
 def _lms(header: list[str]) -> str:
-    """Name the LMS whose sheet has this header. Empty if it is no roster's header."""
+    """Name the LMS whose sheet has this header, or "plain". Return "" if it is not a roster's."""
     names = set(map(fold, header))
     for lms, known in FORMATS.items():
         if "student_id" in names and "username" in known.id_columns:
             continue  # someone has given these students other ids than their usernames
         if any(signature <= names for signature in known.signatures):
-            # A plain CSV can have the names and ids of these two, but not their grades.
+            # A plain CSV can have the name and id columns of Canvas or Blackboard, but no grades.
             has_grades = any(re.fullmatch(known.grade_column, n.strip(), re.I) for n in header)
             own = {"canvas": "section", "blackboard": "last access"}.get(lms)
             if not own or own in names or has_grades:
@@ -186,7 +195,7 @@ def _add_student(roster: Roster, line: int, row: list[str], cell: str) -> None:
 
 
 def read_roster(path: Path, text: str | None = None) -> Roster:
-    """Read the file or, if its `text` is given, only name it in any error."""
+    """Parse a roster file. If `text` is given, parse that, and use `path` only to name it."""
     above, ((first, header), *rows) = read_rows(path, _lms, _EXPECTED, text=text)
     spelling = {fold(name): name for name in _SPELLINGS}
     spelling |= {"org defined id": "OrgDefinedId", "end of line indicator": "End-of-Line Indicator"}
@@ -213,8 +222,10 @@ def read_roster(path: Path, text: str | None = None) -> Roster:
 
 
 def saved_roster(course: Course) -> Roster | None:
+    """Return the roster that `collect` saved in the course, or None if there is none."""
     return read_roster(course.roster_file) if course.roster_file.exists() else None
 
 
 def column_name(name: str) -> str:
+    """Normalise a column's header, so that "Student ID" becomes "student_id"."""
     return re.sub(r"[ -]", "_", fold(name))

@@ -35,16 +35,17 @@ class RubricItem:
     text: str
     #: Negative for a deduction.
     points: float
-    #: It says what was missing, or what the deduction is for, without giving the answer.
+    #: What a student who loses the item reads: what was missing or wrong, but not the answer.
     for_students: str = ""
 
     @property
     def lines(self) -> str:
+        """The item as it is written in a source notebook."""
         feedback = f"\n  - For students: {self.for_students}" if self.for_students else ""
         return f"- {self.points:g} [{self.id}]: {self.text}{feedback}"
 
     def is_lost(self, selected: Container[str]) -> bool:
-        """True if it costs points: a deduction that is selected, or any other item that is not."""
+        """True if the item costs points: a selected deduction, or another item left unselected."""
         return (self.id in selected) == (self.points < 0)
 
 
@@ -57,6 +58,7 @@ class Rubric:
 
     @classmethod
     def read(cls, text: str, out_of: float) -> "Rubric":
+        """Parse a rubric. One that lists no items gets a single item, worth all the points."""
         items: dict[str, RubricItem] = {}
         for points, given_id, rest in _ITEM.findall(text) or [(str(out_of), "", "is right.")]:
             wording, *feedback = map(str.strip, _FOR_STUDENTS.split(" ".join(rest.split()), 1))
@@ -68,6 +70,7 @@ class Rubric:
 
     @property
     def text(self) -> str:
+        """The rubric as it is written in a source notebook."""
         return "\n".join([self.guidance, "", *(item.lines for item in self.items)]).strip()
 
     def full_marks(self, among: Container[str] | None = None) -> float:
@@ -80,5 +83,6 @@ class Rubric:
         return points / self.out_of if self.out_of else 0
 
     def earned(self, selected: Container[str], points: float) -> float:
+        """Return what the selected items earn on a question worth `points`, from 0 up to that."""
         total = sum(item.points for item in self.items if item.id in selected) * self.scale(points)
         return round(min(max(total, 0), points), 2)

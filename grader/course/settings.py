@@ -1,4 +1,4 @@
-"""course.toml: what an instructor may change."""
+"""Reading, validating and editing course.toml, which holds the instructor's settings."""
 
 import tomllib
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ from grader.course.regions import ANY_MARKER
 FILE = "course.toml"
 #: The format of a course folder that this release reads and writes.
 FORMAT = 2
-#: Of an extension, or a budget.
+#: The most days in an extension, or in a budget of late days.
 MOST_DAYS = 366
 Step = Literal["source", "release", "submitted", "autograded", "feedback", "solution"]
 
@@ -34,7 +34,7 @@ class _Section(pydantic.BaseModel):
 
 
 class Limits(_Section):
-    """For one submission. templates/course.toml explains each."""
+    """The resource limits for one submission. templates/course.toml explains each."""
 
     test_seconds: PositiveFloat = 30
     training_seconds: PositiveFloat = 300
@@ -66,18 +66,18 @@ class FeedbackSettings(_Section):
 
 
 class QuizSettings(_Section):
-    #: With none, its marks are recorded and reported, and do not count.
+    #: With 0 points, quiz marks are recorded and reported, but do not count.
     points: NonNegativeFloat = 0
 
 
 class NbgraderSettings(_Section):
-    """Where a course that we have joined keeps things, as its nbgrader_config.py says."""
+    """Where a joined nbgrader course keeps its files, according to its nbgrader_config.py."""
 
     course_id: str = "default_course"
     gradebook: str = "gradebook.db"
-    #: Where `collect` saves ours. Their roster.csv may have other ids, and other groups.
+    #: Where `collect` saves the roster. A joined course's roster.csv may have other ids and groups.
     roster: str = "roster.csv"
-    #: Each step whose folder is not named after it.
+    #: The folder of each nbgrader step, where it is not named after the step.
     folders: dict[Step, str] = {}
 
     def folder(self, step: str) -> str:
@@ -100,6 +100,8 @@ def _deadline(given: object, zone_name: str, due: datetime | None) -> datetime:
 
 
 class CourseSettings(_Section):
+    """The contents of course.toml. templates/course.toml explains the settings."""
+
     format: PositiveInt = 1
     treebank: str = Field(default="ewt", pattern=r"^[\w-]+$")
     share_treebank: bool = False
@@ -111,7 +113,7 @@ class CourseSettings(_Section):
     sandbox: Literal["auto", "required", "off"] = "auto"
     #: An IANA name, such as America/New_York.
     timezone: str = ""
-    #: These two are in the course's zone, if it has one.
+    #: `due` and `extensions` are in the course's zone, if it has one.
     due: AwareDatetime | None = None
     late: LateSettings = LateSettings()
     extensions: dict[str, AwareDatetime] = {}
@@ -174,7 +176,10 @@ class CourseSettings(_Section):
 
 
 def _cause(place: tuple[int | str, ...], message: str) -> str:
-    """A line that is added at the end of the file belongs to the last table."""
+    """Word one validation error, with a hint if a top-level setting is inside a table.
+
+    That happens easily, since a line added at the end of the file belongs to the last table.
+    """
     is_misplaced = len(place) == 2 and place[1] in CourseSettings.model_fields
     cure = f". Move it above the first [table], out of [{place[0]}]" if is_misplaced else ""
     return f"{'.'.join(map(str, place))}: {message}{cure}".lstrip(": ")
@@ -187,7 +192,10 @@ def _explain(path: Path, error: pydantic.ValidationError) -> BadInput:
 
 
 def changed(text: str, changes: Mapping[str, object]) -> str:
-    """The file's text with other values, and the same comments. None removes a setting."""
+    """Return course.toml's text with these settings changed, keeping its comments.
+
+    A value of None removes the setting.
+    """
     document = tomlkit.parse(text)
     for key, value in changes.items():
         if value is None:

@@ -1,4 +1,7 @@
-"""The masters: notebooks with model answers and hidden tests. All exercises come from these."""
+"""Reading the source notebooks, listing their exercises, and applying a course's settings.
+
+A source notebook has the model answers and hidden tests. Every exercise is defined in one.
+"""
 
 import copy
 import json
@@ -40,12 +43,14 @@ _REGIONS = {
 }
 #: The settings that a `course` cell may hold, in capitals.
 _CONSTANTS = ("treebank", "gate", "epochs", "seed")
-#: What jupytext calls each form that a master's file may have.
+#: What jupytext calls each file format that a source notebook may have.
 _FORMS = {".ipynb": "ipynb", ".py": "py:percent"}
 
 
 @dataclass(frozen=True)
 class Exercise:
+    """One graded exercise: a test cell, or a written answer with its rubric."""
+
     name: str
     notebook: str
     cell: str
@@ -56,12 +61,13 @@ class Exercise:
 
 
 def staff_folders() -> list[Path]:
-    """Each part's staff/ folder: inside the package when installed, beside it in a checkout."""
+    """List each part's staff/ folder: in the package when installed, beside it in a checkout."""
     root = GRADER / "parts" if (GRADER / "parts").is_dir() else GRADER.parent
     return sorted(root.glob("*/staff"))
 
 
 def _fault(cell: Cell) -> str:
+    """Say what is wrong with a source notebook's cell, or return "" if nothing is."""
     marks, kind = cell.nbgrader, cell.role
     if marks.get("task") or (kind is Role.ANSWER and marks.get("grade")):
         return "task cells and hand-marked code are not supported; use a Markdown answer"
@@ -83,19 +89,20 @@ def _fault(cell: Cell) -> str:
 
 
 def source_file(folder: Path, name: str) -> Path:
-    """The one that is there, or else where a new one goes."""
+    """Return a source notebook's path: NAME.py if that exists, and otherwise NAME.ipynb."""
     script = folder / f"{name}.py"
     return script if script.exists() else script.with_suffix(".ipynb")
 
 
 def open_as_saved(path: Path) -> Any:
-    """A master's file with all that is in it, to be edited and given to `as_saved`."""
+    """Read a source notebook with all its metadata and outputs, to edit and pass to `as_saved`."""
     import jupytext
 
     return jupytext.reads(read_text(path), _FORMS[path.suffix])
 
 
 def as_saved(path: Path, edited: Any) -> bytes:
+    """Return an edited notebook's bytes, in the file format that `path` has."""
     import jupytext
 
     return f"{jupytext.writes(edited, _FORMS[path.suffix]).rstrip()}\n".encode()
@@ -121,7 +128,7 @@ def _read(path: Path) -> Notebook:
 
 
 def read_source_notebooks(folders: Iterable[Path]) -> SourceNotebooks:
-    """The numbered notebooks in these folders, as .py or .ipynb, in order."""
+    """Read and validate the numbered notebooks (.py or .ipynb) in these folders, in order."""
     folders = list(folders)
     paths = [p for f in folders for p in f.glob("[0-9]*") if p.suffix in _FORMS]
     source_notebooks = {
@@ -182,13 +189,14 @@ def _refuse_unknown(setting: str, kind: str, names: Iterable[str], known: Collec
 
 
 def _is_asked(source_notebook: Notebook, settings: CourseSettings) -> bool:
+    """True unless this is a bonus or honours notebook that the settings turn off."""
     return (
         settings.honours if source_notebook.honours else settings.bonus or not source_notebook.bonus
     )
 
 
 def _chosen(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
-    """A copy, with the course's points, and without what the course leaves out."""
+    """Return a copy of the notebooks with the course's points, and without what it leaves out."""
     known = [exercise.name for exercise in exercises(source_notebooks)]
     _refuse_unknown("[points]", "exercise", settings.points, known)
     _refuse_unknown("drop", "exercise or notebook", settings.drop, [*source_notebooks, *known])
@@ -207,7 +215,7 @@ def _chosen(source_notebooks: SourceNotebooks, settings: CourseSettings) -> Sour
 
 
 def _remaining(name: str, source_notebooks: SourceNotebooks, total: str) -> str:
-    """What a student who has reached the end of this notebook has yet to see."""
+    """Return the sentences that tell a student what is left to do after this notebook."""
     asked = {n: each.bonus for n, each in source_notebooks.items() if exercises_in(each)}
     rest = " and ".join(f"`{n}`" for n, is_bonus in asked.items() if n > name and not is_bonus)
     extra = [f"`{n}`" for n in asked if asked[n] and (n > name or not source_notebooks[name].bonus)]
@@ -220,7 +228,11 @@ def _remaining(name: str, source_notebooks: SourceNotebooks, total: str) -> str:
 
 
 def fill(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
-    """Put a course's treebank, gate and points into the text, the `course` cells and the tests."""
+    """Return a copy of the notebooks with a course's settings applied.
+
+    This drops what the course leaves out, and puts its treebank, gate and points into the text, the
+    `course` cells and the tests.
+    """
     filled = _chosen(source_notebooks, settings)
     text = {f"points:{e.name}": "not asked" for e in exercises(source_notebooks)}
     for e in exercises(filled):
@@ -245,7 +257,10 @@ def fill(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceN
 
 
 def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
-    """The attachments that a text uses. Jupyter keeps the others, which may show an answer."""
+    """Return the attachments that a text uses.
+
+    Jupyter keeps unused ones, which may show an answer.
+    """
     text = unquote(source)
     return {
         n: b
@@ -255,7 +270,10 @@ def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def solved(source_notebook: Notebook, answers: Mapping[str, str] | None = None) -> Notebook:
-    """The model answers as a student might hand them in, with any `answers` in their place."""
+    """Return a notebook with the model answers, as a student might hand it in.
+
+    `answers` replaces the text of some cells, by cell id.
+    """
     notebook = copy.deepcopy(source_notebook)
     for cell in notebook.cells:
         source = as_answered(split_region(cell.source, "HIDDEN TESTS")[0]).rstrip()
@@ -266,7 +284,7 @@ def solved(source_notebook: Notebook, answers: Mapping[str, str] | None = None) 
 
 
 def to_node(notebook: Notebook) -> nbformat.NotebookNode:
-    """A valid nbformat notebook, with no outputs but those that a cell brings."""
+    """Convert a notebook to a valid nbformat one. It has only the outputs that its cells hold."""
     cells = []
     for cell in notebook.cells:
         node = {key: cell[key] for key in ("id", "cell_type", "source")}
@@ -289,5 +307,6 @@ def to_node(notebook: Notebook) -> nbformat.NotebookNode:
 
 
 def as_files(notebooks: Mapping[str, Notebook]) -> dict[str, bytes]:
+    """Return each notebook as the bytes of an .ipynb file, by file name."""
     texts = {name: nbformat.writes(to_node(notebook)) for name, notebook in notebooks.items()}
     return {f"{name}.ipynb": f"{text}\n".encode() for name, text in texts.items()}
