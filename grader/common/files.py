@@ -1,4 +1,7 @@
-"""Our own files, written so that a reader, or a run that is killed, never finds half of one."""
+"""Writing files and zips, and reading this package's own files.
+
+Each file is written by renaming, so a reader or a killed run never finds half of one.
+"""
 
 import io
 import json
@@ -14,7 +17,7 @@ from assignment2.installation import PACKAGE
 
 GRADER = Path(__file__).resolve().parents[1]
 TEMPLATES = GRADER / "templates"
-#: The assignment's, in nbgrader.
+#: The assignment's name in nbgrader.
 NAME = "assignment2"
 
 
@@ -23,7 +26,7 @@ def warn(message: str) -> None:
 
 
 def refuse_another_format(content: bytes, where: object, expected: int) -> None:
-    """Raise if a JSON file says that it is in another format. A damaged one says nothing."""
+    """Raise if a JSON file's `format` is not the expected one. Damaged JSON does not raise."""
     try:
         found = int(json.loads(content)["format"])
     except (ValueError, KeyError, TypeError):
@@ -36,9 +39,9 @@ def refuse_another_format(content: bytes, where: object, expected: int) -> None:
 
 
 def write_file(path: Path, content: bytes, is_for_students: bool = False) -> None:
-    """Write a file that only its owner and their group can read, unless it is for students.
+    """Write a file atomically. Unless it is for students, only its owner and group can read it.
 
-    A course that we have joined may be open to every user of the machine.
+    This matters in a joined nbgrader course, which may be open to every user of the machine.
     """
     path.parent.mkdir(0o770, parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
@@ -48,7 +51,7 @@ def write_file(path: Path, content: bytes, is_for_students: bool = False) -> Non
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write these files, and remove any other notebook, which would be out of date."""
+    """Write files into a folder, and delete its other notebooks, which would be out of date."""
     for name, content in files.items():
         write_file(folder / name, content)
     for path in folder.glob("*.ipynb"):
@@ -57,7 +60,10 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def zip_bytes(files: Mapping[str, bytes], seconds: int = 0) -> bytes:
-    """A file that starts with #! is marked executable. `seconds` since 1970 dates them all."""
+    """Return a zip of the files, all dated `seconds` after the start of 1970.
+
+    A file that starts with #! is marked executable.
+    """
     date = max(time.localtime(seconds)[:6], (1980, 1, 1, 0, 0, 0))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -73,11 +79,12 @@ def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
 
 
 def package_files(package: Path, *patterns: str) -> dict[str, bytes]:
+    """Return the contents of the files that match, by path from the package's parent folder."""
     paths = sorted(path for pattern in patterns for path in package.glob(pattern) if path.is_file())
     return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
 
 
 def library_code() -> dict[str, bytes]:
-    """The `assignment2` package. Once installed, it has data/ inside, which is no part of it."""
+    """Return the `assignment2` package's .py files, without the data/ that installation adds."""
     code = package_files(PACKAGE, "**/*.py")
     return {name: code[name] for name in code if not name.startswith(f"{PACKAGE.name}/data/")}

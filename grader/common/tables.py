@@ -1,4 +1,4 @@
-"""CSV files, as spreadsheets save them and as they will open them."""
+"""Reading CSV files that spreadsheets have saved, and writing ones that they can open safely."""
 
 import csv
 import io
@@ -13,16 +13,17 @@ from assignment2.exceptions import BadInput, read_text
 _LARGEST_MB = 20
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?|-")
 _FORMULA = re.compile(r"\s*[=+@-]")
-#: Each with the number of its line.
+#: A table's rows, each with its line number.
 Rows = list[tuple[int, list[str]]]
 
 
 def read_table(
     path: Path, is_header: Callable[[list[str]], object], expected: str, is_strict: bool = False
 ) -> Rows:
-    """The header and the rows under it that are not empty, each with the line that it starts on.
+    """Return the header and the non-empty rows under it, each with the line that it starts on.
 
-    If it `is_strict`, a quotation mark that is not closed cannot swallow the rows after it.
+    `expected` describes the header, for the error if there is none. With `is_strict`, an unclosed
+    quotation mark is an error, so that it cannot swallow the rows after it.
     """
     return read_rows(path, is_header, expected, is_strict)[1]
 
@@ -34,7 +35,10 @@ def read_rows(
     is_strict: bool = False,
     text: str | None = None,
 ) -> tuple[list[list[str]], Rows]:
-    """Return the rows above the header, and then what `read_table` does."""
+    """Return the rows above the header, and the table as `read_table` returns it.
+
+    If `text` is given, it is parsed in place of the file's content.
+    """
     if path.is_file() and path.stat().st_size > _LARGEST_MB * 2**20:
         raise BadInput(f"{path}: a table may not be over {_LARGEST_MB} MB")
     text = read_text(path) if text is None else text
@@ -58,20 +62,22 @@ def read_rows(
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def unquoted(cell: str) -> str:
+    """Remove the apostrophe that `as_text` adds."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def number(value: float | None) -> str:
+    """Format a number for a cell, to at most two decimal places. None gives an empty cell."""
     return "" if value is None else f"{round(value, 2):g}"
 
 
 def read_number(text: str) -> float | None:
-    """With a decimal point or a comma. None if it is empty."""
+    """Parse a number that has a decimal point or a decimal comma. Empty text gives None."""
     with suppress(ValueError):
         if math.isfinite(value := float(text.replace(",", ".") or 0)):
             return value if text else None
@@ -79,6 +85,7 @@ def read_number(text: str) -> float | None:
 
 
 def table_bytes(rows: Iterable[list[str]], separator: str = ",") -> bytes:
+    """Return the rows as a CSV file, with any formula-like cells escaped."""
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(map(as_text, row) for row in rows)
     return text.getvalue().encode()

@@ -1,4 +1,4 @@
-"""Times and deadlines.
+"""Parsing times, and counting the days by which a submission misses its deadline.
 
 A deadline is a time on the wall clock in the course's zone, and a late day ends at that same time
 on a later date. So a late day has 23 or 25 hours when the clocks change. A time that was given
@@ -25,7 +25,10 @@ def in_zone(when: datetime, zone: tzinfo | None) -> datetime:
 
 
 def first_late_moment(deadline: datetime) -> datetime:
-    """A deadline that is given to the minute includes the whole of that minute."""
+    """Return the earliest time that counts as late, in UTC.
+
+    A deadline that is given to the minute includes the whole of that minute.
+    """
     return deadline.astimezone(UTC) + timedelta(seconds=1 if deadline.second else 60)
 
 
@@ -50,11 +53,12 @@ def zones_like(wall_clock: datetime, offset: timedelta | None) -> list[ZoneInfo]
 
 
 def in_words(when: datetime) -> str:
-    """For example, "Monday 1 March 2027, 23:59 (EST)"."""
+    """Format a time for people, such as "Monday 1 March 2027, 23:59 (EST)"."""
     return f"{when:%A} {when.day} {when:%B %Y, %H:%M} ({when.tzname() or f'{when:%z}'})"
 
 
 def _offset(name: str | None, seconds: int | None) -> timezone | None:
+    """Return the zone for an offset that dateutil has parsed. Raise for an unknown zone name."""
     if name and seconds is None:
         raise BadInput(f"{name} is not a zone that is known here; give an offset, such as -05:00")
     return None if seconds is None else timezone(timedelta(seconds=seconds))
@@ -66,7 +70,7 @@ def read_time(text: str, day_ends_like: datetime | None = None) -> datetime:
     With `day_ends_like`, a date alone is allowed, and takes that deadline's time of day.
     """
     cure, defaults = "write it as 2027-03-01 23:59", (datetime(2000, 1, 1), datetime(2004, 3, 2, 1))
-    plain = re.sub(r"(?i)\(?(?:UTC|GMT) ?([+-][\d:]+)\)?", r" \1", text)  # dateutil would flip it
+    plain = re.sub(r"(?i)\(?(?:UTC|GMT) ?([+-][\d:]+)\)?", r" \1", text)  # dateutil flips the sign
     try:
         one, other = (
             parser.parse(

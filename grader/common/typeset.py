@@ -1,4 +1,7 @@
-"""Anybody's Markdown as HTML that runs and fetches nothing. Tags and links are shown as typed."""
+"""Turning untrusted Markdown and LaTeX into HTML that runs and fetches nothing.
+
+HTML tags and links are shown as they were typed.
+"""
 
 import html
 import re
@@ -23,13 +26,13 @@ _SPANS = re.compile(
     r"|(?P<environment>\\begin\{(?P<name>[a-z]+\*?)\}.{0,5000}?\\end\{(?P=name)\})|\\.",
     re.S | re.M,
 )
-#: Nobody can type this.
+#: Starts the placeholder for a formula or picture. It is random, so that no text can imitate it.
 _MARK = f"\ue000{token_hex(8)}\ue000"
 _SET_ASIDE = re.compile(f"{_MARK}([0-9]+)\ue000")
 _BEFORE_A_STOP = re.compile(r"<math>(?:(?!</math>).)*+</math>[.,;:?)]")
 _ARITY = dict.fromkeys(("mfrac", "msub", "msup", "mover", "munder", "mroot"), 2)
 _ARITY |= {"msubsup": 3, "munderover": 3}
-#: Not colours, sizes or links, with which a formula could hide something or lead somewhere.
+#: The MathML attributes that are kept. Colours, sizes and links could hide text or lead elsewhere.
 _ATTRIBUTES = re.compile(
     r"displaystyle|mathvariant|accent(under)?|stretchy|fence|form|movablelimits|columnalign"
     r"|linethickness|notation"
@@ -38,7 +41,7 @@ _SPACE = re.compile(r"[0-2](\.\d+)?em")
 
 
 def pieces(markdown: str) -> Iterable[tuple[str, bool]]:
-    """The text in pieces, each with whether it is code or a formula."""
+    """Yield the text in pieces, each with True if it is code, a formula or a picture."""
     start = 0
     for span in _SPANS.finditer(markdown):
         if span.lastgroup:
@@ -48,6 +51,7 @@ def pieces(markdown: str) -> Iterable[tuple[str, bool]]:
 
 
 def _as_the_converter_likes(latex: str) -> str:
+    """Rewrite multi-line LaTeX to use the environments that latex2mathml supports."""
     latex = re.sub(r"\{(align(ed)?|eqnarray|split)\*?\}", "{align*}", latex)
     latex = re.sub(r"\{gather(ed)?\*?\}", "{matrix}", latex)
     has_lines = "\\\\" in latex and "\\begin" not in latex
@@ -55,6 +59,7 @@ def _as_the_converter_likes(latex: str) -> str:
 
 
 def _tidy(node: Element) -> None:
+    """Clean a MathML node in place, and drop its unsafe attributes. Raise if it is malformed."""
     is_unknown = re.search(r"\\[a-zA-Z]", node.text or "") or node.text == "&"
     if is_unknown or len(node) != _ARITY.get(node.tag, len(node)):
         raise ValueError(node.tag)
@@ -71,7 +76,7 @@ def _tidy(node: Element) -> None:
 
 
 def _in_steps(formula: Element, is_block: bool) -> Iterator[Element]:
-    """Browsers break no line inside a formula, so each of its steps is one of its own."""
+    """Split a formula into several <math> elements, since browsers break no line inside one."""
     style = {"displaystyle": "true"} if is_block else {}
     step = Element("math", style)
     for node in formula[0]:
@@ -85,7 +90,10 @@ def _in_steps(formula: Element, is_block: bool) -> Iterator[Element]:
 
 @lru_cache(4096)
 def _mathml(latex: str, is_block: bool) -> str:
-    """Empty if it does not parse. The converter forgives much, and would show something else."""
+    """Convert LaTeX to MathML, or return "" if it does not parse.
+
+    The extra checks are needed because the converter accepts bad LaTeX and shows something else.
+    """
     bare = re.sub(r"\\.", "", latex)
     is_macro = re.search(r"\\((re)?newcommand|newenvironment|[gex]?def|Declare)", latex)
     if bare.count("{") != bare.count("}") or "%" in bare or is_macro:
@@ -98,11 +106,12 @@ def _mathml(latex: str, is_block: bool) -> str:
         steps = _in_steps(formula, is_block)
         shown = "<wbr>".join(tostring(s, "unicode", short_empty_elements=False) for s in steps)
         return f'<span class="formula">{shown}</span>' if is_block else shown
-    except Exception:  # it has a dozen errors of its own, with no common base
+    except Exception:  # latex2mathml has a dozen error classes, with no common base
         return ""
 
 
 def _shown(span: re.Match[str], pictures: dict[str, str]) -> str:
+    """Return the HTML for a picture or a formula. One that cannot be drawn is shown as code."""
     if span["picture"] in pictures:
         return f'<img alt="a picture in the text" src="{pictures[span["picture"]]}">'
     block = span["block"] or span["bracketed"] or span["environment"]
@@ -111,6 +120,7 @@ def _shown(span: re.Match[str], pictures: dict[str, str]) -> str:
 
 
 def _text(renderer: Any, tokens: Sequence[Any], i: int, options: Any, env: Any) -> str:
+    """Render a text token for markdown-it, and put back the formulas and pictures in it."""
     text = _SET_ASIDE.sub(lambda m: env["shown"](int(m[1])), html.escape(tokens[i].content))
     return _BEFORE_A_STOP.sub(r'<span class="unbroken">\g<0></span>', text)
 
@@ -120,7 +130,7 @@ _MARKDOWN.add_render_rule("text", _text)
 
 
 def typeset(markdown: str, pictures: dict[str, str] | None = None, inline: bool = False) -> Markup:
-    """`pictures` has a data: address for each attachment."""
+    """Render Markdown as safe HTML. `pictures` maps each attachment's name to a data: URL."""
     spans: list[re.Match[str]] = []
 
     def set_aside(span: re.Match[str]) -> str:
@@ -132,5 +142,5 @@ def typeset(markdown: str, pictures: dict[str, str] | None = None, inline: bool 
     render = _MARKDOWN.renderInline if inline else _MARKDOWN.render
     env = {"shown": lambda i: _shown(spans[i], pictures or {})}
     page = render(_SPANS.sub(set_aside, markdown), env)
-    # What is still set aside stands in an indented block of code.
+    # Any placeholder that is left is in an indented block of code, so it gets its text back.
     return Markup(_SET_ASIDE.sub(lambda m: html.escape(spans[int(m[1])][0]), page))
