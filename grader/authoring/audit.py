@@ -1,4 +1,4 @@
-"""Testing the tests, by putting other answers in the model answers' place."""
+"""Testing the tests, by running them on catalogued wrong and right answers."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ from grader.execution.workspace import workspace
 
 @dataclass(frozen=True)
 class Attempt:
-    """An answer to one exercise. A wrong one names the kind of mistake that it should be given."""
+    """A trial answer to one exercise. If it is wrong, `mistake` is the diagnosis it should get."""
 
     exercise: str
     name: str
@@ -37,6 +37,7 @@ class Attempt:
 
 
 def model_answers(source_notebooks: SourceNotebooks) -> dict[str, str]:
+    """Return the model answer's code for each answer cell, by cell id."""
     return {
         c.id: c.source
         for each in source_notebooks.values()
@@ -45,14 +46,21 @@ def model_answers(source_notebooks: SourceNotebooks) -> dict[str, str]:
 
 
 def _training(source_notebooks: SourceNotebooks) -> set[str]:
-    """The challenge is scored outside the kernel, which only a whole grading does."""
+    """Return the challenge's exercises, which cannot be tried alone.
+
+    They are scored outside the kernel, which only a full grading run does.
+    """
     return exercises_tagged(source_notebooks, "challenge")
 
 
 def read_catalogue(
     path: Path, source_notebooks: SourceNotebooks, skips_others: bool = False
 ) -> list[Attempt]:
-    """Each entry is a list of edits to the model answer, or a whole answer as `code`."""
+    """Read the attempts in a catalogue.toml.
+
+    Each entry is a list of edits to the model answer, or a whole answer as `code`. An unknown
+    exercise is an error, unless `skips_others`.
+    """
     try:
         tables = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -76,7 +84,7 @@ def read_catalogue(
 
 
 def catalogued(source_notebooks: SourceNotebooks) -> list[Attempt]:
-    """What this package's catalogues have for these masters."""
+    """Return the attempts that this package's catalogues have for these source notebooks."""
     paths = (folder / "catalogue.toml" for folder in staff_folders())
     return [attempt for path in paths for attempt in read_catalogue(path, source_notebooks, True)]
 
@@ -84,7 +92,7 @@ def catalogued(source_notebooks: SourceNotebooks) -> list[Attempt]:
 def try_answers(
     assignment: Assignment, attempts: Iterable[Attempt]
 ) -> Generator[tuple[Attempt, Outcome], None, None]:
-    """Run each attempt's public and hidden tests."""
+    """Run each attempt's public and hidden tests, and yield the attempt with its outcome."""
     source_notebooks = assignment.source_notebooks
     tests = {
         c.exercise: name for name, each in source_notebooks.items() for c in each.having(Role.TEST)
@@ -113,7 +121,7 @@ def try_answers(
 def try_on_every_core(
     assignment: Assignment, attempts: Sequence[Attempt]
 ) -> list[tuple[Attempt, Outcome]]:
-    """In no particular order."""
+    """Run `try_answers` on up to four cores. The results are in no particular order."""
     waiting, cores = iter(attempts), min(os.cpu_count() or 1, 4)
     found: list[tuple[Attempt, Outcome]] = []
     with (
@@ -131,12 +139,12 @@ def try_on_every_core(
         try:
             list(pool.map(work, range(cores)))
         finally:
-            list(waiting)  # after an error or an interrupt, this leaves the others nothing to do
+            list(waiting)  # after an error or an interrupt, this leaves the other threads no work
     return found
 
 
 def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
-    """Print what the tests get wrong, and a summary. Return whether they pass."""
+    """Print what the tests get wrong, and a summary. Return True if the tests pass the audit."""
     wrong = [attempt for attempt in attempts if attempt.mistake]
     caught = named = accepted = 0
     fixed = exercises_tagged(assignment.source_notebooks, "form")

@@ -32,6 +32,7 @@ _MOST_ALIKE = 6
 
 
 def _oracles_moves() -> Callable[[Sentence], tuple[str, ...]]:
+    """Return a function that gives the moves which the model answers' oracle makes for a tree."""
     (source_notebook,) = (
         each for each in shipped_notebooks().values() if any(c.id == "oracle" for c in each.cells)
     )
@@ -68,13 +69,14 @@ def _earns_everything(case: PersonalCase, given: tuple[str | int, ...]) -> bool:
 
 
 def _near_misses(case: PersonalCase) -> set[tuple[str | int, ...]]:
-    """Each answer that differs from the right one in one place."""
+    """Return every answer that differs from the right one in one place."""
     others = MOVES if case.kind == "by hand" else (*KINDS, *range(len(case.shown) + 1))
     changes, right = product(range(len(case.answer)), others), case.answer
     return {(*right[:i], other, *right[i + 1 :]) for i, other in changes} - {right}
 
 
 def _unsound(case: PersonalCase, moves: Callable[[Sentence], tuple[str, ...]]) -> Iterator[str]:
+    """Yield each way in which a case is wrong, or is graded wrongly."""
     if any(tree_fault(t.heads) or not is_projective(t.heads) for t in (case.shown, case.right)):
         yield "it is not a projective tree"
     elif case.kind == "by hand" and moves(case.right) != case.answer:
@@ -88,6 +90,7 @@ def _unsound(case: PersonalCase, moves: Callable[[Sentence], tuple[str, ...]]) -
 
 
 def _uneven(case: PersonalCase) -> Iterator[str]:
+    """Yield each way in which a case is easier or harder than the rest."""
     heads = case.shown.heads
     if case.kind == "by hand":
         if len(heads) != 7 or case.answer.count(LEFT) not in (3, 4):
@@ -117,7 +120,7 @@ def bank_faults() -> Iterator[str]:
 
 
 def audit_bank() -> bool:
-    """Print what is wrong, and a summary. Return whether nothing is."""
+    """Print the bank's faults and a summary. Return True if there are none."""
     faults = list(bank_faults())
     for fault in faults:
         print(f"BANK      {fault}")

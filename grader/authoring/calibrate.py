@@ -21,7 +21,10 @@ _LUCK, _BAND = 0.5, 0.8
 
 
 def epochs_for_size(words: int) -> int:
-    """Four, since more overfit, unless that is too few words to learn from, or too many."""
+    """Return the number of epochs for a training set of this many words.
+
+    That is four, since more overfit, unless four would show the parser too few words or too many.
+    """
     to_see = min(max(4 * words, _FEWEST_WORDS), _MOST_WORDS)
     return min(20, max(2, round(to_see / words)))
 
@@ -31,7 +34,7 @@ def epochs_for(course: Course) -> int:
 
 
 def _graded(course: Course, tags: set[str], **changes: object) -> Result:
-    """The model answers, on the tests with these tags alone."""
+    """Grade the model answers on only the tests with these tags, with some settings changed."""
     settings = course.settings.model_copy(update={"gate": 0, **changes})
     source_notebooks = Course(course.root, settings).source_notebooks
     for source_notebook in source_notebooks.values():
@@ -52,7 +55,7 @@ def _scored(uas: float | None, result: Result) -> float:
 
 
 def challenge_scores(course: Course, epochs: int) -> tuple[float, float]:
-    """On the test set: the assigned parser's UAS, and the model answer's to the challenge."""
+    """Return the test UAS of the assigned parser, and of the challenge's model answer."""
     result = _graded(course, {"gate", "challenge"}, epochs=epochs, bands=[0])
     assigned, best = _scored(result.uas[1], result), _scored(result.challenge_uas, result)
     print(f"test UAS: {assigned:.2f} for the assigned parser, and {best:.2f} in the challenge")
@@ -60,7 +63,11 @@ def challenge_scores(course: Course, epochs: int) -> tuple[float, float]:
 
 
 def propose_bands(assigned: float, best: float) -> list[float]:
-    """The top one is safe for the model answer. Any under it is out of a lucky seed's reach."""
+    """Propose one or two UAS bands for the challenge, from the scores of `challenge_scores`.
+
+    The model answer safely reaches the top band. A lower band is added only if the assigned parser
+    cannot reach it with a lucky seed.
+    """
     top = max(0, math.floor(10 * (best - _LUCK)) / 10)
     if top < assigned + _LUCK:
         warn("the assigned parser may reach this band by luck. Consider dropping the challenge.")
@@ -69,7 +76,7 @@ def propose_bands(assigned: float, best: float) -> list[float]:
 
 
 def seed_scores(course: Course, epochs: int, seeds: int, jobs: int) -> list[float]:
-    """The model answers' dev UAS for each seed, from the gate cell as grading runs it."""
+    """Return the model answers' dev UAS for each seed, from the gate cell as grading runs it."""
 
     def score(seed: int) -> float:
         result = _graded(course, {"gate"}, epochs=epochs, seed=seed)
@@ -82,9 +89,11 @@ def seed_scores(course: Course, epochs: int, seeds: int, jobs: int) -> list[floa
 
 
 def propose_gate(scores: Sequence[float]) -> float:
-    """Four standard deviations under the mean and 0.5 under the worst seed, down to a half.
+    """Propose a gate that a right answer passes with any seed.
 
-    A right answer that draws its random numbers in another order is just another seed.
+    It is at least four standard deviations under the mean and 0.5 under the worst seed, rounded
+    down to a half. A right answer that draws its random numbers in another order is just another
+    seed.
     """
     safe = min(statistics.mean(scores) - 4 * statistics.stdev(scores), min(scores) - 0.5)
     return max(0, math.floor(2 * safe) / 2)

@@ -1,4 +1,4 @@
-"""What goes in the handout. Everything is chosen by name or by pattern."""
+"""Building the handout's files. A file is included only if it is chosen by name or by pattern."""
 
 import json
 import re
@@ -30,7 +30,7 @@ from grader.scores.deadlines import policy_in_words
 
 LOCK = TEMPLATES / "handout-requirements.lock"
 
-#: By the value of `language_models` in course.toml.
+#: The policy that students read, by the value of `language_models` in course.toml.
 _ON_LANGUAGE_MODELS = {
     "as a tutor": (
         "**Language models.** You may ask one to explain an idea or an error message. Do not ask "
@@ -46,6 +46,7 @@ _ON_LANGUAGE_MODELS = {
 
 
 def student_notebook(source_notebook: Notebook) -> str:
+    """Return the .ipynb text that students get: with stubs, and no hidden tests or rubrics."""
     notebook, resources = to_node(source_notebook), {"language": "python"}
     for i, cell in enumerate(notebook.cells):
         task = json.dumps(cell.id) if is_solution(cell) else ""
@@ -72,7 +73,7 @@ def student_files(source_notebooks: SourceNotebooks) -> dict[str, bytes]:
 
 
 def _about(course: Course) -> str:
-    """The course's name, due date and policy, in Markdown. Empty if it has set none."""
+    """Return the course's name, due date and policy in Markdown, or "" if it has set none."""
     name = re.sub(r"([^\w\s,.:'-]|_)", r"\\\1", " ".join(course.settings.name.split()))
     parts = [
         name and f"**{name}**",
@@ -84,7 +85,10 @@ def _about(course: Course) -> str:
 
 
 def course_notebooks(course: Course) -> dict[str, bytes]:
-    """The first says what the README does of the course, since a Hub hands out no README."""
+    """Return the students' notebook files, with the course's name and policy in the first one.
+
+    The README has those too, but a JupyterHub hands out no README.
+    """
     source_notebooks = dict(course.source_notebooks)
     if about := _about(course):
         first = next(
@@ -98,7 +102,7 @@ def course_notebooks(course: Course) -> dict[str, bytes]:
 
 
 def _project() -> bytes:
-    """With the lock in it, since that is the one place where `uv run` looks."""
+    """Return the handout's pyproject.toml, with the pinned versions, where `uv run` finds them."""
     project: Any = tomlkit.parse(read_text(TEMPLATES / "handout-pyproject.toml"))
     pins = project["tool"]["uv"]["constraint-dependencies"].multiline(True)
     pins.extend(line for line in read_text(LOCK).splitlines() if not line.startswith("#"))
@@ -106,12 +110,13 @@ def _project() -> bytes:
 
 
 def library_files() -> dict[str, bytes]:
-    """The `assignment2` package, and the data that it needs whatever the treebank."""
+    """Return the `assignment2` package, and the data that it needs whatever the treebank."""
     data = package_files(DATA, "*.json", "README.md", "practice/*-train.*", "practice/*-dev.*")
     return library_code() | package_files(PACKAGE, "checks/*.json") | data
 
 
 def handout_files(course: Course) -> dict[str, bytes]:
+    """Return the handout's files, apart from the notebooks and course.json."""
     name, files = course.settings.treebank, library_files()
     data = f"Ask the staff for it, then run `assignment2 data --treebank {name} --from FOLDER`."
     if name == "ewt":
@@ -145,7 +150,10 @@ def _published_versions(course: Course) -> Sequence[HandoutVersion]:
 
 
 def whole_handout(course: Course) -> tuple[dict[str, bytes], list[HandoutVersion]]:
-    """Its files, and the editions up to it. It is a new one if anything in it has changed."""
+    """Return all the handout's files, and the handout versions up to and including this one.
+
+    A new version is added if anything in the handout has changed.
+    """
     notebooks, handout_versions = course_notebooks(course), course.handout_versions
     files, limits = notebooks | handout_files(course), course.settings.limits.model_dump()
     if not handout_versions or handout_versions[-1].contents != digest(files, limits):

@@ -1,4 +1,4 @@
-"""Recording how catalogued mistakes behave, so that a check can name one without holding it."""
+"""Recording how catalogued mistakes behave, so that a check can name one without its code."""
 
 import io
 import json
@@ -29,7 +29,10 @@ from grader.course.source_notebooks import SourceNotebooks, solved
 def try_here(
     source_notebooks: SourceNotebooks, attempts: Iterable[Attempt], is_public: bool = False
 ) -> Iterator[tuple[Attempt, Outcome]]:
-    """Run each attempt and its test in this one process, as Jupyter would. For staff's own code."""
+    """Run each attempt and its test in this process, as Jupyter would, and yield the outcomes.
+
+    There is no sandbox, so use this only for the staff's own code.
+    """
     models = model_answers(source_notebooks)
     tests = {
         c.exercise: (name, c)
@@ -54,7 +57,10 @@ def try_here(
 
 
 def record_mistakes(source_notebooks: SourceNotebooks) -> bytes:
-    """Behaviour that two kinds of mistake share names neither."""
+    """Return the JSON that records how each mistake with a hint behaves on the public checks.
+
+    Behaviour that two kinds of mistake share is left out, so that neither is named.
+    """
     found: dict[str, list[tuple[Attempt, Behaviour]]] = defaultdict(list)
     attempts = [attempt for attempt in catalogued(source_notebooks) if attempt.hint]
     harness.heard.append(heard := list[tuple[str, Behaviour]]())

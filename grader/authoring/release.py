@@ -30,24 +30,24 @@ from grader.execution.judging import placements_for, source_tests
 from grader.execution.runner import grade_submission
 from grader.scores.store import open_store
 
-#: Of the files that nbgrader copies from beside the masters, these are never for students.
+#: Of the files that nbgrader copies from beside the source notebooks, these are never for students.
 _THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.json", "*.md")
 
 
 def all_source_notebooks() -> SourceNotebooks:
-    """This package's, with the default settings, and with the honours notebook too."""
+    """Return this package's source notebooks, with default settings and the honours notebook."""
     return fill(read_source_notebooks(staff_folders()), CourseSettings(honours=True))
 
 
 def checkout_notebooks() -> dict[Path, bytes]:
-    """The student notebooks that belong beside each part's staff/ folder."""
+    """Return the student notebooks that belong beside each part's staff/ folder, by path."""
     files = student_files(all_source_notebooks())
     source_notebooks = (path for folder in staff_folders() for path in folder.glob("[0-9]*.py"))
     return {m.parents[1] / f"{m.stem}.ipynb": files[f"{m.stem}.ipynb"] for m in source_notebooks}
 
 
 def default_course_file() -> bytes:
-    """What `assignment2 check` goes by in a checkout."""
+    """Return the course.json that `assignment2 check` uses in a checkout."""
     return course_file(
         student_files(all_source_notebooks()), CourseSettings().limits.model_dump(), is_default=True
     )
@@ -56,12 +56,14 @@ def default_course_file() -> bytes:
 def model_submission(
     source_notebooks: SourceNotebooks, answers: dict[str, str] | None = None
 ) -> HandedIn:
+    """Return a submission of the model answers. `answers` replaces some cells, by cell id."""
     return HandedIn(
         as_files({name: solved(notebook, answers) for name, notebook in source_notebooks.items()})
     )
 
 
 def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
+    """Warn of each line of a test that cannot run in the judge."""
     tests = source_tests(assignment)
     for exercise, placement in placements_for(assignment).items():
         skipped = [tests[exercise].statements[i] for i in sorted(placement.unjudged)]
@@ -78,7 +80,10 @@ def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
 
 
 def prove(course: Course) -> None:
-    """Refuse a course whose own solutions do not earn every autograded point."""
+    """Grade the model answers, and raise unless they earn every autograded point.
+
+    A pass is remembered until the code or the settings change.
+    """
     proof = course.root / ".proved"
     cache_key = digest(
         course.assignment.digests(course.source_notebooks), course.assignment.version
@@ -103,7 +108,10 @@ def prove(course: Course) -> None:
 
 
 def remove_secrets(course: Course) -> None:
-    """nbgrader copies every file that is beside the masters, a model answer's picture too."""
+    """Delete the staff's files that nbgrader has copied into release/.
+
+    nbgrader copies every file beside the source notebooks, even a model answer's picture.
+    """
     public = unquote("\n".join(history_of(course.source_notebooks).texts))
     private = unquote(
         "\n".join(
@@ -134,7 +142,10 @@ def _anyone_can_enter(folder: Path) -> bool:
 
 
 def warn_if_others_can_read(course: Course) -> None:
-    """Warn of what is open to other users and is not ours to close, such as a joined course."""
+    """Warn if other users of the machine can read the course folder or the solutions.
+
+    Such folders, like a joined nbgrader course, are not ours to close.
+    """
     if _anyone_can_enter(course.root):
         cure = f"Run `chmod o-rwx {shlex.quote(str(course.root))}`."
         exposed = "such as its gradebook, and the work that nbgrader collects"
@@ -146,7 +157,11 @@ def warn_if_others_can_read(course: Course) -> None:
 
 
 def write_handout(course: Course) -> Path:
-    """It is listed first, so that no student can hold a handout which the course does not know."""
+    """Write the handout's zip, and return its path.
+
+    The handout version is recorded first, so that no student can hold one that the course does not
+    know.
+    """
     files, handout_versions = whole_handout(course)
     write_handout_versions(course.root, handout_versions)
     files = {f"{NAME}/{name}": content for name, content in files.items()}
@@ -156,7 +171,7 @@ def write_handout(course: Course) -> Path:
 
 
 def release(course: Course) -> Path:
-    """Write release/assignment2/ and the handout, and return the handout."""
+    """Check the course, write release/assignment2/ and the handout's zip, and return the zip."""
     remove_secrets(course)
     warn_if_others_can_read(course)
     refuse_a_faulty_handout(course)

@@ -1,4 +1,4 @@
-"""The solutions for students: executed, without markers, hidden tests or marking schemes."""
+"""Writing the solutions for students: executed, and without markers, hidden tests or rubrics."""
 
 import os
 import sys
@@ -39,6 +39,7 @@ def execute(
 
 
 def answered(course: Course) -> SourceNotebooks:
+    """Return the course's notebooks with the model answers, and a label on each written one."""
     notebooks = {name: solved(notebook) for name, notebook in course.source_notebooks.items()}
     for cell in cells_in(notebooks, Role.WRITTEN):
         cell.source = f"**Model answer**\n\n{cell.source}"
@@ -46,7 +47,10 @@ def answered(course: Course) -> SourceNotebooks:
 
 
 def run_in_the_handout(course: Course, notebooks: SourceNotebooks) -> Iterator[tuple[str, bytes]]:
-    """Restart and Run All, in an unzipped handout whose notebooks have the model answers."""
+    """Run each notebook from the top, and yield its name and the executed file.
+
+    They run in an unzipped handout whose notebooks have the model answers.
+    """
     data = None if course.settings.share_treebank else course.treebank_file("dev").parent
     with tempfile.TemporaryDirectory() as temporary:
         write_folder(Path(temporary), whole_handout(course)[0] | as_files(answered(course)))
@@ -64,6 +68,7 @@ def run_in_the_handout(course: Course, notebooks: SourceNotebooks) -> Iterator[t
 
 
 def write_solutions(course: Course) -> Path:
+    """Run and write the solutions, and return their folder. Warn if a deadline is still open."""
     with open_store(course) as store:  # the due date may have been changed in Formgrader
         partners = {s: g.on_the_roster for g in store.groups.values() for s in g.on_the_roster}
     for line in still_open(store.course, datetime.now(UTC), partners):

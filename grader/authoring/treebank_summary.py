@@ -1,4 +1,4 @@
-"""What a treebank holds, and what in it will hurt a course."""
+"""Statistics about a treebank, and warnings about anything in it that would hurt a course."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -10,7 +10,7 @@ from assignment2.trees import lift
 
 Splits = Mapping[str, Sequence[Sentence]]
 Column = Callable[[Sentence], Sequence[str]]
-#: In words.
+#: A split with fewer words than this gets a warning.
 _SMALL = {"train": 20_000, "dev": 5_000}
 
 
@@ -27,18 +27,19 @@ def _lowercased(sentence: Sentence) -> list[str]:
 
 
 def _unseen(splits: Splits, column: Column) -> float:
-    """The share of dev's words whose value in this column is not in train."""
+    """Return the share of dev's words whose value in this column is not in train."""
     seen = _values(splits["train"], column) | {"_"}
     return sum(v not in seen for s in splits["dev"] for v in column(s)) / _size(splits["dev"])
 
 
 def _best_uas(sentences: Sequence[Sentence]) -> float:
-    """The oracle's, which must lift the arcs that cross."""
+    """Return the oracle's UAS, which is under 100 if crossing arcs have to be lifted."""
     kept = sum(a == b for s in sentences for a, b in zip(s.heads, lift(s.heads), strict=True))
     return 100 * kept / _size(sentences)
 
 
 def findings(splits: Splits) -> list[str]:
+    """Return lines that give the treebank's sizes, its unseen words and the best possible UAS."""
     train = splits["train"]
     columns: dict[str, Column] = {
         "words": _lowercased,
@@ -73,6 +74,7 @@ def _about_the_splits(splits: Splits) -> Iterator[str]:
 
 
 def warnings(splits: Splits) -> Iterator[str]:
+    """Yield a warning for each thing about the treebank that would hurt a course."""
     yield from _about_the_splits(splits)
     dev = splits["dev"]
     if not any("PUNCT" in s.upos or "NOUN" in s.upos for s in splits["train"]):

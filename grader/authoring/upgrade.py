@@ -29,19 +29,22 @@ from grader.course.source_notebooks import (
     to_node,
 )
 
-#: The parts of a cell that are merged each by itself, so new points and a new test do not conflict.
+#: A cell's parts. Each is merged separately, so that new points and a new test do not conflict.
 Parts = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Conflict:
-    #: As NOTEBOOK:CELL.
+    """A cell that the instructor and this version have changed in ways that cannot be merged."""
+
+    #: The cell, as NOTEBOOK:CELL.
     name: str
     original: Parts
     yours: Parts
     new: Parts
 
     def describe(self) -> Iterator[str]:
+        """Yield the lines of each side's diff against the original."""
         for title, parts in (("your edit", self.yours), ("this version's", self.new)):
             yield f"  {title}:" if parts else f"  {title}: the cell is deleted"
             lines = difflib.unified_diff(_shown(self.original), _shown(parts), n=1, lineterm="")
@@ -50,17 +53,20 @@ class Conflict:
 
 @dataclass
 class Plan:
-    #: The course already rests on this version's masters, or on none of ours.
+    """What an upgrade would change."""
+
+    #: True if the course is based on this version's source notebooks already, or uses none of ours.
     is_needless: bool = False
     #: Only the notebooks that change.
     source_notebooks: SourceNotebooks = field(default_factory=dict)
+    #: Lines that tell the instructor what changes.
     said: list[str] = field(default_factory=list)
-    #: Those that have not been settled.
+    #: The conflicts that --keep and --take have not settled.
     conflicts: list[Conflict] = field(default_factory=list)
 
 
 def _parts(cell: Cell | None) -> Parts:
-    """Without what Jupyter's toolbars add or leave out as they please."""
+    """Split a cell into the parts to compare, without metadata that Jupyter's toolbars change."""
     if not cell:
         return {}
     return {
@@ -94,6 +100,8 @@ def _merged_by_part(original: Cell, yours: Cell, new: Cell) -> Cell | None:
 
 
 class _Planning:
+    """Builds a `Plan`, one notebook at a time."""
+
     def __init__(self, keep: Collection[str], take: Collection[str]) -> None:
         self.plan, self.keep, self.take = Plan(), keep, take
 
@@ -109,6 +117,7 @@ class _Planning:
         return new if name in self.take else yours
 
     def notebook(self, name: str, *versions: Notebook) -> None:
+        """Merge a notebook's three versions (original, yours, new), and add that to the plan."""
         original, yours, new = ({cell.id: cell for cell in each.cells} for each in versions)
         was, mine, now = ({id: _parts(each[id]) for id in each} for each in (original, yours, new))
         takes_new_order = is_reordered([*was], [*now]) and not is_reordered([*was], [*mine])
@@ -131,7 +140,11 @@ class _Planning:
 
 
 def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[str] = ()) -> Plan:
-    """`keep` and `take` name the conflicts that are settled your way, and this version's."""
+    """Work out what an upgrade would change, without writing anything.
+
+    `keep` names the conflicts where the instructor's cell wins, and `take` those where this
+    version's does.
+    """
     old, new = originals.read_originals(course.root), originals.shipped_notebooks()
     yours, planning = read_source_notebooks([course.folder("source")]), _Planning(keep, take)
     cells = {f"{n}:{c.id}" for each in (old, yours, new) for n in each for c in each[n].cells}
@@ -156,7 +169,10 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
 
 
 def _rewritten(folder: Path, name: str, source_notebook: Notebook) -> tuple[str, bytes]:
-    """In the form that its file has. A cell that does not change keeps its outputs."""
+    """Return a merged notebook's file name and bytes, in the format that its file already has.
+
+    A cell that does not change keeps its outputs.
+    """
     path = source_file(folder, name)
     if not path.exists():
         return path.name, as_files({name: source_notebook})[path.name]
@@ -174,7 +190,10 @@ def _rewritten(folder: Path, name: str, source_notebook: Notebook) -> tuple[str,
 
 
 def upgrade(course: Course, plan: Plan) -> Path:
-    """Return the backup. The originals change last, so an interrupted run can be repeated."""
+    """Write the plan's notebooks, and return the folder that has a backup of the old ones.
+
+    The originals are replaced last, so an interrupted run can be repeated.
+    """
     if plan.conflicts:
         raise Refused(f"{plan.conflicts[0].name} is in conflict")
     folder = course.folder("source")

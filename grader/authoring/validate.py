@@ -1,4 +1,4 @@
-"""Whether the handout works. Grading cannot tell, since it skips the demonstrations."""
+"""Checking that the handout works. Grading cannot show that, since it skips the demonstrations."""
 
 import re
 from collections.abc import Iterator
@@ -49,18 +49,22 @@ def _faults(course: Course) -> Iterator[str]:
 
 
 def refuse_a_faulty_handout(course: Course) -> None:
-    """What can be seen without running anything."""
+    """Raise if the handout has a fault that can be found without running anything."""
     if faults := list(_faults(course)):
         raise Refused("\n".join(["not released:", *faults]))
 
 
 def _code(source_notebooks: SourceNotebooks, name: str) -> str:
+    """Return a digest of the public code in a notebook and in the notebooks that it needs."""
     needed = with_needed(name, source_notebooks.get).values()
     return digest([cell.public for notebook in needed for cell in notebook.cells if cell.is_code])
 
 
 def _changed(course: Course) -> set[str]:
-    """The package's own tests run its notebooks, as they come, on its own two treebanks."""
+    """Return the names of the notebooks whose code the package's own tests have not run.
+
+    Those tests run the unedited notebooks on the two shipped treebanks.
+    """
     plain = course.settings.model_copy(update={"drop": [], "points": {}})
     shipped = fill(shipped_notebooks(), plain) if plain.treebank in SHIPPED else {}
     return {
@@ -71,7 +75,7 @@ def _changed(course: Course) -> set[str]:
 
 
 def _before_any_answer(name: str, source_notebook: Notebook) -> Iterator[Cell]:
-    """Every statement that a student can run on the first day."""
+    """Yield a notebook's code cells, with only the statements that need no student's answer."""
     unanswered = {"load_answers"}
     yield Cell.new(f"{name}-reset", "code", "%reset -f")
     for cell in (cell for cell in solved(source_notebook).cells if cell.is_code):
@@ -85,7 +89,10 @@ def _before_any_answer(name: str, source_notebook: Notebook) -> Iterator[Cell]:
 
 
 def refuse_a_broken_notebook(course: Course) -> None:
-    """Run what has not passed before. Notebooks whose code is as it came share one short run."""
+    """Run the notebooks that have not passed before, and raise if one fails.
+
+    A notebook with changed code runs in full. The rest share one short run of their provided code.
+    """
     record, source_notebooks = course.root / ".ran", course.source_notebooks
     passed = set(record.read_text("utf-8").split() if record.exists() else ())
     around = course.own_files, course.assignment.version, course.settings.share_treebank
