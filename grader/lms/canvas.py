@@ -1,4 +1,4 @@
-"""Canvas: the names in its download."""
+"""Reading the file names in a Canvas download, and undoing Canvas's renaming of files."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,11 @@ def is_anonymous(student: str) -> bool:
 
 
 def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> PlacedFile | None:
-    """Names hold digits and underscores too, so each pair of numbers is tried."""
+    """Find a file's owner from its name, or return None if the name is not Canvas's.
+
+    The name has a student's id and an attachment's id. Its other parts can have digits and
+    underscores too, so each pair of numbers is tried.
+    """
     if match := _TYPED.fullmatch(name):
         student = match[3] or student_called(match[4], aliases)
         return PlacedFile(student, match[5], match[1], late=bool(match[2]))
@@ -55,9 +59,10 @@ def first_name(file: str) -> str:
 
 
 def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, bytes]:
-    """Undo Canvas's renaming where the student's code, `text`, uses the first name.
+    """Undo Canvas's renaming of files where the student's code, `text`, uses the original name.
 
-    Canvas makes utils.py utils-1.py the second time. No module has a hyphen in its name.
+    Canvas renames a second utils.py to utils-1.py. That is always undone for a .py file, since no
+    module has a hyphen in its name.
     """
     named: dict[str, bytes] = {}
     for name, content in files.items():  # the latest first
@@ -69,6 +74,6 @@ def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, by
 
 
 def answered(files: Sequence[PlacedFile]) -> tuple[str, str]:
-    """The prefix and name of the file that feedback can pose as: the latest zip or notebook."""
+    """Return the prefix and name that Canvas feedback must use: the latest zip's or notebook's."""
     chosen = max(files, key=lambda p: (p.file.lower().endswith((".zip", ".ipynb")), p.attachment))
     return chosen.prefix, chosen.file

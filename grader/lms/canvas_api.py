@@ -48,7 +48,7 @@ class _CanvasSubmission(_CanvasAttempt):
 class FileTime(NamedTuple):
     """What Canvas says of one uploaded file."""
 
-    #: When it was first handed in. A later attempt can have the same file again.
+    #: When the file was first handed in. A later attempt can have the same file again.
     when: datetime
     late: bool
     due: datetime | None
@@ -58,12 +58,15 @@ class FileTime(NamedTuple):
 
 @dataclass
 class CanvasTimes:
+    """The submission times and due dates that Canvas's API gave."""
+
     #: By attachment id, which is in a file's name even under anonymous grading.
     files: dict[int, FileTime] = field(default_factory=dict)
     #: By Canvas's id for the student. An override for a student or a section is included.
     due_dates: dict[str, datetime] = field(default_factory=dict)
 
     def add(self, submission: _CanvasSubmission) -> None:
+        """Record one student's due date, and the time of each file in any of their attempts."""
         due, first = submission.cached_due_date, dict[int, datetime]()
         if due and submission.user_id:
             self.due_dates[str(submission.user_id)] = due
@@ -78,7 +81,10 @@ class CanvasTimes:
 
 
 def _get(session: requests.Session, url: str) -> requests.Response:
-    """Canvas throttles with 429 or, in older versions, with a 403 that says so."""
+    """Fetch a URL, and retry while Canvas is failing or throttling.
+
+    Canvas throttles with a 429 or, in older versions, with a 403 that says so.
+    """
     for wait in (*_WAITS, None):
         try:
             reply = session.get(url, timeout=_TIMEOUT_SECONDS, allow_redirects=False)
@@ -99,6 +105,8 @@ def _get(session: requests.Session, url: str) -> requests.Response:
 
 
 def _submissions(site: str, url: str, token: str) -> Iterator[_CanvasSubmission]:
+    """Yield the submissions on every page of the API's answer."""
+
     def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {token}"
         return request
@@ -119,7 +127,10 @@ def _submissions(site: str, url: str, token: str) -> Iterator[_CanvasSubmission]
 
 
 def ask_canvas(address: str) -> CanvasTimes:
-    """`address` is that of the assignment's page. The token goes to that site alone."""
+    """Fetch an assignment's submission times and due dates from Canvas's API.
+
+    `address` is the URL of the assignment's page. The token is sent to that site alone.
+    """
     if not (found := _ADDRESS.fullmatch(address.strip())):
         example = "https://canvas.example.edu/courses/12/assignments/345"
         raise BadInput(f"--canvas takes the address of the assignment's page, such as {example}")

@@ -1,4 +1,4 @@
-"""From an LMS's download to submitted/STUDENT/assignment2/."""
+"""`grader collect`: copying an LMS's download into submitted/STUDENT/assignment2/."""
 
 import os
 from collections import Counter
@@ -32,8 +32,9 @@ class CollectReport:
 
     #: For each student: new, replaced, unchanged, older (than what we have) or refused.
     outcomes: dict[str, str] = field(default_factory=dict)
-    #: (file, cause)
+    #: (file, cause) for each file that has no owner or could not be used.
     unplaced: list[tuple[str, str]] = field(default_factory=list)
+    #: The students on the roster who have handed nothing in.
     nothing: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -41,6 +42,7 @@ class CollectReport:
 def _merged(
     course: Course, old: Roster | None, new: Roster | None, notes: list[str]
 ) -> Roster | None:
+    """Merge two rosters, either of which may be None, and add the changes to `notes`."""
     if not old or not new:
         return old or new
     merged = rosters.merge_rosters(course, old, new)
@@ -49,7 +51,7 @@ def _merged(
 
 
 def _sheet_inside(download: Download, source: Path) -> Roster | None:
-    """Sakai's download has its sheet of grades in it."""
+    """Return the roster that is inside a Sakai download, or None for any other download."""
     for entry in download.entries if download.lms == "sakai" else ():
         if entry.name == SAKAI_SHEET and entry.read:
             return read_roster(path := source / entry.name, decode(entry.read(), path))
@@ -74,7 +76,7 @@ def _ids_in_use(
 
 
 def _gradescopes_groups(owned: dict[str, OwnFiles]) -> dict[str, str]:
-    """Students who share a folder of Gradescope's export handed it in together."""
+    """Return a group name for each student who shares a folder of Gradescope's export."""
     folders = {student: own[0][1].name.partition("/")[0] for student, own in owned.items()}
     sizes = Counter(folders.values())
     return {student: folder for student, folder in folders.items() if sizes[folder] > 1}
@@ -123,13 +125,19 @@ class _Collecting:
             self.done.notes.append(f"no notebook from {student}, only {only}{rest}")
 
     def _with_the_lms_times(self, label: str, work: Resubmissions, is_timed: bool) -> None:
-        """`is_timed` says that the download has its own times, which overrule the roster's."""
+        """Apply the roster's and Canvas's times to a student's history.
+
+        `is_timed` says that the download has its own times, which overrule the roster's.
+        """
         if not is_timed and (listed := self.roster_times.get(label)):
             work.take_the_rosters_time(listed, self.corrects_times)
         work.take_canvas_times(self.canvas_times)
 
     def student(self, label: str, student: str, own: OwnFiles) -> None:
-        """`label` is the student's id in the download, and `student` is the one in the course."""
+        """Store one student's uploads, and update their folder in submitted/.
+
+        `label` is the student's id in the download, and `student` is their id in the course.
+        """
         work, identity = Resubmissions.of(self.course, student), self._identity(own)
         uploads = work.history.uploads
         count, had_work = len(uploads), any(upload.files for upload in uploads)
@@ -151,7 +159,7 @@ class _Collecting:
             self._report(student, batch)
 
     def absent_student(self, label: str, student: str) -> None:
-        """The roster or Canvas may have a new time for someone whom this download lacks."""
+        """Apply any new time from the roster or Canvas to a student whom this download lacks."""
         history = load_history(self.course, student)
         if history and history.uploads and not history.collected.is_half_done:
             work = Resubmissions(self.course, student, history.model_copy(deep=True))
@@ -242,7 +250,11 @@ def collect(
 
 
 def _refuse_the_download(course: Course, source: Path, download: Download) -> NoReturn:
-    """If it is a known LMS's, it has someone's work, so a TA can still say whose."""
+    """Raise because no file in the download has an owner.
+
+    A known LMS's download must hold someone's work, so its files are first listed in unplaced.csv
+    for a TA.
+    """
     cure = "docs/lms.md lists the downloads that are understood"
     if download.lms:
         unplaced.update_unplaced(course, download.tops, download.unplaced)
@@ -252,6 +264,7 @@ def _refuse_the_download(course: Course, source: Path, download: Download) -> No
 
 
 def _refuse_another_assignment(address: str, told: CanvasTimes, owned: dict[str, OwnFiles]) -> None:
+    """Raise if the assignment at the Canvas address has none of the download's files."""
     attachments = {placed.attachment for own in owned.values() for placed, _ in own}
     if address and attachments.isdisjoint(told.files):
         raise BadInput(f"{address} has none of this download's files. Is it another assignment?")
@@ -266,7 +279,7 @@ def _save_who_is_who(
 ) -> list[str]:
     """Save the roster and the groups, if they agree with each other. Return what has changed."""
     before, path = {}, course.partners_file
-    with suppress(BadInput):  # the new files may be what puts it right
+    with suppress(BadInput):  # the saved groups may be invalid until the new files are saved
         before = groups_in(course, old)
     partners = read_partners(course, roster, path) if path.exists() else None
     if groups_file or more_groups:

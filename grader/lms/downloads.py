@@ -1,4 +1,4 @@
-"""Whose each file in a download is."""
+"""Opening a download of the class's submissions, and working out whose each file is."""
 
 import io
 import re
@@ -27,6 +27,8 @@ _NOT_AN_ID = re.compile(r"\d{4}-\d\d-\d\d|[()]| - |^submission_\d+$")
 
 @dataclass
 class Download:
+    """The files of a download, with paths from the folder that holds the whole class."""
+
     entries: list[FileEntry]
     #: (file, cause) for each file that has no owner.
     unplaced: list[tuple[str, str]] = field(default_factory=list)
@@ -35,7 +37,7 @@ class Download:
 
     @property
     def tops(self) -> set[str]:
-        """The names of the files and folders at its top."""
+        """The names of the files and folders at the top of the download."""
         return {entry.name.partition("/")[0] for entry in self.entries}
 
 
@@ -46,7 +48,10 @@ def _id_in(name: str, aliases: Aliases) -> str:
 
 
 def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> PlacedFile:
-    """`lms` and `aliases` come from the roster, if there is one. Raises if there is no owner."""
+    """Find a file's owner from a Moodle or Canvas name, or a folder or archive named by id.
+
+    Raise if there is no owner. `lms` and `aliases` come from the roster, if there is one.
+    """
     top, _, rest = path.partition("/")
     if placed := moodle.place(path, lms, aliases):
         return placed
@@ -60,12 +65,13 @@ def place(path: str, lms: str, aliases: Aliases, notebooks: Iterable[str]) -> Pl
 
 
 def _holders(entries: Iterable[FileEntry]) -> set[str]:
-    """The files and folders at the top that have work in them."""
+    """Return the top-level names that are, or that contain, a notebook or an archive."""
     work = (e.name for e in entries if NOTEBOOK.search(e.name) or ARCHIVE.search(e.name))
     return {name.partition("/")[0] for name in work}
 
 
 def _inside(entries: list[FileEntry], top: str) -> list[FileEntry]:
+    """Return the entries inside a top-level folder or archive, with paths from there."""
     inside = [e for e in entries if e.name.startswith(f"{top}/")]
     for entry in (e for e in entries if e.name == top and e.read and e.size < 2**31):
         with suppress(BadInput, *DAMAGED):
@@ -75,13 +81,14 @@ def _inside(entries: list[FileEntry], top: str) -> list[FileEntry]:
 
 
 def _is_one_set(entries: list[FileEntry]) -> bool:
-    """Each notebook once, as when a student keeps each part in a folder of its own."""
+    """True if each notebook appears once, as when one student has a folder for each part."""
     names = [entry.name.rpartition("/")[2] for entry in entries if _holders([entry])]
     is_ours = all(re.fullmatch(r"\d_\w+\.ipynb", name) for name in names)
     return is_ours and len(set(names)) == len(names)
 
 
 def _is_a_class(entries: list[FileEntry], aliases: Aliases) -> bool:
+    """True if the top-level names look like students, and not like one student's files."""
     holders = _holders(entries)
     if any(_LMS_NAME.search(name) for name in holders):
         return True
@@ -119,6 +126,7 @@ def read_download(source: Path, roster: Roster | None, open_files: ExitStack) ->
 
 
 def _why_not_one_student(own: OwnFiles, has_a_roster: bool) -> str:
+    """Say why these files cannot all be one student's, or return "" if they can."""
     owners = sorted({placed.owner for placed, _ in own if placed.owner})
     if len(owners) > 1:
         cure = "" if has_a_roster else "; give the LMS's sheet as --roster"
@@ -152,7 +160,7 @@ def _placer(
 def _as_the_ta_says(
     path: str, student: str, by_name: Callable[[str], list[PlacedFile]]
 ) -> list[PlacedFile]:
-    """Give a file to this student, with whatever else its name says, such as its time."""
+    """Give a file to the student that a TA chose. Keep what else its name says, such as a time."""
     top, _, rest = path.partition("/")
     try:
         found = by_name(path)[:1]

@@ -1,4 +1,4 @@
-"""Grades as a plain CSV, or as the LMS's own sheet, ready to upload."""
+"""Exporting grades as a plain CSV, or as the LMS's own sheet, ready to upload."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ class Exported(NamedTuple):
     """A student's final score at the time of an export."""
 
     score: float
-    #: False if the LMS would not have taken it.
+    #: False if the score was left out of the file, because the LMS would not have taken it.
     is_written: bool
 
 
@@ -41,7 +41,7 @@ def _log_of(course: Course, kind: str) -> Path:
 
 
 def last_export(course: Course, kind: str) -> dict[str, Exported]:
-    """Return what has been exported for each student, as "csv" or for an LMS."""
+    """Return each student's last exported score. `kind` is "csv" or an LMS's name."""
     try:
         return _EXPORTED.validate_json(_log_of(course, kind).read_bytes())
     except (FileNotFoundError, ValidationError):
@@ -51,6 +51,7 @@ def last_export(course: Course, kind: str) -> dict[str, Exported]:
 def _record(
     course: Course, kind: str, everyone: Iterable[Standing], written: Container[str]
 ) -> None:
+    """Log the final scores of this export, for `last_export`."""
     log = last_export(course, kind)
     for s in everyone:
         if s.status in (Status.GRADED, Status.MISSING) and s.score is not None:
@@ -59,7 +60,10 @@ def _record(
 
 
 def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
-    """Give 0 to each student who is missing, and has no extension that is still open."""
+    """Give 0 to each student who is missing, and has no extension that is still open.
+
+    Quiz points still count. Raise if some collected work could be a missing student's.
+    """
     everyone, roster, now = list(standings), saved_roster(course), datetime.now(UTC)
     ids = (s.roster_id for s in everyone if s.status is not Status.MISSING)
     if roster and (strangers := [student for student in ids if student not in roster.students]):
@@ -80,6 +84,7 @@ def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
 
 
 def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = False) -> bytes:
+    """Return grades.csv, with a row for each student and, if asked, a column for each exercise."""
     points = ("auto", "written", "late_penalty", "bonus", "score")
     exercises, rows = [e.name for e in course.exercises] if by_exercise else [], []
     groups = ["group"] if any(s.group for s in everyone) else []
@@ -103,12 +108,13 @@ def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = 
 def export_csv(
     course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
 ) -> None:
+    """Write the grades as a plain CSV, and log the export."""
     write_output(course, path, csv_bytes(course, everyone := list(standings), by_exercise))
     _record(course, "csv", everyone, {s.student for s in everyone})
 
 
 def _why_left_out(sheet: GradeSheet, s: Standing, student: str) -> str:
-    """Empty if the grade can be uploaded. `student` is their id in the sheet."""
+    """Say why a grade cannot be uploaded, or return "". `student` is the id in the sheet."""
     if student not in sheet.roster.students:
         return ": anonymous" if canvas.is_anonymous(student) else ": not in the sheet"
     if cause := sheet.why_skipped(student):
@@ -125,7 +131,10 @@ def _why_left_out(sheet: GradeSheet, s: Standing, student: str) -> str:
 def _sakais_zip(
     course: Course, sheet: GradeSheet, table: bytes, final: Sequence[Standing]
 ) -> bytes:
-    """Sakai takes its grades and its feedback in one zip, in a folder with the title's name."""
+    """Return the one zip of grades and feedback that Sakai takes.
+
+    Its folder is named after the assignment's title.
+    """
     title = re.sub(r"[/\\]", "_", (sheet.roster.title_rows or [["assignment2"]])[0][0].strip())
     files = {"grades.csv": table}
     for s in (s for s in final if s.status is Status.GRADED):
@@ -159,9 +168,10 @@ def _grades(
 def export_lms(
     course: Course, standings: Iterable[Standing], lms: str, path: Path, column: str | None = None
 ) -> tuple[int, list[str]]:
-    """Write only finished grades, so that an upload changes nothing else.
+    """Write the LMS's sheet with only the final grades, so that an upload changes nothing else.
 
-    Return how many, and lines that name the column and each student who was left out or adjusted.
+    Return the number of grades, and lines that name the column and each student who was left out or
+    adjusted.
     """
     roster = saved_roster(course)
     if not roster or roster.lms != lms:

@@ -1,4 +1,4 @@
-"""An LMS's own sheet as the way back: which column takes the grades, and which rows it skips."""
+"""Filling in an LMS's grade sheet: which column takes the grades, and which students to skip."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,11 @@ _SECOND_UPLOAD = (
 
 
 def _choose_the_column(roster: Roster, wanted: str | None) -> int:
-    """Choose by the whole title. With no title to go by, only a lone, empty column will do."""
+    """Return the position of the grade column whose whole title is `wanted`.
+
+    With no `wanted`, choose the column titled like "Assignment 2", or the only grade column if it
+    is empty or untitled.
+    """
     found = {i: roster.grade_column(i) for i in range(len(roster.header))}
     titles = {i: match.groupdict().get("title") for i, match in found.items() if match}
     if not titles:
@@ -41,12 +45,15 @@ def _choose_the_column(roster: Roster, wanted: str | None) -> int:
 
 @dataclass(frozen=True)
 class GradeSheet:
+    """An LMS's roster, with the column that the grades go in."""
+
     roster: Roster
     #: The position of the column that takes the grades.
     target: int
 
     @classmethod
     def choosing(cls, roster: Roster, column: str | None) -> "GradeSheet":
+        """Choose the roster's grade column: the one titled `column`, if that is given."""
         if roster.lms == "moodle" and roster.column("scale") is not None:
             cure = "Set its grade's type to Point, and collect with a new worksheet"
             raise BadInput(
@@ -70,6 +77,7 @@ class GradeSheet:
 
     @property
     def maximum(self) -> float | None:
+        """The most points that the LMS allows in the column, or None if the sheet does not say."""
         try:
             return read_number(self._maximum_text)
         except BadInput as error:
@@ -94,6 +102,7 @@ class GradeSheet:
         return ""
 
     def advice(self, our_maximum: float) -> list[str]:
+        """Return what the TA should know before uploading the sheet."""
         if self.roster.lms == "moodle":
             return [_SECOND_UPLOAD]
         unknown = f"The sheet gives no maximum, so check that the LMS's is {our_maximum:g}."

@@ -53,11 +53,12 @@ def _encoded(report: dict[str, Any]) -> bytes:
 
 
 def _not_graded(said: str) -> dict[str, Any]:
-    """Gradescope insists on a score, so this has 0, and says that it is no grade."""
+    """Return results that say that the 0 in them is not a grade. Gradescope requires a score."""
     return {"score": 0, "output": said, "extra_data": {"status": "failed"}}
 
 
 def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
+    """Write the autograder's zip: the code, the course, and Gradescope's two scripts."""
     code = library_files() | package_files(GRADER, "**/*.py", "*.json", "*.toml")
     files = {f"code/{name}": code[name] for name in code if not name.startswith("grader/parts/")}
     source = {p.name: p.read_bytes() for p in course.folder("source").glob("[0-9]*") if p.is_file()}
@@ -67,7 +68,7 @@ def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
     for own in (*handouts, *map(course.treebank_file, SPLITS)):
         files[f"course/{own.relative_to(course.root).as_posix()}"] = own.read_bytes()
     files[f"course/{SECRET}"] = course.assignment.secret.encode()
-    # "off" was chosen for the staff's own machines, and "required" is now always so.
+    # `sandbox` is removed: "off" is for the staff's own machines, and "required" always holds here.
     seconds, limits = 60 * minutes - _MARGIN_SECONDS, course.settings.limits.model_dump()
     limits["total_seconds"] = min(limits["total_seconds"], _STUDENTS_SHARE * seconds)
     changes = {"nbgrader": None, "sandbox": None, "limits": limits}
@@ -84,7 +85,10 @@ def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
 
 
 def results(course: Course, result: Result) -> dict[str, Any]:
-    """Written answers are left to a rubric, and lateness to Gradescope."""
+    """Return a grading result in the form of Gradescope's results.json.
+
+    Written answers are left to a Gradescope rubric, and lateness to Gradescope.
+    """
     outcomes, (dev, test) = result.tests, result.uas
     tests = []
     for e in (e for e in course.exercises if not e.written):
@@ -120,7 +124,7 @@ def results(course: Course, result: Result) -> dict[str, Any]:
 
 
 def _save_so_far(course: Course, target: Path, done: Mapping[str, NotebookResult]) -> None:
-    """This is the result if the run is stopped before its next notebook ends."""
+    """Write partial results, which count if the run is stopped before the next notebook ends."""
     report = results(course, Result(notebooks=dict(done)))
     rest = ", ".join(name for name in course.source_notebooks if name not in done)
     report["output"] = _UNFINISHED.format(rest) if rest else report["output"]
@@ -128,6 +132,7 @@ def _save_so_far(course: Course, target: Path, done: Mapping[str, NotebookResult
 
 
 def _report(autograder: Path, target: Path) -> dict[str, Any]:
+    """Grade the submission, and return the content of results.json."""
     course = Course.open(autograder / "source" / "course")
     settings = course.settings
     user = "nobody" if os.geteuid() == 0 else ""
@@ -139,13 +144,16 @@ def _report(autograder: Path, target: Path) -> dict[str, Any]:
     if result.failure:
         print(f"error: {result.failure}", file=sys.stderr)
         return _not_graded(_OUR_FAULT)
-    # These doubts are about their files alone, so they give nothing away.
+    # These review flags are only about the student's files, so they give nothing away.
     result.notes += [f"Put this right and submit again: {said}" for said in describe(parsed.review)]
     return results(course, result)
 
 
 def run(autograder: Path) -> None:
-    """Write results.json, whatever happens. Staff see the cause in the autograder's output."""
+    """Grade the submission, and write results.json even if grading fails.
+
+    Staff see the cause of a failure in the autograder's output.
+    """
     started, target = time.monotonic(), autograder / "results" / "results.json"
     try:
         report = _report(autograder, target)

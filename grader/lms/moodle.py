@@ -1,4 +1,4 @@
-"""Moodle: the names in its download."""
+"""Reading the file names in a Moodle download, to find the owners of each file."""
 
 import re
 from collections import defaultdict
@@ -11,12 +11,15 @@ _NAME = re.compile(r"(?:^|/)(([^/]*)_(\d+)_assignsubmission_[a-z]+(?:_?/|_))(.+)
 
 
 def _as_a_folder(name: str) -> str:
-    """Moodle turns underscores into spaces, and drops what a file's name cannot have."""
+    """Return a name as Moodle writes it in a folder's name, folded for comparison.
+
+    Moodle turns underscores into spaces, and drops what a file's name cannot have.
+    """
     return fold(re.sub(r"[&<>\"`|':\\/]", "", name).replace("_", " "))
 
 
 def place(path: str, lms: str, aliases: Aliases) -> PlacedFile | None:
-    """Place a file without Moodle's worksheet."""
+    """Find a file's owner without Moodle's worksheet. Return None if the name is not Moodle's."""
     if not (match := _NAME.search(path)):
         return None
     prefix, name, participant, file = match.groups()
@@ -29,7 +32,7 @@ def place(path: str, lms: str, aliases: Aliases) -> PlacedFile | None:
 
 
 class Worksheet:
-    """Finds the owners of a file, who are one participant or the members of a group."""
+    """Moodle's grading worksheet, used to find a file's owners: one participant, or a group."""
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
@@ -40,7 +43,10 @@ class Worksheet:
                 self._groups[key][fold(group)].append(student)
 
     def _members(self, name: str) -> list[str]:
-        """Punctuation may have been dropped, so it counts only where it tells two groups apart."""
+        """Return the members of the group with this name, or [] if there is no such group.
+
+        Moodle may have dropped punctuation, so that counts only where it tells two groups apart.
+        """
         alike = self._groups.get(letters(name), {})
         if len(alike) > 1:
             exact = [group for group in alike if _as_a_folder(group) == _as_a_folder(name)]
@@ -50,7 +56,10 @@ class Worksheet:
         return next(iter(alike.values()), [])
 
     def _participant(self, name: str, number: str) -> str:
-        """A group's number may equal a participant's, so the name before it must agree too."""
+        """Return the id of the participant with this number, and raise if the name does not match.
+
+        The name is checked because a group's number may equal a participant's.
+        """
         student = student_called(number, self.roster.aliases)
         identifier = self.roster.value(student, "identifier")
         called = self.roster.value(student, "full name") or identifier
@@ -62,6 +71,7 @@ class Worksheet:
         return student
 
     def owners(self, path: str) -> list[PlacedFile]:
+        """Return a `PlacedFile` for each of a file's owners, or [] if the name is not Moodle's."""
         if not (match := _NAME.search(path)):
             return []
         prefix, name, number, file = match.groups()

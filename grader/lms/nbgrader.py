@@ -1,7 +1,7 @@
-"""How plain nbgrader commands, and Formgrader's buttons, reach the grader.
+"""The plug-in that makes nbgrader's commands, and Formgrader's buttons, call this grader.
 
-They do so through `exporter_class`, which is the first of our code that nbgrader's converters run.
-Each exporter leaves any other assignment to the one that the course had.
+It hooks in through `exporter_class`, which is the first of our code that nbgrader's converters run.
+Each of our exporters passes any other assignment to the exporter that the course had before.
 """
 
 import csv
@@ -42,7 +42,7 @@ class _ConverterStep(NotebookExporter):
     Left to itself, a converter deletes its output folder first, and again if anything fails.
     """
 
-    #: What the course's other assignments go through.
+    #: The exporter for the course's other assignments.
     for_others: Any = NotebookExporter
 
     def __init__(self, config: Any = None, **kw: Any) -> None:
@@ -56,7 +56,7 @@ class _ConverterStep(NotebookExporter):
 
     @classmethod
     def section_names(cls) -> list[str]:
-        """Not `Autograde`, which is the section of nbgrader's own class."""
+        """Use NotebookExporter's config sections, since `Autograde` is nbgrader's own section."""
         return NotebookExporter.section_names()
 
     @cached_property
@@ -86,7 +86,7 @@ class _ConverterStep(NotebookExporter):
 class Autograde(_ConverterStep):
     """Grades a whole submission when nbgrader asks for the first of its notebooks.
 
-    It is asked before the file is parsed, and so also gets notebooks that nbformat would reject.
+    nbgrader asks before it parses the file, so this also gets notebooks that nbformat would reject.
     """
 
     student: str | None = None
@@ -139,12 +139,18 @@ class Feedback(_ConverterStep):
 
 
 class Solution(_ConverterStep):
+    """Refuses `nbgrader generate_solution`, which would release the hidden tests."""
+
     def run(self) -> None:
         raise Refused("use `grader solutions`: this command would release hidden tests")
 
 
 def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: Any) -> None:
-    """To nbgrader's own CSV. The gradebook knows of no penalty, partner or total set by hand."""
+    """Append this assignment's scores to the CSV that nbgrader has exported.
+
+    They come from the standings, since the gradebook knows of no penalty, partner or total set by
+    hand.
+    """
     known, due = {student.id: student for student in gradebook.students}, course.settings.due
     with path.open("r+", newline="") as file:  # noqa: PLW1514  (in nbgrader's encoding)
         columns = file.read().splitlines()[0].split(",")
@@ -162,7 +168,11 @@ def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: A
 
 
 class Export(ExportPlugin):
-    """Our grades.csv, if this is the only assignment asked for. Otherwise, the course's own."""
+    """Writes our grades.csv if only this assignment is asked for.
+
+    Otherwise the course's own plug-in exports the rest, and our rows are added if it is nbgrader's
+    CSV plug-in.
+    """
 
     for_others: Any = CsvExportPlugin
 
@@ -210,7 +220,7 @@ class Export(ExportPlugin):
 
 
 def join(config: Any, file: str) -> None:
-    """Take over this assignment alone. `file` is the course's nbgrader_config.py."""
+    """Make nbgrader use our classes for this assignment. `file` is its nbgrader_config.py."""
     config.CourseDirectory.setdefault("root", str(Path(file).parent.resolve()))
     for section, option, ours in [
         (config.Autograde, "exporter_class", Autograde),

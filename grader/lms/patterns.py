@@ -1,4 +1,7 @@
-"""The downloads that a pattern in `lms_formats` describes: all but Canvas's and Moodle's."""
+"""Matching files to students in downloads from Sakai, Brightspace, Blackboard and Gradescope.
+
+Each of these has a `path_pattern` in `lms_formats`. Canvas and Moodle have their own modules.
+"""
 
 import re
 from collections import Counter
@@ -44,7 +47,7 @@ def _read_time(text: str) -> datetime:
 
 
 class PatternDownload:
-    """Says whose each file is, and when it was handed in."""
+    """A download whose paths fit an LMS's pattern, which gives each file's owners and time."""
 
     def __init__(self, lms: str, entries: Sequence[FileEntry], roster: Roster | None) -> None:
         self.lms, self.format, self.roster = lms, FORMATS[lms], roster
@@ -57,7 +60,7 @@ class PatternDownload:
 
     @cached_property
     def _submissions(self) -> dict[str, Any]:
-        """Gradescope's metadata. The base loader reads every value as text, so 007 stays."""
+        """Gradescope's metadata. Every value is read as text, so an id like 007 keeps its zeros."""
         with suppress(yaml.YAMLError):
             if isinstance(found := yaml.load(self._bytes(_METADATA), yaml.CBaseLoader), dict):
                 return found
@@ -78,7 +81,11 @@ class PatternDownload:
             yield student_called(next(known, first), self.aliases), first
 
     def _blackboard_user(self, found: re.Match[str]) -> str:
-        """The title and the username can both have underscores, so the receipt tells them apart."""
+        """Return the id of the student that a Blackboard file's name gives.
+
+        The title and the username can both have underscores, so the attempt's .txt receipt is used
+        to tell them apart.
+        """
         who, receipt = found["who"], self._bytes(f"{found['upload']}.txt").decode(errors="replace")
         named = re.search(r"\(([^()]+)\)\s*$", receipt.partition("\n")[0])
         if named and who.endswith(f"_{named[1]}"):
@@ -92,7 +99,11 @@ class PatternDownload:
         return student_called([*known, *reversed(endings), who][0], self.aliases)
 
     def _brightspace_user(self, who: str, user: str) -> str:
-        """`who` is a name, with or without a username before it. `user` is in no sheet."""
+        """Return the id of the student that a Brightspace file's name gives.
+
+        `who` is a name, with or without a username before it. `user` is a number that no sheet has,
+        and is the id only if there is no roster.
+        """
         if not self.roster:
             return user
         username, _, name = who.partition(" ")
@@ -105,6 +116,7 @@ class PatternDownload:
         return student_called(who, self.aliases)
 
     def _owners(self, found: re.Match[str]) -> list[tuple[str, str]]:
+        """Return (id, `id_without_roster`) for each owner of a file."""
         if self.lms == "gradescope":
             return [*self._submitters(found["who"])]
         if self.lms == "brightspace":
@@ -124,7 +136,10 @@ class PatternDownload:
         return _read_time(text) if text.strip() else None
 
     def place(self, path: str) -> list[PlacedFile]:
-        """Return a file's owners. One of the LMS's own has none, and a stranger's is an error."""
+        """Return a `PlacedFile` for each of a file's owners, or raise if its owner is unknown.
+
+        A file that the LMS itself added has no owners.
+        """
         if path in _ABOUT_THE_CLASS:
             return []
         if not (found := re.fullmatch(self.format.path_pattern, path)):

@@ -1,4 +1,4 @@
-"""What is known of a file in a download, whichever LMS it is from."""
+"""`PlacedFile`: a file in an LMS's download, once it has been matched to a student."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,11 +14,11 @@ class PlacedFile:
     #: The name that the student gave the file, and what the LMS put before it.
     file: str
     prefix: str
-    #: These two are Canvas's.
+    #: Only Canvas gives `attachment` (the file's id) and `late`.
     attachment: int = 0
     late: bool = False
     when: datetime | None = None
-    #: Whom the LMS names. All of one student's files must agree on it.
+    #: The LMS's own name or number for the owner. All of one student's files must agree on it.
     owner: str = ""
     #: The id that the student gets if there is no roster, where that can differ from the roster's.
     id_without_roster: str = ""

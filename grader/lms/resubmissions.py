@@ -1,4 +1,4 @@
-"""Putting a download's uploads in their places in one student's history."""
+"""Adding a download's uploads to one student's history, in order and without repeats."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from grader.submission.history import (
 
 
 def _history_so_far(course: Course, student: str) -> UploadHistory:
-    """What was in submitted/ before there was a history is its first upload."""
+    """Load a student's history. If there is none, their submitted/ folder is the first upload."""
     known, folder = load_history(course, student), course.folder("submitted", student)
     if known and known.uploads:
         if not any(folder.glob("*")):  # a TA has removed it, to start again
@@ -63,6 +63,7 @@ class Resubmissions:
         return self._moment(upload.about.when)
 
     def _is_a_repeat(self, new: Upload, old: Upload, is_timed_by_roster: bool) -> bool:
+        """True if `new` is `old` collected again, and not the same files handed in again."""
         if student_files(new.files) != student_files(old.files):
             return False
         if new.about.attachment and old.about.attachment:
@@ -74,7 +75,7 @@ class Resubmissions:
         return new.stamp == old.stamp or (is_last and (None in times or is_a_copy))
 
     def _was_found_in_submitted(self, upload: Upload) -> bool:
-        """Whether the only upload so far was never collected, and has this one's notebooks."""
+        """True if this is the only upload so far, which was found in submitted/ uncollected."""
         if len(self.history.uploads) != 1 or (first := self.history.uploads[0]).stamp:
             return False
         notebooks = {name: file for name, file in upload.files.items() if NOTEBOOK.search(name)}
@@ -83,6 +84,8 @@ class Resubmissions:
         return is_same or bool(has_the_same and self._time_of(first) == self._time_of(upload))
 
     def _insert(self, upload: Upload) -> None:
+        """Insert an upload in order of time, and clear `change` from there on."""
+
         def is_later(other: Upload) -> bool:
             ours, theirs = self._time_of(upload), self._time_of(other)
             if ours and theirs:
@@ -98,10 +101,10 @@ class Resubmissions:
     def add(
         self, batch: UnpackedUpload, source: tuple[int, str], listed: datetime | None
     ) -> Upload:
-        """Store an upload, and return it. If it is a repeat of an earlier one, return that.
+        """Store an upload, and return it. If it repeats an earlier upload, return that one.
 
-        `source` is its `stamp` and `download`. `listed` is the roster's time, which is for the
-        latest upload as of the roster's own date, and so may not be for this one.
+        `source` gives the upload's `stamp` and `download`. `listed` is the roster's time. That is
+        for the latest upload when the roster was made, which may not be this one.
         """
         files, uploads = named(self.course, batch), self.history.uploads
         new = as_upload(self.course, files, batch.about)
@@ -130,7 +133,7 @@ class Resubmissions:
         return known
 
     def _complete_the_first(self, new: Upload, files: dict[str, bytes]) -> None:
-        """Add the files that it lacks. They came with it, so its time does not change."""
+        """Add to the first upload the files that it lacks. They came with it, so its time stays."""
         first = self.history.uploads[0]
         for name in (n for n in files if not NOTEBOOK.search(n) and n not in first.files):
             write_file(upload_folder(self.course, self.student, first) / name, files[name])
@@ -139,7 +142,10 @@ class Resubmissions:
         first.about = new.about
 
     def take_the_rosters_time(self, listed: datetime, corrects: bool) -> None:
-        """Note when the LMS last heard from the student. If it `corrects`, that is the upload's."""
+        """Record the roster's time as when the LMS last heard from the student.
+
+        With `corrects`, it also becomes the latest upload's time, unless an upload already has it.
+        """
         history, known = self.history, [*map(self._time_of, self.history.uploads)]
         seen, now = self._moment(history.last_seen), self._moment(listed)
         if corrects and now not in known:
@@ -149,6 +155,7 @@ class Resubmissions:
             history.last_seen = listed
 
     def take_canvas_times(self, canvas: CanvasTimes) -> None:
+        """Give each upload the time and lateness that Canvas's API reported for its file."""
         for about in (upload.about for upload in self.history.uploads):
             if told := canvas.files.get(about.attachment):
                 about.when, about.late, self.history.last_seen = told.when, told.late, told.newest

@@ -27,7 +27,7 @@ def _cells(roster: Roster, row: list[str]) -> dict[str, str]:
 
 
 def _is_the_lms_own(roster: Roster, position: int) -> bool:
-    """Whether a column's absence from a fresh sheet means that the LMS no longer has it."""
+    """True if a column should be dropped when a fresh sheet lacks it: the LMS has removed it."""
     if roster.lms == "moodle":
         return position in map(roster.column, (*DUE, "scale", "maximum grade"))
     return bool(roster.grade_column(position))
@@ -43,7 +43,10 @@ def _in_terms_of(base: Roster, other: Roster, student: str) -> str:
 
 
 def merge_rosters(course: Course, old: Roster, new: Roster) -> Roster:
-    """The result has the form of the new one, unless that is a plain CSV and the old one is not."""
+    """Merge a new roster into the old one.
+
+    The result is in the new roster's format, unless that is a plain CSV and the old one is not.
+    """
     base, other = (old, new) if new.lms == "plain" else (new, old)
     ids = {student: student for student in other.students}
     if base.lms != other.lms and other is new:
@@ -87,7 +90,7 @@ def save_keeping_the_old(course: Course, path: Path, content: bytes) -> Iterator
 
 
 def roster_changes(old: Roster, new: Roster, merged: Roster) -> Iterator[str]:
-    """Yield a line for whoever the new roster lacks, and for each time that it changes."""
+    """Yield a line for the students whom the new roster lacks, and for each time it changes."""
     if old.lms == new.lms and (absent := sorted(old.students.keys() - new.students.keys())):
         cure = f"To drop a student, delete their row from {old.path}"
         yield f"kept, although {new.path.name} lacks them: {', '.join(absent)}. {cure}."

@@ -31,12 +31,13 @@ class TermProgress:
     kind: str
     exported: list[Standing] = field(default_factory=list)
     to_export: list[Standing] = field(default_factory=list)
-    #: They were final at the last export, but the LMS would not have taken their grades.
+    #: Students whose grades were final at the last export, but which the LMS would not have taken.
     left_out: list[Standing] = field(default_factory=list)
-    #: Their exported score is no longer their final one.
+    #: Students whose exported score is no longer their final one.
     outdated: list[Standing] = field(default_factory=list)
 
     def having(self, status: Status) -> list[Standing]:
+        """List the students with this status, apart from those whose work awaits grading."""
         return [s for s in self.everyone if s.status is status and not s.awaits_grading]
 
 
@@ -101,7 +102,10 @@ def _next_step(course: Course, term: TermProgress, folder: str) -> str:
 
 
 def status_lines(course: Course, folder: str) -> Iterator[str]:
-    """`folder` is the course as the TA named it, for the command that they are to run next."""
+    """Yield the lines that `grader status` prints.
+
+    `folder` is the course's path as the TA typed it, for the command to run next.
+    """
     term = _read_term(course)
     everyone, missing = term.everyone, term.having(Status.MISSING)
     waiting = [s for s in everyone if s.awaits_grading]

@@ -16,7 +16,9 @@ _COLUMNS = ["file", "student_id", "cause"]
 
 
 class Unplaced(NamedTuple):
-    #: What the TA has typed.
+    """A row of unplaced.csv."""
+
+    #: What the TA has typed: a student's id, or `none`.
     owner: str = ""
     cause: str = ""
 
@@ -44,15 +46,18 @@ def read_unplaced(course: Course) -> dict[str, Unplaced]:
 
 
 def awaiting_an_owner(course: Course) -> list[str]:
+    """List the files and folders that are still unplaced, apart from those marked `none`."""
     return [name for name, row in read_unplaced(course).items() if not row.is_nobodys and row.cause]
 
 
 def update_unplaced(
     course: Course, tops: Collection[str], faults: Iterable[tuple[str, str]]
 ) -> None:
-    """`tops` are the names at the top of a download, and `faults` is (path, cause) for any in it.
+    """Update unplaced.csv after collecting a download.
 
-    A row whose file has been placed loses its cause, and keeps the TA's choice for next time.
+    `tops` are the names at the top of the download, and `faults` has (path, cause) for each file
+    with no owner. A row whose file has been placed loses its cause, and keeps the TA's choice for
+    next time.
     """
     before, causes = read_unplaced(course), {path.partition("/")[0]: why for path, why in faults}
     rows = {name: row._replace(cause="") if name in tops else row for name, row in before.items()}

@@ -1,4 +1,4 @@
-"""One student's part of a download, unpacked under the names that it will have in submitted/."""
+"""Unpacking one student's files into uploads, with the names that they will have in submitted/."""
 
 import re
 from collections import Counter
@@ -33,16 +33,17 @@ class UnpackedUpload:
     """The files of one upload, before it has a place in the student's history."""
 
     about: UploadInfo
-    #: Each with the name that the student gave it.
+    #: Each notebook's content, with the name that the student gave it.
     notebooks: list[tuple[str, bytes]] = field(default_factory=list)
     others: dict[str, bytes] = field(default_factory=dict)
     #: The names among `others` of the archives that could not be opened, each with the cause.
     unopened: dict[str, ReviewFlag] = field(default_factory=dict)
-    #: The archives that it came in.
+    #: The archives that the upload came in.
     originals: dict[str, bytes] = field(default_factory=dict)
 
 
 def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
+    """Return the nearest source notebook's name or "", and whether the file is a copy of it."""
     with suppress(BadInput):
         return nearest_source_notebook(
             course.source_notebooks, file, read_notebook_bytes(file, content)
@@ -51,13 +52,14 @@ def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
 
 
 def _storable(name: str) -> str:
+    """Return a path with its unsafe characters replaced, and short enough to store."""
     parts = re.sub(r'[<>:"\\|?*\x00-\x1f]', "_", name).split("/")[-8:]
     parts = [part.encode()[-180:].decode(errors="ignore") for part in parts]
     return "/".join(part if part.strip(". ") else "_" for part in parts)
 
 
 def _put(files: dict[str, bytes], name: str, content: bytes) -> str:
-    """Under a name that no other file or folder has, in any letter case."""
+    """Add a file under a name that no other file or folder has in any case, and return the name."""
     taken = [PurePosixPath(other.casefold()) for other in files if files[other] != content]
     while any(
         (path := PurePosixPath(name.casefold())).is_relative_to(t) or t.is_relative_to(path)
@@ -69,7 +71,10 @@ def _put(files: dict[str, bytes], name: str, content: bytes) -> str:
 
 
 def _take_the_rest(course: Course, handed: HandedIn, batch: UnpackedUpload) -> None:
-    """An archive that could not be opened goes to submitted/, where grading will name the cause."""
+    """Add the files that are not notebooks to an upload, except those that were handed out.
+
+    An archive that could not be opened goes to submitted/, where grading will name the cause.
+    """
     batch.about.faults += [f for f in handed.faults + handed.unread if f not in handed.unopened]
     for fault, content in handed.unopened.items():
         name = _storable(fault.about["file"].rpartition("/")[2])
@@ -80,7 +85,10 @@ def _take_the_rest(course: Course, handed: HandedIn, batch: UnpackedUpload) -> N
 
 
 def _take_the_exchanges_files(own: OwnFiles, batch: UnpackedUpload, is_trusted: bool) -> None:
-    """A student can write what nbgrader's exchange does, so only a TA can vouch for those files."""
+    """Read the files that nbgrader's exchange adds, such as timestamp.txt, if they are trusted.
+
+    A student could write the same files, so only a TA can vouch for them.
+    """
     for placed, entry in own:
         name = placed.file.removeprefix(f"{NAME}/")
         is_in_a_folder = placed.prefix.endswith("/") and not (placed.owner or placed.when)
@@ -105,7 +113,11 @@ def _keep_the_archives(course: Course, own: OwnFiles, batch: UnpackedUpload) -> 
 def _of_one_time(
     course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
 ) -> Iterator[UnpackedUpload]:
-    """Yield the notebooks that later attachments replace, if there are any, and then the rest."""
+    """Yield the upload that these files make, which all have the same time.
+
+    If later Canvas attachments replace some notebooks, those are yielded first, as an earlier
+    upload.
+    """
     newest = max((placed for placed, _ in own), key=lambda p: (p.attachment, "_file" in p.prefix))
     about = UploadInfo(
         **{key: getattr(newest, key) for key in ("prefix", "attachment", "late", "when")}
@@ -154,7 +166,10 @@ def batches(
 
 
 def named(course: Course, batch: UnpackedUpload) -> dict[str, bytes]:
-    """A notebook gets the assignment's name for it, if no other has a claim to that."""
+    """Return an upload's files, by the names that they will have in submitted/.
+
+    A notebook is renamed after its source notebook, unless another one matches that too.
+    """
     names, files = [_which(course, *pair)[0] for pair in batch.notebooks], dict[str, bytes]()
     for name, (file, content) in zip(names, batch.notebooks, strict=True):
         target = _storable(PurePosixPath(file).name.rstrip("+"))
@@ -171,7 +186,7 @@ def named(course: Course, batch: UnpackedUpload) -> dict[str, bytes]:
 
 
 def as_upload(course: Course, files: Mapping[str, bytes], about: UploadInfo) -> Upload:
-    """Describe an upload. It has no number until `keep_upload` stores it."""
+    """Return the history's record of an upload. It has no number until `keep_upload` stores it."""
     upload = Upload(number=0, about=about, files={name: digest(c) for name, c in files.items()})
     for file in (file for file in files if "/" not in file and b'"cell_type"' in files[file]):
         name, is_copy = _which(course, file, files[file])
