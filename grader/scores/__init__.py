@@ -1,5 +1,6 @@
-"""What is stored of each student, and what it adds up to.
+"""Storing each student's results and marks, and adding them up to a score.
 
-`update` stores the results of grading, and `store` holds the TAs' decisions as `events`. From those
-two, `marks` works out each exercise's points, and `standings` each student's score and status.
+Start with `standings`, which works out each student's score and status. `update` stores the results
+of grading, `store` holds the TAs' decisions as `events`, and `marks` combines those two into each
+exercise's points.
 """

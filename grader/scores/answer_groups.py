@@ -20,7 +20,7 @@ from grader.submission.answers import BLANK
 
 @cache
 def student_token(student: str) -> str:
-    """Return what stands for a student in an address, where their id would say who they are."""
+    """Return a digest that stands for a student in URLs, so that marking stays anonymous."""
     return digest(student)[:12]
 
 
@@ -31,7 +31,9 @@ def is_for_marking(s: Standing) -> bool:
 
 @dataclass
 class AnswerGroup:
-    #: The digest of the answer, and then whose it is if it is not marked with identical ones.
+    """The students who gave the same answer to a question and have the same mark for it."""
+
+    #: The answer's digest, followed by "/" and a student token if the answer is marked on its own.
     key: str
     mark: Mark
     members: list[Standing]
@@ -43,7 +45,7 @@ class AnswerGroup:
 
     @property
     def needs_marking(self) -> bool:
-        """True if it has no confirmed mark. One that is flagged waits for the instructor."""
+        """True if the group has no confirmed mark and is not flagged for the instructor."""
         return self.mark.unmarked and not self.mark.flag
 
 
@@ -58,7 +60,10 @@ class Marking(NamedTuple):
 
 
 def _as_a_mark(e: Exercise, marking: Marking) -> tuple[float | None, frozenset[str] | None]:
-    """Return the points and the selected items. Points with no item say nothing of the rubric."""
+    """Return a marking's points and selected items.
+
+    The items are None if none is selected and the points are not 0, since the rubric was not used.
+    """
     points = marking.points and round(marking.points, 2)
     if points != 0 and not marking.selected:
         return points, None
@@ -68,7 +73,7 @@ def _as_a_mark(e: Exercise, marking: Marking) -> tuple[float | None, frozenset[s
 
 
 def changes_in(e: Exercise, mark: Mark, marking: Marking) -> list[dict[str, object]]:
-    """Return the fields of an event for each way in which a marking differs from a mark."""
+    """Return an event's fields for each change that a marking makes: points, comment or flag."""
     (points, selected), changes = _as_a_mark(e, marking), list[dict[str, object]]()
     saved = mark.points if mark.by_hand else None, mark.selected or None
     if (points, selected or None) != saved or (mark.by_hand and mark.unmarked):
@@ -110,13 +115,14 @@ class LiveClass:
         self.standings: dict[str, Standing] = {}
         self.by_token: dict[str, str] = {}
         self._groups: dict[str, list[AnswerGroup]] = {}
-        self._catch_up(())  # the first time takes seconds, so it keeps nobody waiting on the lock
+        self._catch_up(())  # the first call takes seconds, so it is made without the lock
 
     def _catch_up(self, reread: Iterable[str]) -> None:
+        """Work out the standings again for the students whose data has changed."""
         changed = self.stored.refresh(reread)
         if changed or not self.standings:
             kept = {s: old for s, old in self.standings.items() if s not in changed}
-            # These are emptied first, so that a faulty file leaves nothing out of date behind.
+            # Empty the caches first, so that an error from a faulty file leaves nothing stale.
             self.standings, self._groups = {}, {}
             self.standings = {
                 s: kept.get(s) or standing_of(self.stored, s) for s in self.stored.students
@@ -125,20 +131,20 @@ class LiveClass:
 
     @contextmanager
     def locked(self, reread: Iterable[str] = ()) -> Iterator[None]:
-        """Lock the store. The files of the students in `reread` are read again in any case."""
+        """Lock the store and refresh the standings. Always reread the students in `reread`."""
         with self.store.locked():
             self._catch_up(reread)
             yield
 
     def alone(self, question: str, s: Standing) -> AnswerGroup:
-        """Return a group of one student, whose key their partners have too."""
+        """Return a group that holds only this student. Their partners get the same key."""
         whose = student_token(self.store.with_partners(s.student)[0])
         return AnswerGroup(f"{s.record.answers[question]}/{whose}", s.marks[question], [s])
 
     def groups(self, question: str) -> list[AnswerGroup]:
-        """Return a question's answers, in an order that says nothing of whose they are.
+        """Return a question's answer groups, in an order that does not reveal the students.
 
-        A blank that needs no TA is left out.
+        Blank answers are left out, unless a TA has marked or flagged them.
         """
         if question in self._groups:
             return self._groups[question]
@@ -152,5 +158,6 @@ class LiveClass:
         return self._groups.setdefault(question, sorted(groups.values(), key=lambda g: g.key))
 
     def group_of(self, question: str, s: Standing) -> AnswerGroup:
+        """Return the group that holds a student's answer, or else a group of that student alone."""
         groups = (g for g in self.groups(question) if any(s is each for each in g.members))
         return next(groups, None) or self.alone(question, s)

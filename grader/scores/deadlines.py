@@ -14,7 +14,7 @@ from grader.course.roster import Roster, saved_roster
 from grader.course.settings import CourseSettings
 from grader.scores.extensions import Allowance, read_allowances
 
-#: Each student's due date, as Canvas last gave it.
+#: The file that stores each student's due date, as Canvas last gave it.
 CANVAS_FILE = "canvas-due-dates.json"
 _DUE_DATES = TypeAdapter(dict[str, AwareDatetime])
 
@@ -32,11 +32,12 @@ def canvas_due_dates(course: Course) -> dict[str, datetime]:
 
 
 def latest(deadlines: Sequence[datetime | None]) -> datetime | None:
+    """Return the latest of these dates, or None if they are all None."""
     return max(filter(None, deadlines), key=lambda due: due.astimezone(UTC), default=None)
 
 
 class Deadlines:
-    """When each student's work is due. A student is known here by their id on the roster."""
+    """Each student's due date and free late days. Students are named by their roster ids."""
 
     def __init__(self, course: Course, roster: Roster | None) -> None:
         self.settings, self.roster = course.settings, roster
@@ -44,6 +45,7 @@ class Deadlines:
 
     @property
     def has_a_budget(self) -> bool:
+        """True if course.toml or the late file gives students free late days."""
         listed = (allowance.days_left is not None for allowance in self.allowances.values())
         return bool(self.settings.late.free_days) or any(listed)
 
@@ -58,25 +60,29 @@ class Deadlines:
         return self.settings.extensions.get(student) or in_the_file
 
     def in_the_lms(self, student: str) -> datetime | None:
-        """Return the student's due date in the LMS. If that is not known, it is the course's."""
+        """Return the student's due date in the LMS, or the course's if that is not known."""
         if not (due := self.settings.due):
             return None
         own = self._in_canvas.get(student) or (self.roster and self.roster.due(student, due))
         return times.in_zone(own, due.tzinfo) if own else due
 
     def due(self, partners: Sequence[str]) -> datetime | None:
-        """Return the latest of their due dates. The LMS can extend the handout's, not cut it."""
+        """Return the latest due date that any of these partners has.
+
+        An extension overrides the LMS. The LMS can make the course's date later, but not earlier.
+        """
         return latest(
             [self.extension(s) or latest([self.settings.due, self.in_the_lms(s)]) for s in partners]
         )
 
 
 def count_of_days(count: float, kind: str = "") -> str:
+    """Return a phrase such as "1 day" or "2 free late days"."""
     return f"{count:g} {kind}day{'' if count == 1 else 's'}"
 
 
 def policy_in_words(settings: CourseSettings) -> str:
-    """The due date and the late policy, for students. Empty if there is no due date."""
+    """Describe the due date and the late policy for students, or return "" if nothing is due."""
     if not (due := settings.due):
         return ""
     late, said = settings.late, [f"**Due {times.in_words(due)}.**"]
@@ -95,14 +101,14 @@ def policy_in_words(settings: CourseSettings) -> str:
 def still_open(
     course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    """Each way in which someone can still hand in without a penalty."""
+    """Yield a message for each way in which a student could still hand in without a penalty."""
     deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
     if due and due > now:
         yield f"the assignment is not due until {times.in_words(due)}"
     known = {*course.settings.extensions, *deadlines.allowances, *canvas_due_dates(course)}
     own = {}
     for student in sorted({*known, *partners, *(roster.students if roster else ())}):
-        with suppress(BadInput):  # their review says what is wrong with it
+        with suppress(BadInput):  # an unreadable date is reported by a review flag
             own[student] = deadlines.due(partners.get(student, [student]))
     extended = {s: until for s, until in own.items() if until and until > now and until != due}
     if extended:

@@ -1,4 +1,4 @@
-"""The gradebook's table of mark events, and marks.jsonl, which is a copy to restore it from."""
+"""The gradebook's table of mark events, and its backup copy, marks.jsonl."""
 
 import os
 import sqlite3
@@ -26,6 +26,7 @@ def _select(db: sqlite3.Connection, condition: str, *values: str) -> list[MarkEv
 
 
 def of_students(db: sqlite3.Connection, *students: str) -> list[MarkEvent]:
+    """Return these students' events, oldest first."""
     return _select(db, f"student in ({','.join('?' * len(students))})", *students)
 
 
@@ -35,13 +36,19 @@ def on_answer(db: sqlite3.Connection, answer: str) -> list[MarkEvent]:
 
 
 def insert(db: sqlite3.Connection, event: MarkEvent, line: bytes = b"") -> bool:
-    """Add an event, unless its id is there already. `line` is given if it comes from the copy."""
+    """Add an event, and return False if its id was already in the table.
+
+    `line` is the event's line in marks.jsonl, if it is being restored from there.
+    """
     row = event.id, event.student, line or event.model_dump_json().encode(), bool(line)
     return bool(db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount)
 
 
 def append_to_the_copy(db: sqlite3.Connection, course: Course) -> None:
-    """Call this after the commit, so that the copy has nothing that was rolled back."""
+    """Append to marks.jsonl the events that have not been written there yet.
+
+    Call this after the commit, so that the file has nothing that was rolled back.
+    """
     rows = db.execute("select line from assignment2_log where is_written = 0 order by rowid")
     if text := b"".join(line + b"\n" for (line,) in rows):
         if not (course.root / FILE).exists():
@@ -54,9 +61,9 @@ def append_to_the_copy(db: sqlite3.Connection, course: Course) -> None:
 
 
 def restore(db: sqlite3.Connection, course: Course, may_write: bool) -> bool:
-    """Give the table whatever only the copy has, and rewrite a copy that is damaged or short.
+    """Add to the table any events that only marks.jsonl has, and return True if there were some.
 
-    Return whether the table gained anything.
+    If `may_write`, also rewrite a marks.jsonl that is damaged or incomplete.
     """
     path = course.root / FILE
     content = path.read_bytes() if path.exists() else b""

@@ -1,6 +1,7 @@
 """Mark events: each thing that a TA has decided, with who decided it, when and why.
 
-Events are only ever added. Of those on one subject, the last that no other has cancelled stands.
+Events are only ever added. Among the events on one subject (an exercise, `total`, and so on), the
+last one that has not been cancelled counts.
 """
 
 import getpass
@@ -15,34 +16,35 @@ from pydantic import BaseModel, Field
 
 from assignment2.notebook.review import ReviewFlag
 
-#: The figures that a TA can set for a whole submission, in points.
+#: The subjects that a TA can set for a whole submission, in points.
 WHOLE = ("total", "late_penalty")
-#: A TA can also say how late a submission was. Like a mark, that is shared by partners.
+#: The subject of a TA's decision on how late a submission was. Partners share it, like a mark.
 DAYS_LATE = "days_late"
 #: The subject of the events that keep a student's grade out of the exports.
 HOLD = "hold"
-#: The subject of a mark for the paper quiz, and what that is marked out of.
+#: The subject of a mark for the paper quiz, and the most that the quiz can score.
 QUIZ, QUIZ_MARKS = "quiz", 8
 
 
 class EventType(StrEnum):
-    #: One with a reason is an override. One with no points makes the answer unmarked again.
+    #: Sets points. A mark with a reason is an override, and one with no points unmarks the answer.
     MARK = auto()
-    #: It does nothing but cancel other events.
+    #: Cancels the events in `cancels`, and does nothing else.
     UNDO = auto()
     COMMENT = auto()
-    #: It settles the review flags in `cleared`.
+    #: Clears the review flags in `cleared`.
     REVIEW = auto()
-    #: Its comment is a question for the instructor. With none, it takes the flag down.
+    #: Asks the instructor the question in `comment`. An empty comment removes the flag.
     FLAG = auto()
+    #: Keeps the student's score out of every export.
     HOLD = auto()
-    #: The notebook `what` is to be read from the file in `chosen`.
+    #: Chooses the file, in `chosen`, that is graded as the notebook `what`.
     COPY = auto()
-    #: Of the work that partners have handed in, that of the student in `chosen` counts.
+    #: Chooses the partner, in `chosen`, whose submission counts for the group.
     PARTNER = auto()
-    #: A question's rubric was edited, as the comment says. It is about no one student.
+    #: Records an edit to a question's rubric, described in `comment`. Its `student` is empty.
     RUBRIC = auto()
-    #: Its comment is a decision that is only kept on record.
+    #: Records the decision in `comment`, and changes no score.
     NOTE = auto()
 
 
@@ -57,20 +59,22 @@ class JudgedItem:
 
 
 class MarkEvent(BaseModel):
+    """One decision by a TA. Which fields are used depends on `event_type`."""
+
     format: Literal[2] = 2
     id: str = Field(default_factory=lambda: uuid4().hex)
     student: str
     event_type: EventType = EventType.MARK
-    #: Its subject: an exercise, a notebook, `total`, `review` and so on.
+    #: The subject: an exercise, a notebook, `total`, `review` and so on.
     what: str
-    #: For an exercise, the digest of the answer that it is about.
+    #: If the subject is an exercise, the digest of the student's answer.
     answer: str = ""
-    #: For any other subject, the digest of the files that it is about.
+    #: For any other subject, the digest of the student's files.
     inputs: str = ""
     points: float | None = None
-    #: What the exercise was worth then or, for a total or a penalty, what the assignment was.
+    #: What the exercise was worth at the time or, for a total or a penalty, the assignment.
     out_of: float = 0
-    #: Empty if the points were only typed.
+    #: The rubric's items at the time. Empty if the marker typed points without using the rubric.
     items: list[JudgedItem] = []
     #: What the marker added to the points of the selected items.
     adjustment: float = 0
@@ -80,20 +84,23 @@ class MarkEvent(BaseModel):
     chosen: list[str] = []
     #: The ids of the events that no longer count because of this one.
     cancels: list[str] = []
-    #: It was meant for everyone with this answer.
+    #: True if the event was meant for every student with this answer.
     is_shared: bool = False
-    #: A login, and the name that students see.
+    #: The author's login, and then the name that students see.
     by: str = Field(default_factory=getpass.getuser)
     name: str = ""
     when: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def who(self) -> str:
-        """Its author, for the staff. Students never see a login."""
+        """The author's name or login, for the staff. Students never see a login."""
         return self.name or self.by
 
     def is_about(self, student: str) -> bool:
-        """True if it holds for this student, who is its own or one of their partners."""
+        """True if this event, which is the student's or a partner's, applies to the student.
+
+        Partners share every event except a total, a late penalty, a hold and a quiz mark.
+        """
         return self.student == student or self.what not in (*WHOLE, HOLD, QUIZ)
 
     def copied(self, **changes: object) -> "MarkEvent":
@@ -101,7 +108,7 @@ class MarkEvent(BaseModel):
         return self.model_copy(update={"id": uuid4().hex, "cancels": [], **changes})
 
     def scaled(self, worth: float) -> float | None:
-        """Return its points as the same share of something that is now worth this much."""
+        """Return the points, rescaled from `out_of` to a maximum of `worth`."""
         if self.points is None or self.out_of in (0, worth):
             return self.points
         return round(self.points * worth / self.out_of, 2)
@@ -109,10 +116,13 @@ class MarkEvent(BaseModel):
 
 @dataclass(frozen=True)
 class Marker:
+    """The TA who is making decisions."""
+
     login: str = field(default_factory=getpass.getuser)
     name: str = ""
 
     def event(self, **fields: Any) -> MarkEvent:
+        """Build an event with this marker as its author."""
         return MarkEvent(by=self.login, name=self.name, **fields)
 
 
@@ -127,7 +137,7 @@ def in_force(events: Sequence[MarkEvent], what: str, answer: str = "") -> list[M
 
 
 def last_of(events: Sequence[MarkEvent], event_type: EventType) -> MarkEvent | None:
-    """Return the last event of a type, unless it is one that empties a mark, comment or flag."""
+    """Return the last event of a type, or None if that event erases a mark, comment or flag."""
     last = next((event for event in reversed(events) if event.event_type is event_type), None)
     if last and event_type is EventType.MARK:
         return None if last.points is None else last
@@ -135,11 +145,12 @@ def last_of(events: Sequence[MarkEvent], event_type: EventType) -> MarkEvent | N
 
 
 def mark_on(events: Sequence[MarkEvent], what: str, answer: str = "") -> MarkEvent | None:
+    """Return the event whose points count for a subject and answer, or None if it is unmarked."""
     return last_of(in_force(events, what, answer), EventType.MARK)
 
 
 def chosen_copies(events: Sequence[MarkEvent], inputs: str) -> dict[str, str]:
-    """Return the file that a TA chose for each notebook. That lapses when any notebook changes."""
+    """Return the file that a TA chose for each notebook. Choices lapse if any notebook changes."""
     notebooks = inputs.partition("+")[0]
     choices = (event for event in events if event.event_type is EventType.COPY)
     return {e.what: e.chosen[0] for e in choices if e.inputs.partition("+")[0] == notebooks}

@@ -1,4 +1,4 @@
-"""The CSV that says who has an extension, and how many free late days each student has left."""
+"""Reading the late file: a CSV of students' extensions and the free late days they have left."""
 
 import re
 from contextlib import suppress
@@ -20,12 +20,15 @@ DAYS_LEFT = "late_days_left"
 
 
 class Allowance(NamedTuple):
+    """One student's row of the late file."""
+
     due: datetime | None = None
-    #: Before this assignment. None is the course's whole budget.
+    #: Free late days left before this assignment. None means all that the course allows.
     days_left: int | None = None
 
 
 def _due(text: str, due: datetime | None, may_be_days: bool) -> datetime:
+    """Parse an extension, given as a date or, if `may_be_days`, as a number of days after `due`."""
     if not due:
         raise BadInput("an extension needs `due` in course.toml")
     days = None
@@ -55,6 +58,7 @@ def _allowance(row: dict[str, str], due: datetime | None) -> Allowance:
 
 
 def read_allowances(course: Course, roster: Roster | None) -> dict[str, Allowance]:
+    """Return each student's allowance from the file that `late.file` names in course.toml."""
     if not (file := course.settings.late.file):
         return {}
     if not (path := course.root / file).is_file():

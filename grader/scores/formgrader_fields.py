@@ -1,7 +1,7 @@
-"""Formgrader's fields for points and comments: writing them, and reading what a TA has typed.
+"""Writing marks into Formgrader's fields, and reading back what a TA has typed there.
 
-Beside each field we keep what we last wrote in it, and the answer that its page shows. Triggers
-note whose fields have been changed since.
+For each field, the table assignment2_shown keeps what we last wrote and which answer the page
+shows. Triggers record whose fields have been edited since.
 """
 
 import sqlite3
@@ -69,13 +69,15 @@ where s.assignment_id = {_SUBMISSION}"""
 
 
 class _Contents(NamedTuple):
+    """The values that a TA can type for one cell: score, extra credit and comment."""
+
     score: float | None = None
     extra: float | None = None
     comment: str | None = None
 
 
 class _Shown(NamedTuple):
-    """What Formgrader's page shows beside a field."""
+    """The answer (as a digest) and the maximum that Formgrader's page shows beside a field."""
 
     answer: str = ""
     out_of: float = 0
@@ -83,22 +85,24 @@ class _Shown(NamedTuple):
 
 
 class _Field(NamedTuple):
+    """Formgrader's inputs for one student and one exercise."""
+
     grade_id: str
     comment_id: str | None
     cell_id: str
     what: str
-    #: None if the course no longer has it.
+    #: None if the exercise has been removed from the course.
     exercise: Exercise | None
     auto: float | None
     needs_a_ta: bool
     contents: _Contents
     shown: _Shown
-    #: What we last wrote in it. None if we never have.
+    #: What we last wrote in the field, or None if we never have.
     written: _Contents | None
 
     @property
     def points(self) -> float | None:
-        """None if it is empty, which is no mark."""
+        """The points that the field gives, or None if it is empty and so holds no mark."""
         score, extra, _ = self.contents
         if self.shown.is_bonus:
             return None if extra is None and not score else (score or 0) + (extra or 0)
@@ -120,7 +124,7 @@ def _fields(
             worth = most or (e.points if e else 0)
             shown = _Shown(record.answers.get(what, ""), worth, e.bonus if e else not most)
             if is_code and shown.is_bonus and contents.score is None:
-                contents = contents._replace(extra=None)  # it is the autograder's
+                contents = contents._replace(extra=None)  # the autograder set this, not a TA
         fields.append(
             _Field(grade, comment, cell_id, what, e, auto, needs_a_ta, contents, shown, written)
         )
@@ -128,11 +132,13 @@ def _fields(
 
 
 def is_watched(db: sqlite3.Connection) -> bool:
+    """True if the gradebook has the triggers that record edits made in Formgrader."""
     query = "select name from sqlite_master where name like 'assignment2_watch_%'"
     return len(db.execute(query).fetchall()) == len(_WATCHED)
 
 
 def students_typed_for(db: sqlite3.Connection) -> list[str]:
+    """Return the students whose fields have been edited since the last `forget_changes`."""
     query = """select distinct a.student_id from assignment2_changed changed
     cross join submitted_notebook s on s.id = changed.notebook_id
     cross join submitted_assignment a on a.id = s.assignment_id order by 1"""
@@ -144,6 +150,7 @@ def forget_changes(db: sqlite3.Connection) -> None:
 
 
 def _remember(db: sqlite3.Connection, student: str, field: _Field) -> None:
+    """Record a field's contents, so that a later edit by a TA can be detected."""
     score, extra, comment = field.contents
     row = student, field.cell_id, *field.shown, score, extra, comment if field.comment_id else None
     db.execute("insert or replace into assignment2_shown values (?,?,?,?,?,?,?,?)", row)
@@ -156,7 +163,7 @@ def typed_events(
     record: StudentRecord,
     events: Sequence[MarkEvent],
 ) -> Iterator[MarkEvent]:
-    """Yield an event for each field that is not as we left it."""
+    """Yield an event for each of a student's marks and comments that a TA edited in Formgrader."""
     for field in _fields(db, course, student, record):
         (answer, out_of, _), before = field.shown, field.written or _Contents()
         if not answer or field.contents == field.written:
@@ -178,6 +185,7 @@ def typed_events(
 
 
 def _with_its_mark(field: _Field, record: StudentRecord, events: Sequence[MarkEvent]) -> _Field:
+    """Return the field, filled in with the current mark for the answer that its page shows."""
     assert field.exercise and record.result
     e, answer = replace(field.exercise, points=field.shown.out_of), field.shown.answer
     mark, is_failed = mark_for(events, record, e, answer), bool(record.result.failure)
@@ -195,7 +203,7 @@ def _with_its_mark(field: _Field, record: StudentRecord, events: Sequence[MarkEv
 
 
 def _update(db: sqlite3.Connection, old: _Field, new: _Field) -> None:
-    """Write a field. If its answer or its contents change, so does its id.
+    """Write a field to the gradebook, with a new id if its answer or its contents have changed.
 
     Formgrader saves by that id, so a page that was opened before the change cannot overwrite it.
     """
@@ -222,7 +230,10 @@ def write(
     events: Sequence[MarkEvent],
     is_redrawn: bool,
 ) -> None:
-    """Write a student's fields. If their pages are redrawn, those show the record's answers."""
+    """Write a student's current marks into Formgrader's fields.
+
+    `is_redrawn` means that their pages were just rendered again, and show the answers in `record`.
+    """
     if is_redrawn or not (fields := _fields(db, course, student, record)):
         for statement in _ADD_ROWS:
             db.execute(statement, {"name": NAME, "student": student})

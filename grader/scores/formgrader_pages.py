@@ -1,4 +1,4 @@
-"""The notebooks that a TA sees in Formgrader: answers, extra material, diagnoses and rubrics."""
+"""Building the notebooks that Formgrader shows: answers, extra material, diagnoses, rubrics."""
 
 import html
 import re
@@ -18,9 +18,9 @@ from grader.submission.review_messages import describe
 
 _EXTRAS = "extra-material"
 _LONGEST = 20_000
-#: Formgrader serves a file as the type that its name says, so any other is called text.
+#: Formgrader serves a file as the type that its name implies, so other files get ".txt" added.
 _OPENS_SAFELY = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".xlsx", ".heic", ".jpg", ".png")
-# Formgrader does not say when a save is refused. Its icon only stays there, so we explain that.
+# When a save is refused, Formgrader only leaves its "saving" icon up, so this adds a message.
 _STYLE = """<style>
 .rendered_html img { max-width: 100%; height: auto; border: 0 }
 @keyframes appear { to { visibility: visible } }
@@ -43,8 +43,8 @@ To change a test's points, use `grader override`.
 
 
 def as_text(markdown: str) -> str:
-    """Formgrader renders Markdown unfiltered. Here HTML and links are made inert."""
-    # An entity would show in code or a formula. There, an invisible joiner makes < no tag.
+    """Return Markdown with its HTML and links disabled, since Formgrader renders it unfiltered."""
+    # Code and formulas would show "&lt;" literally, so there an invisible joiner breaks the tag.
     markdown = "".join(
         re.sub(r"<(?=[^\s=\d])", "<\u2060" if is_literal else "&lt;", piece)
         for piece, is_literal in pieces(markdown)
@@ -55,7 +55,10 @@ def as_text(markdown: str) -> str:
 
 
 def _showing(cell: Cell, markdown: str, pictures: Sequence[Picture]) -> Cell:
-    """A picture that is not attached would stop the whole page from rendering."""
+    """Return the cell with this Markdown as its source and these pictures attached.
+
+    A link to a picture that is not attached is disabled, as it would stop the page from rendering.
+    """
     attached = {picture.name: picture.bundle for picture in pictures}
     source = re.sub(
         r"\]\(attachment:(.*?)\)", lambda m: m[0] if m[1] in attached else f"] {m[0][1:]}", markdown
@@ -72,6 +75,7 @@ def _printing(cell: Cell, text: str) -> Cell:
 
 
 def _rubric(model: Cell) -> Cell:
+    """Return a cell that quotes a question's rubric and model answer."""
     text, rubric = split_region(model.source, "MARK SCHEME")
     guide = f"**Rubric, out of {model.nbgrader['points']:g}**\n\n{rubric}"
     guide, pictures = embed(f"{guide}\n\n**Model answer**\n\n{text}", model.attachments, {})
@@ -104,6 +108,7 @@ def _extras(extras: Sequence[ExtraMaterial]) -> Iterator[Cell]:
 
 
 def _answer(cell: Cell, answer: WrittenAnswer, earlier: str) -> Iterator[Cell]:
+    """Yield a written answer's cell, then any note about an earlier mark or extra material."""
     yield _showing(cell, as_text(answer.text) or "*No answer here.*", answer.pictures)
     said = [f"{as_text(earlier[0].upper() + earlier[1:])}."] if earlier else []
     if answer.extras:
@@ -119,6 +124,7 @@ def _page(
     parsed: ParsedSubmission,
     earlier: Mapping[str, str],
 ) -> Notebook:
+    """Return the notebook that Formgrader shows for one of a student's notebooks."""
     models, rebuilt = (
         {cell.id: cell for cell in source_notebook.having(Role.WRITTEN)},
         parsed.notebooks[name],
@@ -152,7 +158,10 @@ def marking_files(
     result: Result,
     earlier: Mapping[str, str],
 ) -> dict[str, bytes]:
-    """Return Formgrader's pages and the files that they link. `earlier` describes older marks."""
+    """Return a student's Formgrader notebooks and the files that they link to, by path.
+
+    `earlier` describes, for each exercise, any mark that an earlier answer was given.
+    """
     pages = {
         name: _page(name, each, result, parsed, earlier) for name, each in source_notebooks.items()
     }

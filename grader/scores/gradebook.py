@@ -1,4 +1,4 @@
-"""nbgrader's gradebook: making it, and giving it the course's cells, names and due date.
+"""Creating nbgrader's gradebook, and keeping its cells, names and due date up to date.
 
 A bonus cell has a max_score of 0 there and earns extra credit, so the denominator leaves it out.
 """
@@ -35,7 +35,7 @@ def connect(course: Course) -> sqlite3.Connection:
 
 
 def copy_in_memory(course: Course) -> sqlite3.Connection:
-    """Return a copy of the gradebook. If there is none, it has nbgrader's tables, empty."""
+    """Return an in-memory copy of the gradebook, or an empty gradebook if there is no file."""
     db = sqlite3.connect(":memory:", isolation_level=None)
     if course.gradebook.exists():
         with closing(connect(course)) as real:
@@ -47,7 +47,10 @@ def copy_in_memory(course: Course) -> sqlite3.Connection:
 
 
 def tables_in(course: Course) -> set[str]:
-    """Return the names of the gradebook's tables. A damaged one is set aside, and has none."""
+    """Return the names of the gradebook's tables, or none if it is missing or damaged.
+
+    A damaged gradebook is moved to backups/, unless other assignments share it, which is an error.
+    """
     if not (path := course.gradebook).exists():
         return set()
     try:
@@ -67,7 +70,10 @@ def tables_in(course: Course) -> set[str]:
 
 
 def _stamp_if_new(url: str) -> None:
-    """With nbgrader's version, for which it would run `alembic`: slow, and maybe not on PATH."""
+    """Record nbgrader's schema version in a new database.
+
+    Otherwise nbgrader runs the `alembic` command, which is slow and may not be on PATH.
+    """
     with create_engine(url, poolclass=NullPool).begin() as connection:
         if not inspect(connection).get_table_names():
             from alembic.runtime.migration import MigrationContext
@@ -78,15 +84,16 @@ def _stamp_if_new(url: str) -> None:
 
 @contextmanager
 def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
+    """Open the gradebook through nbgrader's API, creating it if necessary."""
     _stamp_if_new(url := f"sqlite:///{course.gradebook}")
     with api.Gradebook(url, course.settings.nbgrader.course_id) as book:
         yield book
 
 
 def sync(course: Course) -> None:
-    """Make the gradebook's cells those of the masters, even after grading has begun.
+    """Update the gradebook's cells to match the source notebooks, even after grading has begun.
 
-    nbgrader's SaveCells refuses that. A cell that has gone is worth nothing.
+    nbgrader's own SaveCells refuses to do that. A cell that has been removed becomes worth 0.
     """
     with open_gradebook(course) as book:
         _sync(book, course)
@@ -126,8 +133,12 @@ def _sync(book: api.Gradebook, course: Course) -> None:
 
 
 def name_students(db: sqlite3.Connection, course: Course) -> None:
-    """Give Formgrader each student's name. It shows "None, None" for none, and does not escape."""
-    if course.is_shared:  # the names are every assignment's
+    """Fill in missing student names in the gradebook, for Formgrader to show.
+
+    Formgrader shows "None, None" for a missing name. It does not escape HTML, so < and > are
+    removed.
+    """
+    if course.is_shared:  # the names belong to the other assignments too
         return
     roster = saved_roster(course)
     unnamed = "select id from student where coalesce(last_name, first_name, id) = id"
@@ -142,9 +153,10 @@ def _in_utc(due: datetime | None) -> str | None:
 
 
 def with_the_due_date(db: sqlite3.Connection, course: Course, may_write: bool) -> Course:
-    """Return the course with course.toml's due date, or Formgrader's if that alone has changed.
+    """Return the course with course.toml's due date, or Formgrader's if only that has changed.
 
-    Both places are given that date, and a table of ours remembers that they agreed on it.
+    The chosen date is written to the gradebook and, if `may_write`, to course.toml. The table
+    assignment2_due remembers it, so that the next call can tell which side has changed.
     """
     db.execute("create table if not exists assignment2_due (duedate)")
     settings = Course.open(course.root).settings

@@ -1,8 +1,8 @@
-"""Late penalties. They are worked out at export, when every mark is known.
+"""Working out late penalties, which are applied at export, when every mark is known.
 
-The time that counts is that of the last upload which changed a graded answer. Wherever there is
-another way to read the evidence, the penalty is worked out both ways. A TA decides only if the
-two differ, by saying how many days late the work was.
+The time that counts is that of the last upload which changed a graded answer. Where the evidence
+can be read in two ways (say, the LMS disagrees with that time), the penalty is worked out both
+ways. Only if the two differ is a TA asked to say how many days late the work was.
 """
 
 import re
@@ -26,6 +26,8 @@ _MINUTE = timedelta(minutes=1)
 
 
 class Lateness(NamedTuple):
+    """A late penalty: the percentage taken off, the free days spent, and a note to explain it."""
+
     percent: float = 0
     free_days_used: int = 0
     note: str = ""
@@ -34,7 +36,7 @@ class Lateness(NamedTuple):
 
 
 def submitted_at(course: Course, student: str, about: UploadInfo) -> datetime | None:
-    """Return the time that counts, in the course's zone."""
+    """Return the submission time that counts for lateness, in the course's time zone."""
     when = with_its_time(course, student, about).when
     return when and times.in_zone(when, course.settings.zone)
 
@@ -59,7 +61,7 @@ class LatePolicy:
     """The late policy as it applies to one student. Ids are those on the roster."""
 
     deadlines: Deadlines
-    #: Whose submission is graded.
+    #: The student whose submission is graded.
     owner: str
     #: The student and any partners, who share the longest extension.
     partners: Sequence[str]
@@ -75,7 +77,7 @@ class LatePolicy:
         return Lateness(percent, used, f"{count_of_days(days)} late{spent}: {percent:g}% off")
 
     def _status(self, about: UploadInfo, when: datetime) -> str:
-        """Return the LMS's own verdict on an upload. Empty if it has given none."""
+        """Return what the LMS says about an upload's lateness, or "" if it says nothing."""
         roster = self.deadlines.roster
         if about.attachment:
             return "late" if about.late else "on time"
@@ -101,6 +103,7 @@ class LatePolicy:
                 yield when, there, flag("clocks-may-have-changed")
 
     def _of_one_upload(self, about: UploadInfo, due: datetime) -> Lateness:
+        """Return the penalty for one upload, or a flag if its time is missing or uncertain."""
         if about.when:
             ours = self._penalty(about.when, due)
             for when, deadline, review_flag in self._other_readings(about, about.when, due):
@@ -121,9 +124,10 @@ class LatePolicy:
     def lateness(
         self, course: Course, student: str, about: UploadInfo, days_by_hand: float | None = None
     ) -> Lateness:
-        """Work out the penalty for `student`'s folder, of which the LMS has said `about`.
+        """Return the penalty for `student`'s submission, or a flag if a TA has to decide it.
 
-        A TA's `days_by_hand` count from the course's due date, before any extension.
+        `about` is what the LMS said about the submission. A TA's `days_by_hand` count from the
+        course's due date, before any extension.
         """
         try:
             if not (due := self.deadlines.due(self.partners)):

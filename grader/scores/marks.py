@@ -1,4 +1,4 @@
-"""An exercise's mark, worked out from the result of its test, the events, and today's rubric."""
+"""Working out an exercise's mark from its test result, the TAs' events and today's rubric."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,9 +16,12 @@ from grader.submission.answers import BLANK
 
 @dataclass(frozen=True)
 class Mark:
+    """One student's current points and comment for one exercise."""
+
     points: float
-    #: A written answer that awaits a TA.
+    #: True for a written answer that a TA still has to mark.
     unmarked: bool = False
+    #: True if the points come from a TA and not from the autograder.
     by_hand: bool = False
     comment: str = ""
     #: The ids of the rubric items that were selected. None if the rubric was not used.
@@ -28,18 +31,20 @@ class Mark:
     mark_event: MarkEvent | None = field(default=None, compare=False, repr=False)
     comment_event: MarkEvent | None = field(default=None, compare=False, repr=False)
     flag: MarkEvent | None = field(default=None, compare=False, repr=False)
-    #: It is marked together with identical answers, since nothing sets this student's apart.
+    #: True if the answer is marked together with identical ones. Scans rule that out, as does any
+    #: mark, comment or flag that was meant for this student alone.
     is_shared: bool = field(default=False, compare=False, repr=False)
 
 
 def check_points(what: str, points: float | None, most: float) -> None:
+    """Raise `BadInput` unless `points` is None or between 0 and `most`."""
     if points is not None and not 0 <= points <= most:
         unit = "days" if what == DAYS_LATE else "points"
         raise BadInput(f"{what} takes from 0 to {most:g} {unit}, not {points:g}")
 
 
 def as_review_flag(flag: MarkEvent) -> ReviewFlag:
-    """Return the reason for review that a marker's flag on an answer gives."""
+    """Convert a marker's flag on an answer into a reason for review."""
     about = {"exercise": flag.what, "marker": flag.who, "comment": flag.comment}
     return review.flag("flagged-by-marker", **about)
 
@@ -59,9 +64,10 @@ def tested(record: StudentRecord, exercise: Exercise) -> float:
 
 
 def worth_now(mark_event: MarkEvent, exercise: Exercise) -> Mark:
-    """Return what a mark comes to under today's points and rubric.
+    """Return the mark that an event gives under today's points and rubric.
 
-    It awaits a TA again if a selected item has gone, or if full marks need an item that is new.
+    The answer needs marking again if a selected item has been removed, or if full marks now need an
+    item that the marker never saw.
     """
     rubric, most = exercise.rubric, exercise.points
     points = mark_event.scaled(most) or 0.0
@@ -80,6 +86,7 @@ def worth_now(mark_event: MarkEvent, exercise: Exercise) -> Mark:
 def mark_for(
     events: Sequence[MarkEvent], record: StudentRecord, exercise: Exercise, answer: str
 ) -> Mark:
+    """Return the mark for one answer: the autograder's points, with the TAs' events applied."""
     is_answered = exercise.written and answer != BLANK
     may_share = is_answered and not record.has_scans
     untouched = Mark(tested(record, exercise), is_answered, is_shared=may_share)
@@ -99,6 +106,7 @@ def mark_for(
 
 
 def marks_of(course: Course, record: StudentRecord, events: Sequence[MarkEvent]) -> dict[str, Mark]:
+    """Return a student's mark for each graded exercise, by the exercise's name."""
     about = defaultdict(list)
     for event in events:
         for what in record.answers if event.event_type is EventType.REVIEW else [event.what]:
@@ -108,14 +116,14 @@ def marks_of(course: Course, record: StudentRecord, events: Sequence[MarkEvent])
 
 
 def earlier_mark(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> Mark | None:
-    """Return the mark or comment that the last of a student's other answers was given."""
+    """Return the mark of the student's latest other answer that got points or a comment."""
     others = (e.answer for e in reversed(events) if e.what == exercise.name and e.answer != answer)
     marks = (mark_for(events, StudentRecord(), exercise, other) for other in others if other)
     return next((mark for mark in marks if mark.mark_event or mark.comment_event), None)
 
 
 def describe_earlier(events: Sequence[MarkEvent], exercise: Exercise, answer: str) -> str:
-    """Say what `earlier_mark` finds. Empty if it finds nothing."""
+    """Describe the result of `earlier_mark` in words, or return "" if there is none."""
     if not (mark := earlier_mark(events, exercise, answer)):
         return ""
     said = [f"{mark.points:g} of {exercise.points:g}"] if mark.mark_event else []
@@ -124,9 +132,9 @@ def describe_earlier(events: Sequence[MarkEvent], exercise: Exercise, answer: st
 
 
 def lapsed(events: Sequence[MarkEvent], e: Exercise, answer: str, mark: Mark) -> ReviewFlag | None:
-    """Flag an exercise whose points have changed because its answer has, with no TA to see it.
+    """Return a review flag if a changed answer has lost a TA's mark and no TA would notice.
 
-    A new written answer is marked anyway, so that is flagged only if it ends an override.
+    A new written answer is marked anyway, so it is flagged only if the lost mark was an override.
     """
     old = earlier_mark(events, e, answer)
     if not old or not old.mark_event or (mark.mark_event and not mark.mark_event.is_shared):

@@ -1,7 +1,7 @@
-"""A TA's decisions about one student, each recorded with its reason.
+"""A TA's decisions about one student, such as overrides and holds, each with its reason.
 
-Each function here builds the events for what a request would change. So a repeated request builds
-none, and only one that does change something has to pass the test for a page that is out of date.
+Each `*_events` function builds the events for what a request would change. A repeated request
+builds none, so only a request that changes something has to pass `refuse_if_stale`.
 """
 
 from collections.abc import Collection
@@ -34,6 +34,7 @@ class StaleEdit(BadInput):
 
 
 def find_student(course: Course, student: str) -> Standing:
+    """Return one student's standing, or raise `BadInput` if there is no such student."""
     if not (found := next(standings(course, student), None)):
         raise BadInput(f"{course.root} has no student with the id {student}")
     return found
@@ -44,7 +45,10 @@ def _last_event(s: Standing, what: str) -> MarkEvent | None:
 
 
 def version(course: Course, s: Standing, what: str) -> str:
-    """Return a digest of what a decision on one subject rests on, and of the last event on it."""
+    """Return a digest that changes when a subject's answer, rubric or last event changes.
+
+    For a subject that is not an exercise, it covers the student's files and the last event.
+    """
     last, e = _last_event(s, what), next((e for e in course.exercises if e.name == what), None)
     items = [(item.id, item.points) for item in e.rubric.items] if e else []
     about = (s.record.answers.get(what), e.points, items) if e else s.inputs
@@ -52,7 +56,10 @@ def version(course: Course, s: Standing, what: str) -> str:
 
 
 def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
-    """Raise unless `seen` is still the version of a subject. Every way of marking calls this."""
+    """Raise `StaleEdit` unless `seen` is the subject's current `version`.
+
+    The desk and the spreadsheet call this before they store a change.
+    """
     if seen != version(course, s, what):
         raise StaleEdit(
             f"the answer, the rubric or the mark of {what} has changed since you saw it."
@@ -60,6 +67,7 @@ def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
 
 
 def required(reason: str) -> str:
+    """Return the reason, or raise `BadInput` if it is blank."""
     if not reason.strip():
         raise BadInput("give a reason")
     return reason
@@ -82,7 +90,7 @@ def _event(s: Standing, reason: str, marker: Marker, **fields: object) -> MarkEv
 def clear_review_events(
     s: Standing, flags: Collection[ReviewFlag], reason: str, marker: Marker
 ) -> list[MarkEvent]:
-    """Build the event that settles review flags. A hold, or a doubt about lateness, stays."""
+    """Build the event that clears review flags. It never clears a hold or a lateness flag."""
     cleared = [each for each in flags if each != s.lateness_flag and each.code != "held"]
     if cleared:
         return [
@@ -151,7 +159,7 @@ def override_events(
         most, event.student = MOST_DAYS, s.owner
     else:
         most = event.out_of = next(e.points for e in course.exercises if e.name == what)
-        # It is the owner's, so that it stays with the work if the groups are corrected.
+        # Stored under the owner, so that the mark stays with the work if the groups are corrected.
         event.student, event.answer = s.owner, s.record.answers[what]
     check_points(what, points, most)
     same = {"points", "out_of", "reason", "answer" if event.answer else "inputs"}
@@ -165,7 +173,7 @@ def override_events(
 def undo_events(
     course: Course, s: Standing, what: str, reason: str, marker: Marker
 ) -> list[MarkEvent]:
-    """Build the event that releases a hold, or takes back the override that stands, if any."""
+    """Build the event that releases a hold or cancels the current override, if there is one."""
     if what == HOLD:
         undone = in_force(s.events, HOLD)
     else:
@@ -185,6 +193,7 @@ def undo_events(
 
 
 def comment_events(s: Standing, what: str, comment: str, marker: Marker) -> list[MarkEvent]:
+    """Build the event that sets the comment on an exercise, unless the comment is unchanged."""
     if comment.split() == s.marks[what].comment.split():
         return []
     about = {"student": s.owner, "what": what, "answer": s.record.answers[what]}
@@ -194,10 +203,11 @@ def comment_events(s: Standing, what: str, comment: str, marker: Marker) -> list
 def override(
     course: Course, student: str, what: str, points: float | None, reason: str, name: str = ""
 ) -> Standing:
-    """Set an exercise, `total`, `late_penalty`, `days_late` or `quiz`. None takes that back.
+    """Record a TA's decision about a student, and return the student's new standing.
 
-    `review` clears one, `partners` makes this student's submission count for theirs, and `hold`
-    keeps their score out of the exports until `release`.
+    If `what` is an exercise, `total`, `late_penalty`, `days_late` or `quiz`, it is set to `points`,
+    and None cancels the override. `review` clears the review flags, `partners` makes this student's
+    submission count for their group, and `hold` keeps the score out of the exports until `release`.
     """
     student, marker = find_student(course, student).student, Marker(name=name)
     with open_store(course) as store, store.locked():

@@ -1,4 +1,4 @@
-"""Who hands in together, and whose submission then counts."""
+"""Finding the groups of partners, and deciding whose submission counts for each group."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,20 +19,22 @@ from grader.submission.answers import BLANK
 from grader.submission.history import first_ids
 
 _COLUMNS = ("group", "group_name")
-#: What people type for a student who works alone, and how Moodle's words for one begin.
+#: What people type as the group of a student who works alone, and how Moodle's wordings begin.
 _ALONE = ("", "-", "none", "n/a", "na", "#n/a", "solo", "alone", "default group")
 _NO_GROUP = ("not a member of any group", "member of more than one group")
 
 
 class PartnerGroup(NamedTuple):
+    """Two or more students who hand in together."""
+
     name: str
     members: tuple[str, ...]
-    #: Their ids on the roster, which differ for work that was first collected under other ids.
+    #: The members' roster ids, which differ if their work was first collected under other ids.
     on_the_roster: tuple[str, ...]
 
 
 def read_partners(course: Course, roster: Roster | None, path: Path) -> dict[str, str]:
-    """Each student's group, from a table such as Canvas's export of a group set."""
+    """Return each student's group name, from a table such as Canvas's export of a group set."""
 
     def group(row: dict[str, str]) -> str:
         return next((row[column] for column in _COLUMNS if row.get(column)), "")
@@ -42,7 +44,7 @@ def read_partners(course: Course, roster: Roster | None, path: Path) -> dict[str
 
 
 def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
-    """The name of each group of two or more."""
+    """Return {members: group name} for each group of two or more, given each student's group."""
     members = defaultdict(list)
     for student, name in sorted(named.items()):
         if fold(name) not in _ALONE and not fold(name).startswith(_NO_GROUP):
@@ -51,7 +53,7 @@ def _together(named: Mapping[str, str]) -> dict[tuple[str, ...], str]:
 
 
 def groups_in(course: Course, roster: Roster | None) -> dict[str, PartnerGroup]:
-    """For each student who has a partner."""
+    """Return the group of each student who has a partner, from the roster and partners.csv."""
     path = course.partners_file
     return groups_from(
         course, roster, read_partners(course, roster, path) if path.exists() else None
@@ -88,14 +90,14 @@ class PartnerSubmission(NamedTuple):
 def _is_set_aside(
     work: PartnerSubmission, events: Sequence[MarkEvent], group: PartnerGroup
 ) -> bool:
-    """True if a TA has chosen a partner's work over this. That lapses if they hand in again."""
+    """True if a TA chose a partner's submission over this one, and this one is unchanged since."""
     own = [e for e in events if e.event_type is EventType.PARTNER and e.student == work.student]
     others = set(group.members) - {work.student}
     return bool(own) and own[-1].inputs == work.inputs and own[-1].chosen[0] in others
 
 
 def _preference(course: Course, work: PartnerSubmission) -> tuple[bool, bool, datetime, str]:
-    """Order submissions so that the earliest one with a score comes first."""
+    """Return a sort key that puts the earliest submission with a score first."""
     when, about = None, work.record.collected
     with suppress(BadInput):
         when = submitted_at(course, work.student, about)
@@ -104,6 +106,7 @@ def _preference(course: Course, work: PartnerSubmission) -> tuple[bool, bool, da
 
 
 def _what_earns_points(course: Course, work: PartnerSubmission) -> object:
+    """Return a value that is equal for two submissions only if they would be graded alike."""
     record = work.record
     if not record.result or why_no_score(course, record, work.inputs):
         return work.inputs
@@ -147,7 +150,10 @@ def whose_work(
 def without_the_others(
     course: Course, events: Sequence[MarkEvent], student: str, owner: str
 ) -> list[MarkEvent]:
-    """Keep the events of partners with different work apart, except on something both wrote."""
+    """Return the events that apply to a student whose partners handed in different work.
+
+    Other partners' events are dropped, except those on written answers, which may be identical.
+    """
     written = {exercise.name for exercise in course.exercises if exercise.written}
     return [
         event
@@ -157,7 +163,10 @@ def without_the_others(
 
 
 def marked_twice(events: Sequence[MarkEvent], answers: Mapping[str, str]) -> Iterator[ReviewFlag]:
-    """Flag two marks for one answer. Formgrader has a page for each partner, which invites that."""
+    """Yield a flag for each answer that was given different marks under two partners' ids.
+
+    That is an easy mistake in Formgrader, which has a separate page for each partner.
+    """
     for what, answer in answers.items():
         marks = [
             event for event in in_force(events, what, answer) if event.event_type is EventType.MARK

@@ -1,4 +1,4 @@
-"""One JSON file a student, for what nbgrader's gradebook has no field for."""
+"""Each student's grading result, in records/ID.json, since nbgrader has no place for it."""
 
 from pathlib import Path
 from typing import Literal
@@ -17,25 +17,28 @@ NOT_GRADED = "not graded yet: run `grader grade`, which also finds misnamed and 
 
 
 class StudentRecord(BaseModel):
+    """The result of grading one student, and digests that show whether it is up to date."""
+
     format: Literal[2] = 2
+    #: What the LMS said about the submission, such as its time.
     collected: UploadInfo = UploadInfo()
-    #: Digests of the files and of the course, as they were when `result` was found.
+    #: Digests of the student's files and of the course, as they were when graded.
     inputs: str = ""
     course: str = ""
     result: Result | None = None
-    #: A digest of the answer to each exercise, which is what a mark belongs to.
+    #: The digest of the answer to each exercise. Marks are stored against these digests.
     answers: dict[str, str] = {}
     #: Remarks for the staff, which outlast a regrade.
     staff_notes: list[str] = []
-    #: The result counts for now, but the next `grader grade` makes it again.
+    #: True if the next `grader grade` must grade this again. The result counts until then.
     needs_a_run: bool = False
-    #: A digest of the masters that Formgrader's pages were drawn from.
+    #: A digest of the source notebooks that Formgrader's pages were rendered from.
     rendered_from: str = ""
-    #: By notebook, the file that a TA had chosen for it.
+    #: The file that a TA had chosen for each notebook, when the submission was graded.
     copies: dict[str, str] = {}
-    #: It has a PDF or a photo, so its answers may go beyond what is typed.
+    #: True if the submission has a PDF or a photo, which may add to the typed answers.
     has_scans: bool = False
-    #: The number of the handout that it was done on. 0 if that is not known.
+    #: The number of the handout version that the student worked on, or 0 if that is not known.
     handout: int = 0
 
     @property
@@ -44,7 +47,7 @@ class StudentRecord(BaseModel):
 
 
 def name_of(roster: Roster | None, student: str, record: StudentRecord) -> str:
-    """Return the roster's name for a student. Empty if it has none."""
+    """Return a student's name from the roster, or "" if the roster has none."""
     return roster.name(record.collected.lms_id or student) if roster else ""
 
 
@@ -53,12 +56,16 @@ def _path(course: Course, student: str) -> Path:
 
 
 def recorded_students(course: Course) -> list[str]:
+    """Return the id of every student who has a record or has been collected, sorted."""
     graded = {path.stem for path in (course.root / "records").glob("[!.]*.json")}
     return sorted(graded | collected_students(course))
 
 
 def load_record(course: Course, student: str) -> StudentRecord:
-    """One that is damaged reads as a failure, which the next run puts right."""
+    """Return a student's record, or an empty one if they have not been graded.
+
+    A damaged record is set aside and read as a failure, which the next `grader grade` repairs.
+    """
     path = _path(course, student)
     try:
         record = (
@@ -80,7 +87,10 @@ def save_record(course: Course, student: str, record: StudentRecord) -> None:
 
 
 def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
-    """A student's files and their digest. Files beside a missing assignment folder count too."""
+    """Return a student's submitted files and their digest.
+
+    If the assignment's folder is missing or empty, the files beside that folder are used.
+    """
     folder = course.folder("submitted", student)
     entries = folder_entries(folder)
     if not any(folder.glob("*")):
@@ -92,7 +102,10 @@ def handed_in(course: Course, student: str) -> tuple[HandedIn, str]:
 
 
 def why_no_score(course: Course, record: StudentRecord, inputs: str) -> str:
-    """Empty if the stored result still holds for the files whose digest is `inputs`."""
+    """Return why the stored result cannot give a score, or "" if it can.
+
+    `inputs` is the digest of the student's files as they are now.
+    """
     if not record.result:
         return NOT_GRADED
     if record.collected.is_half_done:

@@ -1,4 +1,4 @@
-"""Editing a question's rubric where it lives, in the source notebook."""
+"""Saving an edited rubric into the source notebook, which is where rubrics are kept."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,10 +41,11 @@ def _write(course: Course, e: Exercise, rubric: Rubric) -> None:
 
 
 def _check(items: Sequence[RubricItem], out_of: float) -> None:
+    """Raise `BadInput` if these items cannot be saved as a rubric."""
     if not any(item.points > 0 for item in items):
         raise BadInput("a rubric needs an item that earns points")
     for item in items:
-        # A marker could end the rubric early, and so release the rest of it to students.
+        # An "=== END" line in an item would end the rubric early, and show students the rest.
         if ANY_MARKER.search(item.lines) or Rubric.read(item.lines, 0).items != (item,):
             raise BadInput(f"an item cannot hold a marker of the source notebook: {item.text}")
         if abs(item.points) > out_of:

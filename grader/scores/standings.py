@@ -1,4 +1,4 @@
-"""Where each student stands: the one account that the exports, feedback and report all give."""
+"""Working out each student's score and status, for the exports, the feedback and the report."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,6 +60,8 @@ class Status(StrEnum):
 
 @dataclass
 class Standing:
+    """One student's score, status, marks and notes, with every TA's decision applied."""
+
     student: str
     record: records.StudentRecord
     status: Status = Status.GRADED
@@ -72,34 +74,35 @@ class Standing:
     total_by_hand: bool = False
     dev_uas: float | None = None
     test_uas: float | None = None
-    #: For the student as well as the staff.
+    #: Notes that the student sees, as well as the staff.
     notes: list[str] = field(default_factory=list)
-    #: For the staff alone: what a TA has yet to look at, and what else is on record.
+    #: The open reasons for review, and then other remarks. Only the staff see these two.
     flags: list[ReviewFlag] = field(default_factory=list)
     staff_notes: list[str] = field(default_factory=list)
-    #: The one in `flags` that is settled only by setting the days late, or the penalty.
+    #: The flag in `flags` that is cleared only by setting the days late or the penalty.
     lateness_flag: ReviewFlag | None = None
-    #: The one in `notes` that explains the late penalty.
+    #: The note in `notes` that explains the late penalty.
     lateness_note: str = ""
-    #: `notes`, without the figures that were set by hand, whose notes may have a login.
+    #: `notes` without the notes on overrides, which may contain a TA's login.
     feedback_notes: list[str] = field(default_factory=list)
-    #: The digest of their files as they are now, and every decision about them.
+    #: The digest of the owner's files as they are now, and the events that apply to the student.
     inputs: str = ""
     events: Sequence[MarkEvent] = ()
     group: PartnerGroup | None = None
-    #: Whose submission the record is of: theirs, or a partner's.
+    #: The student whose submission is graded: this student, or a partner.
     owner: str = ""
     submitted_at: datetime | None = None
     due: datetime | None = None
-    #: After this assignment. None if the course has no budget, or their lateness is not known.
+    #: Free late days left after this assignment. None if the course gives none, or if the student's
+    #: lateness is not known.
     late_days_left: int | None = None
     challenge_uas: float | None = None
-    #: It has no score only because `grader grade` has yet to run on it as it now is.
+    #: True if the only reason for having no score is that `grader grade` needs to be run.
     awaits_grading: bool = False
-    #: Their mark for the paper quiz, out of its own marks, and its points if it counts.
+    #: The paper quiz's mark out of `QUIZ_MARKS`, and then its points if the quiz counts.
     quiz: float | None = None
     quiz_points: float | None = None
-    #: From the roster. Empty if that has none.
+    #: The student's name, or "" if the roster has none.
     name: str = ""
     #: The decision that keeps their score out of every export, until a TA releases it.
     hold: MarkEvent | None = None
@@ -109,12 +112,12 @@ class Standing:
 
     @property
     def roster_id(self) -> str:
-        """Their id on the roster, which differs if their work was first collected under another."""
+        """The id on the roster. It is not `student` if the work was collected under another id."""
         return self.record.collected.lms_id or self.student
 
     @property
     def reasons(self) -> dict[ReviewFlag, str]:
-        """Each distinct flag, with its text."""
+        """Each distinct review flag, with its message."""
         return describe_each(self.flags)
 
     @property
@@ -124,11 +127,12 @@ class Standing:
 
     @property
     def what_is_unmarked(self) -> str:
+        """What an unmarked student is waiting for, in words: written answers, or the quiz."""
         has_answers = any(mark.unmarked for mark in self.marks.values())
         return "written answers await a TA" if has_answers else _NO_QUIZ_MARK
 
     def points_for(self, exercise: str) -> float | None:
-        """None until it is known."""
+        """Return an exercise's points, or None if it has not been graded or marked yet."""
         mark = self.marks.get(exercise) if self.auto is not None else None
         return mark.points if mark and (mark.by_hand or not mark.unmarked) else None
 
@@ -139,6 +143,7 @@ def shown_name(course: Course, event: MarkEvent) -> str:
 
 
 def _add_up(course: Course, s: Standing) -> None:
+    """Fill in the subtotals, score, notes and flags from the grading result and the marks."""
     assert s.record.result
     result = s.record.result
     s.notes += result.notes + [note for n in result.notebooks.values() for note in n.notes]
@@ -162,13 +167,13 @@ def _add_up(course: Course, s: Standing) -> None:
 
 
 def set_by_hand(s: Standing, what: str) -> MarkEvent | None:
-    """Return the decision that stands on `total`, `late_penalty`, `days_late` or `quiz`."""
+    """Return the event that currently sets `total`, `late_penalty`, `days_late` or `quiz`."""
     whose = s.owner if what == DAYS_LATE else s.student
     return mark_on([event for event in s.events if event.student == whose], what)
 
 
 def out_of(course: Course, what: str) -> float:
-    """Return the points that a total or a penalty is a share of. The quiz is never late."""
+    """Return the maximum for `total` or `late_penalty`. A penalty leaves out the quiz's points."""
     return course.max_score if what == "total" else course.homework_points
 
 
@@ -188,7 +193,10 @@ def _add_the_quiz(course: Course, s: Standing) -> None:
 
 
 def _apply_to_the_whole(course: Course, s: Standing, mark_event: MarkEvent) -> None:
-    """Note a figure that a TA has set. It keeps its share, if the assignment's points change."""
+    """Add the notes and flags for a TA's total, penalty or days late, and apply a total.
+
+    If the assignment's points have changed since, a total or a penalty is rescaled.
+    """
     points = mark_event.scaled(out_of(course, mark_event.what)) or 0
     s.notes.append(f"{mark_event.what} set to {points:g} by {mark_event.who}: {mark_event.reason}")
     if points != mark_event.points:
@@ -205,6 +213,7 @@ def _apply_to_the_whole(course: Course, s: Standing, mark_event: MarkEvent) -> N
 
 
 def _apply_decisions(course: Course, s: Standing) -> None:
+    """Apply overrides, cleared reviews, markers' flags and any hold, and note each."""
     s.feedback_notes, answers = list(s.notes), s.record.answers
     for what in dict.fromkeys(event.what for event in s.events):
         if what in (*WHOLE, DAYS_LATE) and (mark_event := set_by_hand(s, what)):
@@ -237,8 +246,9 @@ def _apply_decisions(course: Course, s: Standing) -> None:
 
 
 def _namesakes(stored: StoredClass, s: Standing) -> Iterator[ReviewFlag]:
+    """Yield a flag if someone other than a partner typed the same name, and drew the same cases."""
     name = s.record.result.name if s.record.result else ""
-    if name and not is_the_solutions(name):  # that has a review of its own
+    if name and not is_the_solutions(name):  # the solutions' name has its own flag
         own = s.group.members if s.group else [s.student]
         if others := [each for each in stored.by_typed_name[fold_name(name)] if each not in own]:
             yield flag("same-name", name=name[:80], students=", ".join(others))
@@ -255,7 +265,7 @@ def _take_off_for_lateness(stored: StoredClass, s: Standing, partners: Sequence[
         s.late_penalty = round(earned * late.percent / 100, 2)
         s.notes += [late.note] if late.note else []
         s.lateness_note = late.note
-        if late.flag and not set_by_hand(s, "total"):  # no penalty is taken off that
+        if late.flag and not set_by_hand(s, "total"):  # a total set by hand has no penalty
             s.flags.append(late.flag)
             s.lateness_flag = late.flag
         if s.late_days_left is not None:
@@ -266,9 +276,10 @@ def _take_off_for_lateness(stored: StoredClass, s: Standing, partners: Sequence[
 
 
 def _score(stored: StoredClass, s: Standing, on_the_roster: str) -> None:
+    """Fill in the dates and the score after lateness, or else the reason for having no score."""
     course, record, deadlines = stored.course, s.record, stored.deadlines
     partners = s.group.on_the_roster if s.group else [on_the_roster]
-    with suppress(BadInput):  # the review says what is wrong with them
+    with suppress(BadInput):  # an unreadable time is reported by a review flag
         s.due = deadlines.due(partners)
         s.submitted_at = submitted_at(course, s.owner, record.collected)
     if deadlines.has_a_budget:
@@ -296,6 +307,7 @@ def _score(stored: StoredClass, s: Standing, on_the_roster: str) -> None:
 
 
 def standing_of(stored: StoredClass, student: str) -> Standing:
+    """Work out one student's standing from their record, their partners' and the events."""
     course, events, owner, review_flag = stored.course, stored.events(student), student, None
     if group := stored.store.groups.get(student):
         members = (member for member in group.members if member in stored.submitted)
@@ -323,7 +335,10 @@ def standing_of(stored: StoredClass, student: str) -> Standing:
 
 
 def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
-    """Yield everyone on the roster, in the gradebook or with a submission, in order of id."""
+    """Yield the standing of every student in order of id, or of `only` one student.
+
+    A student is anyone on the roster, in the gradebook or with a submission.
+    """
     with open_store(course) as store:
         stored = StoredClass(store)
         with store.locked():
@@ -337,7 +352,7 @@ def standings(course: Course, only: str | None = None) -> Iterator[Standing]:
 
 
 def version_notes(course: Course, standings: Iterable[Standing]) -> list[str]:
-    """A line for each other version of this package that made some of these grades."""
+    """Return a note for each other version of this package that produced some of these grades."""
     results = (s.record.result for s in standings if s.auto is not None)
     versions = Counter(result.version for result in results if result)
     return [

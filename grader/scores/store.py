@@ -1,7 +1,7 @@
-"""The one store of marks, under the desk, Formgrader, the spreadsheet and `grader override`.
+"""The one store of marks, used by the desk, Formgrader, the spreadsheet and `grader override`.
 
-Whoever takes its lock first imports what has been typed in Formgrader, and whoever adds an event
-writes Formgrader's fields again. So the events are never behind, and nothing else is ever read.
+Taking the lock first turns anything typed in Formgrader into events, and adding an event rewrites
+Formgrader's fields. So the events are always up to date, and marks are read only from them.
 """
 
 import sqlite3
@@ -23,25 +23,32 @@ from grader.scores.records import StudentRecord, load_record, recorded_students
 
 @dataclass
 class MarkStore:
-    #: With the due date as it now is.
+    """A course's mark events, in its open gradebook. Get one from `open_store`."""
+
+    #: The course, with any change of due date made in Formgrader applied.
     course: Course
     db: sqlite3.Connection
 
     @cached_property
     def groups(self) -> dict[str, PartnerGroup]:
+        """The partner group of each student who has one."""
         return groups_in(self.course, saved_roster(self.course))
 
     def with_partners(self, student: str) -> Sequence[str]:
+        """Return the ids in a student's partner group, or only their own if they work alone."""
         return self.groups[student].members if student in self.groups else [student]
 
     def events(self, student: str) -> list[MarkEvent]:
-        """Return a student's events, with those of their partners that hold for them too."""
+        """Return a student's events, and their partners' events that apply to them too."""
         everyones = event_table.of_students(self.db, *self.with_partners(student))
         return [event for event in everyones if event.is_about(student)]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Make other commands and Formgrader wait. An exception undoes all that was added."""
+        """Lock the gradebook, and import anything that has been typed in Formgrader.
+
+        Other commands and Formgrader wait meanwhile. An exception rolls back all that was added.
+        """
         with self.db:
             self.db.execute("begin immediate")
             self.import_typed(formgrader_fields.students_typed_for(self.db))
@@ -49,6 +56,7 @@ class MarkStore:
         self.update_the_copy()
 
     def update_the_copy(self) -> None:
+        """Append any new events to marks.jsonl."""
         with self.db:
             self.db.execute("begin immediate")
             event_table.append_to_the_copy(self.db, self.course)
@@ -73,6 +81,7 @@ class MarkStore:
         formgrader_fields.forget_changes(self.db)
 
     def add(self, events: Sequence[MarkEvent]) -> None:
+        """Store events, and update Formgrader's fields to match."""
         for event in events:
             event_table.insert(self.db, event)
         for student in {event.student for event in events if event.event_type is EventType.UNDO}:
@@ -80,7 +89,7 @@ class MarkStore:
         self.write_fields(event.student for event in events)
 
     def share_with(self, student: str, record: StudentRecord) -> None:
-        """Give a student whatever the desk has since given to answers identical to theirs."""
+        """Copy to a student the latest marks, comments and flags given to identical answers."""
         events = self.events(student)
         for e in (e for e in self.course.exercises if e.written and e.name in record.answers):
             answer = record.answers[e.name]
@@ -98,10 +107,10 @@ class MarkStore:
 
 
 def _prepare(store: MarkStore, may_write: bool) -> None:
-    """Make our tables, mend the events or their copy, and settle the due date."""
+    """Create our tables, restore lost events, and import any changes made in Formgrader."""
     with store.db as db:
         db.execute("begin immediate")
-        # Only the triggers tell of what is typed in Formgrader, so without them all is read.
+        # Triggers record whose fields were edited. If they were missing, read every student's.
         was_watched = formgrader_fields.is_watched(db)
         for statement in (*event_table.SCHEMA, *formgrader_fields.SCHEMA):
             db.execute(statement)
@@ -128,7 +137,10 @@ def peek_at_store(course: Course) -> Iterator[MarkStore]:
 
 @contextmanager
 def open_store(course: Course, syncs: bool = False) -> Iterator[MarkStore]:
-    """Open the store. If it `syncs`, the gradebook is given the source notebooks' cells."""
+    """Open the store of marks, and rebuild the gradebook if it is missing or damaged.
+
+    With `syncs`, also update the gradebook's cells to match the source notebooks.
+    """
     path = course.gradebook
     try:
         if not gradebook.tables_in(course):

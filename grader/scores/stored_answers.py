@@ -1,4 +1,4 @@
-"""A student's answers as the desk and the feedback show them, stored so that they open at once."""
+"""Each student's answers, stored in sheets/ID.json so that the desk and feedback open quickly."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,10 +21,12 @@ _LONGEST, _MOST_SAVED = 50_000, 20
 
 
 class ShownText(BaseModel):
+    """An answer, a cell's output or a piece of extra material, ready to show on a page."""
+
     text: str = ""
     style: Style = Style.PLAIN
     pictures: dict[str, str] = {}
-    #: Only its start is here.
+    #: True if the text was too long, and only its start is stored.
     is_cut: bool = False
     #: The file that was handed in, and for extra material the place in that.
     file: str = ""
@@ -34,28 +36,30 @@ class ShownText(BaseModel):
 
 
 class ShownAnswer(ShownText):
-    #: The digests of the extra material that may hold it, or part of it.
+    #: The digests of the extra material that may hold all or part of this answer.
     extras: list[str] = []
 
 
 class StoredAnswers(BaseModel):
+    """Everything that pages show from one student's submission."""
+
     format: Literal[2] = 2
-    #: As in the record that it belongs with.
+    #: Copies of the record's `inputs` and `answers`, to check that this file is up to date.
     inputs: str = ""
     digests: dict[str, str] = {}
     answers: dict[str, ShownAnswer] = {}
     extras: dict[str, ShownText] = {}
-    #: By their digests, the answers that a later submission has replaced.
+    #: The answers that a later submission has replaced, by digest.
     earlier: dict[str, ShownText] = {}
     #: The file that was graded for each notebook.
     files: dict[str, str] = {}
-    #: By notebook and then by file, the answers on which its copies differ.
+    #: The answers that differ between copies of a notebook, by notebook, file and exercise.
     rivals: dict[str, dict[str, dict[str, str]]] = {}
-    #: By cell, what their own run showed.
+    #: The outputs saved from the student's own run, by cell id.
     saved: dict[str, list[ShownText]] = {}
-    #: The words of each personal exercise's case.
+    #: The text of the student's case for each personal exercise.
     cases: dict[str, str] = {}
-    #: What they say of the help that they used.
+    #: The student's statement of the help that they used.
     help: str = ""
 
 
@@ -120,6 +124,7 @@ def _stored(course: Course, student: str) -> StoredAnswers:
 def save_stored_answers(
     course: Course, student: str, record: StudentRecord, parsed: ParsedSubmission
 ) -> None:
+    """Write a student's answers to sheets/ID.json, keeping any replaced answers in `earlier`."""
     old, new = _stored(course, student), _stored_answers(course, record, parsed)
     replaced = old.digests.items() - new.digests.items()
     new.earlier = old.earlier | {key: old.answers[e] for e, key in replaced if e in old.answers}
@@ -135,7 +140,10 @@ def read_submission(course: Course, student: str, copies: dict[str, str]) -> Par
 def load_stored_answers(
     course: Course, student: str, record: StudentRecord
 ) -> StoredAnswers | None:
-    """Return the answers that a record is about. None if they can no longer be had."""
+    """Return the answers that were graded for a record, from sheets/ or else the submission.
+
+    Return None if the stored answers are out of date and the student's files have changed too.
+    """
     stored_answers = _stored(course, student)
     if stored_answers.answers and (stored_answers.inputs, stored_answers.digests) == (
         record.inputs,

@@ -1,4 +1,4 @@
-"""What is stored about a class, read when it is first needed and kept until it changes."""
+"""A cache of each student's record, events and file digest, read when first needed."""
 
 import os
 from collections import defaultdict
@@ -18,6 +18,8 @@ from grader.scores.store import MarkStore
 
 
 class StoredClass:
+    """The stored data that standings are worked out from. It is cached until `refresh`."""
+
     def __init__(self, store: MarkStore) -> None:
         self.store, self.course = store, store.course
         self.roster, self.handouts = saved_roster(self.course), len(self.course.handout_versions)
@@ -63,7 +65,7 @@ class StoredClass:
 
     @cached_property
     def students(self) -> list[str]:
-        """Each student once, in order. The roster may have another id for work that we have."""
+        """Each student's id, sorted. One with two ids is listed under the id that has the work."""
         second_ids = {self.record(student).collected.lms_id for student in self.known}
         return sorted(self.known - (second_ids - self.submitted))
 
@@ -73,14 +75,14 @@ class StoredClass:
 
     @cached_property
     def by_typed_name(self) -> defaultdict[str, list[str]]:
-        """The students who typed each name for their personal cases, by its folded form."""
+        """The students who typed each name to draw their cases, keyed by `fold_name(name)`."""
         students = defaultdict(list)
         for student in sorted(self.submitted):
             students[self._typed_name(student)].append(student)
         return students
 
     def _stamps_now(self) -> set[tuple[str, int, int]]:
-        """Return something that changes when a student is collected or graded."""
+        """Return (student, inode, mtime) for the paths that collecting or grading changes."""
         stamps, root = set(), self.course.root
         places = {root / "records": "", root / "history": "", self.course.step("submitted"): NAME}
         for folder, inside in places.items():
@@ -92,14 +94,14 @@ class StoredClass:
 
     @property
     def is_intact(self) -> bool:
-        """False if an event that was read has gone: it was rolled back, or a backup put back."""
+        """False if the last event seen has gone, after a rollback or a restored backup."""
         query = "select rowid, id from assignment2_log where rowid = ?"
         return (self.store.db.execute(query, self._last[:1]).fetchone() or (0, "")) == self._last
 
     def refresh(self, reread: Iterable[str] = ()) -> set[str]:
-        """Forget what has changed, and the files of those in `reread`.
+        """Drop out-of-date data from the cache, and return the students who may be affected.
 
-        Return the students whose standing may now be different.
+        The files of the students in `reread` are read again even if they look unchanged.
         """
         stamps, namesakes = self._stamps_now(), set[str]()
         changed = {stamp[0] for stamp in stamps ^ self._stamps}

@@ -1,4 +1,4 @@
-"""A CSV with a row for each of some students, however it names them."""
+"""Reading a CSV with a row for each student, who may be named by id, login, email or name."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -12,7 +12,7 @@ from grader.course import Course
 from grader.course.roster import Aliases, Roster, column_name, fold, student_called
 
 T = TypeVar("T")
-#: The columns that can name a student, the surest first.
+#: The columns that can identify a student, the most reliable first.
 _WHOSE = (
     *("student_id", "canvas_user_id", "id", "identifier", "username", "login", "orgdefinedid"),
     *("email", "email_address", "student", "full_name", "name"),
@@ -20,6 +20,7 @@ _WHOSE = (
 
 
 def _whose(aliases: Aliases, row: Mapping[str, str], submitted: Mapping[str, str]) -> str:
+    """Return the id of the student whom a row is about."""
     label = next((row[column] for column in _WHOSE if row.get(column)), "")
     if not label:
         raise BadInput("it names no student")
@@ -36,9 +37,10 @@ def rows_by_student(
     read: Callable[[dict[str, str]], T],
     keeps_empty: bool = False,
 ) -> dict[str, T]:
-    """What `read` makes of each row of a table that names a student, and has one of `columns`.
+    """Read a table, and return `read(row)` for each student, by id.
 
-    If it `keeps_empty`, a student whose cells in those columns are empty is read too.
+    The table needs a column that identifies students, and at least one of `columns`. A row whose
+    cells in `columns` are all empty is skipped, unless `keeps_empty` is set.
     """
 
     def is_header(row: list[str]) -> bool:
@@ -55,7 +57,7 @@ def rows_by_student(
                 raise BadInput("more cells than the header has columns")
             row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
             if not any(map(row.get, columns)):
-                with suppress(BadInput):  # a stranger with nothing in their row does no harm
+                with suppress(BadInput):  # an unknown student with an empty row does no harm
                     if keeps_empty:
                         found.setdefault(_whose(aliases, row, submitted), read(row))
                 continue

@@ -1,4 +1,4 @@
-"""Bringing a class's scores up to date."""
+"""Grading the submissions that are new or have changed, and storing the results."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ from grader.submission.parsed import ParsedSubmission, parse_submission
 def _carried_over(
     record: StudentRecord, inputs: str, parsed: ParsedSubmission, events: Sequence[MarkEvent]
 ) -> Iterator[MarkEvent]:
-    """Move the events on each unchanged answer to its new digest.
+    """Yield copies of the events on each unchanged answer that has been given a new digest.
 
     An answer can get a new digest when the source notebooks or this package change.
     """
@@ -48,6 +48,7 @@ def _carried_over(
 def _formgraders_files(
     store: MarkStore, student: str, result: Result, parsed: ParsedSubmission
 ) -> dict[str, bytes]:
+    """Return the files for a student's folder under autograded/, by path."""
     course, events = store.course, store.events(student)
     earlier = {
         e.name: describe_earlier(events, e, parsed.digests[e.name]) for e in course.exercises
@@ -62,7 +63,10 @@ def _formgraders_files(
 def save_result(
     store: MarkStore, student: str, inputs: str, result: Result, parsed: ParsedSubmission
 ) -> None:
-    """Store a grade. Formgrader's pages go first and come back last, so a killed run is redone."""
+    """Store a student's result: their record, stored answers, and Formgrader's pages and fields.
+
+    The pages are removed first and put back last, so that the next run redoes an interrupted save.
+    """
     course, folder = store.course, store.course.folder("autograded", student)
     partial, removed = (folder.with_name(f".{name}.partial") for name in ("new", "old"))
     # The desk and `grader grade` can store one student at the same time.
@@ -99,7 +103,10 @@ def _job(store: MarkStore, student: str, force: bool = False) -> Job:
 
 
 def _needs_a_run(store: MarkStore, student: str) -> bool:
-    """True if a student's grade is out of date. If only their pages are, this draws them again."""
+    """True if a student's grade is out of date.
+
+    If only their Formgrader pages are out of date, this renders those again and returns False.
+    """
     course, job = store.course, _job(store, student)
     record, inputs = load_record(course, student), job.inputs
     if not record.result or record.inputs != inputs or why_no_score(course, record, inputs):
@@ -116,7 +123,10 @@ def _needs_a_run(store: MarkStore, student: str) -> bool:
 
 
 def grade_student(store: MarkStore, student: str, force: bool = False) -> Result | None:
-    """Grade one student, even while the class is being graded. None if nothing had to be run."""
+    """Grade one student and return the result, or None if their grade was up to date.
+
+    This is safe to call while the class is being graded.
+    """
     if not force and not _needs_a_run(store, student):
         return None
     assignment = store.course.assignment
@@ -135,7 +145,7 @@ def grade_class(
     force: bool = False,
     sandboxing: Sandboxing = Sandboxing.REQUIRED,
 ) -> dict[str, tuple[float | None, float | None]]:
-    """Grade what is new or changed. Return those students' points, before and after."""
+    """Grade new or changed submissions, and return those students' points before and after."""
     submitted, roster = course.students(), saved_roster(course)
     groups = groups_in(course, roster)
     students = [as_collected(course, s, roster.students if roster else ()) for s in students]
