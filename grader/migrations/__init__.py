@@ -1,8 +1,9 @@
-"""Bringing a course folder that an earlier release made up to the current format.
+"""Converting a course folder that an earlier release made to the current format.
 
-`format` in course.toml says which steps a folder needs. They run once, under a lock and after a
-backup, and `format` is written last. Every step can be repeated, so the next command finishes a
-migration that was interrupted. No other package knows what an earlier release stored.
+Start with `open_course` below, and then `to_format_2`, which lists the steps. `format` in
+course.toml says which steps a folder needs. They run once, under a lock and after a backup, and
+`format` is written last. Every step can be repeated, so the next command finishes a migration that
+was interrupted. No other package knows what an earlier release stored.
 """
 
 import shutil
@@ -20,7 +21,7 @@ from grader.course.join_nbgrader import CONFIG
 from grader.course.settings import FILE, FORMAT, read_settings
 from grader.migrations import to_format_2
 
-#: For each format, a function that lists the steps which lead to it from the one before.
+#: For each format, a function that lists the steps that convert the previous format to it.
 STEPS_TO: dict[int, Callable[[Course], Sequence[Callable[[], None]]]] = {2: to_format_2.steps}
 #: With the gradebook, these are all the files that a step may change.
 _BACKED_UP = (
@@ -33,12 +34,15 @@ _BACKED_UP = (
     "*roster.csv",
     *to_format_2.EXPORTED_TABLES,
 )
-#: This file is in a backup for as long as the migration that made it has not finished.
+#: A backup has a file of this name until its migration has finished.
 _UNFINISHED = "unfinished"
 
 
 def _back_up(course: Course) -> Path:
-    """Return the backup for this migration. An interrupted one keeps the backup that it made."""
+    """Back up the files that a migration may change, and return the backup's folder.
+
+    If an earlier attempt was interrupted, its backup is reused.
+    """
     stem = f"format-{course.settings.format}"
     folders = (course.root / "backups" / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
     backup = next(f for f in folders if not f.exists() or (f / _UNFINISHED).exists())
@@ -59,7 +63,7 @@ def _back_up(course: Course) -> Path:
 
 
 def _migrate(course: Course) -> None:
-    """Take a course to the format after its own."""
+    """Convert a course to the next format."""
     target = course.settings.format + 1
     with course.writing():
         backup = _back_up(course)

@@ -34,7 +34,10 @@ def _in_words(percent: float, free_days: int) -> str:
 def _lateness_in_1_1(
     course: Course, student: str, record: StudentRecord, policy: LatePolicy
 ) -> str:
-    """1.1 counted spans of 24 hours to the last upload that changed any file."""
+    """Return, in words, the late penalty that 1.1 gave.
+
+    1.1 counted spans of 24 hours up to the last upload that changed any file.
+    """
     settings, deadlines, roster = course.settings, policy.deadlines, policy.deadlines.roster
     path = course.folder("submitted", student) / TIMESTAMP
     try:
@@ -71,6 +74,7 @@ def _log(course: Course) -> dict[str, list[MarkEvent]]:
 
 
 def _changes(course: Course) -> Iterator[str]:
+    """Yield a line for each grade that changes, or that now needs a review or a regrade."""
     deadlines, log = Deadlines(course, roster := saved_roster(course)), _log(course)
     groups, most = groups_in(course, roster), course.max_with_bonus
     for student, entries in log.items():
@@ -103,7 +107,7 @@ def _changes(course: Course) -> Iterator[str]:
 
 
 def list_them(course: Course) -> None:
-    """Print the list, and keep it in the course folder."""
+    """Print any grades that change, and write them to changed-grades.txt in the course folder."""
     try:
         lines = [*_changes(course)]
     except BadInput as error:  # 1.1 could export nothing either

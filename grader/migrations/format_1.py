@@ -1,7 +1,7 @@
-"""Reading a student's record and the log of marks as format 1 stored them.
+"""Reading students' records and the log of marks as format 1 stored them.
 
-Releases 1.0 and 1.1 both wrote format 1, and 1.1 took over 1.0's records one at a time, as it
-graded them again. So one folder can hold records of both.
+Releases 1.0 and 1.1 both wrote format 1. 1.1 rewrote each of 1.0's records only when it graded that
+student again, so one folder can hold records from both.
 """
 
 import json
@@ -24,15 +24,16 @@ Json = dict[str, Any]
 
 class OldResult(BaseModel):
     failure: str = ""
-    #: 1.0 recorded none.
+    #: The release that graded the submission. Empty for 1.0, which did not record it.
     version: str = ""
 
 
 class Rulings(BaseModel):
-    """What TAs had decided about how a submission was to be read."""
+    """Format 1's `rulings`: TAs' decisions about how to read a submission."""
 
+    #: The file that a TA chose for each notebook.
     copies: dict[str, str] = {}
-    #: By the digest of some extra material, the only questions that it answers.
+    #: The only questions that each piece of extra material (a "leftover") answers, by its digest.
     leftovers: dict[str, list[str]] = {}
 
 
@@ -46,7 +47,7 @@ class OldRecord(BaseModel):
     answers: dict[str, str] = {}
     #: 1.0 kept TAs' overrides and cleared reviews here. 1.1 copied them to the log.
     decisions: list[Json] = []
-    #: 1.1 set this when it stored a grade.
+    #: The old name of `rendered_from`. 1.1 set it whenever it stored a grade, and 1.0 never did.
     drawn: str = ""
     rulings: Rulings = Rulings()
 
@@ -56,7 +57,7 @@ class OldRecord(BaseModel):
 
     @property
     def is_from_1_0(self) -> bool:
-        """True if its digests of the answers and of the course are the ones that 1.0 made."""
+        """True if 1.0 made this record's digests of the answers and of the course."""
         return not self.drawn
 
 
@@ -74,7 +75,7 @@ def read_records(course: Course) -> dict[str, OldRecord]:
 
 
 def parse(content: bytes) -> Json:
-    """Return the fields of a file or a line of the log. A damaged one has none."""
+    """Return the JSON object in a file or a line of the log, or {} if it is damaged."""
     with suppress(ValueError):
         if isinstance(fields := json.loads(content), dict):
             return fields
@@ -99,12 +100,13 @@ def lines_in_the_gradebook(course: Course) -> Sequence[bytes]:
 
 
 def logged(course: Course) -> list[Json]:
-    """Return every sound entry of the log once, in order, whichever copy has it."""
+    """Return each undamaged log entry once, in order, from the gradebook and marks.jsonl."""
     entries = map(parse, [*lines_in_the_gradebook(course), *lines_in_the_file(course)])
     return list({(e["id"], e.get("format")): e for e in entries if "id" in e}.values())
 
 
 def add_to_the_log(course: Course, entries: Iterable[Json]) -> None:
+    """Append entries to marks.jsonl, keeping any half-written line last."""
     *lines, unfinished = lines_in_the_file(course)
     if new := [json.dumps(entry).encode() for entry in entries]:
         write_file(course.root / LOG, b"\n".join([*lines, *new, unfinished]))

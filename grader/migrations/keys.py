@@ -1,9 +1,9 @@
-"""The keys that marks and decisions are stored under: from format 1's to format 2's.
+"""Converting the keys that marks and decisions are stored under, from format 1 to format 2.
 
-Format 1 made two of them from English: the digest of a submission with a file that could not be
-read, and the name of an earlier upload. It had another rule for the extra material that is part of
-an answer's digest, and 1.0 had its own digests of submissions and of answers. A key is replaced
-only if it belongs to the files that are here now, so whatever was out of date stays out of date.
+Two of format 1's keys depended on English wording: the digest of a submission with an unreadable
+file, and the name of an earlier upload. Format 1 also had a different rule for which extra material
+is part of an answer's digest, and 1.0 had its own digests of submissions and answers. A key is
+replaced only if it matches the student's current files, so whatever was out of date stays so.
 """
 
 import re
@@ -27,7 +27,7 @@ from grader.submission.answers import BLANK
 
 
 def new_file_name(name: str) -> str:
-    """Rename an earlier upload. Any other name is returned as it is."""
+    """Return format 2's name for a file of an earlier upload. Other names are unchanged."""
     found = re.fullmatch(r"(.+) \(earlier upload ([0-9a-f]{6})\)", name)
     return f"history/{found[2]}/{found[1]}" if found else name
 
@@ -38,16 +38,19 @@ def _before_the_plus(key: str) -> str:
 
 
 class SubmissionDigests(NamedTuple):
+    """The digest of a student's current files, in format 1 and in format 2."""
+
     old: str
     new: str
 
 
 def new_copies(record: OldRecord) -> dict[str, str]:
+    """Return the file that a TA chose for each notebook, under its name in format 2."""
     return {notebook: new_file_name(file) for notebook, file in record.rulings.copies.items()}
 
 
 class NewKeys:
-    """Works out each student's keys once. The upload histories must have been migrated."""
+    """Each student's format 2 keys, cached. The upload histories must be migrated first."""
 
     def __init__(self, course: Course) -> None:
         self.course, self.records = course, format_1.read_records(course)
@@ -68,9 +71,10 @@ class NewKeys:
         return [student, *(self._groups[student].members if student in self._groups else ())]
 
     def inputs(self, stored: str, students: Sequence[str]) -> str:
-        """Return the new digest for a stored one, which is of one of these students' files.
+        """Return format 2's digest for a stored digest of one of these students' files.
 
-        In format 1, a digest of the notebooks alone held whatever other files came with them.
+        In format 1, a digest of the notebooks alone matched whatever other files came with them. A
+        digest that matches none of these students is returned unchanged.
         """
         submissions = [self.submission(student) for student in students] if stored else []
         for old, new in submissions:
@@ -93,8 +97,8 @@ class NewKeys:
         for e in (e for e in self.course.exercises if e.name in record.answers):
             old, new = record.answers[e.name], parsed.digests[e.name]
             if e.written:
-                # A blank stays as it is until the next `grader grade`, or an export would change.
-                # But one that a ruling had closed gets a mark of 0, under its new digest.
+                # A blank keeps its digest until the next `grader grade`, so no export changes.
+                # But a blank that a TA's ruling left at 0 gets its new digest, and a mark of 0.
                 is_ruled = old == BLANK and record.rulings.leftovers and is_same_work
                 is_same = _before_the_plus(old) == _before_the_plus(new)
                 is_same = is_same and (bool(is_ruled) or BLANK not in (old, new))

@@ -1,7 +1,10 @@
-"""Turning the entries of format 1's log into mark events.
+"""Converting the entries of format 1's log into mark events.
 
-Format 1 knew a rubric item by its wording, saved every tick as a mark, let an undo take back
-whichever mark was last, and had rulings on which questions some extra material answered.
+An entry's `act` is its type, and its `ticks` are the rubric's items, each with `text`, `worth`
+(points) and `is_ticked` (selected). Format 1 identified an item by its wording, saved a mark each
+time an item was selected, and let an undo cancel whichever mark was last. Three acts have gone:
+`follow` updated a mark after a rubric edit, `scheme` recorded the edit, and `leftover` was a TA's
+ruling on which questions some extra material answered.
 """
 
 from collections import defaultdict
@@ -19,7 +22,11 @@ from grader.submission.answers import BLANK
 
 
 def _ids(wordings: Sequence[str], rubric: Rubric, guesses: bool) -> list[str]:
-    """Find each old item as 1.1 did: by its wording, else by a close one, else by its place."""
+    """Return the id in today's rubric for each old item's wording, or a new id if none matches.
+
+    As in 1.1, an item is matched by its exact wording and then, if `guesses`, by a similar wording
+    or by its position.
+    """
     free, found = {item.id: item.text for item in rubric.items}, dict[int, str]()
     for way in ("same", "close", "place") if guesses else ("same",):
         for i in (i for i in range(len(wordings)) if i not in found):
@@ -37,7 +44,10 @@ def _ids(wordings: Sequence[str], rubric: Rubric, guesses: bool) -> list[str]:
 
 
 def _amends(entry: Json, last: Json) -> bool:
-    """True if two entries were one mark: ticks by one marker, or a mark and its later form."""
+    """True if `entry` only amends the mark `last`, so that one undo cancelled both.
+
+    That is so for a `follow`, and for one marker selecting one item after another.
+    """
     is_ticking = entry.get("name") and not (entry.get("reason") or last.get("reason"))
     is_same = all(entry.get(field) == last.get(field) for field in ("by", "name", "is_shared"))
     return entry.get("act") == "follow" or bool(is_ticking and is_same)
@@ -60,6 +70,7 @@ def cancelled_by_each_undo(entries: Sequence[Json], keys: NewKeys) -> dict[str, 
 
 
 def as_an_event(old: Json, cancelled: Mapping[str, list[str]], course: Course) -> Json:
+    """Convert a log entry's fields to those of a `MarkEvent`. Its digests are left unchanged."""
     new = {
         name: value for name, value in old.items() if name not in ("act", "ticks", "is_outdated")
     }
@@ -79,7 +90,11 @@ def as_an_event(old: Json, cancelled: Mapping[str, list[str]], course: Course) -
 
 
 def log_the_closed_blanks(course: Course, keys: NewKeys) -> None:
-    """Give 0, in the TA's name, to each blank that their ruling closed and that would now open."""
+    """Log a mark of 0 for each blank answer that a TA ruled no extra material answered.
+
+    Format 2 has no such rulings, so the blank would otherwise need marking. The mark is in that
+    TA's name.
+    """
     logged, new = format_1.logged(course), []
     entries = [entry for entry in logged if entry.get("format") == 1]
     rulings = {entry["student"]: entry for entry in entries if entry.get("act") == "leftover"}

@@ -1,6 +1,6 @@
 """Making a course's nbgrader_config.py refuse the assignment if this package cannot be imported.
 
-In format 1, nbgrader would then grade it alone, with no sandbox.
+With format 1's file, nbgrader would instead grade the assignment itself, with no sandbox.
 """
 
 import re
@@ -19,6 +19,8 @@ _IMPORT = re.compile(
 
 
 def guard_the_import(course: Course) -> None:
+    """Replace the old import of the plug-in in nbgrader_config.py with `guarded_import()`."""
+
     def guarded(found: re.Match[str]) -> str:
         name = found[1] or found[2]
         code = guarded_import().replace(

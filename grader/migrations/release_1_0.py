@@ -1,4 +1,4 @@
-"""What release 1.0 stored differently from 1.1, though both call it format 1."""
+"""Converting what release 1.0 stored differently from 1.1, though both call it format 1."""
 
 import json
 import re
@@ -36,7 +36,7 @@ _ByHand = dict[tuple[str, str], tuple[float | None, float]]
 
 
 def keep_originals(course: Course) -> None:
-    """Give the course the masters that 1.0 came with, which `grader upgrade` merges against."""
+    """Save 1.0's source notebooks, for `grader upgrade` to merge against, if none are saved."""
     if not (path := course.root / originals.FILE).exists():
         path.parent.mkdir(0o770, exist_ok=True)  # it holds the solutions
         write_file(path, originals.as_originals(originals.published_notebooks()["1.0"]))
@@ -60,10 +60,11 @@ def _points_set_by_hand(course: Course) -> _ByHand:
 
 
 def _as_entries(student: str, record: OldRecord, by_hand: _ByHand) -> Iterator[Json]:
-    """Turn a record's decisions into entries of format 1's log.
+    """Yield a format 1 log entry for each decision in a 1.0 record.
 
-    The gradebook had the last word on an exercise. An override that Formgrader has since replaced
-    is logged for no answer, so it is in the history and does not count.
+    In 1.0, the gradebook's points for an exercise were final. So an override that was later
+    replaced in Formgrader is logged with no answer digest: it shows in the history, but does not
+    count.
     """
     latest = {decision["what"]: decision for decision in record.decisions}
     for decision in record.decisions:

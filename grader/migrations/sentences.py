@@ -1,6 +1,6 @@
-"""The sentences in which format 1 stored its reasons for review, and the flag that each one is.
+"""Converting the sentences that format 1 stored as reasons for review into review flags.
 
-These are a record of what 1.0 and 1.1 wrote. They must not follow a rewording of today's messages.
+The sentences are exactly what 1.0 and 1.1 wrote. Do not reword them when today's messages change.
 """
 
 import re
@@ -9,7 +9,8 @@ from string import Formatter
 
 from assignment2.notebook.review import ReviewFlag, flag
 
-#: The first that fits is taken. Those that start with a file's name fit the most, so are last.
+#: Each flag's sentence, by its code. The first match wins, so the sentences that start with a
+#: file's name, which match the most, come last.
 SENTENCES = {
     "flagged-by-marker": "{exercise} was flagged by {marker}: {comment}",
     "passed-by-receipt": (
@@ -94,7 +95,7 @@ SENTENCES = {
     "file-too-large": "{file}: refused, because it passes the limit of {limit} MB",
     "file-unreadable": "{file}: cannot be read ({error})",
 }
-#: What an argument can be, where that tells two readings apart. Any other can be any text.
+#: Patterns for the arguments that could otherwise be parsed in two ways. The rest match any text.
 _ARGUMENTS = {
     "exercise": r"[\w-]+",
     "notebook": r"\d.*?",
@@ -112,7 +113,7 @@ def _pattern(sentence: str) -> re.Pattern[str]:
 
 
 def as_flag(text: str) -> ReviewFlag:
-    """Return the flag that a stored sentence stands for. An unknown sentence is kept whole."""
+    """Return the flag for a stored sentence. An unknown sentence is kept in an `other` flag."""
     for code, sentence in SENTENCES.items():
         if found := _pattern(sentence).fullmatch(text):
             return flag(code, **found.groupdict())

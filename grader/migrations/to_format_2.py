@@ -1,7 +1,8 @@
-"""The steps from format 1 to format 2, which stores review flags and keys without any English.
+"""The steps that convert a course from format 1 to format 2. `steps` lists them in order.
 
-Each file and each line of the log has its own `format`, and is converted only if that is 1. The
-records go last, because the new keys are worked out from them.
+Format 2 stores review flags as codes, not sentences, and no key depends on English wording. Each
+file and each line of the log has its own `format`, and is converted only if that is 1. The records
+are converted last, because the new keys are worked out from the old records.
 """
 
 import json
@@ -35,7 +36,7 @@ from assignment2_shown shown join base_cell cell on cell.id = shown.cell_id"""
 
 
 def _is_old(fields: Json) -> bool:
-    """False for what is migrated already, and for what is damaged, which is left as it is."""
+    """True if this JSON is in format 1. Damaged JSON gives False, and so is left as it is."""
     return fields.get("format") == 1
 
 
@@ -45,9 +46,11 @@ def _convert_file(path: Path, convert: Callable[[Json], Json]) -> None:
 
 
 class _Conversion:
+    """The steps that share state, such as each student's new keys."""
+
     def __init__(self, course: Course) -> None:
         self.course = course
-        #: Markers' flags by their sentence, which cannot be split if a name has a colon in it.
+        #: Markers' flags by their sentence, which cannot be parsed if a name has a colon in it.
         self._marker_flags: dict[str, ReviewFlag] = {}
 
     @cached_property
@@ -70,7 +73,7 @@ class _Conversion:
         return fields | {"about": self._converted(fields["about"])}
 
     def _converted(self, value: Any) -> Any:
-        """Return JSON with flags for sentences, and with new keys for uploads."""
+        """Return JSON with its sentences replaced by flags, and earlier uploads renamed."""
         if isinstance(value, str):
             return new_file_name(value)
         if isinstance(value, list):
@@ -89,6 +92,7 @@ class _Conversion:
         return uploads.with_a_folder_each(self.course, roster, student, self._converted(old))
 
     def histories(self) -> None:
+        """Convert each student's uploads.json, and give each upload its own folder."""
         roster = None
         with suppress(BadInput):  # a faulty roster is for the command to report
             roster = saved_roster(self.course)
@@ -97,6 +101,7 @@ class _Conversion:
             uploads.remove_the_store(path)
 
     def _entry(self, old: Json) -> Json:
+        """Convert one log entry to the fields of a `MarkEvent`, with the new digests."""
         student, what, act = (str(old.get(field, "")) for field in ("student", "what", "act"))
         if act == "flag":
             marker, comment = old.get("name") or old.get("by"), old.get("comment")
@@ -143,7 +148,7 @@ class _Conversion:
                 db.execute(f"drop table if exists {table}")
 
     def formgrader(self) -> None:
-        """Give the new digests to our table of which answer each of Formgrader's boxes is for."""
+        """Put the new digests in the table that says which answer each Formgrader field is for."""
         if "assignment2_shown" not in tables_in(self.course):
             return
         with format_1.connect(self.course) as db:
@@ -158,7 +163,7 @@ class _Conversion:
                 db.executemany("update assignment2_shown set answer = ? where rowid = ?", changes)
 
     def _with_new_keys(self, student: str, answers_field: str, old: Json) -> Json:
-        """Convert a record or a sheet. `answers_field` names its digests of the answers."""
+        """Convert a record or stored answers, whose answer digests are in `answers_field`."""
         if student not in self.keys.records:
             return old
         keys = self.keys.of_answers(student)
@@ -169,21 +174,26 @@ class _Conversion:
         }
 
     def _sheet(self, student: str, old: Json) -> Json:
-        """Make a sheet out of date, since its extra material is. Its answers may be shown yet."""
+        """Convert a file of stored answers, and mark it out of date, as its extra material is.
+
+        Its answers are kept, because a page may yet show them as earlier answers.
+        """
         return self._with_new_keys(student, "digests", old) | {"inputs": "", "leftovers": {}}
 
     def sheets(self) -> None:
+        """Convert each student's stored answers, in sheets/."""
         for path in sorted((self.course.root / "sheets").glob("[!.]*.json")):
             _convert_file(path, partial(self._sheet, path.stem))
 
     def _record(self, student: str, old: Json) -> Json:
+        """Convert one record. `lapsed` is format 1's name for `staff_notes`."""
         new = self._with_new_keys(student, "answers", old)
         if not (record := self.keys.records.get(student)):
             return new
         new = {name: new[name] for name in new if name not in ("decisions", "rulings", "drawn")}
         new["copies"] = new_copies(record)
         new["staff_notes"] = new.pop("lapsed", [])
-        # Its notebooks were graded without the other files that are there now.
+        # Grade again if the notebooks were graded without the other files that are there now.
         submission = self.keys.submission(student)
         new["needs_a_run"] = new["inputs"] == submission.new and record.inputs != submission.old
         if record.result and record.is_graded and not record.result.version:
@@ -202,13 +212,17 @@ def _exercise(cell: str) -> str:
 
 
 def _adopt_the_exports(course: Course) -> None:
-    """Let the commands replace what they wrote before. The backup has the tables among those."""
+    """Allow commands to overwrite the files that earlier releases exported.
+
+    The CSV files among them are in the backup.
+    """
     for pattern in (*EXPORTED_TABLES, "report.html", "gradescope.zip", "conversations/*.html"):
         for path in course.root.glob(pattern):
             allow_replacing(course, path.read_bytes())
 
 
 def steps(course: Course) -> Sequence[Callable[[], None]]:
+    """Return the steps from format 1 to format 2, in the order in which they must run."""
     conversion = _Conversion(course)
     return [
         partial(release_1_0.keep_originals, course),

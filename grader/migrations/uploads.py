@@ -1,4 +1,4 @@
-"""From format 1's store of uploaded files, each named after its digest, to a folder an upload."""
+"""Converting upload histories: format 1 named each file by digest, and format 2 uses folders."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,10 @@ from grader.submission.overlay import time_of_the_submission
 
 
 def keep_the_rosters_ids(course: Course) -> None:
-    """Format 1 read Blackboard's and Brightspace's sheets as plain CSVs, with other ids."""
+    """Add a `student_id` column to a Blackboard or Brightspace roster, so that no id changes.
+
+    Format 1 read those rosters as plain CSVs, and so took the ids from a different column.
+    """
     with suppress(BadInput):  # a faulty roster is for the command to report
         if (roster := saved_roster(course)) and roster.lms in ("blackboard", "brightspace"):
             rows = roster.students.items()
@@ -30,7 +33,10 @@ def keep_the_rosters_ids(course: Course) -> None:
 def _as_the_roster_has_it(
     course: Course, roster: Roster | None, student: str, when: datetime
 ) -> datetime:
-    """Format 1 gave the due date's offset to a time that had none. Take that away again."""
+    """Return the roster's own form of a submission time, if the roster has that time.
+
+    Format 1 added the due date's offset to a time that had none, and this removes it again.
+    """
     with suppress(BadInput):
         listed = roster and roster.submitted_at(student)
         if listed and in_zone(listed, course.settings.zone) == when:
@@ -64,7 +70,7 @@ def with_a_folder_each(course: Course, roster: Roster | None, student: str, old:
 
 
 def remove_the_store(history_file: Path) -> None:
-    """Delete the files that a converted history has copies of. The backup has them too."""
+    """Delete format 1's digest-named files, once the history is converted. The backup has them."""
     if (fields := parse(history_file.read_bytes())).get("format") == 2 and "last_seen" in fields:
         for path in history_file.parent.iterdir():
             if path.is_file() and re.fullmatch("[0-9a-f]{24}", path.name):
