@@ -1,4 +1,4 @@
-"""Marking in a spreadsheet: the written answers out to a CSV, and their marks back in."""
+"""Marking in a spreadsheet: exporting the written answers to a CSV, and importing their marks."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -30,8 +30,10 @@ _LONGEST, _MOST_FAULTS = 30_000, 20
 
 
 class Imported(NamedTuple):
+    """A summary of an import: how many marks changed, and which replaced a TA's mark."""
+
     changed: int
-    #: A line for each mark by hand that the file has changed.
+    #: A line for each TA's mark that the file has changed.
     replaced: list[str]
 
 
@@ -40,11 +42,15 @@ def _points(mark: Mark) -> float | None:
 
 
 def _checksum(points: float | None, comment: str) -> str:
-    """Return what shows whether a row is still as it was exported. The letter keeps it text."""
+    """Return a digest of a row's points and comment, which shows whether the row was edited.
+
+    It starts with a letter so that a spreadsheet does not take it for a number.
+    """
     return f"m{digest(number(points), comment.split())[:8]}"
 
 
 def _text(stored_answers: StoredAnswers | None, question: str) -> str:
+    """Return an answer and its extra material as the text of one spreadsheet cell."""
     if not stored_answers:
         return "[Run `grader grade`, and export again.]"
     answer = stored_answers.answers[question]
@@ -65,9 +71,10 @@ def _rubric(e: Exercise) -> str:
 
 
 def export_marks(course: Course, path: Path) -> int:
-    """Write a row for each written answer, question by question. Partners share theirs.
+    """Write a CSV with a row for each written answer, and return the number of rows.
 
-    The prompt and the model answer are long, so only a question's first row has them.
+    The rows go question by question, and partners share a row. The prompt and the model answer are
+    long, so only a question's first row has them.
     """
     everyone, asked = filter(is_for_marking, standings(course)), questions(course)
     rows: dict[str, dict[object, list[str]]] = {e.name: {} for e in course.exercises if e.written}
@@ -87,6 +94,8 @@ def export_marks(course: Course, path: Path) -> int:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row's line number and cells by column. Cells with no column go under ""."""
+
     def is_header(row: list[str]) -> bool:
         return set(_COLUMNS[:3]) <= set(map(column_name, row))
 
@@ -102,7 +111,10 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _named(kind: str, text: str, names: Mapping[str, list[str]]) -> str:
-    """A spreadsheet may have changed its letter case, or taken it for a number."""
+    """Return the student id or question name that `text` means, or raise `BadInput`.
+
+    The match is loose, since a spreadsheet may have changed its case or taken it for a number.
+    """
     found = names.get(_loosely(text), [])
     if text not in found and len(found) != 1:
         raise BadInput(f"{text!r} is not {kind}")
@@ -110,6 +122,7 @@ def _named(kind: str, text: str, names: Mapping[str, list[str]]) -> str:
 
 
 def _loosely(text: str) -> str:
+    """Normalise a name's case, and a number's leading zeros and trailing ".0"."""
     return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", fold(text))
 
 
@@ -121,6 +134,8 @@ def _by_spelling(names: list[str]) -> dict[str, list[str]]:
 
 
 class _Import:
+    """The events that a file's rows would add, collected before any is stored."""
+
     def __init__(self, stored: StoredClass, marker: Marker) -> None:
         self.stored, self.marker = stored, marker
         self.questions = {e.name: e for e in stored.course.exercises if e.written}
@@ -128,7 +143,7 @@ class _Import:
         self.spellings = _by_spelling([*self.questions])
         self.students = _by_spelling(stored.students)
         self.standing = cache(partial(standing_of, stored))
-        #: By answer, which partners share, and by column: the first line that fills it, and how.
+        #: The first (line, value) given for each answer and column, to catch rows that disagree.
         self.said: dict[object, tuple[int, str]] = {}
         self.events: list[MarkEvent] = []
         self.replaced: list[str] = []
@@ -146,7 +161,7 @@ class _Import:
         return self.standing(student), e, points and round(points, 2)
 
     def _on_the_quiz(self, s: Standing, points: float | None, comment: str) -> list[MarkEvent]:
-        """A row with no points is for a student who was absent, whatever its comment says."""
+        """Build the event for a quiz row. No points means absent, whatever the comment says."""
         given = set_by_hand(s, QUIZ)
         if points is None or (given and (s.quiz, given.comment) == (points, comment)):
             return []
@@ -164,6 +179,7 @@ class _Import:
         seen: str,
         has_comments: bool,
     ) -> list[MarkEvent]:
+        """Build the events for an answer's row, and refuse a change if the row is out of date."""
         if not s.record.is_graded or e.name not in s.marks:
             raise BadInput(f"{s.student} is not graded: run `grader grade`")
         mark, new = s.marks[e.name], []
@@ -183,6 +199,7 @@ class _Import:
         return new
 
     def take(self, line: int, row: Mapping[str, str]) -> None:
+        """Check one row and collect its events. A row that was not edited is skipped."""
         (s, e, points), comment = self._read(row), row.get("comment", "")
         seen, _, checksum = fold(row.get("version", "")).partition("-")
         if checksum == _checksum(points, comment) or (points is None and not comment and not seen):
@@ -200,7 +217,7 @@ class _Import:
 
 
 def import_marks(course: Course, path: Path, marker: Marker) -> Imported:
-    """Import all of the rows, or none. An empty `points` leaves a mark as it is."""
+    """Import a CSV's marks, or none if any row is faulty. Empty `points` leave a mark as it is."""
     rows, faults, content = list(_rows(path)), [], path.read_bytes()
     with open_store(course) as store:
         stored = StoredClass(store)

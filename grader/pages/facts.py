@@ -1,4 +1,4 @@
-"""What stands beside a written answer: the figures from grading, and the student's own run."""
+"""The results shown beside a written answer: figures from grading, and the student's own run."""
 
 from dataclasses import dataclass, field
 
@@ -12,16 +12,21 @@ from grader.submission.student_results import beside
 
 @dataclass
 class Facts:
-    #: The run of the notebook with the gate, if the question rests on that and a parser came of it.
+    """One student's results for the cells that a question's `beside:` tags name."""
+
+    #: The result of the notebook with the gate, if the question uses it and a parser was scored.
     parser: NotebookResult | None = None
-    #: What other tests printed, and why any failed.
+    #: What the tests printed, and why any failed.
     lines: list[str] = field(default_factory=list)
-    #: By cell. Empty for one with no output.
+    #: The outputs saved in the student's notebook, by cell id. Empty for a cell with no output.
     saved: dict[str, list[ShownText]] = field(default_factory=dict)
 
 
 def facts_for(course: Course, question: str, student: str, record: StudentRecord) -> Facts | None:
-    """None if the question rests on no run."""
+    """Return the results to show beside a student's answer.
+
+    Return None if the question names no cells, or the student's results are not available.
+    """
     ids, facts = beside(course.source_notebooks).get(question, []), Facts()
     if (
         not ids

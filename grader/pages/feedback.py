@@ -1,4 +1,4 @@
-"""Each student's feedback page."""
+"""Writing each student's feedback page, and feedback.zip for uploading to the LMS."""
 
 import re
 import zipfile
@@ -36,7 +36,7 @@ def _heading(e: Exercise, s: Standing, stored_answers: StoredAnswers) -> str:
     )
     if mark.unmarked:
         return "unmarked"
-    # A marker may have looked for a blank answer in a scan. That is news only if it was required.
+    # A marker may have searched a scan for a blank answer. Say so only if it is not a bonus.
     if not (is_begun or is_explained or mark.points or (mark.mark_event and not e.bonus)):
         return "not begun" if e.points and not e.bonus else "left out"
     if mark.points < e.points:
@@ -45,7 +45,7 @@ def _heading(e: Exercise, s: Standing, stored_answers: StoredAnswers) -> str:
 
 
 def _first_marks(course: Course, s: Standing) -> Iterator[tuple[str, Mark]]:
-    """Yield each mark on the rubric that an override has replaced without giving full marks."""
+    """Yield (exercise, original rubric mark) wherever an override gave less than full marks."""
     for e in (e for e in course.exercises if e.name in s.marks):
         mark, answer = s.marks[e.name], s.record.answers[e.name]
         first = mark_on([event for event in s.events if not event.reason], e.name, answer)
@@ -88,7 +88,11 @@ def feedback_page(course: Course, s: Standing) -> str:
 
 
 def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
-    """Canvas shows feedback under the submission's own name, so it must be that kind of file."""
+    """Return a student's entry in feedback.zip, by path, in the form that their LMS takes.
+
+    Canvas shows feedback under the submission's own name, so it must be the same kind of file. Warn
+    and return nothing if that is impossible, or if partners would see this student's own figures.
+    """
     about = s.record.collected
     is_by_the_lms = about.attachment or re.search("_assignsubmission_| - |Attachment", about.prefix)
     is_for_a_group = s.group and is_by_the_lms
@@ -115,8 +119,8 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
 def _page_names(course: Course, submitted: Path) -> list[str]:
     """Return the names to save a student's page under, which are those of their notebooks.
 
-    One is enough, unless they came through nbgrader's exchange. Its list of assignments says "no
-    feedback available" until every notebook that was submitted has a page.
+    One name is enough, unless the work came through nbgrader's exchange, whose list of assignments
+    says "no feedback available" until every submitted notebook has a page.
     """
     own = sorted(path.stem for path in submitted.glob("*.ipynb"))
     if own and all((submitted / name).is_file() for name in EXCHANGE_FILES):
@@ -130,7 +134,10 @@ def _page_names(course: Course, submitted: Path) -> list[str]:
 
 
 def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: bool = True) -> int:
-    """Write a page for each student who handed something in, and put those in feedback.zip."""
+    """Write a page for each student who handed something in, and return how many.
+
+    The pages also go in feedback.zip. Unless `is_everyone`, the pages already in the zip are kept.
+    """
     zipped: dict[str, bytes] = {}
     if not is_everyone:
         with suppress(*DAMAGED), zipfile.ZipFile(course.root / "feedback.zip") as archive:
@@ -142,7 +149,7 @@ def write_feedback(course: Course, standings: Sequence[Standing], is_everyone: b
         for old in folder.glob("*.html"):
             old.unlink()
         for name in _page_names(course, submitted):
-            # The exchange copies the page with its permissions. Here, its folder is closed.
+            # The exchange copies the page's permissions. Here, its folder keeps students out.
             write_file(folder / f"{name}.html", page.encode(), is_for_students=True)
         # `nbgrader release_feedback` stops the whole class at a student who lacks either file.
         for extra in EXCHANGE_FILES:

@@ -1,4 +1,4 @@
-"""Filling in a template. Whatever is put in stays text."""
+"""Rendering the Jinja templates. Every value is escaped, so it cannot inject HTML."""
 
 from functools import cache
 
@@ -39,5 +39,6 @@ def compile_templates() -> None:
 
 
 def render(name: str, course: Course, /, **values: object) -> str:
+    """Render a template with these values, and with `course` and its treebank's title."""
     template = _templates().get_template(name)
     return template.render(values, course=course, treebank=title(course.settings.treebank))

@@ -1,4 +1,4 @@
-"""Each exercise as it was asked, from the masters."""
+"""Reading each exercise's title, prompt and model answer from the source notebooks."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ _HEADING = re.compile(r"^(#+) +(.*?)(?: *\([\d.]+ points?\))? *$", re.M)
 
 @dataclass(frozen=True)
 class Text:
+    """Markdown, with its pictures as (name, data URL) pairs."""
+
     markdown: str
     pictures: tuple[tuple[str, str], ...]
 
@@ -34,11 +36,13 @@ def _typeset(text: Text) -> Markup:
 
 @dataclass(frozen=True)
 class Question:
+    """An exercise as the notebook asks it."""
+
     title: str
-    #: What its cell says before its own heading, and after.
+    #: The text cell's content before the exercise's heading, and then the content after it.
     background: Text
     prompt: Text
-    #: Empty for code, whose model answer only `grader solutions` gives out.
+    #: The model answer. Empty for code, whose model answer only `grader solutions` gives out.
     model: Text
 
 
@@ -48,7 +52,10 @@ def _text(markdown: str, cell: Cell) -> Text:
 
 
 def _asked(source_notebook: Notebook) -> Iterator[tuple[str, Question]]:
-    """An exercise is asked by the last text before its answer or, with no answer, its test."""
+    """Yield the name and the question of each exercise in a notebook.
+
+    The question is the last text cell before the answer cell or, if there is none, before the test.
+    """
     headings, text, seen = dict[int, str](), Cell.new("", "markdown", ""), set()
     for cell in source_notebook.cells:
         if cell.role is Role.TEXT:
@@ -67,6 +74,7 @@ def _asked(source_notebook: Notebook) -> Iterator[tuple[str, Question]]:
 
 
 def questions(course: Course) -> dict[str, Question]:
+    """Return every exercise's question, by the exercise's name."""
     return {
         name: asked
         for notebook in course.source_notebooks.values()

@@ -1,4 +1,4 @@
-"""The instructor's page about a whole class."""
+"""The instructor's report on the class: scores, common mistakes, and who needs attention."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,7 +23,8 @@ from grader.scores.standings import Standing, Status, version_notes
 _NEED_A_LOOK = (Status.REVIEW, Status.FAILED, Status.MISSING)
 _SHOWN = 12
 _OTHER_CASES = {"right-for-other-cases", "pictures-of-other-cases", "cases-of-earlier-handout"}
-#: These name no misunderstanding, and their diagnoses quote one student's code.
+#: General wording for the kinds of mistake whose diagnoses would quote one student's code and name
+#: no misunderstanding.
 _IN_GENERAL: dict[str, str] = {
     Kind.ERROR: "raises an error.",
     Kind.FAILED: "fails its test.",
@@ -40,14 +41,14 @@ class Lesson(NamedTuple):
     exercise: str
     words: str
     students: int
-    #: For an item, how many answers were judged on it.
+    #: For a written question, the number of marked answers that `students` is out of.
     judged: int = 0
 
 
 def _in_words(test: Outcome) -> Iterator[tuple[str, str]]:
-    """Each kind of mistake in a diagnosis, with its headline and its hint."""
+    """Yield each kind of mistake in a test's diagnosis, with its headline and hint as one text."""
     blocks = re.split(r"(?m)^[✗○] [^:\n]*: ", test.diagnosis.replace(IN_A_HIDDEN_TEST, ""))[1:]
-    if len(blocks) != len(test.kinds):  # one kind has two blocks, so only the first is sure
+    if len(blocks) != len(test.kinds):  # a kind has two blocks, so only the first surely matches
         blocks = blocks[:1]
     for i, kind in enumerate(test.kinds):
         lines = blocks[i].split("\n") if i < len(blocks) else [f"{kind.replace('-', ' ')}."]
@@ -59,7 +60,7 @@ def _in_words(test: Outcome) -> Iterator[tuple[str, str]]:
 def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
     """Return each kind of mistake that cost points, in the words that most of its students read.
 
-    Whoever may have answered someone else's cases is left out of the personal exercises.
+    Students who may have answered someone else's cases are left out for the personal exercises.
     """
     wordings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     personal = slots(course.source_notebooks)
@@ -74,7 +75,7 @@ def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
 
 
 def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[Lesson]:
-    """Yield each rubric item that was lost, and each question's losses with no item to explain."""
+    """Yield each rubric item that students lost, and the points lost without using the rubric."""
     for e in (e for e in course.exercises if e.written):
         marks = [m for s in graded if (m := s.marks[e.name]).by_hand and not m.unmarked]
         judged = [mark.selected for mark in marks if mark.selected is not None]
@@ -91,6 +92,7 @@ def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[Lesson]
 
 
 def _rate(e: Exercise, graded: Sequence[Standing]) -> tuple[Exercise, int, list[float]]:
+    """Return the exercise, how many students got full marks, and every student's points."""
     marks = [points for s in graded if (points := s.points_for(e.name)) is not None]
     return e, sum(points >= e.points for points in marks), marks
 
@@ -98,7 +100,10 @@ def _rate(e: Exercise, graded: Sequence[Standing]) -> tuple[Exercise, int, list[
 def _quiz_and_homework(
     course: Course, graded: Sequence[Standing]
 ) -> list[tuple[Standing, float, float]]:
-    """Return each student who has both marks, with each as a percentage, the widest gap first."""
+    """Return (standing, homework %, quiz %) for each student who has both marks.
+
+    The students whose quiz is furthest below their homework come first.
+    """
     pairs = [
         (
             s,
@@ -113,6 +118,7 @@ def _quiz_and_homework(
 
 
 def write_report(course: Course, standings: Sequence[Standing], path: Path) -> None:
+    """Write the report on these students to `path`, as one HTML page."""
     graded = [s for s in standings if s.auto is not None]
     scores, most = [s.score for s in standings if s.score is not None], course.max_score
     counts = Counter(min(int(round(10 * score / (most or 1), 6)), 10) for score in scores)

@@ -1,7 +1,8 @@
-"""The marking desk, as a Jupyter Server extension. Others import `server`.
+"""The marking desk: the web app in which TAs mark, as a Jupyter Server extension.
 
-The server draws every page, and scripts add the keys and keep what is typed. A form carries the
-version of the subject that its page showed, and is refused if that has changed.
+Start with `server`, which lists the pages, and then `page`, their base class. The server renders
+every page, and scripts add keyboard shortcuts and save drafts. A form carries the version of the
+subject that its page showed, and is refused if that has changed.
 """
 
 from typing import Any

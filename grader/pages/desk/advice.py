@@ -1,10 +1,11 @@
-"""What a TA should do about each reason for review. The student's page offers it underneath."""
+"""Advice on what a TA should do about each reason for review, shown on the student's page."""
 
 from assignment2.notebook.review import ReviewFlag
 from grader.course import Course
 from grader.course.source_notebooks import Exercise
 from grader.scores.standings import Standing
 
+#: Each key lists the codes of the review flags that get this advice.
 _ADVICE = {
     "not-json unfinished-merge not-a-notebook not-a-zip archive-not-opened zip-has-too-many-files "
     "zip-leads-out zips-too-deep file-is-a-link file-too-large file-unreadable too-many-files": (

@@ -1,4 +1,4 @@
-"""One answer at a time: handing it out, showing it, keeping its draft, and confirming its mark."""
+"""The pages for marking one answer: assigning it, showing it, and saving its draft or its mark."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ from grader.scores.standings import Standing
 from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 
 _COMMENTS_OFFERED = 30
-#: Students with the same words may have other figures. A group shows this many students'.
+#: Students with the same answer may have different results. A group shows this many students'.
 _FACTS_SHOWN = 4
 
 
@@ -42,7 +42,10 @@ def _marking(form: wip.Form) -> Marking:
 
 
 def _as_a_form(e: Exercise, mark: Mark) -> wip.Form:
-    """Return the form of a saved mark. One that awaits a TA again has today's points."""
+    """Return the form fields that show a saved mark.
+
+    If the answer needs marking again, the points are worked out under today's rubric.
+    """
     points = mark.points if mark.by_hand else None
     if mark.unmarked and mark.selected is not None:
         points = min(max(e.rubric.earned(mark.selected, e.points) + mark.adjustment, 0), e.points)
@@ -73,9 +76,10 @@ def _scans(stored_answers: StoredAnswers | None) -> dict[str, int]:
 
 
 class AnswerPage(Page):
-    """With `alone`, it is a regrade: the mark has a reason, and is not for identical answers.
+    """The page for marking one answer. A POST saves a draft or confirms the mark.
 
-    With `alone` or `back`, the TA came from a student's page, and returns there.
+    With `alone` in the query, it is a regrade: the mark needs a reason, and is not given to
+    identical answers. With `alone` or `back`, the TA came from a student's page, and returns there.
     """
 
     @property
@@ -88,7 +92,7 @@ class AnswerPage(Page):
             self.tab = wip.Tab(self.text("tab") or token_hex(6), self.marker.name)
 
     def _find(self, live: LiveClass, question: str, who: str) -> tuple[Standing, AnswerGroup]:
-        """Return a student and their group, and keep that for this tab if it needs marking."""
+        """Return the student with the token `who`, and their group. Claim it if it is unmarked."""
         question_in(live, question)
         s = live.standings.get(live.by_token.get(who, ""))
         if not s or not s.record.is_graded or question not in s.marks:
@@ -177,10 +181,15 @@ class AnswerPage(Page):
 
 
 class NextAnswer(AnswerPage):
+    """The address that gives a tab the next answer to mark."""
+
     SUPPORTED_METHODS = ("GET",)  # type: ignore[assignment]
 
     def _hand_out(self, live: LiveClass, question: str) -> tuple[str, str]:
-        """Return where to go, and for our script that page too, which spares it a request."""
+        """Claim the next answer, and return its address and its page.
+
+        The page is rendered only for the desk's script, to save it a second request.
+        """
         db, left, on = live.store.db, self.text("after"), self.text("on")
         wip.release(db, question=question_in(live, question).name, key=left, tab=self.tab.id)
         group = wip.next_for(live.groups(question), wip.claims(db, question), self.tab, left, on)

@@ -1,4 +1,4 @@
-"""Opening a file that was handed in. Whatever it is called, it is shown and never run."""
+"""The desk's pages that show a submitted file. No file is ever run, whatever its name."""
 
 import asyncio
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> ShownText:
 
 
 def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
-    """Return the name and the content of the file that has some extra material."""
+    """Return the name and content of the file that holds the extra material with digest `key`."""
     stored_answers, (handed, inputs) = (
         load_stored_answers(course, s.student, s.record),
         handed_in(course, s.student),
@@ -53,6 +53,8 @@ def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
 
 class _StudentsFile(Page):
     async def owner(self, who: str) -> tuple[Course, Standing]:
+        """Return the course, and a standing with only the record, for the student token `who`."""
+
         def find(live: LiveClass) -> tuple[Course, Standing]:
             student = student_in(live, live.by_token.get(who, "")).student
             return live.course, Standing(student, live.stored.record(student))
@@ -75,7 +77,7 @@ class ScanPage(_StudentsFile):
 
 
 class FilePage(_StudentsFile):
-    """A file is asked for by its `name`, or by the digest of some `extra` material in it."""
+    """One submitted file, chosen by its `name` or by the digest of `extra` material in it."""
 
     def _read(self, course: Course, s: Standing) -> tuple[str, bytes]:
         if self.text("extra"):

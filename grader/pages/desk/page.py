@@ -1,4 +1,4 @@
-"""What every page of the desk has: Jupyter's login, the marker's name, and the open course."""
+"""The base of every desk page: Jupyter's login, the marker's name, and the open course."""
 
 import asyncio
 import gc
@@ -37,7 +37,7 @@ _COOKIE = "desk-name"
 
 
 class OpenCourse:
-    """The course and its class, opened again when their files change. One thread uses them."""
+    """The course and its class, reopened when their files change. One thread does all the work."""
 
     def __init__(self, root: Path) -> None:
         self.root, self._thread, self._open = root, ThreadPoolExecutor(1), ExitStack()
@@ -47,6 +47,7 @@ class OpenCourse:
         self.rubrics: dict[str, Rubric] = {}
 
     def _stamp_now(self) -> object:
+        """Return a value that changes with the settings, roster, source notebooks and the like."""
         course = self._live.course if self._stamp else open_course(self.root)
         names = "course.toml", CANVAS_FILE, "editions.json", course.settings.late.file
         paths = [*(self.root / name for name in names), course.roster_file, course.partners_file]
@@ -76,23 +77,27 @@ class OpenCourse:
             raise
 
     def submit(self, job: Callable[[LiveClass], T], *reread: str) -> Future[T]:
-        """Run a job under the store's lock, with the files of some students read again."""
+        """Queue a job to run under the store's lock, after rereading the students in `reread`."""
         return self._thread.submit(self._do, job, reread)
 
 
 def question_in(live: LiveClass, name: str) -> Exercise:
+    """Return the written question with this name, or raise a 404."""
     if name not in live.questions:
         raise web.HTTPError(404, "There is no written question called %s.", name)
     return live.questions[name]
 
 
 def student_in(live: LiveClass, student: str) -> Standing:
+    """Return a student's standing, or raise a 404."""
     if student not in live.standings:
         raise web.HTTPError(404, "There is no student with the id %s.", student)
     return live.standings[student]
 
 
 class Page(JupyterHandler):
+    """The base class of the desk's pages, which requires a login and the marker's name."""
+
     auth_resource = "contents"
     needs_a_name = True
 
@@ -117,7 +122,7 @@ class Page(JupyterHandler):
     @web.authenticated
     @authorized(action="write")
     async def _authorize(self) -> None:
-        """Even to read, since the desk shows the model answers."""
+        """Require write permission even to read a page, since the desk shows the model answers."""
 
     async def _admit(self) -> None:
         if checking := self._authorize():
@@ -127,26 +132,29 @@ class Page(JupyterHandler):
 
     @property
     def marker(self) -> Marker:
-        """A Hub says who they are. A token does not, and then their name is all that is known."""
+        """The TA making this request. Their login comes from JupyterHub, or else is their name."""
         name = unquote(self.get_cookie(_COOKIE, ""))
         is_anonymous = self.current_user.name.startswith("Anonymous ")
         return Marker(name if is_anonymous else self.current_user.username, name)
 
     def url(self, *parts: str, **query: object) -> str:
+        """Return the address of a desk page. Empty query values are left out."""
         path = "".join(f"/{quote(part, safe='')}" for part in parts)
         asked = urlencode({key: value for key, value in query.items() if value})
         return f"{self.base_url}desk{path}" + (f"?{asked}" if asked else "")
 
     def text(self, name: str) -> str:
+        """Return a query or form argument, or "" if it is missing."""
         return self.get_argument(name, "").replace("\r\n", "\n")
 
     @property
     def form(self) -> work_in_progress.Form:
-        """All that this request has sent, so that a page can put it back where it was typed."""
+        """Every form field in this request, so that a page can show again what was typed."""
         names = self.request.body_arguments.keys() - {"_xsrf"}
         return {n: [v.replace("\r\n", "\n") for v in self.get_arguments(n)] for n in names}
 
     def page(self, template: str, course: Course, **values: object) -> str:
+        """Render a desk template, with the values that every page needs."""
         own = {
             "url": self.url,
             "student_token": student_token,
@@ -158,6 +166,7 @@ class Page(JupyterHandler):
         return render(f"desk/{template}.html", course, **own | values)
 
     async def do(self, job: Callable[[LiveClass], T], *reread: str) -> T:
+        """Run a job under the store's lock, on the course's thread, and return its result."""
         return await asyncio.wrap_future(self.opened.submit(job, *reread))
 
     async def course(self) -> Course:
@@ -185,6 +194,8 @@ class Page(JupyterHandler):
 
 
 class NamePage(Page):
+    """The page that asks for the marker's name, and keeps it in a cookie."""
+
     needs_a_name = False
 
     async def get(self) -> None:

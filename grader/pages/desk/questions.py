@@ -1,4 +1,4 @@
-"""How far the marking has got, in all and for one question, and that question's rubric."""
+"""The desk's overview of marking progress, and each question's page with its rubric editor."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -16,12 +16,12 @@ from grader.scores.rubric_edits import edit_rubric
 
 
 class Progress(NamedTuple):
-    """Counts of students' answers, and not of groups."""
+    """How far the marking of one question has got, counted in students and not in groups."""
 
     marked: int
     total: int
     flagged: int
-    #: The answers that need marking and are free, and those that each marker has open.
+    #: How many unmarked answers nobody has open, and then how many each marker has open.
     free: int
     open_with: Counter[str]
     #: The points that each marker has given.
@@ -47,6 +47,8 @@ def _progress_of(live: LiveClass, question: str) -> Progress:
 
 
 class Overview(Page):
+    """The desk's front page, with the progress on every question."""
+
     def _show(self, live: LiveClass) -> str:
         found = {question: _progress_of(live, question) for question in live.questions}
         return self.page("overview", live.course, found=found)
@@ -64,6 +66,8 @@ def _item(id: str, points: str, text: str, for_students: str) -> RubricItem:
 
 
 class QuestionPage(Page):
+    """One question's answers, progress and rubric. A POST saves an edit to the rubric."""
+
     def _show(self, live: LiveClass, question: str, **values: object) -> str:
         e, groups, db = question_in(live, question), live.groups(question), live.store.db
         at = (names := [*live.questions]).index(question)

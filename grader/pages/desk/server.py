@@ -1,4 +1,4 @@
-"""The extension, its addresses, and a server that has nothing else."""
+"""The desk's Jupyter extension, its URLs, and a server that runs only the desk."""
 
 import socket
 from pathlib import Path
@@ -15,12 +15,14 @@ from grader.pages.html import compile_templates
 
 
 class DeskServer(ServerApp):
-    """Without kernels or a file browser, so that the token lets a TA mark and no more."""
+    """A server with no kernels or file browser, so that its token lets a TA mark and no more."""
 
     default_services = ("auth", "security")  # type: ignore[assignment]
 
 
 class Desk(ExtensionApp):
+    """The Jupyter Server extension that serves one course's desk under /desk."""
+
     name = "desk"
     extension_url = "/desk"
     load_other_extensions = False
@@ -55,6 +57,7 @@ class Desk(ExtensionApp):
 
 
 def serve(course: Course, ip: str, port: int | None, opens_browser: bool) -> None:
+    """Run the desk on its own server until it is stopped."""
     try:
         socket.create_server(
             (ip, port or 0), family=socket.getaddrinfo(ip or None, 0)[0][0]

@@ -1,4 +1,4 @@
-"""The review queue, the list of students, and a student's own page with every decision on them."""
+"""The desk's review queue, its list of students, and the pages about one student."""
 
 import asyncio
 from functools import partial
@@ -28,6 +28,8 @@ from grader.submission.review_messages import describe
 
 
 class ClassList(Page):
+    """The list of all students, or the review queue, filtered by a search."""
+
     def _show(self, live: LiveClass, which: str) -> str:
         everyone = list(live.standings.values())
         if which == "review":
@@ -44,12 +46,16 @@ class ClassList(Page):
 
 
 class SimilarPage(Page):
+    """The report that `grader similar` last wrote."""
+
     async def get(self) -> None:
         path, course = self.opened.root / "similar.html", await self.course()
         self.finish(read_text(path) if path.exists() else self.page("similar", course))
 
 
 class FeedbackPage(Page):
+    """A preview of one student's feedback."""
+
     def make(self, course: Course, s: Standing) -> str:
         return feedback_page(course, s)
 
@@ -59,11 +65,14 @@ class FeedbackPage(Page):
 
 
 class ConversationPage(FeedbackPage):
+    """The questions to ask one student aloud, with their key."""
+
     def make(self, course: Course, s: Standing) -> str:
         return next(conversation_pages(course, [s]))[1]
 
 
 def _describe(event: MarkEvent) -> str:
+    """Describe an event in words, for the history on a student's page."""
     selected = ", ".join(str(i) for i, item in enumerate(event.items, 1) if item.is_selected)
     unit = ("day" if event.what == DAYS_LATE else "point") + "s" * (event.points != 1)
     mark = f"{number(event.points)} {unit}" + (f" (ticked: {selected})" if selected else "")
@@ -83,7 +92,7 @@ def _describe(event: MarkEvent) -> str:
 
 
 def _history(live: LiveClass, s: Standing) -> list[MarkEvent]:
-    """Return a student's events, with each edit of a rubric that they had been marked on."""
+    """Return a student's events and later edits of rubrics they were marked on, newest first."""
     marked = {event.what: event.when for event in reversed(s.events) if event.items}
     edits = event_table.of_students(live.store.db, "")
     edits = [edit for edit in edits if edit.when > marked.get(edit.what, edit.when)]
@@ -91,6 +100,7 @@ def _history(live: LiveClass, s: Standing) -> list[MarkEvent]:
 
 
 def _key(flag: ReviewFlag) -> str:
+    """Return a short id by which a form names a review flag."""
     return digest(flag.key)[:8]
 
 
@@ -100,6 +110,8 @@ def _regrade(course: Course, student: str) -> None:
 
 
 class StudentPage(Page):
+    """One student's marks, reviews, files and history. A POST records a decision about them."""
+
     def _show(self, live: LiveClass, student: str, **values: object) -> str:
         course, s = live.course, student_in(live, student)
         handed = {each: handed_in(course, each)[0] for each in live.store.with_partners(student)}
@@ -131,6 +143,7 @@ class StudentPage(Page):
         self.finish(await self.do(lambda live: self._show(live, student), student))
 
     def _copy(self, course: Course, s: Standing, notebook: str) -> list[MarkEvent]:
+        """Build the event that chooses which file is graded as a notebook."""
         file = self.get_argument("file", "", strip=False)
         files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
         if notebook not in course.source_notebooks or file not in files:
@@ -141,6 +154,7 @@ class StudentPage(Page):
         return [self.marker.event(event_type=EventType.COPY, **about)]
 
     def _setting(self, course: Course, s: Standing, what: str, field: str) -> list[MarkEvent]:
+        """Build the override that sets `what` to the number in a form field, if it has one."""
         if (points := read_number(self.text(field))) is None:
             return []
         return override.override_events(course, s, what, points, self.text("reason"), self.marker)

@@ -1,4 +1,4 @@
-"""What markers are in the middle of: the answers that they have open, their drafts, their places.
+"""Markers' unfinished work: the answers that they have open, their drafts, their page in a scan.
 
 None of this is a mark, so no export reads it. Every function needs the store's lock.
 """
@@ -12,7 +12,7 @@ from grader.scores.answer_groups import AnswerGroup
 
 #: An answer that nobody has touched for this long is handed to someone else.
 CLAIM_SECONDS = 15 * 60
-#: With fewer answers free than this, nobody is handed one in advance.
+#: A marker's next answer is claimed in advance only if at least this many are free.
 _PLENTY = 12
 SCHEMA = (
     """create table if not exists assignment2_claim (question, key, tab, name, until,
@@ -40,7 +40,7 @@ def claims(db: sqlite3.Connection, question: str) -> dict[str, Tab]:
 
 
 def claim(db: sqlite3.Connection, question: str, key: str, tab: Tab) -> None:
-    """Keep an answer for this tab, unless another marker has it open."""
+    """Reserve an answer for this tab, unless another marker has it open."""
     if claims(db, question).get(key, tab).name == tab.name:
         row = question, key, *tab, time.time() + CLAIM_SECONDS
         db.execute("insert or replace into assignment2_claim values (?,?,?,?,?)", row)
@@ -55,7 +55,11 @@ def release(db: sqlite3.Connection, **matching: str) -> None:
 def next_for(
     groups: list[AnswerGroup], taken: dict[str, Tab], tab: Tab, left: str, on: str
 ) -> AnswerGroup | None:
-    """Choose the answer for a tab that has just `left` one, or in advance while it is `on` one."""
+    """Return the next free answer group for a tab, or None if there is none.
+
+    `left` is the key of the group that the tab has just left. `on` is the key of the group that it
+    is still showing, if it is fetching the next one in advance.
+    """
     waiting = [group for group in groups if group.needs_marking and group.key not in (left, on)]
     free = [group for group in waiting if taken.get(group.key, tab) == tab]
     if on and len(free) < _PLENTY:
@@ -64,6 +68,7 @@ def next_for(
 
 
 def draft(db: sqlite3.Connection, question: str, key: str, name: str) -> Form | None:
+    """Return a marker's unconfirmed form for an answer, if there is one."""
     query = "select form from assignment2_draft where (question, key, name) = (?,?,?)"
     row = db.execute(query, [question, key, name]).fetchone()
     return json.loads(row[0]) if row else None
@@ -87,7 +92,7 @@ def drafts(db: sqlite3.Connection, question: str) -> dict[str, str]:
 
 
 def place(db: sqlite3.Connection, student: str, name: str) -> str:
-    """Return the page of a student's scans on which this marker stopped, or else anyone did."""
+    """Return the page of a student's scans that this marker, or else any marker, last viewed."""
     query = (
         "select page from assignment2_place where student = ? order by name = ? desc, rowid desc"
     )
@@ -96,5 +101,6 @@ def place(db: sqlite3.Connection, student: str, name: str) -> str:
 
 
 def save_place(db: sqlite3.Connection, student: str, name: str, page: str) -> None:
+    """Remember which page of a student's scans this marker is viewing."""
     if page:
         db.execute("insert or replace into assignment2_place values (?,?,?)", [student, name, page])

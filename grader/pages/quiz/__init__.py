@@ -1,1 +1,4 @@
-"""The paper quiz and its spoken form, the conversation. Both draw their questions in `paper`."""
+"""The paper quiz, and the conversation, which asks one student the same questions aloud.
+
+Start with `paper`, which draws the questions for both from `worked` and `changed_line`.
+"""

@@ -21,7 +21,7 @@ from grader.authoring.audit import Attempt, try_answers
 from grader.course.assignment import Assignment
 from grader.pages.quiz.worked import QuizQuestion
 
-#: What fits on the sheet, and what is long enough for the line to need finding.
+#: The most code that fits on the paper, and the least in which a changed line is hard to spot.
 _MOST_ROWS, _COLUMNS, _FEWEST_ROWS = 18, 90, 5
 _MOST_EXERCISES, _MOST_CHANGES, _SECONDS = 4, 4, 5
 _PAIRS = [
@@ -29,11 +29,12 @@ _PAIRS = [
     *[(ast.Lt, ast.LtE), (ast.Gt, ast.GtE), (ast.Eq, ast.NotEq), (ast.USub, ast.UAdd)],
 ]
 _OTHER: dict[Any, Any] = dict(_PAIRS) | {b: a for a, b in _PAIRS} | {ast.Pow: ast.Mult}
-#: It gives the outcome of an exercise's tests on some code.
+#: A function that takes an exercise's name and some code, and returns its test's outcome.
 Tester = Callable[[str, str], Outcome]
 
 
 def _changes(node: ast.AST) -> Iterator[tuple[str, object]]:
+    """Yield (attribute, new value) for each way to change this node's operator or constant."""
     if type(op := getattr(node, "op", None)) in _OTHER:
         yield "op", _OTHER[type(op)]()
     if isinstance(node, ast.Compare):
@@ -61,7 +62,7 @@ def mutants(source: str) -> Iterator[str]:
 def plain_code(source: str) -> str:
     """Return a cell's imports and definitions with no comments, docstrings or annotations.
 
-    It is laid out afresh, so that the changed line does not look different from the others.
+    The code is reformatted, so that the changed line does not look different from the others.
     """
     kept: list[ast.stmt] = [node for node in parse(source) if isinstance(node, DEFINITION + IMPORT)]
     try:
@@ -81,7 +82,7 @@ def plain_code(source: str) -> str:
 
 @contextmanager
 def tester(assignment: Assignment) -> Iterator[Tester]:
-    """Start a sandbox when it is first needed, and keep it for one piece of code after another."""
+    """Yield a `Tester` that runs the public tests in one sandbox, started when first needed."""
     limits = assignment.settings.limits.model_copy(update={"test_seconds": _SECONDS})
     public = {
         name: notebook | {"cells": [cell | {"source": cell.public} for cell in notebook.cells]}
@@ -128,7 +129,10 @@ def changed_line(
     first: Sequence[str],
     test: Tester,
 ) -> tuple[str, QuizQuestion] | None:
-    """Return an exercise and the question on it. Those in `first` are tried before the others."""
+    """Return an exercise and a question on the student's code for it, or None if none suits.
+
+    The exercises in `first` are tried before the others.
+    """
     codes = {exercise: plain_code(answers[exercise]) for exercise in sorted(answers)}
     rows = {e: sum(len(wrap(n, _COLUMNS)) for n in code.split("\n")) for e, code in codes.items()}
     fitting = [e for e in codes if rows[e] <= _MOST_ROWS and codes[e] != plain_code(models[e])]

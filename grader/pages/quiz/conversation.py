@@ -1,4 +1,4 @@
-"""A few minutes with one student: the quiz's questions, to be asked aloud, with their key."""
+"""The page for a short oral check of one student: questions to ask aloud, with their key."""
 
 import re
 from collections import defaultdict
@@ -27,6 +27,7 @@ def _listed_for(course: Course) -> dict[str, list[str]]:
 
 
 def _explaining(e: Exercise, answer: str) -> QuizQuestion:
+    """Return a question that asks a student to explain one of their own answers."""
     title = f"Your answer to {e.name}"
     if e.written:
         ask = "Explain this answer of yours in other words, without reading from it."
@@ -40,7 +41,7 @@ def _explaining(e: Exercise, answer: str) -> QuizQuestion:
 def conversation_pages(
     course: Course, students: Sequence[Standing]
 ) -> Iterator[tuple[Standing, str]]:
-    """Yield a page for each student. It starts with the work for which `similar` listed them."""
+    """Yield each student and their page. Work that `grader similar` listed is asked about first."""
     listed, exercises = _listed_for(course), {e.name: e for e in course.exercises}
     for paper in draw_papers(course, students, "conversation", listed):
         answers, names = own_answers(course, paper.s), dict.fromkeys(listed[paper.s.student])

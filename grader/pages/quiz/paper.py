@@ -1,4 +1,4 @@
-"""Drawing each student's four questions, and writing the quiz, its key and the sheet for marks."""
+"""Drawing each student's four questions, and writing the quiz, its key and a CSV for marks."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,14 +26,16 @@ from grader.scores.stored_answers import load_stored_answers, read_submission
 
 @dataclass(frozen=True)
 class Paper:
+    """One student's quiz."""
+
     s: Standing
     questions: list[QuizQuestion]
-    #: The exercise whose code is on it, if any.
+    #: The exercise from which the student's own code is shown, if any.
     exercise: str = ""
 
     @property
     def serial(self) -> str:
-        """What is printed on both the sheet and its key, to show that they belong together."""
+        """A short code printed on both the paper and its key, to show that they belong together."""
         return digest([(q.ask, q.code, q.picture) for q in self.questions])[:5]
 
 
@@ -46,6 +48,8 @@ def own_answers(course: Course, s: Standing) -> dict[str, str]:
 
 
 class _Drawing:
+    """The seed and the model answers from which one round's papers are drawn."""
+
     def __init__(self, course: Course, occasion: str) -> None:
         self.course, self.seed = course, (course.assignment.secret, occasion)
         self.models, asked = (
@@ -62,6 +66,10 @@ class _Drawing:
         )
 
     def paper(self, s: Standing, first: Sequence[str], test: Tester | None) -> Paper:
+        """Draw four questions: the oracle, a calculation, the student's code and their parser.
+
+        Another calculation replaces either of the last two if it cannot be asked.
+        """
         chances = [Random(digest(self.seed, s.student, number)) for number in range(4)]
         result = s.record.result if s.record.is_graded else None
         wrong = {e for e, outcome in result.tests.items() if outcome.share < 1} if result else set()
@@ -90,7 +98,10 @@ def _has_a_sandbox(course: Course) -> bool:
 def draw_papers(
     course: Course, students: Sequence[Standing], occasion: str, first: Mapping[str, Sequence[str]]
 ) -> list[Paper]:
-    """Draw each student's questions from the course's secret. `first` has exercises to prefer."""
+    """Return each student's paper, sorted by name, seeded by the course's secret and `occasion`.
+
+    `first` lists, for each student, the exercises to prefer for the question on their own code.
+    """
     drawing, may_run = _Drawing(course, occasion), _has_a_sandbox(course)
     if not may_run:
         warn("no sandbox is in use here, so no question is on a student's own code.")

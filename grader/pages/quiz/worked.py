@@ -35,8 +35,10 @@ _REASONS = (
 
 @dataclass(frozen=True)
 class QuizQuestion:
+    """One question on the quiz, with its marking key."""
+
     title: str
-    #: These two are Markdown, and hold nothing that a student wrote. `key` says how to mark it.
+    #: The question, and then how to mark it. Both are Markdown, with nothing that a student wrote.
     ask: str
     key: str
     #: What is printed above the question: a tree that we drew, or the student's own work.
@@ -74,6 +76,7 @@ def _unseen_sentences() -> list[Sentence]:
 
 
 def _steps(s: Sentence) -> Iterator[tuple[list[int], list[int], str]]:
+    """Yield (stack, buffer, next move) for each step of the oracle's parse of a sentence."""
     config = Configuration(len(s))
     while not config.finished:
         move, label = _model()["oracle"](config, s.heads, s.labels)
@@ -83,7 +86,7 @@ def _steps(s: Sentence) -> Iterator[tuple[list[int], list[int], str]]:
 
 @cache
 def _positions() -> list[list[tuple[Sentence, list[int], list[int], str]]]:
-    """Return (sentence, stack, buffer, next moves) for each place to start from, by those moves.
+    """Return the possible starts (sentence, stack, buffer, next moves), grouped by next moves.
 
     The moves always include the oracle's one hard choice: to make a right arc, or to wait.
     """
@@ -99,6 +102,7 @@ def _positions() -> list[list[tuple[Sentence, list[int], list[int], str]]]:
 
 
 def oracle_moves(chance: Random) -> QuizQuestion:
+    """Ask for the oracle's next four moves, part of the way through a parse."""
     s, on_the_stack, waiting, moves = chance.choice(chance.choice(_positions()))
     words = ["ROOT", *s.words]
     stack, buffer = (", ".join(f"{words[w]} ({w})" for w in own) for own in (on_the_stack, waiting))
@@ -116,7 +120,7 @@ def _pair(vector: Any) -> str:
 
 
 def _vectors(chance: Random, count: int, base: tuple[int, int]) -> tuple[Any, Any, str]:
-    """Return a centre vector, outside vectors that all have one score with it, and their text."""
+    """Return a centre vector, outside vectors that all score the same with it, and their text."""
     v = np.array([chance.choice([-2, -1, 1, 2]), chance.choice([-1, 1, 2, 3])], float)
     steps = chance.sample([-3, -2, -1, 1, 2, 3], count)
     U = np.array([np.add(base, [k * v[1], -k * v[0]]) for k in steps]).T
@@ -132,6 +136,7 @@ def _gradients(title: str, ask: str, working: str, found: Any, word: int) -> Qui
 
 
 def softmax_gradient(chance: Random) -> QuizQuestion:
+    """Ask for two gradients of the naive softmax loss."""
     v, U, given = _vectors(chance, 4, (chance.randint(0, 2), 1))
     o = chance.randrange(4)
     loss = rf"$J = -\ln \hat y_{o + 1}$, where $\hat y$ is the softmax of the scores $u_w \cdot v$"
@@ -141,6 +146,7 @@ def softmax_gradient(chance: Random) -> QuizQuestion:
 
 
 def sampling_gradient(chance: Random) -> QuizQuestion:
+    """Ask for two gradients of the negative sampling loss, with one negative drawn twice."""
     v, U, given = _vectors(chance, 3, (0, 0))
     o, twice, once = chance.sample(range(3), 3)
     negatives = chance.sample([twice, twice, once], 3)
@@ -154,6 +160,7 @@ def sampling_gradient(chance: Random) -> QuizQuestion:
 
 
 def adam_step(chance: Random) -> QuizQuestion:
+    """Ask for the result of Adam's first step on one parameter."""
     theta, g = chance.randint(1, 9), chance.choice([-1, 1]) * chance.randint(2, 9)
     lr, beta1 = chance.choice([0.1, 0.2, 0.5]), chance.choice([0.5, 0.8, 0.9])
     state = (np.array(value, float) for value in (theta, g, 0, 0))
@@ -171,7 +178,7 @@ def adam_step(chance: Random) -> QuizQuestion:
     return QuizQuestion("A step of Adam", ask, key)
 
 
-#: By the exercise that teaches each.
+#: The functions that draw a calculation, by the exercise that teaches it.
 NUMERIC = {
     "naive_softmax": softmax_gradient,
     "negative_sampling": sampling_gradient,
@@ -180,7 +187,10 @@ NUMERIC = {
 
 
 def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
-    """Ask how their own parser did on some words. The key is what grading measured."""
+    """Ask a student to predict their parser's error rate on one kind of word.
+
+    The key is what grading measured. Return None if the run gives no clear question.
+    """
     if not run.profile or run.dev_uas is None or (overall := 100 - run.dev_uas) < 1:
         return None
     kinds = {_KINDS[k]: pair for k, pair in run.profile.kinds.items() if k in _KINDS}
@@ -194,7 +204,7 @@ def prediction(chance: Random, run: NotebookResult) -> QuizQuestion | None:
             bands.setdefault((rate > low) + (rate > high), []).append(words)
     if not bands:
         return None
-    # This is between making every answer as likely, and making every question as likely.
+    # The square root is a compromise between equally likely answers and equally likely questions.
     (band,) = chance.choices([*bands], [len(own) ** 0.5 for own in bands.values()])
     words = chance.choice(bands[band])
     ask = (
