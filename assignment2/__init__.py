@@ -1,4 +1,7 @@
-"""What the notebooks import: treebanks, pictures and public checks. It holds no answers."""
+"""The library that the notebooks import: treebanks, training, pictures and public checks.
+
+It holds no answers. Where it needs an exercise's function, the notebook passes in the student's.
+"""
 
 from assignment2.installation import __version__, explaining_failed_imports
 

@@ -1,3 +1,5 @@
+"""The entry point of `python -m assignment2`."""
+
 from assignment2.installation import explaining_failed_imports
 
 with explaining_failed_imports():

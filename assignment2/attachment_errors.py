@@ -28,7 +28,7 @@ class AttachmentError:
 
 
 def arc_kind(gold: Sentence, word: int) -> str:
-    """The kind of error that a wrong head for `word` would be, judged by its gold arc."""
+    """Return the kind of error that a wrong head for `word` would be, judged by its gold arc."""
     label = base_label(gold.labels[word - 1])
     if label in ("obl", "nmod") and any(
         head == word and base_label(relation) == "case" and upos == "ADP"
@@ -39,7 +39,7 @@ def arc_kind(gold: Sentence, word: int) -> str:
 
 
 def find_errors(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[AttachmentError]:
-    """Every word whose predicted head is wrong, in order."""
+    """Return an error for every word whose predicted head is wrong, in order."""
     return [
         AttachmentError(number, word, arc_kind(g, word), head, gold_head)
         for number, (g, p) in enumerate(zip(gold, predicted, strict=True), 1)
@@ -50,10 +50,10 @@ def find_errors(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list
 
 @dataclass(frozen=True)
 class Profile:
-    """Where a parser's errors fall."""
+    """A parser's errors, broken down by kind, by arc length and by sentence length."""
 
     las: float
-    #: For each kind, how many words have a wrong head, and how many there are.
+    #: For each kind, how many words have a wrong head, and how many words are of that kind.
     kinds: dict[str, tuple[int, int]]
     #: UAS by the length of the gold arc, and of the sentence.
     arcs: dict[str, float]
@@ -61,6 +61,10 @@ class Profile:
 
 
 def _uas_by(sizes: Sequence[int], right: Sequence[bool], starts: list[int]) -> dict[str, float]:
+    """Return the UAS in each bin of `sizes`, by the bin's name.
+
+    A bin begins at each of `starts`.
+    """
     spans = zip(starts, starts[1:], strict=False)
     names = [f"{a}" if b == a + 1 else f"{a}–{b - 1}" for a, b in spans] + [f"{starts[-1]}+"]
     bins = [bisect(starts, size) - 1 for size in sizes]
@@ -72,6 +76,7 @@ def _uas_by(sizes: Sequence[int], right: Sequence[bool], starts: list[int]) -> d
 
 
 def profile(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Profile:
+    """Break the errors in `predicted` down by kind, by arc length and by sentence length."""
     words = [
         (arc_kind(g, word), abs(word - head) if head else 0, len(g), head == guess)
         for g, p in zip(gold, predicted, strict=True)
@@ -90,7 +95,10 @@ def profile(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Profile:
 def clearest_first(
     errors: Sequence[AttachmentError], gold: Sequence[Sentence]
 ) -> list[AttachmentError]:
-    """Errors in ordinary sentences of about ten words, before those in headers and addresses."""
+    """Sort errors so that those in ordinary sentences of about ten words come first.
+
+    Errors in headers and addresses come last.
+    """
 
     def rank(error: AttachmentError) -> tuple[bool, int]:
         s = gold[error.sentence - 1]

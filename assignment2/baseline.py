@@ -15,9 +15,9 @@ _QUESTIONS |= dict.fromkeys(("obl", "advmod", "advcl"), "where, when or how?")
 
 
 def best_tree(scores: np.ndarray) -> list[int]:
-    """The projective tree with one root whose arcs have the largest sum of scores[head, word].
+    """Return the heads of the projective tree with the largest sum of scores[head, word].
 
-    Index 0 is ROOT. The algorithm is Eisner's (1996).
+    Index 0 is ROOT, and the tree has one root word. The algorithm is Eisner's (1996).
     """
     n = len(scores) - 1
     # [h, w] is the best span from its head h to w: closed at w, or ending in the arc h -> w.
@@ -45,7 +45,10 @@ def best_tree(scores: np.ndarray) -> list[int]:
 
 
 def baseline_parse(train: Sequence[Sentence], sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Score an arc by how often two such tags, that far apart, are joined in `train`."""
+    """Parse `sentences` from their UPOS tags alone.
+
+    An arc is scored by how often two such tags, that far apart, are joined in `train`.
+    """
     number = {tag: i for i, tag in enumerate(sorted({t for s in train for t in s.upos}), 2)}
     shape = (len(number) + 2, len(number) + 2, len(_DISTANCES) + 1)
 

@@ -18,6 +18,11 @@ from assignment2.treebank import Sentence, sentence
 
 
 def _mine(term: str, name: str | None) -> list[Sentence]:
+    """Return the student's cases: the sentence to parse, then the wrong parses.
+
+    They are read from `CASES_FILE` if it exists, and otherwise drawn for `name`. If `name` is None,
+    the name in the saved notebooks is used.
+    """
     if Path(CASES_FILE).is_file():
         return [sentence(*row) for row in json.loads(read_text(Path(CASES_FILE)))]
     saved, notebook, has_fixed_cases = (
@@ -43,11 +48,12 @@ def _mine(term: str, name: str | None) -> list[Sentence]:
 
 
 def sentence_to_parse(name: str, term: str) -> Sentence:
+    """Return the sentence that the student with this name parses by hand."""
     if not isinstance(name, str):
         raise BadInput(f"MY_NAME is {name!r}. Type all of it between one pair of quotes.")
     return _mine(term, name)[0]
 
 
 def wrong_parses(term: str) -> list[Sentence]:
-    """For the name in your notebooks, as they were last saved."""
+    """Return your six wrong parses. They depend on the name in your notebooks as last saved."""
     return _mine(term, None)[1:]

@@ -1,4 +1,4 @@
-"""Time as the limits count it, so that a busy or a paused machine costs a student nothing."""
+"""Measuring time for the time limits, so that a busy or paused machine costs a student nothing."""
 
 import _thread
 import signal
@@ -12,7 +12,7 @@ from types import FrameType
 import psutil
 
 TICK = 0.1
-#: Code that sleeps gets this many times its limit.
+#: Code that sleeps may take this many times its limit in wall-clock time.
 _WALL_FACTOR = 4
 #: The states of a process that would run if it could. Only Linux tells `running` from asleep.
 _HELD = {psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP, psutil.STATUS_DISK_SLEEP}
@@ -20,16 +20,19 @@ _HELD |= {psutil.STATUS_RUNNING} if sys.platform == "linux" else set()
 
 
 class Clock:
-    """Counts the CPU time of some processes, and a share of the time that they choose to sleep."""
+    """A count of some processes' CPU time, plus a share of the time that they choose to sleep."""
 
     def __init__(self) -> None:
         self.spent = 0.0
-        #: For how long the machine has now kept them from running.
+        #: Seconds for which the machine has kept the processes from running, without a break.
         self.stalled = 0.0
         self._cpu, self._then = 0.0, time.monotonic()
 
     def read(self, processes: Iterable[psutil.Process], counts: bool = True) -> None:
-        """Call it about once a tick. The time since the last call is charged if it `counts`."""
+        """Update the clock, charging the time since the last call if `counts` is true.
+
+        Call this about once every `TICK` seconds.
+        """
         cpu, states, now = 0.0, set(), time.monotonic()
         for process in processes:
             with suppress(psutil.Error), process.oneshot():
@@ -45,7 +48,10 @@ class Clock:
 
 
 class TooLong(BaseException):
-    """Not an Exception, so that the code which it stops is unlikely to catch it."""
+    """Raised to stop code that is past its time limit.
+
+    It is not an Exception, so that the code is unlikely to catch it.
+    """
 
 
 def _interrupt() -> None:
@@ -58,7 +64,10 @@ def _interrupt() -> None:
 def within(
     seconds: float, action: Callable[[], object], progress: Callable[[], object] = lambda: None
 ) -> bool:
-    """Run `action` here, interrupting it as the stop button would. Return whether it finished.
+    """Run `action` in this thread for at most `seconds`, and return whether it finished.
+
+    It is interrupted as Jupyter's stop button would do it. Outside the main thread there is no
+    limit.
 
     Time counts as a `Clock` counts it, and starts again whenever the value of `progress` changes.
     """

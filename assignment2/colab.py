@@ -29,7 +29,10 @@ def _install(*arguments: str) -> None:
 
 
 def _warn_of_copies() -> None:
-    """Colab keeps a notebook that was uploaded to it, or saved as a copy, in its own folder."""
+    """Warn of copies of the notebooks in Drive's "Colab Notebooks", which are not handed in.
+
+    Colab puts a notebook there if it was uploaded, or saved as a copy.
+    """
     for notebook in sorted(_FOLDER.glob("[0-9]*.ipynb")):
         for copy in (_DRIVE / "Colab Notebooks").glob(f"*{notebook.stem}*"):
             print(f"warning: what you write in Colab Notebooks/{copy.name} is not handed in.")
@@ -54,7 +57,7 @@ def set_up() -> None:
 
 
 def hand_in() -> None:
-    """On Colab, do what `assignment2 submit` does and download the zip. Elsewhere, nothing."""
+    """On Colab, run `assignment2 submit` and download the zip. Elsewhere, do nothing."""
     if "google.colab" not in sys.modules:
         return
     from assignment2.commands.submit import submit

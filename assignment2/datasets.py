@@ -19,12 +19,12 @@ SPLITS = ("train", "dev", "test")
 
 
 def manifest() -> dict[str, Any]:
-    """EWT's title, address, licence and checksums."""
+    """Return EWT's title, address, licence and checksums."""
     return dict(json.loads(read_text(DATA / "ewt.json")))
 
 
 def title(name: str) -> str:
-    """What to call a treebank beside a figure measured on it."""
+    """Return the name to show for a treebank, beside a figure that was measured on it."""
     known = {"ewt": "UD English-EWT 2.16", "practice": "the synthetic practice treebank"}
     return known.get(name, f"the {name} treebank")
 
@@ -39,7 +39,10 @@ def sha256(path: Path) -> str:
 
 
 def treebank_file(name: str, split: str) -> Path:
-    """Look in $ASSIGNMENT2_DATA, then among the shipped files, then in the user's cache."""
+    """Return the path of one split of a treebank, or raise BadInput.
+
+    The search order is $ASSIGNMENT2_DATA, the shipped files, and then the user's cache.
+    """
     wanted = file_name(name, split)
     for folder in data_folders(name):
         if (folder / wanted).is_file():
@@ -58,7 +61,7 @@ def load_treebank(name: str, split: str) -> list[Sentence]:
 
 
 def verify(name: str, split: str, path: Path) -> None:
-    """Refuse a file that is not the published EWT file or, for other treebanks, is malformed."""
+    """Raise BadInput if an EWT file has the wrong checksum, or another treebank's is malformed."""
     if name != "ewt":
         read_treebank(path)
     elif sha256(path) != manifest()["sha256"][file_name(name, split)]:
@@ -66,7 +69,7 @@ def verify(name: str, split: str, path: Path) -> None:
 
 
 def files_of_split(folder: Path, split: str) -> list[Path]:
-    """The .conllu files of a folder that have `split` in their names."""
+    """Return the .conllu files of a folder that have `split` in their names."""
     if not folder.is_dir():
         raise BadInput(f"{folder}: no such folder")
     files = [p for p in folder.glob("[!.]*") if p.suffix.lower() == ".conllu"]
@@ -75,7 +78,10 @@ def files_of_split(folder: Path, split: str) -> list[Path]:
 
 
 def splits_in(folder: Path, required: Sequence[str]) -> dict[str, Path]:
-    """The one file of each split."""
+    """Return the file of each split in a folder.
+
+    Raise BadInput if a split has several files, or if a `required` one has none.
+    """
     found = {}
     for split in SPLITS:
         matches = files_of_split(folder, split)
@@ -116,7 +122,7 @@ def download(url: str, destination: Path) -> None:
 
 
 def complete_folder(name: str) -> Path | None:
-    """The folder in which all three splits were found intact, if they were."""
+    """Return the folder of a treebank if all three splits are found intact, and otherwise None."""
     try:
         for split in SPLITS:
             verify(name, split, treebank_file(name, split))

@@ -1,4 +1,4 @@
-"""Trees as arc diagrams."""
+"""Drawing dependency trees as arc diagrams, in SVG."""
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,10 @@ class Html(str):
 
 
 def picture(svg: str, description: str) -> Html:
-    """As an image, it shows in a notebook that is not trusted, and MathJax leaves its words be."""
+    """Wrap an SVG in an HTML image, with `description` as its alt text.
+
+    An image shows even in a notebook that is not trusted, and MathJax leaves its words alone.
+    """
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
     about = f'alt="{escape(description)}" src="{source}"'
     image = f'<img style="max-width:none" class="jp-mod-unconfined" {about}>'
@@ -33,7 +36,7 @@ def picture(svg: str, description: str) -> Html:
 
 
 def _levels(heads: Sequence[int]) -> dict[int, int]:
-    """For each word with a head, a height for its arc that clears the shorter arcs under it."""
+    """Return the height of the arc into each word, which clears the shorter arcs under it."""
     skyline, levels = [0] * (len(heads) + 1), {}
     arcs = [(word, head) for word, head in enumerate(heads, 1) if head != NONE]
     for word, head in sorted(arcs, key=lambda arc: abs(arc[0] - arc[1])):
@@ -48,7 +51,11 @@ def _text(x: float, y: float, text: str, size: int, colour: str, more: str = "")
 
 
 def _arcs(tree: Sentence, xs: list[int], y: int, up: int, colours: list[str]) -> Iterator[str]:
-    """Arrows from head to dependent, starting at height y; `up` is 1 above the words, else -1."""
+    """Yield the SVG of each arc and its label.
+
+    Arrows run from head to dependent, and start at height y. `up` is 1 above the words, and -1
+    below them.
+    """
     for word, level in _levels(tree.heads).items():
         head, colour, label = tree.heads[word - 1], colours[word - 1], tree.labels[word - 1]
         side = 1 if xs[word] > xs[head] else -1

@@ -13,7 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from assignment2.exceptions import BadInput, read_text
 from assignment2.progress import progress
 
-#: The symbols after the 256 bytes. The first two are each the whole of a made-up word.
+#: The symbols after the 256 bytes. _START and _END each spell a made-up word, which marks that
+#: end of a sentence.
 _START, _END, _WORD_START, _WORD_END, _PADDING = range(256, 261)
 _BATCH = 64
 
@@ -26,7 +27,7 @@ class _Model:
     lstm: dict[str, Any]
 
     def words(self, spellings: Sequence[Sequence[int]]) -> torch.Tensor:
-        """Each word's vector, from its symbols alone."""
+        """Return each word's vector, computed from its spelling alone."""
         w, longest = self.weights, self.cnn["max_characters_per_token"]
         rows = [[_WORD_START, *symbols[: longest - 2], _WORD_END] for symbols in spellings]
         ids = torch.tensor([row + [_PADDING] * (longest - len(row)) for row in rows])
@@ -43,7 +44,7 @@ class _Model:
         return x @ w["CNN_proj/W_proj"] + w["CNN_proj/b_proj"]
 
     def _layer(self, name: str, x: torch.Tensor) -> torch.Tensor:
-        """An LSTM with a projection, over (steps, sentences, size)."""
+        """Run one LSTM layer with a projection over `x`, of shape (steps, sentences, size)."""
         W, b, projection = (self.weights[f"{name}/{part}"] for part in ("W_0", "B", "W_P_0"))
         from_inputs, from_output = x @ W[: x.shape[2]] + b, W[x.shape[2] :]
         cell, outputs = torch.zeros(x.shape[1], len(projection)), [torch.zeros_like(x[0])]
@@ -56,7 +57,10 @@ class _Model:
         return torch.stack(outputs[1:])
 
     def read(self, direction: int, sentences: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-        """(layers, n, size) for each sentence, in the order in which its words are given."""
+        """Run one direction's LSTMs, and return (layers, n, size) states for each sentence.
+
+        Words are read in the order given, so the caller reverses them for the backward direction.
+        """
         states = [pad_sequence(list(sentences))]
         for i in range(self.lstm["n_layers"]):
             output = self._layer(f"RNN_{direction}/RNN/MultiRNNCell/Cell{i}/LSTMCell", states[-1])
@@ -103,7 +107,7 @@ def _batch(model: _Model, sentences: Sequence[Sequence[str]]) -> list[np.ndarray
 def layers(
     weights: str | Path, options: str | Path, sentences: Sequence[Sequence[str]]
 ) -> list[np.ndarray]:
-    """A (3, n, size) array for each list of words, with the forward half first.
+    """Return ELMo's states for each list of words, as (3, n, size) with the forward half first.
 
     Layer 0 is the word's own vector, twice over. Each sentence is read from a state of zero.
     """

@@ -1,7 +1,7 @@
 """Word vectors from a pretrained Hugging Face model. Grading never uses this.
 
-A model cuts words into pieces, and gives each piece a vector at each layer. It is those that are
-cached, so a student can mend the function that pools them into words without encoding again.
+A model cuts words into pieces, and gives each piece a vector at each layer. The pieces' vectors are
+cached, so a student can fix the function that pools them into words without encoding again.
 """
 
 import shutil
@@ -24,7 +24,8 @@ from assignment2.progress import progress
 from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence
 
-#: It takes a sentence's (pieces, size) vectors, each piece's word or None, and the count of words.
+#: A function that pools pieces into words. It takes a sentence's (pieces, size) vectors, each
+#: piece's word or None, and the number of words.
 Pool = Callable[[torch.Tensor, list[int | None], int], torch.Tensor]
 _BATCH = 16
 
@@ -34,11 +35,15 @@ class NoEncoder(BadInput):
 
 
 def first_piece(pieces: torch.Tensor, word_ids: list[int | None], n: int) -> torch.Tensor:
-    """Give each word the vector of its first piece, or of the sentence's if it has none."""
+    """Give each word the vector of its first piece.
+
+    A word with no piece gets the vector of the sentence's first piece.
+    """
     return pieces[[word_ids.index(word) if word in word_ids else 0 for word in range(n)]]
 
 
 def _copy_of(name: str) -> Path:
+    """Return the cache folder into which `take_encoder` copies the model called `name`."""
     return cache_folder() / "encoders" / digest(name)[:16]
 
 
@@ -74,7 +79,7 @@ class Encoder:
     """A frozen model, given by its name on Hugging Face or by its folder."""
 
     def __init__(self, name: str, fetch: bool = False) -> None:
-        """Only with `fetch` does it use the network."""
+        """Load the model, or raise NoEncoder. The network is used only if `fetch` is true."""
         self.name = name
         try:
             source = str(_copy_of(name)) if _copy_of(name).exists() else name
@@ -97,7 +102,7 @@ class Encoder:
         )
 
     def untrained(self, seed: int = 0) -> "Encoder":
-        """The same network with the random weights that it had before it read any text."""
+        """Return a copy of the encoder with random weights, as it was before it read any text."""
         twin = copy(self)
         twin._shorter = {}
         with torch.random.fork_rng():
@@ -107,7 +112,10 @@ class Encoder:
 
     @property
     def fingerprint(self) -> str:
-        """It changes with the weights. A pooler is left out, as it is often made up on loading."""
+        """A digest that changes with the model's weights.
+
+        The pooler is left out, as its weights are often drawn at random on loading.
+        """
         weights = (p for name, p in self._model.named_parameters() if "pooler" not in name)
         return digest([p.flatten()[-8:].tolist() for p in weights])
 
@@ -120,7 +128,10 @@ class Encoder:
         return self._tokenizer(words, is_split_into_words=True, **options), len(start)
 
     def word_ids(self, sentences: Sequence[Sentence]) -> list[list[int | None]]:
-        """For each piece, its word, counting from 0. A mark such as [CLS] has None."""
+        """Return the word of each piece of each sentence, counting from 0.
+
+        A mark such as [CLS] has None. A sentence that is too long for the model raises BadInput.
+        """
         found: list[list[int | None]] = []
         most = min(self._model.config.max_position_embeddings, self._tokenizer.model_max_length)
         for number, s in enumerate(sentences, 1):
@@ -135,7 +146,7 @@ class Encoder:
         return found
 
     def _up_to(self, layer: int) -> Any:
-        """The model without its later layers, whose work would be wasted."""
+        """Return the model without the layers after `layer`, whose work would be wasted."""
         if layer not in self._shorter:
             config = deepcopy(self._model.config)
             config.num_hidden_layers = layer
@@ -168,7 +179,7 @@ class Encoder:
     def each_layer(
         self, sentences: Sequence[Sentence], pool: Pool, layers: Sequence[int], cache: bool = True
     ) -> Iterator[Iterator[torch.Tensor]]:
-        """For each of these layers, an (n, size) tensor for each sentence of n words."""
+        """Yield, for each of `layers`, an iterator with an (n, size) tensor for each sentence."""
         if not layers or not set(layers) <= set(range(self.depth + 1)):
             raise ValueError(f"{self.name} has the layers 0 to {self.depth}, not {list(layers)}")
         owners = self.word_ids(sentences)
@@ -203,7 +214,7 @@ class Encoder:
         layers: Sequence[int] | None = None,
         cache: bool = True,
     ) -> Vectors:
-        """Each word's vectors from these layers, side by side. By default, the usual ones."""
+        """Return each word's vectors from `layers`, concatenated. The default is `usual_layers`."""
         layers, lengths = self.usual_layers if layers is None else layers, [*map(len, sentences)]
         rows = torch.empty(sum(lengths), len(layers), self.size, dtype=torch.half)
         for i, layer in enumerate(self.each_layer(sentences, pool, layers, cache)):
@@ -226,6 +237,9 @@ def encoder_layers(
     name: str = "google-bert/bert-base-cased",
     pool: Pool = first_piece,
 ) -> Iterator[list[torch.Tensor]]:
-    """For each layer of a model, which is fetched if need be, one (n, size) tensor a sentence."""
+    """Yield, for each layer of a model, a list with an (n, size) tensor for each sentence.
+
+    The model is downloaded if need be.
+    """
     encoder = Encoder(name, fetch=True)
     yield from map(list, encoder.each_layer(sentences, pool, range(encoder.depth + 1)))

@@ -1,4 +1,4 @@
-"""Notebooks that students started with release 1.0 import `find_errors` from here."""
+"""An alias of `find_errors`, for notebooks that students started with release 1.0."""
 
 from assignment2.attachment_errors import find_errors
 

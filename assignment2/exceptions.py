@@ -11,10 +11,10 @@ TYPER_OPTIONS["pretty_exceptions_enable"] = False
 
 
 class Explained(Exception):
-    """An error whose message says it all."""
+    """An error whose message is enough, so that a notebook shows it without a traceback."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows these lines in place of a traceback."""
+        """Return the lines that IPython shows in place of a traceback."""
         return [str(self)]
 
 
@@ -23,16 +23,19 @@ class BadInput(Explained, ValueError):
 
 
 class Refused(Explained):
-    """The thing that was checked is wrong. Commands exit with 1."""
+    """The input could be read, but it failed a check. Commands exit with 1."""
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """For a message: "a, b, c and 2 more"."""
+    """Join names for a message, as in "a, b, c and 2 more"."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def decode(content: bytes, where: object) -> str:
-    """Read UTF-8, with or without a byte-order mark, whatever the line endings."""
+    """Decode UTF-8, with or without a byte-order mark, whatever the line endings.
+
+    Anything else raises BadInput, which names `where` and the line.
+    """
     try:
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
@@ -41,6 +44,7 @@ def decode(content: bytes, where: object) -> str:
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file, or raise BadInput to say why it cannot be read."""
     try:
         return decode(path.read_bytes(), path)
     except OSError as error:

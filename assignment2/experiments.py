@@ -10,9 +10,10 @@ from assignment2 import plots
 def run_experiment(
     conditions: Mapping[str, Callable[[int], float]], seeds: Iterable[int] = range(3)
 ) -> dict[str, list[float]]:
-    """Call each condition with each seed, then print and plot the scores. The first is the control.
+    """Call each condition with each seed, then print, plot and return the scores.
 
-    The standard error is the standard deviation of the differences over the root of their number.
+    The first condition is the control. The standard error is the standard deviation of the
+    differences from the control, over the square root of their number.
     """
     if len(conditions) < 2 or len(seeds := list(seeds)) < 2:
         print("An experiment needs at least two conditions, and at least two seeds.")

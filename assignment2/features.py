@@ -1,4 +1,4 @@
-"""From configurations to the rows of symbol numbers that the network reads."""
+"""Turning configurations into the rows of symbol numbers that the network reads."""
 
 from array import array
 from collections import Counter
@@ -18,7 +18,7 @@ ABSENT, ROOT_SYMBOL, UNKNOWN = range(3)
 _EDGES = (1, 2, 3, 4, 5, 7, 10, 15, 25)
 _BUCKET = np.searchsorted(_EDGES, np.arange(_EDGES[-1] + 1), side="right").astype(np.int32)
 _BUCKETS = len(_EDGES) + 1
-#: What `note` writes down for every recipe, and for one that reads any of `_far`.
+#: The columns that `Features.note` records: _NEAR always, and _FAR if the recipe reads any of them.
 _NEAR = (*CORE, "s1.l2", "s2.l2", "s4", "buffer", "sentence")
 _FAR = (
     *("s1.r2", "s2.r2", "s1.ll", "s1.rr", "s2.ll", "s2.rr", "s3.l1", "s3.r1"),
@@ -41,12 +41,16 @@ class Vocabulary:
     words: dict[str, int]
     tags: dict[str, int]
     labels: list[str]
-    #: Read any other tag as the nearest of these. In checkpoints of format 1 it is unknown.
+    #: Whether a tag that is not in `tags` is read as the nearest one that is, rather than as
+    #: UNKNOWN. False in checkpoints of format 1.
     nearest: bool = False
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence], recipe: Recipe) -> "Vocabulary":
-        """Words are lowercased, and one seen only once is unknown."""
+        """Build the vocabulary of a training set.
+
+        Words are lowercased, and a word that is seen only once is unknown.
+        """
 
         def number(symbols: Iterable[str]) -> dict[str, int]:
             return {symbol: i for i, symbol in enumerate(symbols, UNKNOWN + 1)}
@@ -61,6 +65,7 @@ class Vocabulary:
         )
 
     def groups(self, recipe: Recipe) -> list[Group]:
+        """Return the recipe's feature groups: words, tags, and then any labels and counts."""
         groups = [
             Group(len(recipe.word_slots), len(self.words) + UNKNOWN + 1, recipe.word_size),
             Group(len(recipe.tag_slots), len(self.tags) + UNKNOWN + 1, recipe.tag_size),
@@ -74,11 +79,12 @@ class Vocabulary:
 
     @property
     def classes(self) -> int:
-        """Shift, then a left arc for each label, then a right arc for each label."""
+        """The number of outputs: shift, a left arc for each label, then a right arc for each."""
         return 1 + 2 * len(self.labels)
 
 
 def _far(config: Configuration, core: Sequence[int]) -> list[int]:
+    """Return the values of the `_FAR` columns for a configuration."""
     s1, s2, s3, _, _, _, s1_l1, s1_r1, s2_l1, s2_r1 = core
     left, right = config.left, config.right
     outermost = [right[s1][:-1], right[s2][:-1], left[s1_l1], right[s1_r1]]
@@ -88,7 +94,7 @@ def _far(config: Configuration, core: Sequence[int]) -> list[int]:
 
 
 def _next_verbs(sentence: Sentence) -> list[int]:
-    """For absent, ROOT and each word, the first verb from there on."""
+    """Return the first verb at or after each word, following two NONEs for absent and ROOT."""
     verbs = [NONE]
     for word in range(len(sentence), 0, -1):
         verbs.append(word if sentence.upos[word - 1] in ("VERB", "AUX") else verbs[-1])
@@ -96,7 +102,7 @@ def _next_verbs(sentence: Sentence) -> list[int]:
 
 
 class Features:
-    """Notes which words matter in each configuration, then looks them all up at once.
+    """The feature ids of many configurations: `note` records each, and `take` looks them all up.
 
     The words of all the sentences lie in one array, each sentence as [absent, ROOT, words...],
     so that position NONE, which is -1, lands on the absent symbol with no test.
@@ -133,12 +139,12 @@ class Features:
         self._rows = array("i")
 
     def note(self, config: Configuration) -> None:
-        """Add a row: the student's core positions, and the rest of what the recipe reads."""
+        """Record a configuration: the student's core positions, and whatever else is read."""
         core = self._core_positions(config)
         if len(core) != len(CORE):
             raise ValueError(f"core_positions returned {len(core)} positions, not {len(CORE)}")
         l1, l2, stack = config.left[core[0]], config.left[core[1]], config.stack
-        # Written out, because this runs 400,000 times a training run.
+        # Written out for speed, because this runs 400,000 times in a training run.
         self._rows.fromlist(
             [
                 *core,
@@ -153,7 +159,7 @@ class Features:
             self._rows.fromlist(_far(config, core))
 
     def _take_columns(self) -> dict[str, np.ndarray]:
-        """For each slot its words' numbers, and for each count its values."""
+        """Return the noted rows as a column for each slot and each count, and forget the rows."""
         names = _NEAR + _FAR if self._reads_far else _NEAR
         rows = np.frombuffer(self._rows, np.int32).reshape(-1, len(names))
         self._rows = array("i")
@@ -175,7 +181,7 @@ class Features:
         }
 
     def take(self) -> list[np.ndarray]:
-        """The rows noted since the last call, as one (rows, features) array for each group."""
+        """Return the rows noted since the last call, as a (rows, features) array for each group."""
         columns, recipe = self._take_columns(), self._recipe
         root = columns["root"]
 

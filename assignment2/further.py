@@ -1,4 +1,4 @@
-"""What notebook 7 puts around the student's backpropagation, first embeddings and beam search."""
+"""Notebook 7's experiments with the student's backpropagation, first embeddings and beam search."""
 
 import time
 from collections import Counter
@@ -26,12 +26,12 @@ from assignment2.vectors import WordVectors
 
 Function = Callable[..., Any]
 Params = dict[str, np.ndarray]
-#: Words and tags alone, whose embeddings have one size and so can share a table.
+#: A recipe that reads only words and tags. Their embeddings have one size, so they share a table.
 _PLAIN = Recipe(labelled=False, counts=False)
 
 
 class NumpyParser:
-    """The student's moves and features, for a network that is a dict of arrays."""
+    """A parser with the student's moves and features, whose network is a dict of NumPy arrays."""
 
     def __init__(self, code: ParserCode, train: Sequence[Sentence]) -> None:
         self._parser = Parser(code, _PLAIN, Vocabulary.of(train, _PLAIN), None)
@@ -45,7 +45,7 @@ class NumpyParser:
         return np.hstack([groups[0], groups[1] + self._words.symbols])
 
     def first_params(self, rng: np.random.Generator) -> Params:
-        """As notebook 4 prescribes them."""
+        """Return the network's initial parameters, drawn as notebook 4 prescribes."""
         symbols, size = self._words.symbols + self._tags.symbols, _PLAIN.word_size
         inputs, hidden = self.ids.shape[1] * size, _PLAIN.hidden
         params = {
@@ -60,6 +60,8 @@ class NumpyParser:
     def parse(
         self, forward: Function, params: Params, sentences: Sequence[Sentence]
     ) -> list[Sentence]:
+        """Parse with the network `forward(params, ids)`, whose last result is log-probabilities."""
+
         def predict(network: None, groups: Sequence[torch.Tensor]) -> np.ndarray:
             return np.asarray(np.exp(forward(params, self._joined(groups))[-1]))
 
@@ -68,6 +70,7 @@ class NumpyParser:
 
 
 def _start_from(first_embeddings: Function, vectors: WordVectors, parser: Parser) -> None:
+    """Overwrite the parser's word embeddings with what the student's `first_embeddings` returns."""
     table = parser.embedding_tables()[0].detach()
     by_word = dict(zip(vectors.words, vectors.vectors, strict=True))
     table[:] = torch.as_tensor(first_embeddings(table.numpy(), parser.vocabulary.words, by_word))
@@ -81,7 +84,10 @@ def compare_starts(
     first_embeddings: Function,
     vectors: WordVectors,
 ) -> dict[str, list[float]]:
-    """Dev UAS for each recipe, from a random start and from the vectors. Nothing else differs."""
+    """Return each recipe's dev UAS from random word embeddings, and from word2vec's `vectors`.
+
+    Nothing else differs between the two runs.
+    """
     starts = {"random": None, "word2vec": partial(_start_from, first_embeddings, vectors)}
     scores: dict[str, list[float]] = {name: [] for name in starts}
     for recipe in progress(recipes, "training pairs of parsers"):
@@ -93,16 +99,20 @@ def compare_starts(
 
 @dataclass(frozen=True)
 class Search:
-    """What a beam of one width made of some sentences."""
+    """The result of parsing some sentences greedily, or with a beam of one width."""
 
     trees: list[Sentence]
     uas: float
-    #: Of CPU time.
+    #: CPU time, not wall-clock time.
     seconds: float
 
 
 class _Scorer:
-    """Rival parses have other labels, so each place in the beam has its own copy of a sentence."""
+    """The `score` function for beam search, which gives each move's log-probability and label.
+
+    The parses in a beam have different labels, so each place in the beam has its own copy of each
+    sentence.
+    """
 
     def __init__(self, parser: Parser, sentences: Sequence[Sentence], width: int) -> None:
         self.parser, self.width = parser, width
@@ -120,7 +130,7 @@ class _Scorer:
             ]
             self.features.note(twin)
         _, p, names = self.parser.score(self.features, beam)
-        # The network never learned that a move is illegal, so the legal ones share all of it.
+        # The network never learned that a move is illegal, so renormalise over the legal ones.
         p = np.maximum(p, 1e-9) * [self.parser.code.legal_moves(config) for config in beam]
         return np.log(np.maximum(p / p.sum(axis=1, keepdims=True), 1e-30)), names
 
@@ -129,6 +139,7 @@ class _Scorer:
 def search(
     parser: Parser, sentences: Sequence[Sentence], beam_search: Function, width: int
 ) -> Search:
+    """Parse, score and time the sentences with the student's `beam_search`, at this width."""
     started, trees = time.process_time(), []
     score, moves = (
         _Scorer(parser, sentences, width),
@@ -143,13 +154,16 @@ def search(
 
 @torch_threads()
 def greedy(parser: Parser, sentences: Sequence[Sentence]) -> Search:
-    """In batches, as notebook 4 parses."""
+    """Parse, score and time the sentences greedily and in batches, as notebook 4 does."""
     started, trees = time.process_time(), parser.parse(sentences)
     return Search(trees, attachment_scores(sentences, trees).uas, time.process_time() - started)
 
 
 def put_right(gold: Sequence[Sentence], before: Search, after: Search) -> list[int]:
-    """The sentences that are wrong `before` and wholly right `after`, by index, clearest first."""
+    """Return the indices of the sentences that are wrong `before` and wholly right `after`.
+
+    The clearest examples come first.
+    """
     errors = clearest_first(find_errors(gold, before.trees), gold)
     count = Counter(error.sentence for error in errors)
     errors.sort(key=lambda error: (error.kind == "other", count[error.sentence]))

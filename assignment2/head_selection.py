@@ -1,4 +1,4 @@
-"""A parser in which each word chooses its own head, around the student's scores and loss."""
+"""A parser in which each word chooses its own head, using the student's scores and loss."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,7 +22,11 @@ _BATCH, _FARTHEST = 16, 10
 
 
 class HeadSelector(nn.Module):
-    """A ReLU layer for each word, then the student's scores, plus its liking for each offset."""
+    """A network that scores every head for every word.
+
+    Each word goes through a ReLU layer and then the student's `head_scores`. A learned preference
+    for the offset from word to head is added.
+    """
 
     def __init__(
         self,
@@ -42,7 +46,7 @@ class HeadSelector(nn.Module):
         self.by_offset = nn.Linear(settings.hidden, 2 * _FARTHEST + 2)
 
     def words(self, sentences: Sequence[Sentence], vectors: Any) -> torch.Tensor:
-        """H, of shape (b, n, d), with ROOT first."""
+        """Return H, the words' padded vectors, of shape (b, n, d), with ROOT first."""
         rows = self.reader(self.reader.table(sentences, vectors)).relu()
         rows = F.dropout(rows, self.p_drop, self.training)
         padded = pad_sequence([*rows.split([*map(len, sentences)])], batch_first=True)
@@ -59,7 +63,7 @@ class HeadSelector(nn.Module):
     @torch_threads()
     @torch.no_grad()
     def probabilities(self, sentence: Sentence, vectors: Any = None) -> np.ndarray:
-        """An (n, n + 1) array: row w - 1 has the probability of each head for word w."""
+        """Return an (n, n + 1) array, whose row w - 1 has each head's probability for word w."""
         return np.asarray(self.eval()([sentence], vectors)[0, 1:].softmax(dim=1))
 
     def parse(
@@ -82,7 +86,10 @@ def train_head_selector(
     vectors: Vectors | None,
     settings: Settings | None = None,
 ) -> HeadSelector:
-    """Train from scratch. It reads size, hidden, dropout, lr, weight_decay, epochs and seed."""
+    """Train a new HeadSelector with the student's `head_scores` and `head_loss`.
+
+    Of `settings`, it reads size, hidden, dropout, lr, weight_decay, epochs and seed.
+    """
     settings = settings or Settings()
     torch.manual_seed(settings.seed)
     rng, batches = np.random.default_rng(settings.seed), []

@@ -1,4 +1,4 @@
-"""What a parser reads when it has no tags: one vector for each word."""
+"""The settings and inputs of parsers that have no tags, and read one vector for each word."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ class Settings:
     #: The length of a word's vector after the linear map.
     size: int = 64
     hidden: int = 384
-    #: Of the hidden layer.
+    #: Dropout on the hidden layer.
     dropout: float = 0.1
-    #: Of the words' vectors, after the linear map.
+    #: Dropout on the words' vectors, after the linear map.
     vector_dropout: float = 0.05
     #: Label smoothing, as in section 4.4.
     smoothing: float = 0.05
@@ -41,10 +41,13 @@ class Settings:
 
 
 class Vectors:
-    """Frozen vectors for the words of some sentences. `vectors[sentence]` has a row a word."""
+    """Frozen vectors for the words of some sentences.
+
+    `vectors[sentence]` has a row for each word.
+    """
 
     def __init__(self, sentences: Sequence[Sentence], rows: torch.Tensor) -> None:
-        """`rows` has the words of all the sentences, in order."""
+        """Keep `rows`, which has a row for each word of all the sentences, in order."""
         self.rows = rows
         starts = np.cumsum([0, *map(len, sentences)]).tolist()
         self._starts = {tuple(s.words): i for s, i in zip(sentences, starts, strict=False)}
@@ -66,7 +69,7 @@ def looked_up(sentences: Sequence[Sentence], word2vec: WordVectors) -> Vectors:
 
 
 class Projection(nn.Module):
-    """Standardises frozen vectors, and maps them linearly to the size that a network reads."""
+    """A layer that standardises frozen vectors, and maps them linearly to the network's size."""
 
     mean: torch.Tensor
     spread: torch.Tensor
@@ -78,7 +81,7 @@ class Projection(nn.Module):
         self.register_buffer("spread", torch.ones(width))
 
     def table(self, sentences: Sequence[Sentence], vectors: Vectors | None) -> torch.Tensor:
-        """What `forward` takes, with a row for each word of these sentences."""
+        """Return the input of `forward`: the frozen vector of each word of these sentences."""
         if vectors is None:
             raise ValueError(
                 "this parser was trained on vectors, so give it those of the sentences"
@@ -100,6 +103,7 @@ class LearnedWords(nn.Module):
         self.embeddings = nn.Parameter(0.1 * torch.randn(len(counts) + 1, size))
 
     def table(self, sentences: Sequence[Sentence], vectors: None) -> torch.Tensor:
+        """Return the input of `forward`: each word's number, or 0 if the word is unknown."""
         return torch.tensor([self._number.get(w.lower(), 0) for s in sentences for w in s.words])
 
     def forward(self, words: torch.Tensor) -> torch.Tensor:
@@ -112,7 +116,10 @@ Reader = Projection | LearnedWords
 
 
 def new_reader(train: Sequence[Sentence], vectors: Vectors | None, size: int) -> Reader:
-    """The first, linear part of a network. With no `vectors`, it learns its own."""
+    """Return the first, linear part of a network, which gives each word a vector of `size`.
+
+    It projects `vectors` or, if that is None, learns embeddings of its own.
+    """
     if vectors is None:
         return LearnedWords(train, size)
     reader = Projection(vectors.rows.shape[1], size)

@@ -1,6 +1,6 @@
-"""Which Python, package and data are in use, and what to do if something is missing.
+"""Reporting which Python, packages and data are in use, and what to do if something is missing.
 
-It imports only Python's own modules, so that it still works when nothing else does.
+This module imports only the standard library, so that it still works when nothing else does.
 """
 
 import os
@@ -18,7 +18,7 @@ from assignment2.exceptions import Explained
 __version__ = "1.1.0"
 
 PACKAGE = Path(__file__).resolve().parent
-#: Inside the package when installed, beside it in a checkout or an unzipped handout.
+#: The data folder: inside the package when installed, and beside it in a checkout or a handout.
 DATA = PACKAGE / "data" if (PACKAGE / "data/course.json").exists() else PACKAGE.parent / "data"
 #: The handout's dependencies, except transformers. Every grading machine has these, and whatever
 #: they need.
@@ -26,7 +26,7 @@ ENVIRONMENT = (
     *("conllu", "ipykernel", "matplotlib", "numpy", "pooch", "psutil", "rapidfuzz", "rich"),
     *("scipy", "syntok", "torch", "tqdm", "typer"),
 )
-#: The handout's pyproject.toml leaves torch out on these, so that the rest can be installed.
+#: The handout's pyproject.toml leaves torch out on these machines, so that the rest will install.
 WITHOUT_TORCH = {
     ("Darwin", "x86_64"): "an Intel Mac (or an Intel Python on a newer Mac)",
     ("Windows", "ARM64"): "Windows on ARM",
@@ -44,7 +44,7 @@ def cache_folder() -> Path:
 
 
 def data_folders(treebank: str) -> Iterator[Path]:
-    """Where a treebank is looked for, in order."""
+    """Yield the folders in which a treebank is looked for, in order."""
     if chosen := os.environ.get("ASSIGNMENT2_DATA"):
         yield Path(chosen)
     yield DATA / treebank
@@ -63,6 +63,7 @@ def _training_sets() -> list[Path]:
 
 
 def versions() -> dict[str, str]:
+    """Return the system's name, and the versions of Python, the main libraries and this package."""
     found = {"system": platform.system(), "Python": platform.python_version()}
     for package in ("numpy", "scipy", "torch"):
         with suppress(metadata.PackageNotFoundError):
@@ -71,6 +72,7 @@ def versions() -> dict[str, str]:
 
 
 def in_use() -> str:
+    """Return a few lines that say which package, Python, libraries and treebanks are in use."""
     found = versions()
     libraries = (f"{name} {found.get(name, 'missing')}" for name in ("numpy", "scipy", "torch"))
     lines = [
@@ -83,7 +85,7 @@ def in_use() -> str:
 
 
 def what_is_missing() -> str:
-    """A sentence that says what to do. Empty if every package is there."""
+    """Return a message that says which packages are missing and what to do, or "" if none is."""
     missing = [name for name in ENVIRONMENT if not find_spec(name)]
     machine = WITHOUT_TORCH.get((platform.system(), platform.machine()))
     if "torch" in missing and machine:
@@ -97,19 +99,23 @@ def what_is_missing() -> str:
 
 
 def require_everything() -> None:
-    """So that a student learns in the first cell that the last one could not run."""
+    """Raise CannotStart if a package is missing, so that a student finds out in the first cell."""
     if missing := what_is_missing():
         raise CannotStart(f"{missing}\n{in_use()}")
 
 
 def diagnosis(error: BaseException) -> str:
-    """What went wrong, what to do, and what is in use."""
+    """Return a message with the error, any missing packages, and the versions in use."""
     return "\n".join(filter(None, [str(error), what_is_missing(), in_use()]))
 
 
 @contextmanager
 def explaining_failed_imports() -> Iterator[None]:
-    """These come before a command's own handler, so one that nobody catches is reported here."""
+    """Turn an ImportError into a CannotStart that says what to do.
+
+    Imports run before a command's own error handler, so if nothing catches the error, it is printed
+    without a traceback and the exit status is 2.
+    """
     try:
         yield
     except ImportError as cause:

@@ -1,6 +1,6 @@
-"""A course's own treebank: from a folder as it is published, to one file for each split.
+"""Converting a course's own treebank from its published folder to one file for each split.
 
-The instructor and the students both come through here, so they get the same dev set.
+The instructor and the students both use this module, so they get the same dev set.
 """
 
 import re
@@ -19,12 +19,16 @@ _ADVICE = {
 
 
 def blank_share(sentences: Sequence[Sentence]) -> float:
-    """Of the words, those that are `_`."""
+    """Return the share of the words that are `_`."""
     return sum(s.words.count("_") for s in sentences) / sum(map(len, sentences))
 
 
 def _parts(folder: Path, split: str) -> list[Path]:
-    """Several files are one split if their names differ only in a label after `split`."""
+    """Return the files that make up one split.
+
+    There may be several only if their names differ just in a label after `split`, as in train-a and
+    train-b.
+    """
     paths = files_of_split(folder, split)
     names = [path.stem.lower().rpartition(split) for path in paths]
     starts = {start for start, _, _ in names}
@@ -38,7 +42,7 @@ def _parts(folder: Path, split: str) -> list[Path]:
 
 
 def _sentences(paths: Sequence[Path]) -> list[str]:
-    """The lines of each, comments and all."""
+    """Return the CoNLL-U text of each sentence in these files, with its comments."""
     read = [sentence for path in paths for sentence in read_treebank(path)]
     if read and (share := blank_share(read)) > 0.5:
         raise BadInput(
@@ -50,7 +54,10 @@ def _sentences(paths: Sequence[Path]) -> list[str]:
 
 
 def take_treebank(name: str, folder: Path, required: Sequence[str], destination: Path) -> list[str]:
-    """Write the splits under their standard names, once all are sound. Return what was changed."""
+    """Check a folder's splits, and then write them to `destination` under their standard names.
+
+    Return a message for each change: parts that were joined, or a dev set that was cut from train.
+    """
     parts = {split: _parts(folder, split) for split in SPLITS}
     for split in _ADVICE:
         if split in required and not parts[split]:

@@ -23,9 +23,9 @@ from assignment2.treebank import Sentence
 from assignment2.trees import tree_fault
 
 CHECKPOINT_FORMAT = 2
-#: CPU seconds. A whole batch takes a hundredth of one.
+#: Parsing is stopped after this many CPU seconds with no new arc. A whole batch takes about 0.01.
 _STUCK_SECONDS = 15
-#: What a parser of format 1 read, which its recipe does not say.
+#: The settings that checkpoints of format 1 used, and did not store in their recipes.
 _FORMAT_1 = {"label_slots": CHILDREN, "count_slots": SIZES, "count_size": 4, "beta2": 0.999}
 BAD_CHECKPOINT = (RuntimeError, KeyError, EOFError, pickle.UnpicklingError)
 #: Called before each round of moves with the configurations, their feature ids, and the
@@ -50,7 +50,8 @@ class ParserCode:
 
 
 def save_state(state: dict[str, Any], path: str | Path) -> None:
-    torch.save(state, saved := io.BytesIO())  # to a file, it would not say that a disk is full
+    """Write a checkpoint to a file."""
+    torch.save(state, saved := io.BytesIO())  # on a file, its error would not say the disk is full
     Path(path).write_bytes(saved.getvalue())
 
 
@@ -62,6 +63,8 @@ def _is_from_a_real_run(path: str | Path) -> bool:
 
 @dataclass(frozen=True)
 class Parser:
+    """A transition parser: the student's code, with a recipe, a vocabulary and a network."""
+
     code: ParserCode
     recipe: Recipe
     vocabulary: Vocabulary
@@ -75,7 +78,10 @@ class Parser:
         return cls(code, recipe, vocabulary, network)
 
     def embedding_tables(self) -> list[torch.nn.Parameter]:
-        """One for each group. They are found by shape, so the student may name them freely."""
+        """Return the network's embedding table for each feature group, in the groups' order.
+
+        They are found by shape, so the student may name them freely.
+        """
         shapes = [(group.symbols, group.size) for group in self.vocabulary.groups(self.recipe)]
         tables = [p for p in self.network.parameters() if tuple(p.shape) in shapes]
         return sorted(tables, key=lambda table: shapes.index(tuple(table.shape)))
@@ -86,14 +92,18 @@ class Parser:
     def parse(
         self, sentences: Sequence[Sentence], observer: Observer | None = None
     ) -> list[Sentence]:
-        """Return the sentences with predicted trees. Any trees that they came with are unseen."""
+        """Return the sentences with predicted trees. The parser never sees their gold trees."""
         with naming_the_fault(**vars(self.code)), torch_threads():
             return self._parse(sentences, observer)
 
     def score(
         self, features: Features, batch: Sequence[Configuration]
     ) -> tuple[list[torch.Tensor], np.ndarray, list[tuple[str, ...]]]:
-        """For what `features` has just noted: the ids, each move's probability, and its label."""
+        """Run the network on `batch`, which `features` has just noted.
+
+        Return the feature ids, the probabilities of shift, left and right, and each move's best
+        label.
+        """
         ids, labels = [torch.from_numpy(g).long() for g in features.take()], self.vocabulary.labels
         p = np.asarray(self.code.predict(self.network, ids))
         # The move is chosen first, with its labels' probabilities pooled; then its label.
@@ -137,7 +147,10 @@ class Parser:
         return parsed
 
     def save(self, path: str | Path, is_practice: bool = False) -> bool:
-        """Return whether it was saved. A practice run replaces only another."""
+        """Save the parser, and return whether it was saved.
+
+        A practice run never overwrites a parser from a real run.
+        """
         if is_practice and _is_from_a_real_run(path):
             print(f"{path} is from a real run, and is kept. Delete it to use this parser instead.")
             return False
@@ -153,6 +166,7 @@ class Parser:
 
     @classmethod
     def load(cls, path: str | Path, code: ParserCode) -> "Parser":
+        """Load a saved parser into the student's network, or raise BadInput to say what to do."""
         again = "Run the gate cell of 4_parser.ipynb to train and save your parser."
         try:
             state = torch.load(path, weights_only=True)
@@ -171,7 +185,7 @@ class Parser:
 
 
 def class_numbers(vocabulary: Vocabulary) -> dict[tuple[str, str], int]:
-    """The network's output for each (move, label)."""
+    """Return the index of the network's output for each (move, label)."""
     count = len(vocabulary.labels)
     return {
         (move, label): 0 if side == 0 else 1 + (side - 1) * count + i

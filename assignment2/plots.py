@@ -42,7 +42,10 @@ def _panels(count: int, width: float, height: float, title: str = "") -> list[Ax
 
 
 def _show_with_words(description: str) -> None:
-    """In a notebook the browser draws the words, since Matplotlib has fonts for few scripts."""
+    """Show the current figure, as SVG if this is a notebook.
+
+    The browser then draws the words, since Matplotlib has fonts for few scripts.
+    """
     if "inline" not in plt.get_backend():
         return plt.show()
     with plt.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
@@ -53,7 +56,10 @@ def _show_with_words(description: str) -> None:
 
 
 def _words_along(ax: Axes, words: Sequence[str], degrees: int) -> None:
-    """They are placed by their ends, as their widths depend on the browser's fonts."""
+    """Label the x axis with slanted words.
+
+    They are anchored at their ends, as their widths depend on the browser's fonts.
+    """
     slant: Any = {"rotation": degrees, "rotation_mode": "anchor", "ha": "right", "va": "center"}
     ax.set_xticks(range(len(words)), words, parse_math=False, **slant)
     ax.tick_params(axis="x", pad=6)
@@ -61,7 +67,7 @@ def _words_along(ax: Axes, words: Sequence[str], degrees: int) -> None:
 
 
 def word_map(vectors: WordVectors, title: str) -> None:
-    """Common words of six kinds, on the two directions along which they spread most."""
+    """Plot common words of six kinds, on the two directions along which they spread most."""
     tags = [tag for tag in _COLOURED if tag in vectors.upos] or [*dict.fromkeys(vectors.upos)][:6]
     groups = {tag: vectors.examples(tag, 9) for tag in tags}
     chosen = [word for words in groups.values() for word in words]
@@ -90,7 +96,7 @@ def word_map(vectors: WordVectors, title: str) -> None:
 
 
 def descent(paths: Mapping[str, np.ndarray], loss: Callable[..., Any]) -> None:
-    """Each optimizer's path over the contours of a loss of two parameters."""
+    """Plot each optimizer's path over the contours of a loss of two parameters."""
     x, y = np.meshgrid(np.linspace(-10, 3, 120), np.linspace(-2.5, 2.5, 120))
     for ax, (name, path) in zip(_panels(len(paths), 11, 3), paths.items(), strict=True):
         ax.contour(x, y, np.sqrt(loss(x, y)), 12, colors=FAINT, linewidths=0.4)
@@ -102,6 +108,7 @@ def descent(paths: Mapping[str, np.ndarray], loss: Callable[..., Any]) -> None:
 
 
 def learning_curve(history: "History", gate: float, title: str) -> None:
+    """Plot a training run's loss, and its dev UAS against the gate."""
     left, right = _panels(2, 9, 3.2, f"Training on {title}, with gold tags")
     curves = history.fixed_losses or {"each batch": history.losses}
     for (name, points), style in zip(reversed(curves.items()), _STYLES, strict=False):
@@ -124,7 +131,7 @@ def learning_curve(history: "History", gate: float, title: str) -> None:
 
 
 def ladder() -> None:
-    """The benchmark's measurements, from the textbook recipe to the assigned one."""
+    """Plot the recorded UAS after each step from the textbook recipe to the assigned one."""
     measured = json.loads(read_text(DATA / "ladder.json"))
     rungs = measured["rungs"]
     names = [rungs[0]["name"], *(f"+ {rung['name']}" for rung in rungs[1:])]
@@ -141,6 +148,7 @@ def ladder() -> None:
 
 
 def bars(uas: Mapping[str, float], title: str) -> None:
+    """Plot a bar for each named dev UAS."""
     (ax,) = _panels(1, 7, 1 + 0.45 * len(uas), title)
     ax.bar_label(ax.barh(list(uas), list(uas.values()), color=BLUE), fmt=" %.1f")
     ax.set(xlabel="dev UAS", xlim=(0, 100))
@@ -155,7 +163,7 @@ def _seed_lines(ax: Any, scores: Mapping[str, Sequence[float]]) -> None:
 
 
 def by_seed(scores: Mapping[str, Sequence[float]]) -> None:
-    """A line for each seed, through its score in each condition."""
+    """Plot a line for each seed, through its score in each condition."""
     (ax,) = _panels(1, 3 + 1.3 * len(scores), 3.2, "Each line is one seed")
     _seed_lines(ax, scores)
     ax.set(ylabel="score")
@@ -163,7 +171,7 @@ def by_seed(scores: Mapping[str, Sequence[float]]) -> None:
 
 
 def head_choices(sentence: Sentence, probabilities: np.ndarray) -> None:
-    """Each word's probability for each head, with a ring on the gold one."""
+    """Plot each word's probability for each head, with a ring on the gold one."""
     (ax,), words = _panels(1, 6.5, 5.2), sentence.words
     image = ax.imshow(probabilities, cmap="Blues", vmin=0, vmax=1)
     ax.scatter(sentence.heads, range(len(words)), s=130, facecolors="none", edgecolors=RED)
@@ -175,7 +183,7 @@ def head_choices(sentence: Sentence, probabilities: np.ndarray) -> None:
 
 
 def by_layer(curves: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> None:
-    """A panel for each task, with a line of UUAS for each encoder."""
+    """Plot UUAS by layer, with a panel for each task and a line for each encoder."""
     for ax, (task, own) in zip(_panels(len(curves), 8, 3.3, title), curves.items(), strict=True):
         for (name, uuas), style in zip(own.items(), _STYLES, strict=False):
             ax.plot(uuas, label=name, **style)
@@ -185,7 +193,7 @@ def by_layer(curves: Mapping[str, Mapping[str, Sequence[float]]], title: str) ->
 
 
 def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title: str) -> None:
-    """Errors by kind, and accuracy by the length of the gold arc and of the sentence."""
+    """Plot errors by kind, and accuracy by the length of the gold arc and of the sentence."""
     found, (first, *others) = profile(gold, predicted), _panels(3, 11.5, 3.4, title)
     counts = [wrong for wrong, _ in found.kinds.values()]
     rates = [f" {n:,}: {n / max(every, 1):.0%} of {every:,}" for n, every in found.kinds.values()]
@@ -204,7 +212,7 @@ def error_profile(gold: Sequence[Sentence], predicted: Sequence[Sentence], title
 
 
 def curve(scores: Mapping[int, float], xlabel: str, title: str, log: bool = False) -> None:
-    """UUAS against the probe's rank or an encoder's layer."""
+    """Plot UUAS against the probe's rank or an encoder's layer."""
     (ax,) = _panels(1, 6.5, 3.2, title)
     ax.plot(list(scores), [100 * score for score in scores.values()], "o-", color=BLUE)
     ax.set(xscale="log" if log else "linear", xlabel=xlabel, ylabel="UUAS")
@@ -214,7 +222,7 @@ def curve(scores: Mapping[int, float], xlabel: str, title: str, log: bool = Fals
 
 
 def layers() -> None:
-    """The benchmark's measurements of each layer of some pretrained models."""
+    """Plot the recorded UUAS and root accuracy of each layer of some pretrained models."""
     measured = json.loads(read_text(DATA / "layers.json"))
     axes = _panels(2, 10.5, 3.8, f"Probes of each layer, on {measured['treebank']} dev")
     for ax, key, label in zip(axes, ("UUAS", "root"), ("UUAS", "root accuracy"), strict=True):
@@ -226,7 +234,7 @@ def layers() -> None:
 
 
 def losses(by_step: Sequence[float], title: str) -> None:
-    """Each batch's, and their running mean."""
+    """Plot each batch's loss, and the running mean."""
     (ax,), window = _panels(1, 6.5, 3.2, title), max(1, len(by_step) // 40)
     ax.plot(by_step, color=BLUE, linewidth=0.3, alpha=0.4)
     means = np.convolve(by_step, np.ones(window) / window, "valid")
@@ -236,7 +244,10 @@ def losses(by_step: Sequence[float], title: str) -> None:
 
 
 def starts(scores: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> None:
-    """A panel for each amount of data, with a line for each seed from one start to the other."""
+    """Plot dev UAS from each choice of first embeddings.
+
+    There is a panel for each amount of data, and a line for each seed.
+    """
     for ax, (amount, own) in zip(_panels(len(scores), 8, 3.4, title), scores.items(), strict=True):
         _seed_lines(ax, own)
         ax.set(title=amount, ylabel="dev UAS, with gold tags")
@@ -244,7 +255,7 @@ def starts(scores: Mapping[str, Mapping[str, Sequence[float]]], title: str) -> N
 
 
 def accuracy_and_time(points: Mapping[str, tuple[float, float]], title: str) -> None:
-    """Each point is (seconds, UAS)."""
+    """Plot UAS against CPU time. Each point is (seconds, UAS)."""
     (ax,) = _panels(1, 6.5, 3.4, title)
     ax.plot(*zip(*points.values(), strict=True), "o", color=BLUE)
     for name, (seconds, uas) in points.items():
@@ -255,6 +266,7 @@ def accuracy_and_time(points: Mapping[str, tuple[float, float]], title: str) -> 
 
 
 def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
+    """Plot a sentence's gold and predicted tree distances, side by side."""
     axes = _panels(2, 8, 4)
     for ax, name, matrix in zip(axes, ("gold", "predicted"), (gold, predicted), strict=True):
         image = ax.imshow(matrix, cmap="Blues_r", vmin=0, vmax=np.max(gold) + 1)
@@ -266,6 +278,7 @@ def distance_matrices(words: Sequence[str], gold: np.ndarray, predicted: np.ndar
 
 
 def depths(words: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> None:
+    """Plot the gold and predicted depth of each word of a sentence."""
     (ax,) = _panels(1, 7.5, 2.8)
     ax.plot(gold, "o-", color=BLUE, label="gold")
     ax.plot(predicted, "s--", color=RED, label="predicted")

@@ -18,7 +18,7 @@ _BATCH, _LONGEST = 20, 50
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Spearman's correlation along the last axis; nan where either side is constant."""
+    """Return Spearman's correlation along the last axis, or nan where either side is constant."""
     values = np.stack([a, b]).astype(float)
     # The count of smaller values, less that of larger ones, is twice a rank less the mean rank.
     # SciPy's rankdata would add a second of importing to the grading of every submission.
@@ -28,13 +28,13 @@ def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def sample(sentences: Sequence[Sentence], count: int) -> list[Sentence]:
-    """Up to `count` sentences of 2 to 50 words, spread evenly through a treebank."""
+    """Return up to `count` sentences of 2 to 50 words, spread evenly through a treebank."""
     usable = [s for s in sentences if 1 < len(s) <= _LONGEST]
     return [usable[i] for i in np.linspace(0, len(usable) - 1, min(count, len(usable)), dtype=int)]
 
 
 def linear_baseline(sentences: Sequence[Sentence]) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The distances and depths of a left-to-right chain."""
+    """Return each sentence's distances and depths, as if its tree were a left-to-right chain."""
     depths = [np.arange(len(s)) for s in sentences]
     return [abs(depth[:, None] - depth) for depth in depths], depths
 
@@ -56,7 +56,7 @@ class Probe:
 
     @property
     def answers(self) -> dict[str, Function]:
-        """By the names of their exercises."""
+        """The three functions, keyed by the names of their exercises."""
         return {getattr(f, "__name__", ""): f for f in (self.gold, self.probe, self.loss)}
 
     def try_out(self) -> None:
@@ -72,7 +72,11 @@ class Probe:
         rank: int = 128,
         epochs: int = 5,
     ) -> list[np.ndarray]:
-        """Fit B on `train`, whose vectors come first, and predict for the vectors after those."""
+        """Fit the probe's matrix B on `train`, and return its predictions for other sentences.
+
+        `vectors` has a tensor for each sentence of `train`, and then one for each sentence to
+        predict.
+        """
         with naming_the_fault(**self.answers), torch_threads():
             return self._fit_and_predict(train, vectors, rank, epochs)
 

@@ -1,4 +1,4 @@
-"""A sign of life, for whatever turns out to take more than a moment."""
+"""Progress bars, which appear only once a task has taken more than a second."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,19 @@ T = TypeVar("T")
 
 
 def bar_interval(stream: IO[str]) -> float:
-    """Seconds between drawings of a bar. In a file each is one more line, so they are few."""
+    """Return the seconds between redrawings of a bar.
+
+    In a file each redrawing adds a line, so there the interval is long.
+    """
     is_watched = stream.isatty() or type(stream).__module__.startswith(("ipykernel", "google"))
     return 0.1 if is_watched else 120
 
 
 def progress_bar(what: str, items: Iterable[Any] | None = None, **options: Any) -> tqdm:
-    """Use it in a `with`, or an interrupt leaves it behind to garble the next one."""
+    """Return a tqdm bar labelled `what`.
+
+    Use it in a `with`, or an interrupt leaves it behind to garble the next bar.
+    """
     layout = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}{postfix}"
     return tqdm(
         items,
@@ -30,5 +36,6 @@ def progress_bar(what: str, items: Iterable[Any] | None = None, **options: Any) 
 
 
 def progress(items: Iterable[T], what: str) -> Iterator[T]:
+    """Yield the items, while showing a progress bar labelled `what`."""
     with progress_bar(what, items) as bar:
         yield from bar

@@ -11,7 +11,8 @@ SLOTS = (*CORE, *_FAMILY, "s3.l1", "s3.r1", "s4", "b4", "b5", "before s1", "afte
 CHILDREN = SLOTS[6:20]
 #: More slots. `before b1` is the word last shifted, and `next verb` the buffer's first verb.
 LANDMARKS = ("before b1", "next verb")
-#: From s2 to s1, the lengths of stack and buffer, and the numbers of children on each side.
+#: Counts: the distance from s2 to s1, the lengths of the stack and the buffer, and the numbers of
+#: children on each side.
 SIZES = ("distance", "stack", "buffer", "s1.left", "s1.right", "s2.left", "s2.right")
 #: More counts: how far off the next verb is, and the punctuation marks from s2 to s1.
 GAPS = ("to next verb", "punctuation")
@@ -19,9 +20,12 @@ GAPS = ("to next verb", "punctuation")
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the assigned recipe."""
+    """The features, sizes and training settings of a parser.
 
-    #: Any of SLOTS and LANDMARKS.
+    The defaults are the assigned recipe.
+    """
+
+    #: The positions whose words, and whose tags, are read: any of SLOTS and LANDMARKS.
     word_slots: tuple[str, ...] = ("s1", "s2", "b1", "b2", "b3", "s1.l1", "s2.l1")
     tag_slots: tuple[str, ...] = (*CORE, "s4", "s1.l2", "after s2", *LANDMARKS)
     #: Predict labels, and read the labels of the children so far.
@@ -47,12 +51,12 @@ class Recipe:
     batch_size: int = 384
     epochs: int = 4
     seed: int = 0
-    #: Any of CHILDREN.
+    #: The positions whose labels are read: any of CHILDREN.
     label_slots: tuple[str, ...] = (*CORE[6:], "s1.l2", "s2.l2")
-    #: Any of SIZES and GAPS.
+    #: The counts that are read: any of SIZES and GAPS.
     count_slots: tuple[str, ...] = ("distance", *GAPS)
     count_size: int = 8
-    #: Adam's. A short run needs a short memory.
+    #: Adam's β₂. It is lower than usual, because a short run needs a short memory.
     beta2: float = 0.95
 
 
@@ -78,7 +82,7 @@ TEXTBOOK = Recipe(
     epochs=10,
     beta2=0.999,
 )
-#: Each change, and the settings that it takes from our recipe.
+#: The rungs of the ladder: each change to the textbook recipe, and the settings that it alters.
 RUNGS = {
     "a smaller network": ("word_slots", "word_size", "tag_size", "hidden", "dropout"),
     "a learning-rate schedule": (
@@ -113,7 +117,7 @@ def _settings(recipe: Recipe, rung: str) -> dict[str, Any]:
 
 
 def ladder() -> dict[str, Recipe]:
-    """The textbook recipe, then each step on top of all those before it."""
+    """Return the textbook recipe, and then the recipe after each of `STEPS` is added in turn."""
     recipe, recipes = TEXTBOOK, {"the textbook recipe": TEXTBOOK}
     for step, rungs in STEPS.items():
         for rung in rungs:
@@ -122,7 +126,7 @@ def ladder() -> dict[str, Recipe]:
 
 
 def without(rung: str, recipe: Recipe = _OURS) -> Recipe:
-    """`recipe` with one rung of the ladder undone."""
+    """Return `recipe` with one change in `RUNGS` put back to the textbook's settings."""
     if rung == "seven more tags":  # its name in 1.0's notebooks
         rung = "better-placed tags"
     if rung not in RUNGS:

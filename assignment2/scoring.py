@@ -10,7 +10,7 @@ from assignment2.treebank import Sentence, base_label, read_treebank
 
 @dataclass(frozen=True)
 class Scores:
-    """Percentages, unrounded."""
+    """UAS and LAS as unrounded percentages, and the number of words that were scored."""
 
     uas: float
     las: float
@@ -18,7 +18,7 @@ class Scores:
 
 
 def attachment_scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
-    """Score predicted trees. LAS ignores a label's subtype."""
+    """Return the UAS and LAS of predicted trees. LAS ignores a label's subtype."""
     words = heads = labels = 0
     for g, p in zip(gold, predicted, strict=True):
         words += len(g)

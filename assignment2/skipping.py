@@ -1,4 +1,4 @@
-"""Each example's chance of being in the next epoch. Most are easy, and soon teach nothing."""
+"""Choosing the training examples for the next epoch. Most are easy, and soon teach nothing."""
 
 import numpy as np
 import torch
@@ -7,15 +7,16 @@ from assignment2.recipe import Recipe
 
 
 def _alike(keys: np.ndarray) -> np.ndarray:
-    """For each key, how many times it occurs."""
+    """Return, for each key, how many times it occurs."""
     _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[which]
 
 
 def first_chances(recipe: Recipe, tags: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Before there is a network: low where the tags of s1, s2 and b1 nearly always mean this move.
+    """Return each example's chance of being in the first epoch.
 
-    `tags` is the group's ids, and `moves` has 0, 1 or 2 for shift, left and right.
+    The chance is low where the tags of s1, s2 and b1 nearly always mean this move. `tags` is the
+    tag group's ids, and `moves` has 0, 1 or 2 for shift, left and right.
     """
     tags = tags[:, [slot in ("s1", "s2", "b1") for slot in recipe.tag_slots]]
     same_tags = tags @ (tags.max(initial=0) + 1) ** np.arange(tags.shape[1], dtype=np.int64)
@@ -24,7 +25,10 @@ def first_chances(recipe: Recipe, tags: np.ndarray, moves: np.ndarray) -> np.nda
 
 
 def later_chances(recipe: Recipe, logits: torch.Tensor, moves: np.ndarray) -> np.ndarray:
-    """Low where the network has just been sure of the right move, whatever its label."""
+    """Return each example's chance of being in the next epoch.
+
+    The chance is low where the network has just been sure of the right move, whatever its label.
+    """
     by_class = logits.detach().softmax(dim=1).numpy()
     by_move = np.add.reduceat(by_class, [0, 1, 1 + by_class.shape[1] // 2], axis=1)
     surest = 1 - 0.75 * recipe.smoothing  # about what a smoothed target gives a move

@@ -1,4 +1,4 @@
-"""A vector for each word: from a parser's hidden states, and from the controls."""
+"""Word vectors for notebook 6 to probe: a parser's hidden states, and the controls."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ Vectors = list[torch.Tensor]
 def parser_vectors(
     parser: Parser, sentences: Sequence[Sentence], trained: bool = True
 ) -> dict[str, Vectors]:
-    """Hidden states along the parser's own moves, as (n, m) for each sentence, in four ways.
+    """Parse the sentences, and return each word's hidden states, collected in four ways.
+
+    Each way has an (n, m) tensor for each sentence. "shifted" and "attached" are the states at
+    those moves. "top" is the mean while the word is s1, and "top two" while it is s1 or s2.
 
     With trained=False the moves are still the trained parser's, but a network with fresh random
     weights gives the states.
@@ -63,7 +66,7 @@ def side_by_side(ways: dict[str, Vectors]) -> Vectors:
 
 
 def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
-    """The parser's word and tag embeddings, which know nothing of context or position."""
+    """Return the parser's word and tag embeddings, which know nothing of context or position."""
     features = parser.features(sentences)
     words, tags = (table.detach() for table in parser.embedding_tables()[:2])
     rows = torch.cat([words[features.words], tags[features.tags]], dim=1)
@@ -73,7 +76,10 @@ def embeddings(parser: Parser, sentences: Sequence[Sentence]) -> Vectors:
 
 @torch_threads()
 def decay0(vectors: Vectors) -> Vectors:
-    """Each word as the sentence's average, with weights that halve at every step away from it."""
+    """Replace each word's vector with a weighted average over its sentence (the DECAY0 control).
+
+    The weights halve at every step away from the word.
+    """
     mixed = []
     for x in vectors:
         places = torch.arange(len(x))
@@ -85,7 +91,7 @@ def decay0(vectors: Vectors) -> Vectors:
 @torch_threads()
 @torch.no_grad()
 def proj0(vectors: Vectors, size: int = 192) -> Vectors:
-    """The vectors after a bidirectional LSTM with random weights."""
+    """Pass the vectors through a bidirectional LSTM with random weights (the PROJ0 control)."""
     torch.manual_seed(0)
     lstm = torch.nn.LSTM(vectors[0].shape[1], size // 2, bidirectional=True)
     scale = torch.cat(vectors).std()

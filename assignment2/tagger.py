@@ -22,6 +22,7 @@ _EPOCHS, _BATCH, _SIZE = 3, 256, 64
 
 
 def _clues(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
+    """Yield each word's features: its spelling, affixes and shape, and its neighbours."""
     for s in sentences:
         lower = ["<", "<", *(word.lower() for word in s.words), ">", ">"]
         for i, word in enumerate(s.words):
@@ -35,7 +36,7 @@ def _clues(sentences: Iterable[Sentence]) -> Iterator[list[str]]:
 
 
 class Tagger:
-    """Predicts UPOS, XPOS and FEATS together, from a word's spelling and its neighbours."""
+    """A tagger that predicts UPOS, XPOS and FEATS together, from a word and its neighbours."""
 
     @torch_threads()
     def __init__(self, sentences: Sequence[Sentence]) -> None:
@@ -70,7 +71,7 @@ class Tagger:
     @torch_threads()
     @torch.no_grad()
     def tag(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """The sentences with predicted tags in place of their own."""
+        """Return the sentences with predicted tags in place of their own."""
         best = iter(self._network(self._encode(list(_clues(sentences)))).argmax(dim=1).tolist())
         tagged = []
         for s in sentences:
@@ -87,7 +88,10 @@ class Tagger:
 
 
 def cached_tagger(sentences: Sequence[Sentence]) -> Tagger:
-    """It uses none of a student's code, so it is trained once and kept in their cache folder."""
+    """Return a tagger trained on these sentences, from the user's cache folder if it is there.
+
+    The tagger uses none of a student's code, so it needs training only once.
+    """
     tagged = [(s.words, s.upos, s.xpos, s.feats) for s in sentences]
     key = digest(tagged, Path(__file__).read_text("utf-8"), torch.__version__)
     path = cache_folder() / f"tagger-{key[:16]}.pickle"

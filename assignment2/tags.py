@@ -1,4 +1,4 @@
-"""A word's UPOS, XPOS and FEATS as one symbol, however many combinations a language has."""
+"""Joining a word's UPOS, XPOS and FEATS into one tag, and coping with tags that are rare or new."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ _ENOUGH = 10
 
 
 def joined_tags(sentence: Sentence, rich: bool = True) -> list[str]:
-    """For each word, `VERB VBD Mood=Ind|Tense=Past`, or `VERB` if not `rich`."""
+    """Return each word's tag, such as `VERB VBD Mood=Ind|Tense=Past`, or `VERB` if not `rich`."""
     if not rich:
         return sentence.upos
     return list(map(" ".join, zip(sentence.upos, sentence.xpos, sentence.feats, strict=True)))
@@ -27,14 +27,18 @@ def _upos_and_feats(tag: str) -> str:
 
 
 def _details(tag: str) -> frozenset[str]:
-    """Each feature, and the XPOS, which some treebanks build from pieces, as in `ncn+jca`."""
+    """Return a tag's features and its XPOS.
+
+    An XPOS that is built from pieces, as in `ncn+jca`, is split into them.
+    """
     return frozenset(re.split(r"[ |+]", tag)[1:]) - {"_", ""}
 
 
 def common_tags(tags: Iterable[str]) -> list[str]:
-    """The tags that get a symbol of their own, commonest first.
+    """Return the tags that get a symbol of their own, commonest first.
 
-    Tags that are rare one by one may be common together, and then their commonest speaks for all.
+    Rare tags that share their UPOS and FEATS may be common together, and then the commonest of them
+    is kept to stand for all. So is the commonest tag of each UPOS.
     """
     counts = Counter(tags).most_common()
     kept = set()
@@ -48,9 +52,10 @@ def common_tags(tags: Iterable[str]) -> list[str]:
 
 
 def nearest_tags(tags: Iterable[str], known: Mapping[str, int]) -> dict[str, int]:
-    """The number of the known tag that is most like each tag. One like none is left out.
+    """Map each tag to the number of the known tag that is most like it.
 
-    The UPOS decides, then the most details in common, then the fewest others, then the order.
+    The UPOS decides, then the most details in common, then the fewest others, then the order. A tag
+    that is like no known tag is left out.
     """
     candidates = [(_upos(tag), _details(tag), number) for tag, number in known.items()]
     familiar = frozenset[str]().union(*(details for _, details, _ in candidates))

@@ -20,13 +20,16 @@ from assignment2.writing import known_words, split_sentences
 
 FILE = "words_parser.pt"
 _FORMAT = 1
-#: So many sentences' vectors are in memory at a time.
+#: The number of sentences whose vectors are in memory at a time.
 _AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
 class TextParser:
-    """`parser` must have been trained on the encoder's usual layers, pooled by `pool`."""
+    """A parser of raw text, which it cuts into words, encodes and parses.
+
+    `parser` must have been trained on the encoder's usual layers, pooled by `pool`.
+    """
 
     parser: WordsParser
     encoder: Encoder
@@ -37,6 +40,7 @@ class TextParser:
     def of(
         cls, parser: WordsParser, train: Sequence[Sentence], encoder: Encoder, pool: Pool
     ) -> "TextParser":
+        """Make a TextParser that cuts text into words as the treebank `train` does."""
         return cls(parser, encoder, pool, known_words([s.words for s in train]))
 
     def read(self, text: str) -> list[Sentence]:
@@ -46,6 +50,7 @@ class TextParser:
         return self.parse([sentence(words, []) for words in found])
 
     def parse(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Encode and parse sentences. Warn if most of their letters are not in the treebank."""
         counts = Counter("".join(self.known))
         alphabet = {letter for letter in counts if counts[letter] > 2}
         letters = [x for s in sentences for x in "".join(s.words).lower() if x.isalpha()]
@@ -79,6 +84,7 @@ class TextParser:
     def load(
         cls, path: Path, treebank: str, code: ParserCode, encoder: Encoder, pool: Pool
     ) -> "TextParser":
+        """Load a saved parser. Raise BadInput if it was made from another treebank or encoder."""
         again = "Delete it, and a new one will be trained."
         try:
             state = torch.load(path, weights_only=True)

@@ -45,7 +45,10 @@ class History:
     def score_each_epoch(
         self, parser: Parser, dev: Sequence[Sentence], train: Sequence[Sentence] = ()
     ) -> None:
-        """Fill in `uas` and `fixed_losses`. The parser is left as it was."""
+        """Fill in `uas` and `fixed_losses` from the saved `weights`.
+
+        The parser is left as it was.
+        """
         known = set(parser.vocabulary.labels)
         sets = {"a sample of train": train[:: 1 + len(train) // len(dev)], "dev": dev}
         examples = {
@@ -105,20 +108,27 @@ def _follow_the_oracle(
 
 
 def seed_generators(seed: int) -> None:
-    """Seed Python's, NumPy's and torch's, since a student's dropout may draw from any of them."""
+    """Seed the generators of Python, NumPy and torch, since a student's dropout may use any."""
     random.seed(seed)
     np.random.seed(seed)
     torch.manual_seed(seed)
 
 
 def learning_rate(done: float) -> float:
-    """The share of its peak, when this share of the run is done. It warms up, then falls to 0."""
+    """Return the learning rate as a share of its peak, when the share `done` of the run is over.
+
+    The rate warms up, and then falls to 0.
+    """
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
 
 @contextmanager
 def without_subnormals() -> Iterator[None]:
-    """Adam's moments for rare words decay into these, which are slow. NumPy needs them back."""
+    """Treat subnormal floats as zero inside a `with` block.
+
+    Adam's moments for rare words decay into subnormals, which are slow. The setting is undone
+    afterwards, because NumPy needs them.
+    """
     torch.set_flush_denormal(True)
     try:
         yield
@@ -135,10 +145,11 @@ def train_parser(
     threads: int = 1,
     start: Callable[[Parser], None] | None = None,
 ) -> tuple[Parser, History]:
-    """Train from scratch. `watch` is parsed after each epoch, only to draw the learning curve.
+    """Train a new parser with the student's code, and return it with its history.
 
-    More `threads` help a large network on an idle machine, and are far slower on a busy one.
-    `start` is given the parser before it is trained, and may change its weights.
+    `watch` is parsed after each epoch, only to draw the learning curve. More `threads` help a large
+    network on an idle machine, and are far slower on a busy one. `start` is given the parser before
+    it is trained, and may change its weights.
     """
     with (
         naming_the_fault(**vars(code)),
@@ -150,7 +161,7 @@ def train_parser(
 
 
 def _optimizer(parser: Parser) -> tuple[Any, list[float]]:
-    """The student's, and the highest learning rate of each of its groups."""
+    """Return the student's optimizer, and the peak learning rate of each parameter group."""
     recipe, tables = parser.recipe, parser.embedding_tables()
     layers = [p for p in parser.network.parameters() if not any(p is table for table in tables)]
     groups = [{"params": each, "betas": (0.9, recipe.beta2)} for each in (layers, tables)]

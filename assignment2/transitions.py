@@ -78,7 +78,7 @@ class Configuration:
 def configuration(
     length: int, stack: Iterable[int], arcs: Iterable[tuple[int, int, str]] = ()
 ) -> Configuration:
-    """The configuration with this stack and these arcs; the words after them are its buffer."""
+    """Build the configuration with this stack and these arcs. The later words are its buffer."""
     config = Configuration(length)
     config.stack = list(stack)
     for arc in arcs:

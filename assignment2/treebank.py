@@ -16,7 +16,10 @@ from assignment2.trees import tree_fault
 
 @dataclass(frozen=True)
 class Sentence:
-    """Entry i of each list describes word i + 1. A head of 0 is ROOT."""
+    """A sentence with its tags and its tree.
+
+    Entry i of each list describes word i + 1. A head of 0 is ROOT.
+    """
 
     words: list[str]
     heads: list[int]
@@ -26,14 +29,17 @@ class Sentence:
     feats: list[str]
     #: Multiword tokens as (first word, last word, spelling), kept so that they can be written back.
     multiwords: list[tuple[int, int, str]] = field(default_factory=list, repr=False)
-    #: Where each word stood in its file.
+    #: Each word's line number in its file.
     lines: list[int] = field(default_factory=list, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.words)
 
     def blind(self) -> "Sentence":
-        """The words and their tags without the tree: all that a parser may see."""
+        """Return the sentence without its tree.
+
+        The words and tags are all that a parser may see.
+        """
         return replace(self, heads=[], labels=[])
 
 
@@ -50,7 +56,7 @@ def sentence(
 
 
 def base_label(label: str) -> str:
-    """`nmod:poss` -> `nmod`."""
+    """Return a label without its subtype: `nmod:poss` becomes `nmod`."""
     return label.partition(":")[0]
 
 
@@ -63,12 +69,19 @@ def _parse_id(text: str) -> Any:
 
 
 def read_treebank(path: str | Path) -> list[Sentence]:
-    """Read a CoNLL-U file. Anything but one tree a sentence is refused, with the line."""
+    """Read a CoNLL-U file.
+
+    A sentence that is not one tree raises BadInput, which names the line.
+    """
     return from_conllu(read_text(Path(path)), path)
 
 
 def from_conllu(text: str, path: str | Path, has_trees: bool = True) -> list[Sentence]:
-    """Read the text of a file. Without `has_trees`, its heads are ignored, and all become 0."""
+    """Read CoNLL-U text.
+
+    `path` is only for error messages. If `has_trees` is false, the heads are ignored, and all
+    become 0.
+    """
     # conllu.parse splits columns at two spaces, keeps no line numbers and lets broken rows
     # through, so rows are cut here and conllu reads the fields that have a syntax.
     sentences: list[Sentence] = []
@@ -122,7 +135,10 @@ def from_conllu(text: str, path: str | Path, has_trees: bool = True) -> list[Sen
 
 
 def to_conllu(s: Sentence) -> str:
-    """One sentence and its blank line, with `_` in the columns that a Sentence does not keep."""
+    """Return one sentence as CoNLL-U, with its blank line.
+
+    The columns that a Sentence does not keep are `_`.
+    """
     multiwords = {first: (f"{first}-{last}", form) for first, last, form in s.multiwords}
     rows: list[list[object]] = []
     columns = zip(s.words, s.upos, s.xpos, s.feats, s.heads, s.labels, strict=True)

@@ -23,7 +23,7 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
 
 
 def is_projective(heads: Sequence[int]) -> bool:
-    """Whether no two arcs cross, counting the arc from ROOT."""
+    """True if no two arcs cross, counting the arc from ROOT."""
     spans = sorted((h, -w) if h < w else (w, -h) for w, h in enumerate(heads, 1))
     open_ends = [len(heads) + 1]
     for start, negated_end in spans:
@@ -54,7 +54,10 @@ def lift(heads: Sequence[int]) -> list[int]:
 
 
 def hang(edges: Collection[tuple[int, int]], root: int) -> list[int]:
-    """The heads of an undirected tree that hangs from `root`. Both count words from 0."""
+    """Return the heads of an undirected tree when it hangs from `root`.
+
+    `edges` and `root` count words from 0, and the heads count them from 1.
+    """
     heads, reached = [0] * (len(edges) + 1), [root]
     for head in reached:
         for word in (i + j - head for i, j in edges if head in (i, j)):

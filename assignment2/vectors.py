@@ -19,14 +19,17 @@ _COMMON = 1e-3
 
 @dataclass(frozen=True)
 class WordVectors:
-    """The commonest words first. Row i of `vectors` has length 1."""
+    """Words, commonest first, each with its usual UPOS and a row of `vectors` of length 1."""
 
     words: list[str]
     upos: list[str]
     vectors: np.ndarray
 
     def neighbours(self, word: str, count: int = 5) -> list[str]:
-        """The words nearest to `word`, by cosine. If it has no vector, say so and return none."""
+        """Return the words nearest to `word`, by cosine.
+
+        If it has no vector, say so and return [].
+        """
         if (word := word.strip().lower()) not in self.words:
             some = ", ".join(self.words[len(self.words) // 4 :: 1 + len(self.words) // 10])
             print(f"Only the {len(self.words):,} commonest words have vectors. Try: {some}.")
@@ -35,7 +38,7 @@ class WordVectors:
         return [self.words[i] for i in np.argsort(-cosines)[1 : count + 1]]
 
     def examples(self, upos: str, count: int) -> list[str]:
-        """The commonest words that mostly have this part of speech."""
+        """Return the commonest words that mostly have this part of speech."""
         return [w for w, tag in zip(self.words, self.upos, strict=True) if tag == upos][:count]
 
 
@@ -47,7 +50,10 @@ def train_vectors(
     vocabulary: int = 500,
     lr: float = 0.15,
 ) -> WordVectors:
-    """Stochastic gradient descent on windows of one word each side."""
+    """Train word vectors with the student's `skip_gram` and `negative_sampling`.
+
+    It uses stochastic gradient descent, on windows of one word each side.
+    """
     rng = np.random.default_rng(0)
     tags: dict[str, Counter[str]] = defaultdict(Counter)
     for s in sentences:

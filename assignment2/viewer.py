@@ -34,17 +34,22 @@ _STEP = (
 
 @dataclass(frozen=True)
 class Step:
-    """A configuration, the network's view of it, and the oracle's move while there is one."""
+    """One frame of the viewer: a configuration, and what is known about the next move.
+
+    That is the network's probabilities, and the oracle's move until the parse leaves the oracle's
+    path.
+    """
 
     config: Configuration
     probabilities: Sequence[float] = ()
     oracle: str = ""
-    #: In a list of moves, the one that comes next, and what is wrong with it.
+    #: When a list of moves is replayed: the next move, and what is wrong with it.
     move: str = ""
     fault: str = ""
 
 
 def _move(before: Configuration, after: Configuration) -> str:
+    """Return the move that led from `before` to `after`."""
     if len(after.arcs) == len(before.arcs):
         return SHIFT
     head, dependent, _ = after.arcs[-1]
@@ -52,7 +57,7 @@ def _move(before: Configuration, after: Configuration) -> str:
 
 
 def first_departure(steps: Sequence[Step]) -> int | None:
-    """The index of the first step at which the move made is not the oracle's."""
+    """Return the index of the first step whose move is not the oracle's, or None."""
     pairs = enumerate(zip(steps, steps[1:], strict=False))
     wrong = (i for i, (a, b) in pairs if a.oracle and a.oracle != _move(a.config, b.config))
     return next(wrong, None)
@@ -64,6 +69,7 @@ def _in_red(text: str) -> str:
 
 
 def _ending(sentence: Sentence, steps: Sequence[Step]) -> str:
+    """Return the HTML that says, in the last frame, whether the gold tree was reached."""
     config, faults = steps[-1].config, [i for i, step in enumerate(steps, 1) if step.fault]
     if wrong := sum(a != b for a, b in zip(sentence.heads, config.heads, strict=False)):
         return _in_red(f"this is not the gold tree, for {wrong} of its {len(sentence)} words")
@@ -75,6 +81,7 @@ def _ending(sentence: Sentence, steps: Sequence[Step]) -> str:
 def _frame(
     sentence: Sentence, steps: Sequence[Step], i: int, departure: int | None, count: int
 ) -> str:
+    """Return the HTML of step `i`, in a parse of `count` moves."""
     step, words = steps[i], ["ROOT", *sentence.words]
     box = '<bdi style="border:1px solid #999;border-radius:3px;padding:1px 5px">{}</bdi>'
     row = f'<bdi dir="{direction_of(sentence.words)}">{{}}</bdi>'
@@ -165,7 +172,7 @@ def step_through(parser: "Parser", sentence: Sentence) -> Html:
 
 
 def _against_the_gold(sentence: Sentence, after: Configuration, move: str) -> str:
-    """What is wrong with a move, if none before it was wrong."""
+    """Return what is wrong with a move, or "" if nothing is. The earlier moves must be right."""
     heads, words = [ROOT, *sentence.heads], ["ROOT", *(f"“{word}”" for word in sentence.words)]
 
     def is_under(word: int, ancestor: int) -> bool:

@@ -1,7 +1,7 @@
 """The student's own parser, reading vectors in place of words and tags.
 
-Their network is used as it is. Its first table of embeddings has a row for each word of the batch
-in hand, and those rows are filled, before each batch, with the words' vectors.
+The student's network is used as it is. Its first table of embeddings has a row for each word of the
+current batch, and those rows are filled with the words' vectors before each batch.
 """
 
 import math
@@ -27,12 +27,12 @@ from assignment2.treebank import Sentence, base_label
 #: The most words that the table holds at once, and so the longest sentence.
 LONGEST = 1000
 _BATCH_WORDS = 400
-#: The rows before this one are the network's own, for ROOT and for a word that is absent.
+#: The first row that holds a batch's word. The earlier ones are learned, as for ROOT and absent.
 _FIRST = UNKNOWN + 1
 
 
 class _Rows(Vocabulary):
-    """In place of words and tags, one group whose symbols are the rows for a batch's words."""
+    """A vocabulary with one group in place of words and tags: the rows for a batch's words."""
 
     def groups(self, recipe: Recipe) -> list[Group]:
         rows = Group(len(recipe.word_slots), _FIRST + LONGEST, recipe.word_size)
@@ -40,7 +40,7 @@ class _Rows(Vocabulary):
 
 
 class _RowFeatures(Features):
-    """Numbers the words in the order that they come in, and reads no tag."""
+    """Features that number the words in the order that they come in, and read no tag."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -96,6 +96,7 @@ class WordsParser:
         return cls(settings, reader, _RowParser.untrained(code, recipe, _Rows({}, {}, labels)))
 
     def fill_table(self, rows: torch.Tensor) -> None:
+        """Copy a batch's word vectors into the network's first embedding table."""
         self.parser.embedding_tables()[0].data[_FIRST : _FIRST + len(rows)] = rows.detach()
 
     @torch_threads()
@@ -118,7 +119,7 @@ def train_words_parser(
     vectors: Vectors | None,
     settings: Settings | None = None,
 ) -> WordsParser:
-    """Train from scratch on frozen `vectors` or, given None, on embeddings that it learns."""
+    """Train a new WordsParser on frozen `vectors` or, given None, on embeddings that it learns."""
     settings = settings or Settings()
     with naming_the_fault(**vars(code)), torch_threads(), without_subnormals():
         seed_generators(settings.seed)

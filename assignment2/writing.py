@@ -1,4 +1,4 @@
-"""What differs between writing systems: where words and sentences end, and which way they run."""
+"""Cutting text into sentences and words, and finding its direction, in any writing system."""
 
 import re
 from collections import Counter
@@ -11,20 +11,23 @@ from unicodedata import bidirectional, category
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff，！？；：]"
 )
-#: syntok takes this for a space.
+#: A zero-width space, at which syntok cuts as it does at a space.
 _CUT = "\u200b"
 _MOST_PIECES = 20
 
 
 def known_words(sentences: Sequence[Sequence[str]]) -> frozenset[str]:
-    """A treebank's words in lower case, except those that it more often writes as two."""
+    """Return a treebank's words in lower case, except those that it more often writes as two."""
     whole = Counter(word.lower() for words in sentences for word in words)
     cut = Counter((a + b).lower() for words in sentences for a, b in pairwise(words))
     return frozenset(word for word in whole if whole[word] > cut[word])
 
 
 def _is_inside_a_word(before: Any, token: Any) -> bool:
-    """syntok cuts off a word's last vowel sign, and cuts McDonald in two."""
+    """True if syntok has cut one word into `before` and `token`.
+
+    It cuts off a word's last vowel sign, and cuts McDonald in two.
+    """
     is_camel = before.value[-1].islower() and token.value[0].isupper()
     return not token.spacing and (is_camel or category(token.value[0])[0] == "M")
 
@@ -54,7 +57,7 @@ def _tokens(text: str) -> Iterator[Any]:
 
 
 def split_words(text: str, known: Collection[str]) -> list[str]:
-    """Cut one sentence into words, as a treebank does whose words in lower case are `known`."""
+    """Cut one sentence into words as a treebank would. `known` is its words in lower case."""
     return list(_words(_tokens(text), known))
 
 
@@ -67,6 +70,6 @@ def split_sentences(text: str, known: Collection[str]) -> list[list[str]]:
 
 
 def direction_of(words: Iterable[str]) -> str:
-    """`rtl` if most of the letters are written from right to left, and otherwise `ltr`."""
+    """Return "rtl" if most of the letters are written from right to left, and otherwise "ltr"."""
     letters = Counter(map(bidirectional, "".join(words)))
     return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"

@@ -1,1 +1,1 @@
-"""Measurements. Run each as `python -m benchmarks.NAME`; docs/figures.md has the results."""
+"""The programs behind docs/figures.md. Run each as `python -m benchmarks.NAME`."""

@@ -1,4 +1,4 @@
-"""Do the recipe's features earn their place? Some are taken out, and others are put in."""
+"""Measure dev UAS with some of the recipe's features taken out, and with others put in."""
 
 from dataclasses import replace
 from statistics import mean

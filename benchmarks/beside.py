@@ -1,4 +1,4 @@
-"""`grader grade` on one whole EWT submission, beside another checkout, such as an earlier release.
+"""Time `grader grade` on one whole EWT submission, in this checkout and in another.
 
     python -m benchmarks.beside OTHER_CHECKOUT
 
@@ -27,7 +27,7 @@ change_settings(course.root, limits={"training_seconds": int(sys.argv[2])})
 answers = {"make_optimizer": sys.argv[3]} if sys.argv[3] else {}
 write_folder(course.folder("submitted", "a"), model_submission(course.masters, answers).notebooks)
 """
-#: It passes its own check, and then never returns in training.
+#: An answer that passes its own check, and then never returns in training.
 _HANG = """def make_optimizer(groups, lr, weight_decay):
     while groups[0]["params"][0].numel() > 2: pass
     return torch.optim.AdamW(groups, lr=lr, weight_decay=weight_decay)"""
@@ -35,6 +35,11 @@ _LIMIT = 60
 
 
 def _seconds(checkout: Path, core: int, answer: str) -> float:
+    """Return the seconds that a checkout takes, on one core, to grade the model submission.
+
+    `answer`, unless it is empty, replaces the model `make_optimizer`.
+    """
+
     def python(*arguments: str) -> None:
         command = ["taskset", "-c", str(core), sys.executable, *arguments]
         subprocess.run(command, cwd=checkout, check=True, capture_output=True)

@@ -1,4 +1,4 @@
-"""How long each public check takes on the model answer, at first and in three more runs."""
+"""Time each public check on the model answer: its first run, and the slowest of three more."""
 
 import io
 from contextlib import redirect_stdout

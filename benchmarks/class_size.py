@@ -1,4 +1,4 @@
-"""Time and memory for classes of 50 and 500, and the cost of storing one of 50 or of 5,000.
+"""Measure how the commands' time and memory, and the cost of storing a result, grow with a class.
 
 Everyone hands in the real notebook 5 alone, so that no parser is trained. To save time, one
 submission in ten is run in a kernel. The others start with the first one's outcomes, as they would
@@ -36,6 +36,7 @@ def _measure(*arguments: str | Path) -> str:
 
 
 def commands(size: int) -> None:
+    """Print the time and memory of collect, grade, export and report, for a class of this size."""
     with tempfile.TemporaryDirectory() as folder:
         course, download = init_course(Path(folder, "course"), "practice"), Path(folder, "d.zip")
         work = model_submission(course.source_notebooks).notebooks["5_errors.ipynb"]
@@ -50,7 +51,10 @@ def commands(size: int) -> None:
 
 
 def storing(*sizes: int) -> None:
-    """Each class is stored in full and marked. Then the classes take turns to store one more."""
+    """Print the time to store one more result in a class of each size.
+
+    Each class is first stored in full and marked. Then the classes take turns to store one more.
+    """
     stores: dict[int, MarkStore] = {}
     with ExitStack() as stack:
         for size in sizes:

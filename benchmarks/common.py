@@ -1,4 +1,4 @@
-"""The model answers, loaded from their masters, and a clock."""
+"""What the benchmarks share: the model answers, loaded from the source notebooks, and a timer."""
 
 import tempfile
 import time
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
+    """Call `load` in a temporary folder of solved notebooks, with any `answers` swapped in."""
     source_notebooks = read_source_notebooks(staff_folders())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_folder(
@@ -26,14 +27,16 @@ def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None
 
 
 def model_answers(notebook: str) -> ModuleType:
+    """Return one notebook's model answers as a module."""
     return _from_masters(lambda: load_answers(f"{notebook}.ipynb"))
 
 
 def model_parser(answers: dict[str, str] | None = None) -> "ParserCode":
-    """The model answers' parser, with any `answers` in their place."""
+    """Return the model answers' ParserCode. `answers` maps exercises to code to use instead."""
     return _from_masters(lambda: load_answers("4_parser.ipynb").parser_code(), answers)
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """Call a function, and return its result and the wall-clock seconds that it took."""
     started = time.perf_counter()
     return function(*arguments, **options), time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""The desk in a synthetic class of 500: the time for each page, and from Enter to the next answer.
+"""Time the marking desk in a synthetic class of 500: each page, and from Enter to the next answer.
 
 Everyone has the real notebooks, with written answers of their own, and every other student has a
 scan of three pages. No parser is trained: all share the outcomes of one run of notebook 5.
@@ -38,7 +38,7 @@ from grader.scores.update import save_result
 from grader.submission.parsed import parse_submission
 
 SIZE, TIMED = 500, "derive_centre"
-#: It resolves once another answer has been painted, with the time since Enter went down.
+#: JavaScript that sets `took` to a promise of the time from Enter until the next answer is painted.
 _STOPWATCH = """() => { window.took = new Promise((done) => {
     let pressed;
     addEventListener("keydown", (event) => event.key == "Enter" && (pressed ??= event.timeStamp));
@@ -59,7 +59,10 @@ def _scan() -> bytes:
 
 
 def make_class(root: Path) -> Course:
-    """Every question but the timed one is marked already. One student in 25 is in review."""
+    """Make a graded class in which every question but the timed one is marked already.
+
+    One student in 25 is in review.
+    """
     course = init_course(root, "practice")
     models = {
         c.id: c.source
@@ -93,6 +96,7 @@ def make_class(root: Path) -> Course:
 
 @contextmanager
 def _serving(course: Course, *command: str) -> Iterator[str]:
+    """Run a server on a free local port for the length of a `with` block, and yield its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = subprocess.Popen(
@@ -119,7 +123,11 @@ def _say(what: str, times: list[float]) -> None:
 
 
 def _next_answer(page: Page, pause: int, *keys: str) -> float:
-    """The marker glances at an answer for a quarter of a second."""
+    """Press `keys` and Enter, and return the milliseconds until the next answer is painted.
+
+    The marker first glances at the answer for a quarter of a second, and waits `pause` ms before
+    Enter.
+    """
     page.evaluate(_STOPWATCH)
     page.wait_for_timeout(250)
     for key in keys:
@@ -153,7 +161,7 @@ def time_the_desk(page: Page, course: Course) -> None:
 
 
 def time_formgrader(page: Page, course: Course) -> None:
-    """Without MathJax, which it would fetch from the web."""
+    """Time Formgrader's submission pages, without MathJax, which it would fetch from the web."""
     with open_gradebook(course) as book:
         ids = [book.find_submission_notebook("1_word2vec", NAME, f"s{i}").id for i in range(21)]
     page.route(lambda address: "127.0.0.1" not in address, lambda request: request.abort())

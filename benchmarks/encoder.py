@@ -1,4 +1,4 @@
-"""Probe each layer of these Hugging Face models with the model answers, into data/layers.json."""
+"""Probe each layer of some Hugging Face models with the model answers, for data/layers.json."""
 
 import json
 import sys
@@ -13,6 +13,7 @@ MODELS = ("google-bert/bert-large-cased", "openai-community/gpt2")
 
 
 def measure(model: str) -> list[dict[str, float]]:
+    """Return the four probe metrics on EWT's dev set, for each layer of a model."""
     a, rows = model_answers("6_probe"), []
     train, dev = sample(load_treebank("ewt", "train"), 3000), load_treebank("ewt", "dev")
     pool = model_answers("5b_words").pool_pieces

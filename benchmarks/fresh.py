@@ -1,6 +1,6 @@
-"""Judge answers that were written from the handout alone, and print what each wrong one is told.
+"""Grade answers that were written from the handout alone, and print each wrong one's feedback.
 
-Whether that names its mistake, or points elsewhere, is for a reader to say.
+A reader must judge whether that feedback names the mistake, or points elsewhere.
 """
 
 import re
@@ -16,7 +16,10 @@ ANSWERS = Path(__file__).with_name("fresh-answers.txt")
 
 
 def read_answers(path: Path) -> list[Attempt]:
-    """Each starts `### exercise | name | right or wrong | what is wrong with it`."""
+    """Read a file of answers.
+
+    Each starts `### exercise | name | right or wrong | what is wrong with it`.
+    """
     attempts = []
     for block in re.split(r"(?m)^### (?=\w+ \|)", path.read_text("utf-8"))[1:]:
         header, _, source = block.partition("\n")

@@ -1,4 +1,4 @@
-"""How many of the autograded points rest on the kernel's word about how an answer ran."""
+"""Count the autograded points for which the judge must trust the student's kernel."""
 
 from collections import Counter
 from unittest.mock import patch

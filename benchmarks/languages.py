@@ -1,4 +1,4 @@
-"""What unseen tags cost, on the treebank in a folder: python -m benchmarks.languages FOLDER"""
+"""Measure the UAS that unseen tags cost, on any treebank: python -m benchmarks.languages FOLDER"""
 
 import random
 import sys
@@ -16,7 +16,7 @@ from benchmarks.common import model_parser
 def respelled(
     sentences: Sequence[Sentence], column: str, spell: Callable[[str], str], share: float = 0.5
 ) -> list[Sentence]:
-    """With the value in this column changed for a share of the words."""
+    """Return the sentences with `spell` applied to this column, for a random share of the words."""
     draw = random.Random(0).random
 
     def changed(s: Sentence) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def respelled(
 
 
 def unseen_tags(folder: Path) -> dict[str, float]:
-    """Dev UAS, as the treebank is and with its tags changed."""
+    """Return the dev UAS on a treebank as it is, and with its tags changed in several ways."""
     from assignment2.training import train_parser
     from grader.authoring.calibrate import epochs_for_size
 

@@ -1,4 +1,4 @@
-"""The cost for each student of collecting and exporting a Moodle class of 500, and of 5,000.
+"""Measure the time per student to collect and export a Moodle class of 500, and of 5,000.
 
 Students work in pairs, and one pair in ten hands in again. Everyone has the real notebook 5 alone.
 One submission is run, and its result is stored for the others, since grading is not what is timed.
@@ -23,13 +23,14 @@ _HEADER = "Identifier,Full name,Status,Group,Grade,Maximum Grade,Last modified (
 
 
 def _cpu_seconds(*arguments: str | Path) -> float:
-    """Run a command. CPU time is steadier than the clock on a shared machine."""
+    """Run a `grader` command, and return its CPU time, which is steady even on a shared machine."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, "-m", "grader", *arguments], check=True, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def _collect(course: Course, students: range, day: int, files: dict[str, bytes]) -> float:
+    """Make a Moodle download in which each team hands in `files`, and time `collect` on it."""
     download, sheet = course.root.with_name("d.zip"), course.root.with_name("w.csv")
     folders = (f"Team {i}_{i}_assignsubmission_file" for i in students)
     write_zip(download, {f"{folder}/{n}": c for folder in folders for n, c in files.items()})
@@ -61,7 +62,7 @@ def _store_one_result_for_all(course: Course) -> None:
 
 
 def measure(size: int) -> dict[str, float]:
-    """Return each command's milliseconds a student, less the time that Python takes to start."""
+    """Return each command's milliseconds per student, less the time that Python takes to start."""
     with tempfile.TemporaryDirectory() as folder:
         root = init_course(Path(folder, "course"), "practice").root
         change_settings(root, timezone="America/New_York", due="2027-03-01T23:59:00")

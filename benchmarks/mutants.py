@@ -12,6 +12,7 @@ from grader.pages.quiz.changed_line import mutants
 
 
 def attempts_on(exercise: str, source: str) -> Iterator[Attempt]:
+    """Yield an attempt for each mutant of an answer, named by its changed line."""
     original = ast.unparse(ast.parse(source)).split("\n")
     for changed in mutants(source):
         line = next(b for a, b in zip(original, changed.split("\n"), strict=False) if a != b)

@@ -1,4 +1,4 @@
-"""One EWT class, graded by plain nbgrader, by `--jobs 2`, and by two Dask workers."""
+"""Time the grading of one EWT class by plain nbgrader, by `--jobs 2`, and by two Dask workers."""
 
 import subprocess
 import sys

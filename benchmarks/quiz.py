@@ -1,4 +1,4 @@
-"""How long `grader quiz` takes for 300 synthetic students, each with code of their own."""
+"""Time `grader quiz` on 300 synthetic students, each with code of their own."""
 
 import ast
 import random
@@ -35,7 +35,10 @@ def renamed(source: str, suffix: str) -> str:
 
 
 def varied_class(course: Course, size: int) -> None:
-    """Hand in catalogued answers with new names. A tenth are wrong, and a twentieth are missing."""
+    """Make a class that hands in catalogued answers, with their variables renamed.
+
+    A tenth of the answers are wrong, and a twentieth are missing.
+    """
     source_notebooks, right, wrong = (
         course.source_notebooks,
         defaultdict[str, list[str]](list),

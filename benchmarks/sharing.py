@@ -1,4 +1,4 @@
-"""Six students who train at once on two cores, against one alone. Nobody has set any threads."""
+"""Time students who train at once on shared cores, with no thread settings, for `speed`."""
 
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +19,7 @@ def _student(ready: Barrier) -> float:
 
 
 def slowest_of(students: int, cores: list[int]) -> float:
-    """The seconds that the last to finish waits for a training run."""
+    """Train this many parsers at once on these cores, and return the slowest one's seconds."""
     os.environ.pop("OMP_NUM_THREADS", None)
     os.sched_setaffinity(0, cores)
     with Manager() as manager, ProcessPoolExecutor(students, get_context("spawn")) as pool:

@@ -1,4 +1,4 @@
-"""spaCy as the peer from words alone: its default parser for the CPU, trained on the same trees.
+"""A baseline for parsing from words alone: spaCy's default CPU parser, trained on the same trees.
 
 It has no pretrained vectors, and is given each sentence's words and where the sentence ends.
 """
@@ -20,6 +20,7 @@ EPOCHS = 5
 
 
 def measure(train: Sequence[Sentence], splits: Mapping[str, Sequence[Sentence]]) -> None:
+    """Train spaCy's parser, and print its scores on each of `splits` after every epoch."""
     fix_random_seed(0)
     nlp = spacy.blank("en")
     nlp.add_pipe("parser")

@@ -1,7 +1,7 @@
-"""Our parser beside UDPipe 1 and the textbook recipe, on one core. The unit is a UDPipe pass.
+"""Time our parser against UDPipe 1 and the textbook recipe, on one core.
 
-Give the names of some parts to run only those, and UDPipe. `languages` runs if WOLOF names a folder
-that holds UD Wolof-WTB.
+Times are also given as fractions of one UDPipe training pass. Give the names of some parts to run
+only those, and UDPipe. `languages` runs if WOLOF names a folder that holds UD Wolof-WTB.
 """
 
 import os
@@ -26,7 +26,7 @@ from benchmarks.common import model_parser, timed
 from benchmarks.languages import unseen_tags
 from benchmarks.sharing import slowest_of
 
-#: Seconds to compare with the unit, and everything else that was measured.
+#: A part's result: the seconds to compare with UDPipe's pass, and all else that was measured.
 Measured = tuple[float, dict[str, Any]]
 
 
@@ -40,6 +40,7 @@ def _scores(parse: Callable[[str], list[Sentence]]) -> dict[str, Any]:
 
 
 def udpipe() -> Measured:
+    """Time one training pass of UDPipe, which is the unit for the other parts."""
     from benchmarks import udpipe
 
     model, reading, training = udpipe.train(treebank_file("ewt", "train"))
@@ -54,7 +55,7 @@ def udpipe() -> Measured:
 
 
 def _bare_products(sizes: list[int], batch: int, examples: int) -> float:
-    """Seconds for each layer's three matrix products, and nothing else, over this many examples."""
+    """Time each layer's three matrix products, and nothing else, over this many examples."""
     import torch
 
     layers = [
@@ -84,7 +85,10 @@ def _train(recipe: Recipe) -> Measured:
 
 
 def ours() -> Measured:
-    """From the files to the dev score. Importing torch is timed apart."""
+    """Time the assigned recipe, from reading the files to the dev score.
+
+    Imports are timed apart.
+    """
     _, importing = timed(model_parser)
     seconds, found = _train(Recipe())
     return seconds, found | {"imports and loading the answers s": importing}
@@ -95,6 +99,7 @@ def textbook() -> Measured:
 
 
 def grading() -> Measured:
+    """Time `grader grade` on the model submission."""
     from grader.authoring.release import model_submission
     from grader.common.files import write_folder
     from grader.course import init_course
@@ -112,17 +117,20 @@ def grading() -> Measured:
 
 
 def sharing() -> Measured:
+    """Time six students who train at once on two cores, against one alone."""
     cores = sorted(os.sched_getaffinity(os.getppid()))[-2:]
     one, six = slowest_of(1, cores), slowest_of(6, cores)
     return six, {"one alone s": one, "six / one": six / one}
 
 
 def languages() -> Measured:
+    """Measure the UAS that unseen tags cost on Wolof."""
     found, seconds = timed(unseen_tags, Path(os.environ["WOLOF"]))
     return seconds, found
 
 
 def challenge() -> Measured:
+    """Time and score the staff's entry to the challenge."""
     from parser.staff.challenge import train_voters, vote
 
     code, started = model_parser(), time.perf_counter()
@@ -133,6 +141,7 @@ def challenge() -> Measured:
 
 
 def growth() -> Measured:
+    """Measure how preparing, parsing and reading slow down with ten times the data."""
     from assignment2.features import Vocabulary
     from assignment2.parsing import Parser
     from assignment2.training import prepare
@@ -155,6 +164,7 @@ def growth() -> Measured:
 
 
 def seeds() -> Measured:
+    """Measure dev UAS over 20 seeds, and with predicted tags."""
     from assignment2.tagger import Tagger
     from assignment2.training import train_parser
 

@@ -49,10 +49,13 @@ def expand(template: str, rng: Random) -> str:
 
 
 def favour(options: list[str], rng: Random) -> str:
+    """Choose one option at random, favouring the earlier ones."""
     return options[int(len(options) * rng.random() ** 1.3)]
 
 
 def reword(text: str, rate: float, rng: Random) -> str:
+    """Swap words for synonyms, each with the chance `rate`. Formulas are left alone."""
+
     def swap(word: str) -> str:
         return rng.choice(SYNONYMS[word]) if word in SYNONYMS and rng.random() < rate else word
 
@@ -60,6 +63,7 @@ def reword(text: str, rate: float, rng: Random) -> str:
 
 
 def rename(source: str, names: set[str], rng: Random) -> str:
+    """Give each of these variables another plausible name."""
     taken, new = set(TOKEN.findall(source)), {}
     for name in sorted(names & taken):
         options = DATA["names"].get(name, f"my_{name} {name}_ cur_{name} val tmp item").split()
@@ -76,7 +80,10 @@ def annotate(source: str, comment: str, rng: Random) -> str:
 
 
 def write_code(cell: str, model: str, care: float, chatty: float, rng: Random) -> str:
-    """`care` is the chance of starting from a right answer, and `chatty` of keeping a comment."""
+    """Write one student's code for a cell.
+
+    `care` is the chance of starting from a right answer, and `chatty` of keeping a comment.
+    """
     source, wrong = expand(DATA["code"][cell], rng), rng.random() > care
     if not source.startswith("class "):
         source = f"def {cell}():\n" + textwrap.indent(source, "    ")
@@ -105,6 +112,7 @@ def write_code(cell: str, model: str, care: float, chatty: float, rng: Random) -
 
 
 def honest(models: Mapping[str, str], rng: Random) -> Student:
+    """Make a student who copied from nobody."""
     care, chatty = rng.betavariate(8, 1.3), rng.choice([0, 0, 0.15, 0.4, 0.8])
     blank, scratch = rng.choice([0, 0, 0, 0.03, 0.2]), rng.choice([0, 0, 0, 0.04, 0.15])
     student, notebooks = Student({}, []), NOTEBOOKS if rng.random() < 0.45 else NOTEBOOKS[:-1]
@@ -121,6 +129,7 @@ def honest(models: Mapping[str, str], rng: Random) -> Student:
 
 
 def variables(node: ast.AST, context: type = ast.expr_context) -> set[str]:
+    """Return the names used under an AST node. With `ast.Store`, return only those assigned."""
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
@@ -141,7 +150,7 @@ def reorder(source: str, rng: Random) -> str:
 
 
 def copy(source: Student, own: Student, disguise: str, rng: Random) -> Student:
-    """What a student hands in who took `source`, and would otherwise have written `own`."""
+    """Return the work of a student who copied `source`, and would otherwise have written `own`."""
     answers, cells = dict(own.answers), list(source.answers)
     if disguise == "one notebook":
         cells = rng.choice([book for book in NOTEBOOKS if len(set(book) & set(cells)) > 3])
@@ -171,10 +180,11 @@ def copy(source: Student, own: Student, disguise: str, rng: Random) -> Student:
 def make_class(
     models: Mapping[str, str], size: int, seed: int
 ) -> tuple[dict[str, Student], dict[tuple[str, str], str]]:
-    """`models` is each answer cell's model answer, by id (coded and written).
+    """Return a class's students by id (s0001...), and the copying that was planted in it.
 
-    Returns the students by id (s0001...), and the planted (copier, source) pairs, each with the
-    name of its disguise. A source may be "solutions". No student is in two pairs.
+    `models` has each coded and written answer cell's model answer, by id. The copying maps each
+    (copier, source) pair to the name of its disguise. A source may be "solutions". No student is in
+    two pairs.
     """
     rng, planted = Random(seed), {}
     students = {f"s{number:04}": honest(models, rng) for number in range(1, size + 1)}

@@ -1,4 +1,4 @@
-"""UDPipe 1 as the peer: its parser alone, gold tags, default options, one training pass."""
+"""A baseline for speed: UDPipe 1's parser alone, with gold tags, default options and one pass."""
 
 import tempfile
 import time
@@ -18,7 +18,7 @@ def _sentences(path: Path) -> udpipe.Sentences:
 
 
 def train(path: Path) -> tuple[udpipe.Model, float, float]:
-    """Return the model, the seconds spent reading, and the seconds spent training."""
+    """Train UDPipe, and return the model, the seconds spent reading, and those spent training."""
     start = time.perf_counter()
     sentences = _sentences(path)
     read = time.perf_counter()

@@ -1,4 +1,7 @@
-"""Does every right network and training step in the catalogue also pass the gate on EWT?"""
+"""Train on EWT with each right network, optimizer and training step in the catalogue.
+
+Each one's dev UAS is printed, to show whether they all pass the gate.
+"""
 
 from assignment2 import attachment_scores, load_treebank
 from assignment2.recipe import Recipe

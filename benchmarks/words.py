@@ -1,4 +1,4 @@
-"""Notebook 5b's figures, from the model answers, on one core. Give the names of parts to run.
+"""Measure notebook 5b's figures with the model answers, on one core. Name parts to run only those.
 
     python -m benchmarks.words [PART ...]
 
@@ -56,7 +56,7 @@ def _report(run: Callable[[int], dict[str, float]]) -> None:
 
 
 def whole() -> None:
-    """The parser that `assignment2 parse` uses."""
+    """Train and score the parser that `assignment2 parse` uses, on all the trees."""
     started, vectors = time.process_time(), _in_context()
     print(f"  {_encoder().name}: its vectors took {time.process_time() - started:.0f} s")
     for_test = _encoder().vectors(TEST, ANSWERS.pool_pieces)
@@ -76,7 +76,7 @@ def whole() -> None:
 
 
 def tags() -> None:
-    """What notebook 4's parser reads."""
+    """Score notebook 4's parser with gold tags, with predicted tags, and with tags but no words."""
     predicted = cached_tagger(TRAIN).tag(DEV)
     x_train, x_dev = ([replace(s, words=["x"] * len(s)) for s in split] for split in (TRAIN, DEV))
 
@@ -95,7 +95,7 @@ def tags() -> None:
 
 
 def kinds() -> None:
-    """On a sixth of the trees: each kind of vector, and the model answer's experiment."""
+    """Score each kind of vector, and the model answer's experiment, on a sixth of the trees."""
     one = model_answers("1_word2vec")
     word2vec = train_vectors(TRAIN, one.skip_gram, one.negative_sampling, 40, 2000)
     sources = {
@@ -118,7 +118,7 @@ def kinds() -> None:
 
 
 def heads() -> None:
-    """Head selection, on a sixth of the trees."""
+    """Score head selection, trained on a sixth of the trees."""
 
     def run(seed: int) -> dict[str, float]:
         code, vectors = (ANSWERS.head_scores, ANSWERS.head_loss), _in_context()
@@ -135,7 +135,10 @@ def heads() -> None:
 
 
 def probe() -> None:
-    """Notebook 6's probe of some layers. A seed draws the random weights and the control task."""
+    """Run notebook 6's probe on some layers.
+
+    A seed draws the random weights and the control task.
+    """
     six, fitting = model_answers("6_probe"), sample(TRAIN, 1500)
     real, distance = (
         fitting + sample(DEV, 600),
@@ -159,6 +162,7 @@ def probe() -> None:
 
 
 def peer() -> None:
+    """Train and score spaCy's parser, for comparison."""
     from benchmarks.spacy_peer import measure
 
     measure(TRAIN, {"dev": DEV, "test": TEST})

@@ -11,11 +11,12 @@ import numpy as np
 from assignment2.checks.core import Function, Mistake, case, require, show
 from assignment2.transitions import Configuration
 
-#: A mistake's kind, the result that it would give, and a hint.
+#: A likely mistake, for `compare` to recognise: its kind, the result that it gives, and a hint.
 Suspect = tuple[str, Any, str]
 
 
 def to_array(name: str, value: Any) -> np.ndarray:
+    """Convert a student's result to an array of floats, or raise a Mistake that calls it `name`."""
     require(value is not None, "missing-result", f"{name} is None.", "Is a `return` missing?")
     try:
         return np.asarray(value.detach() if hasattr(value, "detach") else value, dtype=float)
@@ -24,11 +25,15 @@ def to_array(name: str, value: Any) -> np.ndarray:
 
 
 def close(a: Any, b: Any, tolerance: float = 1e-5) -> bool:
+    """True if `a` and `b` have the same shape, with no broadcasting, and nearly the same values."""
     return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol=tolerance, atol=tolerance)
 
 
 def call(function: Function, *arguments: Any) -> Any:
-    """Call with copies, so that a function which changes its arguments is charged only for that."""
+    """Call a function on copies of the arguments.
+
+    A function that changes its arguments then loses points only for that.
+    """
     return function(*copy.deepcopy(arguments))
 
 
@@ -41,7 +46,11 @@ def compare(
     tolerance: float = 1e-5,
     non_finite: str = "",
 ) -> None:
-    """Raise the most specific Mistake that explains why `yours` is not `expected`."""
+    """Check that `yours` is close to `expected`, or raise the Mistake that best explains why not.
+
+    `source` is what the message calls the expected value, and `non_finite` is the hint for inf or
+    nan.
+    """
     yours, expected = to_array(name, yours), np.asarray(expected, dtype=float)
     if close(yours, expected, tolerance):
         return
@@ -93,7 +102,7 @@ def compare(
 
 
 def slopes(loss: Function, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
-    """The numerical gradient for each array, of a loss that takes the dict of them."""
+    """Return the numerical gradient of `loss` for each array. `loss` takes the dict of arrays."""
     gradients = {name: np.zeros(array.shape) for name, array in arrays.items()}
     for name, gradient in gradients.items():
         for index in np.ndindex(gradient.shape):
@@ -105,7 +114,7 @@ def slopes(loss: Function, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
 
 
 def plain(value: Any) -> Any:
-    """As lists and numbers, which can be compared whatever they came from."""
+    """Convert a value to plain lists, dicts and numbers, so that any two values can be compared."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, list | tuple | deque):

@@ -1,4 +1,4 @@
-"""The check of backpropagation, against numerical gradients."""
+"""The check of notebook 7's `backprop`, against numerical gradients."""
 
 from functools import partial
 from typing import Any
@@ -32,7 +32,11 @@ def _loss(params: Params, ids: np.ndarray, gold: np.ndarray) -> float:
 
 
 def _draw(rng: np.random.Generator, rows: list[list[int]], hidden: int, far: float = 0) -> Case:
-    """Some units are off and some on, and none is so near 0 that a nudge would switch it."""
+    """Draw a small network for the batch `rows`, with its loss and numerical gradients.
+
+    Some hidden units are off and some on, and none is so near 0 that a nudge would switch it. `far`
+    is added to one wrong class's logit.
+    """
     ids, gold = np.array(rows), rng.integers(3, size=len(rows))
     shapes = {"E": (ids.max() + 2, 2), "W": (2 * ids.shape[1], hidden), "b1": (hidden,)}
     shapes |= {"U": (hidden, 3), "b2": (3,)}
@@ -51,7 +55,10 @@ def _draw(rng: np.random.Generator, rows: list[list[int]], hidden: int, far: flo
 
 
 def _at_zero(each: Case) -> Case:
-    """With one more hidden unit, whose z is exactly 0. It has the gradients of one that is off."""
+    """Return the case with one more hidden unit, whose z is exactly 0.
+
+    The expected gradients are those of a unit that is off.
+    """
     p, ids, gold = each.params, each.ids, each.gold
     off = p | {"W": np.c_[p["W"], np.zeros(len(p["W"]))], "b1": np.r_[p["b1"], -1.0]}
     off["U"] = np.r_[p["U"], [np.eye(3)[gold[0]]]]
@@ -60,7 +67,10 @@ def _at_zero(each: Case) -> Case:
 
 
 def _not_numerical(function: Function, each: Case) -> None:
-    """Shrinking h and growing U leaves the loss as it is, and ruins differences but no formula."""
+    """Fail if the answer finds its gradient by finite differences.
+
+    Shrinking h and growing U leaves the loss as it is, and ruins finite differences but no formula.
+    """
     scale, p = 2.0**100, each.params
     scaled = p | {"W": p["W"] / scale, "b1": p["b1"] / scale, "U": p["U"] * scale}
     try:
@@ -76,6 +86,7 @@ def _not_numerical(function: Function, each: Case) -> None:
 
 
 def backprop(function: Function, seed: int = 0) -> None:
+    """Check the loss and gradients, also with repeated symbols, large logits and ReLU at 0."""
     draw = partial(_draw, np.random.default_rng(seed))
     plain = [draw([[0]], 2), draw([[1, 0]], 3), draw([[0], [1]], 2), draw([[2, 0], [1, 3]], 4)]
     plain.append(draw([[4, 0], [1, 3], [5, 2]], 3))

@@ -1,4 +1,4 @@
-"""The check of parse_batches. Its network and its moves follow recorded parses."""
+"""The check of notebook 3's `parse_batches`, with scores and moves that follow recorded parses."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,6 +35,11 @@ _NOT_BY_ITS_MOVES = "changed a parse without the apply_move it is given."
 
 
 class _Replay:
+    """The `score`, `legal_moves` and `apply_move` that the check passes to `parse_batches`.
+
+    They follow recorded parses, and raise a Mistake as soon as they are misused.
+    """
+
     def __init__(
         self, parses: Sequence[RecordedParse], scores: str = "best for a legal move"
     ) -> None:
@@ -46,6 +51,7 @@ class _Replay:
         self.has_asked = self.has_rescored = False
 
     def _next(self, config: Configuration, verb: str) -> str:
+        """Check that `config` is an unfinished parse of ours, and return its next recorded move."""
         is_given = isinstance(config, Configuration) and self.configs[config.sentence] is config
         hint = "Pass on the very configurations that you were given."
         require(is_given, "copied", f"{verb} something that is not one of `configs`.", hint)
@@ -106,6 +112,7 @@ class _Replay:
         self.parses[config.sentence].bring_up_to(self.done[config.sentence], config)
 
     def parse(self, function: Function, batch_size: int) -> None:
+        """Run the student's function on all the parses, and check what it returns."""
         given = list(self.configs)
         result = function(given, self.score, batch_size, self.legal_moves, self.apply_move)
         left = [config for config in self.configs if not config.finished]
@@ -152,7 +159,10 @@ _SITUATIONS: Situations = {
 
 @beside_the_answer
 def _work(function: Function, sentences: int) -> int:
-    """The lines that it runs, up to the most that are allowed. It has ended on fewer sentences."""
+    """Count the lines that the answer runs on this many sentences, up to the most allowed.
+
+    A runaway is only counted, since the answer has already finished on fewer sentences.
+    """
     with counting_lines() as lines, suppress(Runaway):
         _Replay(records(0)[:1] * sentences).parse(function, 2)
     return lines[0]
@@ -164,6 +174,8 @@ def _parse_the_long_one(function: Function, seed: int) -> None:
 
 
 def parse_batches(function: Function, seed: int = 0) -> None:
+    """Check that every parse is finished by its best legal moves, in batches and in linear time."""
+
     def replay(lengths: list[int], scores: str = "best for a legal move") -> _Replay:
         having = [[r for r in records(seed) if len(r.heads) == n] for n in lengths]
         return _Replay([own[i % len(own)] for i, own in enumerate(having)], scores)

@@ -1,4 +1,4 @@
-"""The check of beam search, which asks of each beam that nothing better was left out of it."""
+"""The check of notebook 7's `beam_search`, which tests that no beam leaves out a better parse."""
 
 import random
 from collections.abc import Sequence
@@ -14,13 +14,17 @@ from assignment2.checks.harness import examine
 from assignment2.checks.recorded import made_at
 from assignment2.transitions import MOVES, SHIFT, Configuration
 
-#: The moves so far, each by its initial.
+#: A parse's moves so far, as a string of their initials.
 Path = str
 _KEY = "A parse is shown by its moves: s is SHIFT, l is LEFT and r is RIGHT."
 
 
 class _WatchedSearch:
-    """These parses have as many words and arcs as real ones. An arc's label lists its moves."""
+    """The `score`, `legal_moves` and `apply_move` that the check passes to `beam_search`.
+
+    They raise a Mistake as soon as a beam is wrong. The parses have as many words and arcs as real
+    ones, but an arc's label lists the moves that led to it.
+    """
 
     def __init__(
         self, seed: int, words: int, width: int, favours_illegal: bool, ties: bool
@@ -31,6 +35,7 @@ class _WatchedSearch:
         self._drawn: dict[Path, list[float]] = {}
 
     def path(self, config: Configuration) -> Path:
+        """Return the moves that led to a configuration, read from its last arc's label."""
         move, _, before = config.arcs[-1][2].partition(" after ") if config.arcs else ("", "", "")
         return before + move[:1] + "s" * (self.words - len(config.buffer) - before.count("s"))
 
@@ -55,6 +60,7 @@ class _WatchedSearch:
         return sum(self._last(path[:end]) for end in range(1, len(path) + 1))
 
     def _require_the_best(self, kept: Sequence[Path], width: int) -> None:
+        """Check that `kept` is the best `width` parses that are one move on from the last beam."""
         pairs = ((path, zip("slr", self._options(path), strict=True)) for path in self.beam)
         open_ = {path + move for path, own in pairs for move, is_legal in own if is_legal} or {""}
         seen: tuple[str, ...] = (
@@ -108,6 +114,7 @@ class _WatchedSearch:
         config.buffer.extend(range(shifted + 1, self.words + 1))
 
     def run(self, function: Function) -> tuple[Configuration, Any, Configuration]:
+        """Run the student's search, and return its best parse, its total, and the start it got."""
         start = Configuration(self.words)
         result = function(start, self.score, self.width, self.legal_moves, self.apply_move)
         best, total = unpack(result, "the best parse", "its total")
@@ -118,6 +125,8 @@ class _WatchedSearch:
 
 
 def beam_search(function: Function, seed: int = 0) -> None:
+    """Check beams of several widths, ties, illegal moves, and the total that is returned."""
+
     def searches(*arguments: Any) -> None:
         _WatchedSearch(seed, *arguments).run(function)
 

@@ -1,4 +1,4 @@
-"""When a run that uses several answers fails, finding which of them is at fault."""
+"""Finding the answer that is at fault, when a run that uses several answers fails."""
 
 import io
 import pkgutil
@@ -22,12 +22,17 @@ _CHECKS = {
 
 
 class PartFails(Explained, Mistake, ValueError):
+    """A run failed, and so does the check of an answer that it uses."""
+
     def __str__(self) -> str:
         return "\n".join([f"✗ {self.headline}", *self.details, f"  {self.hint}"])
 
 
 def failing_parts(situation: str, **answers: Function) -> PartFails | None:
-    """Run the answers' own checks, quietly. One that is not started says so for itself."""
+    """Run each answer's check quietly, and return an error that names those that fail, or None.
+
+    `situation` begins the message. If an answer is not started, the error has that kind.
+    """
     failures: dict[str, CheckFailed] = {}
     for module, (notebook, names) in _CHECKS.items():
         for name in (name for name in names.split() if name in answers):
@@ -49,7 +54,10 @@ def failing_parts(situation: str, **answers: Function) -> PartFails | None:
 
 @contextmanager
 def naming_the_fault(**answers: Function) -> Iterator[None]:
-    """An error in one answer often shows in another."""
+    """On an error in the `with` block, check `answers` and raise PartFails if any fails.
+
+    An error in one answer often shows in another, so the traceback alone would mislead.
+    """
     try:
         yield
     except (Explained, NotImplementedError, OSError, MemoryError):

@@ -1,4 +1,4 @@
-"""Trying an answer on many cases, and saying only what all of them together show."""
+"""Trying an answer on many cases, and describing what its failures have in common."""
 
 import copy
 import io
@@ -31,12 +31,12 @@ class Case:
         return vars(self)["inputs"][name]
 
 
-#: Kinds of case, each in words that can follow "only when".
+#: Kinds of case: words that can follow "it fails only when", and a function that spots such a case.
 Situations = Mapping[str, Callable[[Case], object]]
 
 
 class Behaviour(NamedTuple):
-    """What an answer did on a list of cases, in three numbers from which no answer can be read."""
+    """A fingerprint of an answer's wrong results, in three numbers that reveal no answer."""
 
     pattern: int
     direction: float
@@ -47,7 +47,11 @@ class Behaviour(NamedTuple):
 
 
 class Disagreement(Mistake):
-    """`name` is that of the result. A recorded mistake with the same behaviour can explain it."""
+    """The Mistake that `assert_matches` raises when an answer's results are wrong.
+
+    `name` says which result. A catalogued mistake with the same `behaviour` can supply a better
+    hint.
+    """
 
     def __init__(self, first: Mistake, name: str, behaviour: Behaviour | None, where: str) -> None:
         super().__init__(
@@ -61,6 +65,7 @@ def _is_numeric(expected: Any) -> bool:
 
 
 def _behaviour(failures: Mapping[int, tuple[Any, Any]]) -> Behaviour:
+    """Return the fingerprint of some failures, given as (yours, expected) by the case's index."""
     facts, direction, size = list[object](), 0.0, 0.0
     for i, (yours, expected) in failures.items():
         if isinstance(yours, Exception):
@@ -78,14 +83,20 @@ def _behaviour(failures: Mapping[int, tuple[Any, Any]]) -> Behaviour:
 
 
 def _is_constant(failures: Mapping[int, tuple[Any, Any]], count: int) -> bool:
-    """All sorts of mistakes give the same number every time, so that is evidence of none."""
+    """True if the answer gave the same wrong value on most of the `count` cases.
+
+    All sorts of mistakes do that, so it is evidence of none of them.
+    """
     values = [yours for yours, expected in failures.values() if _is_numeric(expected)]
     is_alike = all(np.array_equal(values[0], yours) for yours in values)
     return len(values) > max(2, count / 2) and is_alike and not isinstance(values[0], Exception)
 
 
 def _where(cases: Sequence[Case], failed: set[int], situations: Situations) -> str:
-    """The narrowest situation that holds every failure, if it is mostly failures."""
+    """Return a sentence that names the narrowest situation with every failure in it, or "".
+
+    A situation counts only if at least half of its cases failed.
+    """
     found = {
         words: {i for i, c in enumerate(cases) if fits(c)} for words, fits in situations.items()
     }
@@ -109,10 +120,12 @@ def assert_matches(
     tolerance: float = 1e-5,
     hint: str = "",
 ) -> None:
-    """Fail with the first case that is wrong, so put small ones first.
+    """Check that `function` returns what each case expects, or raise a Disagreement.
 
-    `name` is one `of` several results, if there are several. `read` takes a result, and the case
-    as the function left it. `hint` must be true of whatever fails here.
+    The first wrong case is the one shown, so put small ones first. If the function returns several
+    results, `of` names them all and `name` picks the one to compare. `read` turns a result into the
+    value to compare, and also gets the case as the function left it. `hint` must be true of
+    whatever fails here.
     """
 
     def outcome(each: Case) -> Any:
@@ -162,9 +175,10 @@ def assert_matches(
 
 
 def only_if_passes(easy: Callable[[], object], hard: Callable[[], None]) -> Callable[[], None]:
-    """A test for what passes an easier one, so that one mistake is charged and explained once.
+    """Return a test that runs `hard` only if the answer passes `easy`.
 
-    An earlier property must cover `easy`. If none has failed, an answer cannot dodge `hard`.
+    One mistake is then charged and explained once. An earlier property must cover `easy`. If no
+    earlier property has failed, `hard` always runs, so an answer cannot dodge it.
     """
     return lambda: hard() if not core.has_failed() or core.holds(easy) else None
 
@@ -172,7 +186,7 @@ def only_if_passes(easy: Callable[[], object], hard: Callable[[], None]) -> Call
 def on_integers(
     test: Callable[..., None], parts: Sequence[str], floats: list[Case], integers: list[Case]
 ) -> list[Property]:
-    """The property that arrays of integers work too. With no such cases, there is none."""
+    """Return a list of the one property that integer arrays work too, or [] with no `integers`."""
     hint = "It is right on floats. `np.zeros_like(x)` and `x.copy()` hold integers if x does."
 
     def each_part() -> None:
@@ -183,18 +197,24 @@ def on_integers(
 
 
 def _copied(value: Any) -> Any:
-    """A function stays as it is, since at grading it is in another process."""
+    """Return a deep copy of a value.
+
+    A function is not copied: at grading it is in another process.
+    """
     return value if callable(value) else copy.deepcopy(value)
 
 
 def _halved(value: Any) -> Any:
-    """A copy of an argument, with half the value in any array of floats."""
+    """Return a copy of an argument, halved if it is an array of floats."""
     is_floats = "float" in str(getattr(value, "dtype", "")) and np.ndim(value)
     return value / 2 if is_floats else _copied(value)
 
 
 def _refilled(old: Any, new: Any) -> Any:
-    """The old list or array with the new one's contents, if they fit in it, or else the new one."""
+    """Return the old list or array filled with the new one's contents, or else a copy of the new.
+
+    The old one is reused only if the contents fit in it.
+    """
     forms = [(type(x), getattr(x, "shape", None), getattr(x, "dtype", None)) for x in (old, new)]
     if forms[0] == forms[1] and (isinstance(old, list) or forms[0][1]):
         old[:] = copy.deepcopy(new)
@@ -204,7 +224,10 @@ def _refilled(old: Any, new: Any) -> Any:
 
 @core.beside_the_answer
 def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
-    """Call it as training does: again and again, on arrays that change between the calls."""
+    """Fail if the function reuses or changes anything from an earlier call.
+
+    It is called as in training: again and again, on arrays that change in place between the calls.
+    """
     kept: list[tuple[Any, str]] = []
     reused = [*map(_copied, calls[0])]
 
@@ -229,7 +252,7 @@ def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
 
 
 def unchanged(function: Function, cases: Sequence[Case], weight: float) -> Property:
-    """The property that a call changes neither its arguments nor the results of other calls."""
+    """Return the property that a call changes neither its arguments nor other calls' results."""
 
     def test() -> None:
         for each in cases:
@@ -244,7 +267,7 @@ def unchanged(function: Function, cases: Sequence[Case], weight: float) -> Prope
 
 
 def of_type(kind: Any, words: str) -> Callable[[Any, Case], Any]:
-    """A `read` for a result that must have this type."""
+    """Return a `read` for `assert_matches` that requires the type `kind`, described in `words`."""
 
     def read(result: Any, given: Case) -> Any:
         core.require(
@@ -259,6 +282,7 @@ def of_type(kind: Any, words: str) -> Callable[[Any, Case], Any]:
 
 @core.beside_the_answer
 def _refuse_library(function: Function, inputs: list[Any], package: str, names: list[str]) -> None:
+    """Run the function under a profiler, and fail if it calls any of `names` in `package`."""
     used = []
 
     def watch(frame: FrameType, event: str, argument: Any) -> None:
@@ -286,7 +310,10 @@ def _refuse_library(function: Function, inputs: list[Any], package: str, names: 
 
 
 def ban(function: Function, cases: Iterable[Case], package: str, *names: str) -> Callable[[], None]:
-    """A test that the answer hands its work to none of these functions of a library, or of any."""
+    """Return a test that the answer calls none of the functions `names` in `package`.
+
+    If `package` is "", the names are banned in every library.
+    """
 
     def test() -> None:
         for each in cases:

@@ -13,6 +13,7 @@ Corpus = list[list[str]]
 
 
 def _trees(function: Function, sentences: Corpus, seed: int) -> list[list[int]]:
+    """Call the student's function, and return its trees once their form has been checked."""
     trees = plain(call(function, sentences, seed))
     require(trees is not None, "missing-result", "returned None.", "Is a `return` missing?")
     fits = isinstance(trees, list) and all(isinstance(heads, list) for heads in trees)
@@ -23,13 +24,13 @@ def _trees(function: Function, sentences: Corpus, seed: int) -> list[list[int]]:
 
 
 def _rules_that_fit(word: int, head: int) -> set[int]:
-    """Near the start of a sentence, several rules give the same head."""
+    """Return the rules that give `word` this head. Near the start of a sentence, several do."""
     fits = word - head == 1, word - head == 2 if word > 2 else head == 1, head == 1
     return {rule for rule in (1, 2, 3) if (fits[rule - 1] if word > 1 else head == 0)}
 
 
 def _rules(function: Function, sentences: Corpus, seed: int) -> dict[str, set[int]]:
-    """For each spelling, the rules that fit it wherever it stands."""
+    """Return, for each spelling, the rules that fit its head everywhere that it occurs."""
     rules: dict[str, set[int]] = {}
     for words, heads in zip(sentences, _trees(function, sentences, seed), strict=True):
         for word, (spelling, head) in enumerate(zip(words, heads, strict=True), 1):
@@ -41,10 +42,14 @@ def _rules(function: Function, sentences: Corpus, seed: int) -> dict[str, set[in
 
 
 def control_trees(function: Function, seed: int = 0) -> None:
+    """Check that each word type has one rule, and that the rules are drawn from the seed."""
     rng = np.random.default_rng(seed)
 
     def corpus(count: int, stem: str) -> Corpus:
-        """Each type comes in three spellings. Three words at the start tell the rules apart."""
+        """Make sentences in which each of `count` types comes in lower, upper and title case.
+
+        Three extra words start each sentence, since the rules can be told apart only after those.
+        """
         types = [f"{stem}{number}" for number in rng.permutation(count)]
         words = [*types, *types[:30], *map(str.upper, reversed(types)), *map(str.title, types)]
         return [[*types[i % 7 :][:3], *words[i : i + 297]] for i in range(0, len(words), 297)]
@@ -60,7 +65,7 @@ def control_trees(function: Function, seed: int = 0) -> None:
                 _rules(function, sentences, seed)
 
     def by_type(sentences: Corpus, seed: int) -> list[int]:
-        """The rules of the types, in sorted order."""
+        """Check that each type has one rule, and return the rules of the sorted types."""
         rules = _rules(function, sentences, seed)
         hint = "Draw a type's rule once, and keep it for all the sentences."
         require(all(rules.values()), "rule-changes", "gives one word several rules.", hint)

@@ -1,4 +1,4 @@
-"""How a check is made of properties, and how a failed one is reported."""
+"""The core of every check: the properties that it tests, and how a failure is reported."""
 
 import io
 import warnings
@@ -18,11 +18,15 @@ from assignment2.treebank import Sentence
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
+#: How the names of modules that hold a student's code begin.
 OWN_MODULES = ("__main__", "answers_")
 
 
 class Kind(StrEnum):
-    """The kinds of mistake that any test can give. A check's own are labels for the catalogue."""
+    """The kinds of mistake that any test can give.
+
+    A check may also use strings of its own, which label mistakes for the catalogue.
+    """
 
     NOT_STARTED = "not-started"
     NO_NAME = "no-name"
@@ -43,7 +47,10 @@ class Kind(StrEnum):
 
 
 class Mistake(Exception):
-    """One property failed. Only `details` may show inputs and values: feedback hides those."""
+    """The error that a property's test raises when the answer is wrong.
+
+    Only `details` may show inputs and values, because feedback on hidden tests drops them.
+    """
 
     def __init__(self, kind: str, headline: str, hint: str = "", *details: str) -> None:
         super().__init__(headline)
@@ -51,15 +58,18 @@ class Mistake(Exception):
 
 
 class Runaway(BaseException):
-    """Stops an answer that runs too many lines. It is no Exception, which the answer may catch."""
+    """Raised to stop an answer that runs too many lines.
+
+    It is not an Exception, because the answer might catch one of those.
+    """
 
 
 @dataclass(frozen=True)
 class Property:
-    """Something that is tested, and earns credit, by itself.
+    """One thing that a check tests about an answer, which earns credit by itself.
 
-    An `extra` one, such as leaving the arguments alone, is true of code that does nothing, so it
-    counts only when some other property holds.
+    An `extra` property, such as leaving the arguments alone, is true of code that does nothing, so
+    it counts only when an ordinary property holds too.
     """
 
     name: str
@@ -70,7 +80,7 @@ class Property:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What became of one property. `kind` names the mistake, and is empty for a pass."""
+    """The result of testing one property. `kind` names the mistake, and is empty for a pass."""
 
     name: str
     weight: float = 1
@@ -85,6 +95,7 @@ class Verdict:
         return Verdict(self.name, self.weight, self.extra, *said)
 
     def describe(self, exercise: str) -> str:
+        """Return the message that a student sees for this failure."""
         mark = "○" if self.kind == Kind.NOT_STARTED else "✗"
         lines = [f"    {line}" for detail in self.details for line in detail.splitlines()]
         hint = [f"  {self.hint}"] if self.hint else []
@@ -92,6 +103,11 @@ class Verdict:
 
 
 class CheckFailed(Explained, AssertionError):
+    """The error that a check raises if any property fails.
+
+    Its message describes the first failure.
+    """
+
     def __init__(self, exercise: str, verdicts: list[Verdict]) -> None:
         first, *others = [verdict for verdict in verdicts if verdict.kind]
         lines = [first.describe(exercise)]
@@ -104,7 +120,7 @@ class CheckFailed(Explained, AssertionError):
 
 
 def show(value: Any) -> str:
-    """A value on one line, short enough to read."""
+    """Format a value on one line, cut short enough to read."""
     if hasattr(value, "detach"):
         value = value.detach().numpy()
     if isinstance(value, list) and value and isinstance(value[0], np.ndarray | Sentence):
@@ -121,12 +137,12 @@ def show(value: Any) -> str:
 
 
 def is_own(frame: FrameType) -> bool:
-    """Whether it is running the student's code."""
+    """True if the frame is running the student's code."""
     return bool(str(frame.f_globals.get("__name__")).startswith(OWN_MODULES))
 
 
 def as_mistake(error: BaseException) -> Mistake:
-    """Describe an exception by the student's own line that it came from."""
+    """Turn an exception into a Mistake that points to the student's line that it came from."""
     if isinstance(error, Mistake):
         return error
     if described := getattr(error, "described", None):  # by the kernel that it was raised in
@@ -154,7 +170,10 @@ def as_mistake(error: BaseException) -> Mistake:
 
 @contextmanager
 def case(**inputs: Any) -> Iterator[None]:
-    """One try of the student's code. A failure shows these inputs, and what the code printed."""
+    """Wrap one call of the student's code, turning any error into a Mistake.
+
+    The Mistake shows these inputs, and what the code printed.
+    """
     printed = io.StringIO()
     try:
         with redirect_stdout(printed), warnings.catch_warnings(action="ignore"):
@@ -169,6 +188,7 @@ def case(**inputs: Any) -> Iterator[None]:
 
 
 def failure_of(test: Callable[[], object]) -> Mistake | None:
+    """Run a test, and return its Mistake, or None if it passes."""
     try:
         with case():
             test()
@@ -178,6 +198,7 @@ def failure_of(test: Callable[[], object]) -> Mistake | None:
 
 
 def holds(test: Callable[[], object]) -> bool:
+    """True if the test passes."""
     return failure_of(test) is None
 
 
@@ -198,7 +219,10 @@ def beside_the_answer(helper: F) -> F:
 
 
 def _or_theirs(stand_in: Function, theirs: Function | None) -> Function:
-    """A stand-in knows only the check's own cases."""
+    """Return a function that tries `stand_in`, and falls back on the student's own version.
+
+    A stand-in knows only the check's own cases.
+    """
 
     def either(*arguments: Any, **options: Any) -> Any:
         try:
@@ -230,12 +254,14 @@ def _put_in(function: object, stand_ins: Mapping[str, Function]) -> Callable[[],
 standing_in: list[Mapping[str, Function]] = []
 #: The verdicts so far of each `run` that is under way. One check may run another.
 _runs: list[list[Verdict]] = []
-#: A test adds a list here, and gets the name and the verdicts of each of its checks that passes.
+#: Whoever runs a test cell appends a list here, and `run` adds to it the exercise and the verdicts
+#: of each check that passes.
 passes: list[list[tuple[str, list[Verdict]]]] = []
 
 
 @contextmanager
 def swapped(function: Function | None, stand_ins: Mapping[str, Function] | None) -> Iterator[None]:
+    """Make `function` call `stand_ins` in place of the globals of those names, inside a `with`."""
     if not stand_ins:
         yield
         return
@@ -249,7 +275,7 @@ def swapped(function: Function | None, stand_ins: Mapping[str, Function] | None)
 
 
 def has_failed() -> bool:
-    """Whether an earlier property of the check that is running has failed."""
+    """True if an earlier property of the running check has failed, or if no check is running."""
     return any(verdict.kind for verdict in _runs[-1]) if _runs else True
 
 
@@ -259,10 +285,11 @@ def run(
     function: Function | None = None,
     stand_ins: Mapping[str, Function] | None = None,
 ) -> None:
-    """Test each property; print a tick or raise CheckFailed.
+    """Test each property, and then print a tick or raise CheckFailed.
 
     `function` may call earlier exercises by name. `stand_ins` take their place, so that a bug or a
-    hang in one costs its points once. If that fails, the student's own get a try.
+    hang in an earlier exercise costs its points only once. If a property fails with the stand-ins,
+    it is tried again with the student's own functions.
     """
     _runs.append(verdicts := list[Verdict]())
     try:
@@ -283,19 +310,23 @@ def run(
 
 
 def form_only(exercise: str, test: Callable[[], Any]) -> None:
-    """For a fixed answer, which a public check must not confirm. The form alone earns nothing."""
+    """Check only the form of a fixed answer, which a public check must not confirm.
+
+    The form alone earns nothing.
+    """
     with redirect_stdout(io.StringIO()):
         run(exercise, Property("the form", 0, test, extra=True))
     print(f"? {exercise}: it has the right form. Whether it is right is marked after you hand in.")
 
 
 def require(condition: object, kind: str, headline: str, hint: str = "", *details: str) -> None:
+    """Raise a Mistake with these arguments unless `condition` is true."""
     if not condition:
         raise Mistake(kind, headline, hint, *details)
 
 
 def unpack(result: Any, *names: str) -> tuple[Any, ...]:
-    """Insist that a function returned these several things."""
+    """Check that a result has one item for each of `names`, and return the items as a tuple."""
     if getattr(result, "ndim", 0) == 1:
         result = result.tolist()
     fits = isinstance(result, tuple | list) and len(result) == len(names)

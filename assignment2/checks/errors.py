@@ -21,7 +21,7 @@ _BY_ITS_HEAD = "That word is inside a phrase. A phrase is attached by its noun o
 def wrong_parse(
     function: Function, parse: Sentence, answer: tuple[str, int, int, int] | None = None
 ) -> None:
-    """Without `answer`, only the form is checked."""
+    """Check the student's diagnosis of one wrong parse. Without `answer`, check only its form."""
 
     @cache  # an answer that changed from call to call would be several guesses
     def given() -> tuple[Any, ...]:
@@ -29,6 +29,7 @@ def wrong_parse(
         return str(kind).strip().lower(), *numbers
 
     def why_no_arc(word: int, wrong_head: int, right_head: int) -> str:
+        """Return a hint for a student who names an arc that the parse does not have, or ""."""
         if parse.heads[word - 1] == right_head:
             return "Your right_head is the head that the picture shows. That one is wrong_head."
         if wrong_head and parse.heads[wrong_head - 1] == word:

@@ -1,4 +1,4 @@
-"""Checks for notebook 7."""
+"""Checks for notebook 7, and the runner of a student's entry to the challenge."""
 
 import time
 from collections.abc import Sequence
@@ -34,6 +34,7 @@ __all__ = ["Entry", "backprop", "beam_search", "first_embeddings", "train_loop"]
 
 
 def first_embeddings(function: Function, seed: int = 0) -> None:
+    """Check the direction and size of the rows that have vectors, and that no other row changes."""
     rng, words = np.random.default_rng(seed), ["a", "cat", "dog", "Tom", "the"]
 
     def draw(size: int, rows: Sequence[str], known: Sequence[str], first: int = 3) -> Case:
@@ -77,7 +78,7 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
             require(close(size, 0.1), "scale", headline, hint)
 
     def test(judge: Function, **options: Any) -> None:
-        """It is judged by the arguments as they were, since it may have changed its own."""
+        """Judge each result by copies of the arguments, which the answer may have changed."""
 
         def with_arguments(*arguments: Any) -> tuple[Any, Case]:
             given = Case(None, **dict(zip(cases[0].inputs, deepcopy(arguments), strict=True)))
@@ -99,6 +100,7 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
 
 
 def _trees(sentences: Sequence[Sentence], heads: Any) -> list[Sentence]:
+    """Check that `heads` has a tree for each sentence, and return those trees as Sentences."""
     is_a_list = hasattr(heads, "__len__") and len(heads) == len(sentences)
     require(is_a_list, "not-trees", "its parser must return a list of heads for each sentence.")
     heads = [*map(plain, heads)]
@@ -116,12 +118,15 @@ def _trees(sentences: Sequence[Sentence], heads: Any) -> list[Sentence]:
 
 
 def _blind(sentences: Sequence[Sentence]) -> list[Sentence]:
-    """Copies, since a parser may put ROOT into the lists that it is given."""
+    """Return copies of the sentences without their trees.
+
+    They are deep copies, since a parser may put ROOT into the lists that it is given.
+    """
     return [deepcopy(s.blind()) for s in sentences]
 
 
 class Entry:
-    """An answer to the challenge. It gets one thread, and sentences without their trees."""
+    """A student's entry to the challenge. Its parser gets one thread, and never sees gold trees."""
 
     def __init__(self, challenge: Function, treebank: str, budget: float) -> None:
         self.challenge, self.treebank, self.budget = challenge, treebank, budget
@@ -130,6 +135,7 @@ class Entry:
 
     @torch_threads()
     def train_and_score(self) -> None:
+        """Train the entry, check its dev trees' form, and print its UAS and its likely CPU time."""
         started, dev = time.process_time(), load_treebank(self.treebank, "dev")
         try:
             parse = self.challenge(load_treebank(self.treebank, "train"))
@@ -156,6 +162,7 @@ class Entry:
 
     @torch_threads()
     def write_trees(self, for_dev: str, for_test: str) -> None:
+        """Write the dev and test trees to these files, if `train_and_score` has succeeded."""
         if self._parse:
             write_treebank(self._dev, for_dev)
             test = load_treebank(self.treebank, "test")

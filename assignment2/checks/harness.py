@@ -1,4 +1,8 @@
-"""What every coded exercise is held to, beside its own properties."""
+"""The rules that every coded exercise must follow, besides its own properties.
+
+An answer must finish, leave global settings alone, and not use the checks' own code. `examine`
+enforces this, and gives the hint of any catalogued mistake that the answer behaves like.
+"""
 
 import dis
 import json
@@ -36,10 +40,10 @@ from assignment2.checks.core import (
 
 #: The behaviour of each mistake in the staff's catalogues. `grader notebooks` records it.
 KNOWN = Path(__file__).with_name("mistakes.json")
-#: While it does, each disagreement is added to this, with its place.
+#: To record behaviours, append a list here. It gets each Disagreement's place and behaviour.
 heard: list[list[tuple[str, Behaviour]]] = []
 _MOST_LINES = 15_000_000
-#: Not a number that a student would choose, so that their own seeding shows.
+#: A seed that no student would choose, so that an answer which seeds torch itself is noticed.
 _TORCH_SEED = 7_654_321
 
 
@@ -50,7 +54,10 @@ def _known() -> dict[str, Any]:
 
 @contextmanager
 def counting_lines() -> Iterator[list[int]]:
-    """The lines of the student's that are run: a clock that does not depend on the machine."""
+    """Count the lines of student code that run, and raise Runaway past `_MOST_LINES`.
+
+    The count, yielded in a list of one item, is a clock that does not depend on the machine.
+    """
     count = [0]
 
     def line(frame: FrameType, event: str, argument: Any) -> Any:
@@ -68,12 +75,12 @@ def counting_lines() -> Iterator[list[int]]:
 
 
 def seed_torch(seed: int) -> None:
-    """Seed the drawing of a check's cases. What the answer draws is seeded apart, by `_watch`."""
+    """Seed torch for drawing a check's cases. `_watch` seeds what the answer draws separately."""
     sys.modules["torch"].manual_seed(seed + _TORCH_SEED)
 
 
 def _settings() -> dict[str, tuple[Any, Function]]:
-    """Each one's value, and how to put it back."""
+    """Return each global setting that an answer must not change: its value and its setter."""
     found: dict[str, tuple[Any, Function]] = {
         "NumPy's handling of errors": (np.geterr(), lambda modes: np.seterr(**modes))
     }
@@ -87,8 +94,10 @@ def _settings() -> dict[str, tuple[Any, Function]]:
 
 @beside_the_answer
 def _watch(function: Function) -> Callable[[], list[str]]:
-    """Start to count lines. Return a function that stops, and puts back and names any setting
-    that has been changed since."""
+    """Start counting the answer's lines, and return a function that stops.
+
+    That function also restores any global settings that have changed, and returns their names.
+    """
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(_TORCH_SEED)
     before, stack = _settings(), ExitStack()
@@ -107,6 +116,7 @@ def _watch(function: Function) -> Callable[[], list[str]]:
 
 
 def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
+    """Yield the operation and argument of each bytecode instruction, in nested functions too."""
     yield from ((i.opname, i.argval) for i in dis.get_instructions(code))
     for inner in code.co_consts:
         yield from _names_in(inner) if isinstance(inner, CodeType) else ()
@@ -114,7 +124,10 @@ def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
 
 @beside_the_answer
 def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
-    """The checks hold recorded results, which are not there to be handed back."""
+    """True if the answer, or student code that it names, uses any module of checks but `core`.
+
+    The checks hold recorded results, which an answer must not hand back as its own.
+    """
     module = answer.__name__ if ismodule(answer) else str(getattr(answer, "__module__", ""))
     if module.startswith(__package__) or id(answer) in seen:
         return module.startswith(__package__) and not module.endswith(".core")
@@ -133,6 +146,7 @@ def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
 
 
 def _explained(place: str, found: Disagreement) -> Disagreement:
+    """Give a Disagreement the kind and hint of a catalogued mistake that behaves the same way."""
     if not found.behaviour:
         return found
     for each in heard:
@@ -150,12 +164,20 @@ def examine(
     bans: Sequence[Callable[[], None]] = (),
     stand_ins: Mapping[str, Function] | None = None,
 ) -> None:
-    """`run`, for an answer that must also end and leave settings alone. A ban costs everything."""
+    """Test the properties as `run` does, and also that the answer ends and leaves settings alone.
+
+    `bans` are tests for forbidden shortcuts. Failing one, or using the checks' own code, costs all
+    the exercise's points.
+    """
     changed, runaways = set[str](), dict[bool, Mistake]()
     leans = _leans_on_the_checks(function, set())
 
     def watched(name: str, test: Callable[[], None]) -> None:
-        """It runs away at most once with the stand-ins, and once with the student's own."""
+        """Run a test with a limit on lines, and note any global settings that it changes.
+
+        After a runaway, later tests fail at once. So an answer runs away at most once with the
+        stand-ins, and once with the student's own functions.
+        """
         if (stood_in := bool(standing_in)) not in runaways:
             stop = _watch(function)
             try:

@@ -1,4 +1,4 @@
-"""Finding a network's parameters by their shapes, never by their names, and reading its input."""
+"""Looking inside a student's network. Parameters are found by their shapes, never their names."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -50,10 +50,12 @@ class Layers:
     b2: torch.Tensor
 
     def ids(self, rows: int) -> list[torch.Tensor]:
+        """Draw a batch of random feature ids, with a tensor for each group."""
         draw = partial(torch.randint, generator=self.random)
         return [draw(g.symbols, (rows, g.features)) for g in self.groups]
 
     def ready(self, is_training: bool = False) -> Any:
+        """Return the network, with `parameters` copied into it and in this mode."""
         return set_up(self.network, [p.clone() for p in self.parameters], is_training)
 
     def hidden_state(self, ids: list[torch.Tensor], is_training: bool = False) -> Any:
@@ -64,6 +66,7 @@ class Layers:
 
 
 def _has_unregistered(network: Any) -> bool:
+    """True if the network keeps a tensor or module in a plain list or dict, unknown to torch."""
     known = {id(each) for each in (*network.parameters(), *network.modules())}
     held = [value for value in vars(network).values() if isinstance(value, list | dict)]
     loose = [each for own in held for each in (own.values() if isinstance(own, dict) else own)]
@@ -88,6 +91,10 @@ def _construct(
 def build(
     cls: Function, seed: int, groups: list[Group], hidden: int, classes: int, p_drop: float
 ) -> Layers:
+    """Construct the student's network and identify its parameters.
+
+    Fail if a parameter is missing, or if there is one too many.
+    """
     network, values, why_missed = _construct(cls, [*map(tuple, groups)], hidden, classes, p_drop)
     parameters = list(values)
     shapes = [tuple(p.shape) for p in parameters]
@@ -121,7 +128,10 @@ def build(
 
 
 def _shown_by_h(layers: Layers, ids: list[torch.Tensor]) -> np.ndarray:
-    """With W a piece of the identity and a large bias, h shows that piece of x."""
+    """Recover the network's input x from its hidden state h.
+
+    With W a piece of the identity and a large bias, h shows that piece of x.
+    """
     (width, hidden), pieces = layers.W.shape, []
     layers.b1.fill_(4)
     for start in range(0, width, hidden):
@@ -131,7 +141,10 @@ def _shown_by_h(layers: Layers, ids: list[torch.Tensor]) -> np.ndarray:
 
 
 def read_input(layers: Layers, ids: list[torch.Tensor]) -> np.ndarray:
-    """x, in the network's own order of columns. The first row of `ids` is set to show it."""
+    """Check that the input to W is the embeddings, and return it in the network's column order.
+
+    The tables and the first row of `ids` are overwritten, so as to reveal that order.
+    """
     marks = torch.linspace(-1, 1, len(layers.W))[
         torch.randperm(len(layers.W), generator=layers.random)
     ]

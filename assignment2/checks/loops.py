@@ -1,4 +1,4 @@
-"""The check of a training loop, which watches what it hands to its two collaborators."""
+"""The check of notebook 7's `train_loop`, which watches its calls of `backprop` and `adam_step`."""
 
 from collections import defaultdict
 from functools import partial
@@ -11,7 +11,7 @@ from assignment2.checks.cases import Case, Situations, assert_matches, only_if_p
 from assignment2.checks.core import Function, Property, require, show, unpack
 from assignment2.checks.harness import examine
 
-#: Each parameter is known by its shape.
+#: The made-up parameters' names by their shapes, since `adam_step` is not told a name.
 _NAMES = {(2,): "a", (3, 2): "b"}
 
 
@@ -29,11 +29,13 @@ class _SeenStep(NamedTuple):
 
     @property
     def result(self) -> tuple[np.ndarray, ...]:
-        """This is not Adam. It only gives values that can be told apart when they come back."""
+        """A made-up update, which is not Adam. Its values can be recognised when they come back."""
         return self.theta + 1, self.m + 10, self.v + 100
 
 
 class _Run:
+    """One run of the student's loop, with a fake `backprop` and `adam_step` that record calls."""
+
     def __init__(
         self, function: Function, seed: int, examples: int, batch_size: int, epochs: int
     ) -> None:
@@ -90,6 +92,7 @@ class _Run:
 
 
 def _batches(run: _Run) -> None:
+    """Check that the batches have the right sizes, and that an epoch uses each example once."""
     sizes, (whole, rest) = [*map(len, run.batches)], divmod(run.examples, run.batch_size)
     wanted = ([run.batch_size] * whole + [rest] * bool(rest)) * run.epochs
     is_short = sizes == [size for size in wanted if size == run.batch_size]
@@ -102,6 +105,7 @@ def _batches(run: _Run) -> None:
 
 
 def _order(run: _Run) -> None:
+    """Check that the examples are shuffled afresh in each epoch."""
     orders = [sum(epoch, []) for epoch in run.by_epoch]
     require(sorted(orders[0]) not in orders, "unshuffled", "takes the examples in their own order.")
     hint = "Draw a new order of all the examples at the start of each."
@@ -110,6 +114,7 @@ def _order(run: _Run) -> None:
 
 
 def _updates(run: _Run) -> None:
+    """Check that each parameter gets one step after each batch, from the last step's results."""
     params, _ = run.result
     require(isinstance(params, dict), "type", "must return the parameters as a dict.")
     for name, first in run.first.items():
@@ -138,6 +143,7 @@ def _updates(run: _Run) -> None:
 
 
 def _schedule(run: _Run) -> None:
+    """Check the step count, the learning rate and the constants that `adam_step` is given."""
     total = len(run.batches)
     for steps in run.steps.values():
         counted, rates = [step.t for step in steps], [step.lr for step in steps]
@@ -167,6 +173,7 @@ def _left_alone(run: _Run) -> None:
 
 
 def train_loop(function: Function, seed: int = 0) -> None:
+    """Check the loop's batches, their order, its updates, its learning rates and its losses."""
     sizes = [
         (2, 2, 1),
         (4, 2, 1),

@@ -25,6 +25,7 @@ Corpus = list[tuple[np.ndarray, Sentence]]
 
 
 def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None:
+    """Check `tree_distances` or `tree_depths` against the values recorded for random trees."""
     forest = RandomTrees(seed)
     trees = [
         forest.grow(n, first=i % n) for i, n in enumerate((3, 2, 1, 3, 4, 4, 5, 6, 8, 12, 12, 20))
@@ -60,6 +61,7 @@ tree_depths = partial(_tree_shape, "tree_depths", DEPTHS)
 
 
 def _edges(result: Any, given: Case) -> list[tuple[int, ...]]:
+    """Check that a result is a set of edges (i, j) with i < j, and return them sorted."""
     edges = sorted(
         tuple(map(int, edge)) for edge in of_type(set | frozenset, "a set")(result, given)
     )
@@ -69,6 +71,7 @@ def _edges(result: Any, given: Case) -> list[tuple[int, ...]]:
 
 
 def spanning_tree(function: Function, seed: int = 0) -> None:
+    """Check the tree on distinct distances, on distances of 0 or less, and on ties."""
     rng = (forest := RandomTrees(seed)).rng
 
     def small(values: np.ndarray) -> Case:
@@ -85,7 +88,10 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
         return Case(arcs, distances=forest.noisy(DISTANCES, s, 0.9))
 
     def in_groups(n: int) -> Case:
-        """Each word joins the first of its group, and those join word 0."""
+        """Make a case with many ties, in which words are nearer within each of three groups.
+
+        Each word joins the first of its group, and those join word 0.
+        """
         group = rng.integers(3, size=n).tolist()
         joined = [
             (group.index(g) if group.index(g) < j else 0, j) for j, g in enumerate(group) if j
@@ -127,8 +133,10 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
 
 
 class _Awkward(NamedTuple):
+    """Harder cases for a metric, which together make one extra property."""
+
     cases: list[Case]
-    #: What sets them apart from the plain ones.
+    #: How these cases differ from the plain ones, in words that can follow "wrong when".
     difference: str
 
 
@@ -137,7 +145,10 @@ def _corpus(expected: Any, corpus: Corpus) -> Case:
 
 
 def _as_integers(cases: Sequence[Case]) -> _Awkward:
-    """Predictions have two decimal places, so this keeps their order."""
+    """Return the cases with their predictions scaled to integers.
+
+    Predictions have two decimal places, so multiplying by 100 keeps their order.
+    """
     whole = ([(100 * p).round().astype(int) for p in c.predicted] for c in cases)
     own = [
         Case(c.expected, predicted=p, sentences=c.sentences)
@@ -153,6 +164,7 @@ def _metric(
     plain: list[Case],
     awkward: dict[str, _Awkward],
 ) -> None:
+    """Check a metric on plain cases, and then on each kind of awkward case."""
     situations: Situations = {"there are several sentences": lambda c: len(c.sentences) > 1}
     test = partial(
         assert_matches, function, read=of_type(Real | np.ndarray, "a number"), situations=situations
@@ -177,10 +189,11 @@ def _metric(
 
 
 def uuas(function: Function, seed: int = 0) -> None:
+    """Check UUAS, also with long sentences, punctuation, and sentences that have no edges."""
     forest = RandomTrees(seed)
 
     def draw(*shapes: int | tuple[int, ...]) -> Case:
-        """A sentence is its length, then the places of its punctuation."""
+        """Draw a corpus. Each shape is a sentence's length, then any places of punctuation."""
         corpus, found = [], []
         for n, *marks in (np.atleast_1d(shape).tolist() for shape in shapes):
             predicted = forest.noisy(DISTANCES, s := forest.grow(n, marks), 5)
@@ -214,6 +227,7 @@ def uuas(function: Function, seed: int = 0) -> None:
 
 
 def _correlation(name: str, part: int, function: Function, seed: int = 0) -> None:
+    """Check `dspr` or `nspr`, also with extreme lengths, constant rows and low correlations."""
     forest = RandomTrees(seed)
 
     def noisy(n: int, *marks: int, noise: float = 4) -> tuple[np.ndarray, Sentence]:
@@ -223,14 +237,17 @@ def _correlation(name: str, part: int, function: Function, seed: int = 0) -> Non
         return np.ravel(spearman(predicted, forest.recorded(part, s.heads)))
 
     def positive(draw: Function) -> tuple[np.ndarray, Sentence]:
-        """A low correlation is a kind of case of its own, so it must not come up by chance."""
+        """Call `draw` until its correlations are all positive.
+
+        A low correlation is a kind of case of its own, so it must not come up by chance.
+        """
         return next(pair for pair in iter(draw, None) if not (rho(*pair) < 0.01).any())
 
     def drawn(n: int, *marks: int) -> tuple[np.ndarray, Sentence]:
         return positive(partial(noisy, n, *marks))
 
     def made(*groups: Corpus, ignored: Sequence[tuple[np.ndarray, Sentence]] = ()) -> Case:
-        """Each group has one length, and counts once."""
+        """Make a case from groups of sentences. Each group has one length, and counts once."""
         means = [np.nanmean([rho(*pair) for pair in group]) for group in groups]
         return _corpus(
             np.mean(means), [*(g[0] for g in groups), *ignored, *(p for g in groups for p in g[1:])]
@@ -286,6 +303,7 @@ nspr = partial(_correlation, "nspr", DEPTHS)
 
 
 def root_accuracy(function: Function, seed: int = 0) -> None:
+    """Check root accuracy, also with punctuation and with ties."""
     rng = (forest := RandomTrees(seed)).rng
 
     def draw(
@@ -295,7 +313,10 @@ def root_accuracy(function: Function, seed: int = 0) -> None:
         tie: bool = False,
         depth: float = 1,
     ) -> Case:
-        """One word is made the shallowest that counts. In two sentences of three it is the root."""
+        """Draw a corpus in which one chosen word a sentence is the shallowest that counts.
+
+        In two sentences out of three, that word is the root.
+        """
         corpus, right = [], 0
         for i, n in enumerate(lengths):
             places = rng.permutation(n).tolist()

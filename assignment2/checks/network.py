@@ -1,4 +1,4 @@
-"""The check of ParserNetwork."""
+"""The check of notebook 4's `ParserNetwork`."""
 
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -29,7 +29,10 @@ _ACTIVATIONS: dict[str, Function] = {
 
 
 def _small(cls: Function, seed: int, p_drop: float = _DROP) -> Layers:
-    """More hidden units than inputs and more classes than that, so each layer shows through."""
+    """Build a small network in which each layer can be read off from the next.
+
+    For that it has more hidden units than inputs, and more classes than hidden units.
+    """
     groups = [Group(2, 5 + seed % 3, 3), Group(3, 9, 2), Group(1, 11, 4)][: 3 - seed % 2]
     return build(cls, seed, groups, 17 + seed % 4, 22 + seed % 5, p_drop)
 
@@ -40,6 +43,7 @@ def _full_size(cls: Function, seed: int) -> Layers:
 
 
 def _activation(layers: Layers) -> None:
+    """Check that the hidden layer's activation is ReLU."""
     layers.W.zero_()
     layers.b1.copy_(torch.linspace(-3, 9, len(layers.b1)))
     for rows in (2, 1):
@@ -51,6 +55,7 @@ def _activation(layers: Layers) -> None:
 
 
 def _output(layers: Layers, ids: list[torch.Tensor], x: np.ndarray) -> None:
+    """Check the hidden state and the logits for the input `x`."""
     W, b1, U, b2 = (p.numpy() for p in (layers.W, layers.b1, layers.U, layers.b2))
     linear = np.einsum("ri,ih->rh", x, W) + b1
     compare("hidden_state(ids)", layers.hidden_state(ids), linear.clip(0), tolerance=1e-3)
@@ -82,7 +87,7 @@ def _formula_of(layers: Layers) -> None:
 
 
 def _formula(cls: Function, seed: int) -> None:
-    """At the size of the real run too, for every other seed."""
+    """Check what a small network computes and, if the seed is even, one of the real run's size."""
     for make in (_small, _full_size)[: 2 - seed % 2]:
         layers = make(cls, seed)
         with case(groups=layers.groups, hidden=len(layers.b1), mode="evaluation"):
@@ -140,7 +145,7 @@ def _dropout(cls: Function, seed: int) -> None:
 
 
 def _starts_uniform(name: str, values: torch.Tensor, inputs: int) -> None:
-    """The bounds are six standard deviations wide."""
+    """Check that a parameter starts uniform within its bound, allowing six standard deviations."""
     bound, slack = inputs**-0.5, 3 / values.numel() ** 0.5
     is_spread = abs(values.std() * 3**0.5 / bound - 1) < slack
     require(
@@ -169,7 +174,7 @@ def _initialisation(cls: Function, seed: int) -> None:
 
 @beside_the_answer
 def operations(function: Function, *arguments: Any) -> int:
-    """The number of torch operations that a call makes."""
+    """Call a function, and return the number of torch operations that it makes."""
     count = 0
 
     class Counting(TorchFunctionMode):
@@ -193,6 +198,8 @@ def _batched(cls: Function, seed: int) -> None:
 
 
 def network(cls: Function, seed: int = 0) -> None:
+    """Check the network's formula, initialisation, dropout, gradients and batching."""
+
     def each(test: Callable[[Function, int], None]) -> Callable[[], None]:
         def both() -> None:
             test(cls, seed)
@@ -213,7 +220,7 @@ def network(cls: Function, seed: int = 0) -> None:
 
 
 def assigned_model(cls: Function) -> None:
-    """The gate is for the assigned network only. This is silent unless it fails."""
+    """Check that the network is the assigned one, as the gate requires. Print nothing if it is."""
     formula = Property("the network has one hidden ReLU layer", 1, partial(_formula, cls, 0))
     with redirect_stdout(StringIO()):
         run("the gate", formula)

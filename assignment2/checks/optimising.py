@@ -36,6 +36,7 @@ torch.optim.SGD([torch.zeros(1)])
 
 
 def adam_step(function: Function, seed: int = 0, integers: bool = False) -> None:
+    """Check the new theta, m and v against torch's Adam. `integers` adds arrays of integers."""
     rng, parts = np.random.default_rng(seed), ("theta", "m", "v")
 
     def draw(
@@ -111,7 +112,10 @@ def adam_step(function: Function, seed: int = 0, integers: bool = False) -> None
 
 
 def _near(events: torch.Tensor, p: float) -> bool:
-    """Within six standard deviations: right code fails once in 10⁸ runs."""
+    """True if the share of `events` that are true is within six standard deviations of `p`.
+
+    Right code fails this once in 10⁸ runs.
+    """
     return abs(events.float().mean().item() - p) <= 6 * (p * (1 - p) / events.numel()) ** 0.5
 
 
@@ -124,6 +128,7 @@ def _with_gradient(function: Function, h: torch.Tensor, training: bool) -> tuple
 
 
 def dropout(function: Function, seed: int = 0) -> None:
+    """Check what is dropped, how the rest is scaled, the gradient, and evaluation mode."""
     seed_torch(seed)
     tensor = of_type(torch.Tensor, "a tensor")
     h = (torch.rand(200, 150) + 0.5) * (2 * torch.randint(2, (200, 150)) - 1)
@@ -186,7 +191,11 @@ def dropout(function: Function, seed: int = 0) -> None:
         return ratios.max().item()
 
     def scale() -> None:
-        """At p = 0 there may be no survivors, if the wrong entries are dropped."""
+        """Check the survivors' factor against torch's.
+
+        The case p = 0 is left out if the wrong entries are dropped, since there may then be no
+        survivors.
+        """
         cases = [*((p, h) for p in rates), *others[: None if holds(mask) else -1]]
         torchs = [Case(factors[p], p=p, h=x) for p, x in cases]
         hint = "Choose the constant that keeps each entry's expected value as it was."

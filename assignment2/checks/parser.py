@@ -39,6 +39,8 @@ _REHEARSAL_UAS = 93
 
 
 def core_positions(function: Function, seed: int = 0) -> None:
+    """Check the positions in the stack, the buffer and the dependents, on recorded parses."""
+
     def named(record: RecordedParse, step: int) -> dict[str, int]:
         config = record.config(step)
         words = {f"s{i}": word for i, word in enumerate(reversed(config.stack), 1)}
@@ -96,10 +98,11 @@ def core_positions(function: Function, seed: int = 0) -> None:
 
 
 def uas(function: Function, seed: int = 0) -> None:
+    """Check UAS on one sentence and on several, with a known number of wrong heads."""
     forest = RandomTrees(seed)
 
     def draw(*sizes: tuple[int, int], punctuation: bool = False, flip: bool = False) -> Case:
-        """Each sentence is its length, and how many of its words get another head."""
+        """Draw a case. Each size is a sentence's length, and its number of wrong heads."""
         gold, predicted = [], []
         for n, wrong in sizes:
             chosen = forest.rng.permutation(n)[:wrong].tolist()
@@ -137,7 +140,10 @@ def uas(function: Function, seed: int = 0) -> None:
 
 
 def say_if_practice(treebank: str, gate: float, recipe: Recipe, course: Sequence[Any]) -> bool:
-    """`course` has the treebank, the gate, the epochs and the seed that grading uses."""
+    """Return whether the settings differ from grading's, and if so, print how.
+
+    `course` has the treebank, the gate, the epochs and the seed that grading uses.
+    """
     ours = {"TREEBANK": course[0], "GATE": course[1]} | vars(
         Recipe(epochs=course[2], seed=course[3])
     )
@@ -150,6 +156,7 @@ def say_if_practice(treebank: str, gate: float, recipe: Recipe, course: Sequence
 
 
 def why_below(uas: float, gate: float, code: ParserCode) -> str:
+    """Return a message for a parser below the gate, which names any answer that fails its check."""
     said = f"dev UAS is {uas:.2f}, and the gate is {gate:g}"
     return str(failing_parts(said, **vars(code)) or f"{said}. No part fails its own check.")
 

@@ -25,12 +25,14 @@ TENSOR = of_type(torch.Tensor, "a tensor, so that it has a gradient")
 
 
 def _total(function: Function, *arguments: torch.Tensor) -> torch.Tensor:
+    """Reduce a function's result to one number to differentiate, by an unevenly weighted sum."""
     result = function(*arguments).nan_to_num(neginf=0)
     return (result * (1 + torch.arange(result.numel()).view(result.shape) % 3)).sum()
 
 
 @beside_the_answer
 def _derived(function: Function, name: str, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+    """Return torch's gradient of `_total` for the argument `name`. Fail if it is zero or nan."""
     x = inputs[name].requires_grad_()
     result = _total(function, *(inputs | {name: x + 0}).values())
     headline = f"no gradient reaches {name}."
@@ -64,6 +66,7 @@ def same_gradient(function: Function, name: str, cases: Sequence[Case]) -> None:
 
 
 def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
+    """Check `distance_probe` or `depth_probe`. `axes` is 2 for distances, and 1 for depths."""
     seed_torch(seed)
 
     def draw(b: int, n: int, m: int, k: int, padding: int = 0) -> Case:
@@ -114,6 +117,7 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
 
 
 def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
+    """Check `distance_loss` or `depth_loss`. `axes` is 2 for distances, and 1 for depths."""
     seed_torch(seed)
 
     def draw(*lengths: int, least: int = 1, width: int = 0, padding: float = 1) -> Case:
@@ -181,6 +185,7 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
 
 
 def why_below(probe: Probe, spanning_tree: Function, uuas: Function) -> str:
+    """Return a message for a probe that scores too low, naming any answer that fails its check."""
     said = "UUAS is not 5 above LINEAR's"
     found = failing_parts(said, spanning_tree=spanning_tree, uuas=uuas, **probe.answers)
     return str(found or f"{said}. No part fails its own check.")

@@ -14,6 +14,11 @@ DISTANCES, DEPTHS = range(2)
 
 
 class RandomTrees:
+    """A seeded source of random trees, which remembers each tree's distances and depths.
+
+    `stand_ins` use those records to take the place of the student's earlier exercises.
+    """
+
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         self._noted: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
@@ -26,7 +31,11 @@ class RandomTrees:
     def grow(
         self, n: int, punctuation: Sequence[int] = (), reach: int = 3, first: int | None = None
     ) -> Sentence:
-        """Hang the words in turn, each on one of the last `reach`. `first` is the root word."""
+        """Return a random tree of `n` words, and record its distances and depths.
+
+        Words are added in a random order, and each hangs on one of the last `reach` to be added.
+        `first` is the root word, and `punctuation` the words to tag PUNCT, all counting from 0.
+        """
         order, heads, far = self.rng.permutation(n).tolist(), [0] * n, np.zeros((n, n), int)
         order.sort(key=lambda word: word != first)
         for count, word in enumerate(order[1:], 1):
@@ -39,22 +48,29 @@ class RandomTrees:
         return sentence(" ".join("ww,w."[i % 5] for i in range(n)), heads, upos=" ".join(upos))
 
     def recorded(self, part: int, heads: Sequence[int]) -> np.ndarray:
+        """Return the DISTANCES or the DEPTHS of a tree that `grow` made."""
         return self._noted[tuple(heads)][part].copy()
 
     def _edges(self, distances: np.ndarray) -> set[tuple[int, int]]:
-        """Beyond a few words, it knows only its own trees, with less than 1 added to each pair."""
+        """Stand in for `spanning_tree`.
+
+        Beyond six words, this knows only the recorded trees, with less than 1 added to each
+        distance.
+        """
         for far, _ in self._noted.values():
             if len(far) > 6 and np.array_equal(far, np.floor(distances)):
                 return {(i, j) for i, j in np.argwhere(far == 1).tolist() if i < j}
         return lightest(distances)
 
     def noisy(self, part: int, s: Sentence, noise: float = 2.5) -> np.ndarray:
+        """Return a tree's DISTANCES or DEPTHS with up to `noise` added to each, as a prediction."""
         gold = self.recorded(part, s.heads)
         values = (gold + self.rng.uniform(0, noise, gold.shape)).round(2)
         return values if part == DEPTHS else symmetric(values)
 
 
 def symmetric(values: np.ndarray) -> np.ndarray:
+    """Return the symmetric matrix with this upper triangle, and zeros on its diagonal."""
     return np.asarray(np.triu(values, 1) + np.triu(values, 1).T)
 
 
@@ -65,7 +81,10 @@ def _every_tree(n: int) -> np.ndarray:
 
 
 def lightest(distances: np.ndarray) -> set[tuple[int, int]]:
-    """Weigh every tree on these words. There are 1,296 on six, and this goes no further."""
+    """Return the edges of the minimum spanning tree, found by trying every tree.
+
+    There are 1,296 trees on six words. With more words, this raises LookupError.
+    """
     if (n := len(distances)) > 6:
         raise LookupError("too many trees")
     if n < 2:

@@ -24,7 +24,7 @@ _SPINE = 130
 
 @dataclass(frozen=True)
 class RecordedParse:
-    """A projective tree; moves[i] leads from states[i] to states[i + 1]."""
+    """A projective tree and the moves that build it. moves[i] leads from states[i] to the next."""
 
     heads: list[int]
     labels: list[str]
@@ -43,11 +43,14 @@ class RecordedParse:
             config.attach(*arc)
 
     def options(self, step: int) -> tuple[bool, ...]:
+        """Return whether each of MOVES is legal at this step."""
         return made_at(*self.states[step], len(self.heads))
 
 
 def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> RecordedParse:
-    """Split spans at random into a head and its subtrees, writing down what a parser would hold.
+    """Draw a random projective tree, with the parser's stack and arcs at each step towards it.
+
+    Spans are split at random into a head and its subtrees.
 
     The first `spine` words each hang on the one before, which makes the tree and the stack deep.
     The last word hangs on the last of those, a long way back.
@@ -90,7 +93,7 @@ def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> RecordedPars
 
 
 def _waits_for_a_far_word(record: RecordedParse) -> bool:
-    """Whether a word follows its head, and has a later dependent, which is not the next word."""
+    """True if some word follows its head, and has a later dependent, which is not the next word."""
     heads = [0, *record.heads, 0]
     return any(
         0 < heads[word] < word and heads[word + 1] != word and word in heads[word + 2 :]
@@ -100,7 +103,7 @@ def _waits_for_a_far_word(record: RecordedParse) -> bool:
 
 @cache
 def records(seed: int) -> list[RecordedParse]:
-    """Shortest first, so that the first failure is a small one."""
+    """Return a seed's recorded parses, short ones first so that the first failure is small."""
     rng = np.random.default_rng(seed)
     lengths = [1, *[2] * 4, *[3] * 12, *[4] * 12, *[6] * 10, *[9] * 8, *[14] * 5, 30]
     drawn = [_grow(length, rng) for length in lengths]
@@ -109,13 +112,13 @@ def records(seed: int) -> list[RecordedParse]:
 
 @cache
 def long_record(seed: int) -> RecordedParse:
-    """Longer and deeper than any of EWT's trees, and with more dependents on one word."""
+    """Return a parse longer and deeper than any in EWT, and with more dependents on one word."""
     record = _grow(300, np.random.default_rng(seed), _SPINE)
     return replace(record, heads=np.array(record.heads).tolist())  # equal, but not the same objects
 
 
 def late_steps(seed: int) -> list[tuple[RecordedParse, int]]:
-    """A few of each kind of move in the long sentence, from its first words to its last."""
+    """Return a few steps of each kind of move in `long_record`, from its start to its end."""
     record = long_record(seed)
     by_move = ([i for i, (made, _) in enumerate(record.moves) if made == move] for move in MOVES)
     chosen = [own[round(k / 3 * (len(own) - 1))] for own in by_move for k in range(4)]
@@ -123,6 +126,7 @@ def late_steps(seed: int) -> list[tuple[RecordedParse, int]]:
 
 
 def steps(seed: int) -> Iterator[tuple[RecordedParse, int]]:
+    """Yield (record, step) for every move of every parse in `records`."""
     return ((record, step) for record in records(seed) for step in range(len(record.moves)))
 
 
@@ -136,6 +140,9 @@ def _moves_made() -> set[tuple[tuple[int, bool], str]]:
 
 
 def made_at(stack: list[int], arcs: list[Arc], length: int) -> tuple[bool, ...]:
-    """For each move, whether some recorded parse makes it at a point like this one."""
+    """Return whether each of MOVES is legal.
+
+    A move is legal if some recorded parse makes it at a point like this one.
+    """
     point, made = _point(stack, arcs, length), _moves_made()
     return tuple((point, move) in made for move in MOVES)

@@ -41,7 +41,7 @@ def _after_two_steps(optimizer: torch.optim.Optimizer, grads: torch.Tensor) -> t
 def _try_optimizer(
     function: Function, lr: float, decay: float, own: list[dict[str, float]], grads: torch.Tensor
 ) -> torch.Tensor:
-    """Say what is wrong with the optimizer's settings, or return the weights that it arrives at."""
+    """Check the optimizer's type and settings, and return the weights after two of its steps."""
     groups = _groups(own)
     weights = [[id(group["params"][0])] for group in groups]
     yours = of_type(torch.optim.Optimizer, "an optimizer")(function(groups, lr, decay), Case(None))
@@ -66,6 +66,7 @@ def _try_optimizer(
 
 
 def make_optimizer(function: Function, seed: int = 0) -> None:
+    """Check that the optimizer is AdamW, with the groups and the settings that were given."""
     seed_torch(seed)
     grads = torch.randn(2, 2)
 
@@ -85,7 +86,10 @@ def make_optimizer(function: Function, seed: int = 0) -> None:
 
 
 class _Network(torch.nn.Module):
-    """Like the parser's, it reads two groups, and has a layer that knows the mode."""
+    """A tiny network that records its calls.
+
+    Like the parser's, it reads two groups and has dropout.
+    """
 
     def __init__(
         self, table: torch.Tensor, rows: torch.Tensor, scale: float, p_drop: float
@@ -104,7 +108,7 @@ class _Network(torch.nn.Module):
 
     @property
     def as_data(self) -> tuple[Any, ...]:
-        """The arguments from which a copy is made beside the answer."""
+        """The constructor's arguments, from which a copy is made in the answer's process."""
         return self.table.detach(), self.ids[0][:, 0], self.scale, self.dropout.p
 
     def logits(self, ids: list[torch.Tensor]) -> torch.Tensor:
@@ -120,7 +124,10 @@ class _Network(torch.nn.Module):
         return f"one whose logits are {show(self.logits(self.ids))}"
 
     def used(self, function: Function, *arguments: Any) -> Any:
-        """The ids go after any optimizer."""
+        """Call the student's function with this network and its ids, and check how it used them.
+
+        The ids go after the first of `arguments`, which is the optimizer, if there are any.
+        """
         try:
             result = function(self, *arguments[:1], ids := copy.deepcopy(self.ids), *arguments[1:])
         except NameError as error:
@@ -132,7 +139,7 @@ class _Network(torch.nn.Module):
 
 
 class _Descent(torch.optim.SGD):
-    """It notes what is done, in order."""
+    """An SGD optimizer that records each backward pass and each step, in order."""
 
     def __init__(self, network: _Network) -> None:
         super().__init__(network.parameters(), lr=0.7)
@@ -162,6 +169,7 @@ def _networks(seed: int) -> list[_Network]:
 
 
 def _the_calls(optimizer: _Descent, has_moved: bool) -> None:
+    """Check that the recorded events are a backward pass and then exactly one step."""
     events, order = optimizer.events, "Clear the gradients, then backward, then step."
     require(
         "backward" in events,
@@ -186,7 +194,7 @@ def _the_calls(optimizer: _Descent, has_moved: bool) -> None:
 def _step(
     function: Function, network: _Network, optimizer: _Descent, gold: torch.Tensor, smoothing: float
 ) -> tuple[Any, Any, torch.Tensor]:
-    """Return the loss, the logits, and the change in the parameters."""
+    """Run the student's step, and return the loss, the logits, and the change in the parameters."""
     before, given = network.table.detach().clone(), gold.clone()
     result = network.used(function, optimizer, given, smoothing)
     require(torch.equal(gold, given), "changed-argument", "changed its argument gold.")
@@ -203,7 +211,10 @@ def _one_step(function: Function, data: Any, gold: torch.Tensor, smoothing: floa
 
 @beside_the_answer
 def _three_steps(function: Function, data: Any, gold: torch.Tensor) -> list[Any]:
-    """Each is from the same weights. The last has another smoothing."""
+    """Take three steps, each from the same weights, and return the change that each makes.
+
+    The last step has another smoothing.
+    """
     optimizer = _Descent(network := _Network(*data))
     changes = [_step(function, network, optimizer, gold, 0.2)[2]]
     _the_calls(optimizer, bool(changes[0].any()))
@@ -215,7 +226,10 @@ def _three_steps(function: Function, data: Any, gold: torch.Tensor) -> list[Any]
 
 @beside_the_answer
 def _trains_in_training_mode(function: Function, data: Any, gold: torch.Tensor) -> bool:
-    """Every time, since `predict` may be called between any two steps."""
+    """True if every step runs the network in training mode, even if it was in evaluation mode.
+
+    `predict` may be called between any two steps.
+    """
     optimizer, modes = _Descent(network := _Network(*data)), []
     for _ in range(3):
         network.eval().calls.clear()
@@ -225,6 +239,8 @@ def _trains_in_training_mode(function: Function, data: Any, gold: torch.Tensor) 
 
 
 def train_step(function: Function, seed: int = 0) -> None:
+    """Check the loss, the logits and the update, and that there is one pass, in training mode."""
+
     def draw(network: _Network, smoothing: float) -> Case:
         gold = torch.randint(network.table.shape[1], (len(network.ids[0]),))
         logits = network.logits(network.ids)
@@ -311,7 +327,11 @@ def _predicted(function: Function, data: Any) -> Any:
 
 @beside_the_answer
 def _how_it_predicts(function: Function, data: Any) -> tuple[bool, bool, bool]:
-    """Whether it is ever in training mode or records gradients, and if it changes no parameter."""
+    """Return three facts about the student's `predict`.
+
+    They are whether it ever runs in training mode, whether it ever records gradients, and whether
+    it leaves the parameters alone.
+    """
     network, firsts = _Network(*data), []
     for _ in range(3):
         network.train().calls.clear()
@@ -322,6 +342,7 @@ def _how_it_predicts(function: Function, data: Any) -> tuple[bool, bool, bool]:
 
 
 def predict(function: Function, seed: int = 0) -> None:
+    """Check the probabilities, and that the network runs in evaluation mode with no gradients."""
     cases = [Case(n.logits(n.ids).softmax(1).detach().numpy(), network=n) for n in _networks(seed)]
 
     def mode() -> None:

@@ -50,7 +50,7 @@ CONFIGURATIONS: Situations = {
 
 
 def moves_by_hand(function: Function, answer: Sequence[str] = ()) -> None:
-    """Without `answer`, only the form is checked."""
+    """Check the student's list of moves against `answer`. Without `answer`, check only its form."""
 
     def form() -> None:
         moves = function()
@@ -88,7 +88,7 @@ def moves_by_hand(function: Function, answer: Sequence[str] = ()) -> None:
 
 
 def count_moves(function: Function, answers: dict[int, int] | None = None) -> None:
-    """Without `answers`, only the form is checked."""
+    """Check the count for each sentence length in `answers`. Without those, check only its form."""
 
     def counted(n: int) -> Any:
         with case(n=n):
@@ -116,7 +116,10 @@ def count_moves(function: Function, answers: dict[int, int] | None = None) -> No
 def looks_only(
     function: Function, seed: int, *more: Callable[[RecordedParse], list[Any]]
 ) -> Property:
-    """The property that a function changes neither the configuration nor its other arguments."""
+    """Return the property that a function changes neither the configuration nor other arguments.
+
+    Each of `more` gets one of those arguments from a recorded parse.
+    """
     cases = [
         Case(None, config=record.config(step), **{get.__name__: get(record) for get in more})
         for record, step in list(steps(seed))[:150:3]
@@ -125,6 +128,7 @@ def looks_only(
 
 
 def _truth_for(move: str, result: Any, given: Case) -> bool:
+    """Check that `legal_moves` returned three truth values, and return the one for `move`."""
     yours = unpack(result, *(f"whether {each.upper()} is legal" for each in MOVES))
     for value in yours:
         is_a_truth = isinstance(value, Real | np.bool_) and value in (True, False)
@@ -134,6 +138,8 @@ def _truth_for(move: str, result: Any, given: Case) -> bool:
 
 
 def legal_moves(function: Function, seed: int = 0) -> None:
+    """Check which moves are called legal, on configurations from recorded parses."""
+
     def test(cases: Sequence[Case]) -> None:
         for i, move in enumerate(MOVES):
             own, read = [Case(c.expected[i], **c.inputs) for c in cases], partial(_truth_for, move)
@@ -169,12 +175,15 @@ _STATE: dict[str, Callable[[Configuration], Any]] = {
 
 
 def _afterwards(part: str, result: Any, given: Case) -> Any:
+    """Return one part of the configuration, as `apply_move` left it."""
     is_intact = isinstance(given.config.buffer, deque) and isinstance(given.config.stack, list)
     require(is_intact, "type", "the stack must stay a list, and the buffer a deque.")
     return _STATE[part](given.config)
 
 
 def apply_move(function: Function, seed: int = 0) -> None:
+    """Check that each kind of move leads to the next configuration of a recorded parse."""
+
     def test(move: str) -> None:
         made = [(r, step) for r, step in steps(seed) if r.moves[step][0] == move][:200:6]
         made += [(r, step) for r, step in late_steps(seed) if r.moves[step][0] == move][1:]
@@ -192,6 +201,8 @@ def apply_move(function: Function, seed: int = 0) -> None:
 
 
 def oracle(function: Function, seed: int = 0) -> None:
+    """Check the oracle's moves and labels against those of recorded parses."""
+
     def heads(record: RecordedParse) -> list[int]:
         return record.heads
 
@@ -217,7 +228,7 @@ def oracle(function: Function, seed: int = 0) -> None:
     test = partial(assert_matches, function, of=("the move", "the label"), situations=situations)
 
     def labelled() -> None:
-        """A wrong move is charged by the other properties."""
+        """Check the label wherever the move is right. Other properties charge for a wrong move."""
 
         def read(result: Any, given: Case) -> Any:
             move, label = unpack(result, "the move", "the label")

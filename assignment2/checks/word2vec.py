@@ -27,6 +27,7 @@ _EXTREME = "It is right on ordinary scores. It must be exact on very large ones 
 
 
 def softmax(function: Function, seed: int = 0) -> None:
+    """Check softmax against SciPy's: on vectors, on rows, and on very large scores."""
     rng = np.random.default_rng(seed)
 
     def draw(*shape: int) -> np.ndarray:
@@ -79,12 +80,17 @@ def softmax(function: Function, seed: int = 0) -> None:
 
 
 def _with_gradients(loss: Callable[..., float], **inputs: Any) -> Case:
+    """Make a case that expects this loss, and its numerical gradients for v_c and U."""
     gradients = slopes(lambda own: loss(**inputs | own), {n: inputs[n] for n in ("v_c", "U")})
     return Case((loss(**inputs), *gradients), **inputs)
 
 
 def _not_numerical(function: Function, each: Case) -> None:
-    """Shrinking one factor of the scores and growing the other ruins differences, not formulas."""
+    """Fail if the answer finds its gradients by finite differences.
+
+    Shrinking one factor of the scores and growing the other ruins finite differences, but no
+    formula.
+    """
     for part, scale in ((1, 2.0**-100), (2, 2.0**100)):
         scaled = each.inputs | {"v_c": each.v_c * scale, "U": each.U / scale}
         try:
@@ -108,6 +114,10 @@ def _examine_loss(
     situations: Situations,
     whole: list[Case],
 ) -> None:
+    """Check a loss and its two gradients: on `ordinary` cases, and then on the others.
+
+    `harder` maps a property's name to its cases and its hint. `whole` has the cases with integers.
+    """
     test = partial(assert_matches, function, of=_PARTS, situations=situations, tolerance=1e-4)
 
     def again(cases: Sequence[Case], hint: str) -> None:
@@ -134,7 +144,7 @@ def _draw(rng: np.random.Generator, *shape: int) -> np.ndarray:
 
 
 def _with_integers(loss: Callable[..., float], like: Case) -> list[Case]:
-    """The case again with integers in U, in v_c and in both, as a hand-made example has."""
+    """Return the case with integers in U, in v_c and in both, as a hand-made example has."""
     return [
         _with_gradients(
             loss, **like.inputs | {n: np.ceil(like.inputs[n]).astype(int) for n in names}
@@ -153,6 +163,7 @@ _SHAPES: Situations = {
 
 
 def naive_softmax(function: Function, seed: int = 0, integers: bool = False) -> None:
+    """Check the loss and its gradients, also on large scores. `integers` adds integer arrays."""
     rng = np.random.default_rng(seed)
 
     def loss(v_c: np.ndarray, o: int, U: np.ndarray) -> float:
@@ -181,13 +192,14 @@ def naive_softmax(function: Function, seed: int = 0, integers: bool = False) -> 
 
 
 def negative_sampling(function: Function, seed: int = 0, integers: bool = False) -> None:
+    """Check the loss and its gradients, also with repeated words and large scores."""
     rng = np.random.default_rng(seed)
 
     def loss(v_c: np.ndarray, o: int, negatives: list[int], U: np.ndarray) -> float:
         return -special.log_expit([v_c @ U[:, o], *-v_c @ U[:, negatives]]).sum()
 
     def draw(d: int, size: int, pattern: list[int], zero: float = 1) -> Case:
-        """`pattern` numbers the negatives; 0 stands for the true word."""
+        """Draw a case. `pattern` numbers the negatives, and 0 in it stands for the true word."""
         words, U = rng.permutation(size), zero * _draw(rng, d, size)
         o, negatives = int(words[0]), words[pattern].tolist()
         return _with_gradients(loss, v_c=_draw(rng, d), o=o, negatives=negatives, U=U)
@@ -228,7 +240,11 @@ def negative_sampling(function: Function, seed: int = 0, integers: bool = False)
 
 
 class _PairLoss:
-    """Three unrelated results, each of which depends on everything, so all must come from here."""
+    """A made-up `pair_loss` for checking `skip_gram`.
+
+    Its three results are unrelated, and each depends on every argument, so an answer can get them
+    only by calling it.
+    """
 
     calls = 0
 
@@ -247,6 +263,7 @@ class _PairLoss:
 
 
 def skip_gram(function: Function, seed: int = 0, integers: bool = False) -> None:
+    """Check the loss and gradients of a whole context, using a made-up `pair_loss`."""
     rng, pair_loss, parts = np.random.default_rng(seed), _PairLoss(), ("loss", "grad_W", "grad_U")
 
     def draw(d: int, size: int, pattern: list[int], kind: type = float) -> Case:

@@ -15,12 +15,13 @@ from assignment2.checks.probes import TENSOR, same_gradient
 
 
 def pool_pieces(function: Function, seed: int = 0) -> None:
+    """Check each word's vector, also with other numbers of marks, and words with no piece."""
     rng = np.random.default_rng(seed)
 
     def draw(
         counts: Sequence[int], d: int = 2, before: int = 1, after: int = 1, first: float = 1
     ) -> Case:
-        """`counts` has each word's number of pieces. Their offsets from the word cancel out."""
+        """Draw a case in which word i has counts[i] pieces, whose offsets from it cancel out."""
         words = rng.uniform(1, 5, (len(counts), d)).round(1) * rng.choice([-1, 1], (len(counts), d))
         words[0] *= first
         words[np.equal(counts, 0)] = 0
@@ -71,6 +72,7 @@ def _possible_heads(length: int, word: int) -> list[int]:
 
 
 def _ruled_out(case: Case) -> np.ndarray:
+    """Return a table that is True wherever a head is impossible for a word."""
     table = np.ones(case.expected.shape, bool)
     for rows, length in zip(table, case.lengths.tolist(), strict=True):
         for word, row in enumerate(rows):
@@ -79,6 +81,7 @@ def _ruled_out(case: Case) -> np.ndarray:
 
 
 def head_scores(function: Function, seed: int = 0) -> None:
+    """Check the scores, which heads are ruled out, the gradients, and that there is no loop."""
     seed_torch(seed)
 
     def draw(lengths: Sequence[int], d: int, k: int, spare: int = 0, scale: float = 1) -> Case:
@@ -109,7 +112,10 @@ def head_scores(function: Function, seed: int = 0) -> None:
     test = partial(assert_matches, function, cases, situations=situations, tolerance=1e-3)
 
     def open_scores(result: Any, given: Case) -> Any:
-        """A wrong mask is charged by the other property."""
+        """Return the scores, with the expected value wherever a head is or should be masked.
+
+        Another property charges for a wrong mask.
+        """
         scores = TENSOR(result, given).detach().numpy()
         if scores.shape != given.expected.shape:
             return scores
@@ -147,10 +153,11 @@ def head_scores(function: Function, seed: int = 0) -> None:
 
 
 def head_loss(function: Function, seed: int = 0) -> None:
+    """Check the loss and its gradient, also on padded batches and large scores."""
     rng = np.random.default_rng(seed)
 
     def draw(*lengths: int, spare: int = 0, scale: float = 1) -> Case:
-        """Each row is some probabilities' logarithms, plus a constant that softmax ignores."""
+        """Draw a case whose rows are log-probabilities, plus a constant that softmax ignores."""
         n = 1 + max(lengths) + spare
         scores, heads, costs = np.full((len(lengths), n, n), -np.inf), [], []
         for rows, length in zip(scores, lengths, strict=True):
