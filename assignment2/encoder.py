@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.exceptions import BadInput
 from assignment2.inputs import Vectors
 from assignment2.installation import cache_folder
@@ -185,7 +185,11 @@ class Encoder:
         owners = self.word_ids(sentences)
 
         def pooled(path: Path) -> Iterator[torch.Tensor]:
-            with path.open("rb") as file, naming_the_fault(pool_pieces=pool), torch_threads():
+            with (
+                path.open("rb") as file,
+                checking_answers_on_error(pool_pieces=pool),
+                torch_threads(),
+            ):
                 for word_ids, s in zip(owners, sentences, strict=True):
                     pieces = np.fromfile(file, np.float16, len(word_ids) * self.size)
                     words = pool(

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from assignment2.attachment_errors import clearest_first, find_errors
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.features import Vocabulary
 from assignment2.parsing import Parser, ParserCode
 from assignment2.progress import progress
@@ -36,7 +36,7 @@ class NumpyParser:
     def __init__(self, code: ParserCode, train: Sequence[Sentence]) -> None:
         self._parser = Parser(code, _PLAIN, Vocabulary.of(train, _PLAIN), None)
         self._words, self._tags = self._parser.vocabulary.groups(_PLAIN)
-        with naming_the_fault(**vars(code)):
+        with checking_answers_on_error(**vars(code)):
             groups, self.gold = prepare(self._parser, train)
         #: A row of symbols for each training example, whose move is in `gold`.
         self.ids = self._joined(groups)
@@ -145,7 +145,7 @@ def search(
         _Scorer(parser, sentences, width),
         (parser.code.legal_moves, parser.code.apply_move),
     )
-    with naming_the_fault(beam_search=beam_search, **vars(parser.code)):
+    with checking_answers_on_error(beam_search=beam_search, **vars(parser.code)):
         for i, s in enumerate(progress(sentences, f"a beam of {width}")):
             best, _ = beam_search(Configuration(len(s), i), score, width, *moves)
             trees.append(replace(s, heads=best.heads, labels=best.labels[1:-1]))

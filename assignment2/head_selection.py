@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from assignment2.baseline import best_tree
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.inputs import Settings, Vectors, new_reader
 from assignment2.progress import progress
 from assignment2.threads import torch_threads
@@ -98,7 +98,7 @@ def train_head_selector(
         epoch = np.split(order, range(_BATCH, len(order), _BATCH))
         batches += [[sentences[i] for i in epoch[b]] for b in rng.permutation(len(epoch))]
 
-    blame = naming_the_fault(head_scores=head_scores, head_loss=head_loss)
+    blame = checking_answers_on_error(head_scores=head_scores, head_loss=head_loss)
     with blame, torch_threads(), without_subnormals():
         network = HeadSelector(head_scores, sentences, vectors, settings)
         optimizer = torch.optim.AdamW(

@@ -53,7 +53,9 @@ def _sentences(paths: Sequence[Path]) -> list[str]:
     return [block for block in re.split(r"\n\s*\n", f"\n\n{text}\n\n") if block]
 
 
-def take_treebank(name: str, folder: Path, required: Sequence[str], destination: Path) -> list[str]:
+def import_treebank(
+    name: str, folder: Path, required: Sequence[str], destination: Path
+) -> list[str]:
     """Check a folder's splits, and then write them to `destination` under their standard names.
 
     Return a message for each change: parts that were joined, or a dev set that was cut from train.

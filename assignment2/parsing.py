@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.clock import within
 from assignment2.exceptions import BadInput
 from assignment2.features import Features, Vocabulary
@@ -93,7 +93,7 @@ class Parser:
         self, sentences: Sequence[Sentence], observer: Observer | None = None
     ) -> list[Sentence]:
         """Return the sentences with predicted trees. The parser never sees their gold trees."""
-        with naming_the_fault(**vars(self.code)), torch_threads():
+        with checking_answers_on_error(**vars(self.code)), torch_threads():
             return self._parse(sentences, observer)
 
     def score(

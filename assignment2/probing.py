@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import pad
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.progress import progress
 from assignment2.threads import torch_threads
 from assignment2.treebank import Sentence
@@ -61,7 +61,7 @@ class Probe:
 
     def try_out(self) -> None:
         """Run the three functions on one word, so that an unwritten one is found at once."""
-        with naming_the_fault(**self.answers):
+        with checking_answers_on_error(**self.answers):
             gold = torch.tensor(np.array([self.gold([0])], "f"))
             self.loss(self.probe(torch.ones(1, 1), torch.ones(1, 1, 1)), gold, torch.tensor([1]))
 
@@ -77,7 +77,7 @@ class Probe:
         `vectors` has a tensor for each sentence of `train`, and then one for each sentence to
         predict.
         """
-        with naming_the_fault(**self.answers), torch_threads():
+        with checking_answers_on_error(**self.answers), torch_threads():
             return self._fit_and_predict(train, vectors, rank, epochs)
 
     def _fit_and_predict(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.features import UNKNOWN, Features, Vocabulary
 from assignment2.parsing import Parser, ParserCode, class_numbers
 from assignment2.progress import progress, progress_bar
@@ -152,7 +152,7 @@ def train_parser(
     it is trained, and may change its weights.
     """
     with (
-        naming_the_fault(**vars(code)),
+        checking_answers_on_error(**vars(code)),
         torch_threads(threads),
         without_subnormals(),
         progress_bar("training", total=recipe.epochs, disable=not progress, leave=True) as bar,

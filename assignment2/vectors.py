@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.progress import progress
 from assignment2.treebank import Sentence
 
@@ -79,7 +79,7 @@ def train_vectors(
 
     # The student's functions get only the columns in play, so a step costs the same for any V.
     window = np.zeros((size, outside.shape[1]))
-    with naming_the_fault(skip_gram=skip_gram, negative_sampling=negative_sampling):
+    with checking_answers_on_error(skip_gram=skip_gram, negative_sampling=negative_sampling):
         for step, centre in enumerate(progress(text[places].tolist(), "training")):
             columns, rate = outside[step], lr * (1 - step / len(places))
             window[:, 0] = W[:, centre]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from assignment2.checks.blame import failing_parts
-from assignment2.checks.recorded import made_at
+from assignment2.checks.blame import find_failing_answers
+from assignment2.checks.recorded import legal_moves_at
 from assignment2.diagrams import RED, Html, draw_tree
 from assignment2.transitions import LEFT, MOVES, RIGHT, ROOT, SHIFT, Configuration
 from assignment2.treebank import Sentence
@@ -200,7 +200,7 @@ def replay(
     It goes on after a wrong move, and stops at one that cannot be made.
     """
     steps, config = list[Step](), Configuration(len(sentence))
-    needs_review = failing_parts("", apply_move=apply_move)
+    needs_review = find_failing_answers("", apply_move=apply_move)
     warning = (
         "Your apply_move fails its check, so the fault may not be in these moves."
         if needs_review
@@ -211,7 +211,7 @@ def replay(
         after, fault = deepcopy(config), ""
         if move not in MOVES:
             fault = "this is not a move: use SHIFT, LEFT or RIGHT, without quotes"
-        elif not made_at(config.stack, config.arcs, len(sentence))[MOVES.index(move)]:
+        elif not legal_moves_at(config.stack, config.arcs, len(sentence))[MOVES.index(move)]:
             why = "the parse has ended" if config.finished else _ILLEGAL[move]
             fault = f"this move is illegal: {why}"
         else:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from assignment2.checks.blame import naming_the_fault
+from assignment2.checks.blame import checking_answers_on_error
 from assignment2.exceptions import BadInput
 from assignment2.features import UNKNOWN, Features, Group, Vocabulary
 from assignment2.inputs import Reader, Settings, Vectors, new_reader
@@ -121,7 +121,7 @@ def train_words_parser(
 ) -> WordsParser:
     """Train a new WordsParser on frozen `vectors` or, given None, on embeddings that it learns."""
     settings = settings or Settings()
-    with naming_the_fault(**vars(code)), torch_threads(), without_subnormals():
+    with checking_answers_on_error(**vars(code)), torch_threads(), without_subnormals():
         seed_generators(settings.seed)
         labels = sorted({base_label(label) for s in sentences for label in s.labels})
         reader = new_reader(sentences, vectors, settings.size)

@@ -7,10 +7,12 @@ from typing import Any
 from assignment2.notebook.notebooks import Role
 from benchmarks.common import timed
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import fill, read_source_notebooks, staff_folders
+from grader.course.source_notebooks import apply_settings, read_source_notebooks, staff_folders
 
 if __name__ == "__main__":
-    for source_notebook in fill(read_source_notebooks(staff_folders()), CourseSettings()).values():
+    for source_notebook in apply_settings(
+        read_source_notebooks(staff_folders()), CourseSettings()
+    ).values():
         names: dict[str, Any] = {"__name__": "__main__"}
         for cell in source_notebook.having(Role.SETUP, Role.ANSWER):
             exec(cell.source, names)

@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.authoring.audit import Attempt, try_on_every_core
 from grader.course.assignment import Assignment
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import fill, read_source_notebooks, staff_folders
+from grader.course.source_notebooks import apply_settings, read_source_notebooks, staff_folders
 
 ANSWERS = Path(__file__).with_name("fresh-answers.txt")
 
@@ -30,7 +30,7 @@ def read_answers(path: Path) -> list[Attempt]:
 
 def main(path: Path) -> None:
     source_notebooks, attempts = (
-        fill(read_source_notebooks(staff_folders()), CourseSettings()),
+        apply_settings(read_source_notebooks(staff_folders()), CourseSettings()),
         read_answers(path),
     )
     wrong = sum(bool(attempt.mistake) for attempt in attempts)

@@ -8,7 +8,12 @@ from assignment2.checks.core import Property
 from grader.authoring.audit import Attempt, model_answers
 from grader.authoring.mistakes import try_here
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import exercises, fill, read_source_notebooks, staff_folders
+from grader.course.source_notebooks import (
+    apply_settings,
+    exercises,
+    read_source_notebooks,
+    staff_folders,
+)
 
 #: The properties that the judge cannot confirm from what an answer returns.
 _CLAIMS = {"settings unchanged", "no side effects", "linear work", "no loop over rows"}
@@ -17,7 +22,9 @@ _CLAIMS |= {"a long sentence", "no loop over words"}
 
 
 def main() -> None:
-    source_notebooks = fill(read_source_notebooks(staff_folders()), CourseSettings(bonus=False))
+    source_notebooks = apply_settings(
+        read_source_notebooks(staff_folders()), CourseSettings(bonus=False)
+    )
     points = {e.name: e.points for e in exercises(source_notebooks) if not e.written}
     claimed = Counter[str]()
 

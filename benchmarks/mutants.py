@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from grader.authoring.audit import Attempt, model_answers, try_on_every_core
 from grader.course.assignment import Assignment
 from grader.course.settings import CourseSettings, Limits
-from grader.course.source_notebooks import fill, read_source_notebooks, staff_folders
+from grader.course.source_notebooks import apply_settings, read_source_notebooks, staff_folders
 from grader.pages.quiz.changed_line import mutants
 
 
@@ -21,7 +21,7 @@ def attempts_on(exercise: str, source: str) -> Iterator[Attempt]:
 
 def main(*only: str) -> None:
     settings = CourseSettings(limits=Limits(test_seconds=10))
-    source_notebooks = fill(read_source_notebooks(staff_folders()), settings)
+    source_notebooks = apply_settings(read_source_notebooks(staff_folders()), settings)
     answers = {
         e: source for e, source in model_answers(source_notebooks).items() if not only or e in only
     }

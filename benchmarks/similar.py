@@ -11,7 +11,7 @@ from random import Random
 from statistics import mean
 
 from assignment2.notebook.notebooks import Role
-from assignment2.notebook.variants import NAME_CELL, slots
+from assignment2.notebook.variants import NAME_CELL, case_numbers
 from benchmarks.common import timed
 from benchmarks.synthetic import Student, make_class
 from grader.authoring.handout import student_files
@@ -83,7 +83,7 @@ def copied_solutions(count: int) -> None:
     """The solutions' notebooks, really graded, with only the name changed."""
     with tempfile.TemporaryDirectory() as folder:
         course = init_course(Path(folder), "practice")
-        personal = [e for e in course.exercises if e.name in slots(course.source_notebooks)]
+        personal = [e for e in course.exercises if e.name in case_numbers(course.source_notebooks)]
         for id in map(str, range(count)):
             name = {NAME_CELL: answers_of(course.source_notebooks, f"Synthetic {id}")[NAME_CELL]}
             files = model_submission(course.source_notebooks, name).notebooks

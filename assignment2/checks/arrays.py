@@ -101,7 +101,7 @@ def compare(
     raise error
 
 
-def slopes(loss: Function, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+def numerical_gradients(loss: Function, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
     """Return the numerical gradient of `loss` for each array. `loss` takes the dict of arrays."""
     gradients = {name: np.zeros(array.shape) for name, array in arrays.items()}
     for name, gradient in gradients.items():

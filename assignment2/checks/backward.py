@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from assignment2.checks.arrays import call, close, slopes
+from assignment2.checks.arrays import call, close, numerical_gradients
 from assignment2.checks.cases import (
     Case,
     Situations,
     assert_matches,
     ban,
+    no_side_effects,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import Function, Property, require, unpack
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 
 Params = dict[str, np.ndarray]
 _PARTS = ("loss", *(f"the gradient for {name}" for name in ("E", "W", "b1", "U", "b2")))
@@ -50,7 +50,10 @@ def _draw(rng: np.random.Generator, rows: list[list[int]], hidden: int, far: flo
         ):
             break
     params["b2"][gold[0] - 1] += far
-    expected = _loss(params, ids, gold), *slopes(partial(_loss, ids=ids, gold=gold), params)
+    expected = (
+        _loss(params, ids, gold),
+        *numerical_gradients(partial(_loss, ids=ids, gold=gold), params),
+    )
     return Case(expected, params=params, ids=ids, gold=gold)
 
 
@@ -62,7 +65,7 @@ def _at_zero(each: Case) -> Case:
     p, ids, gold = each.params, each.ids, each.gold
     off = p | {"W": np.c_[p["W"], np.zeros(len(p["W"]))], "b1": np.r_[p["b1"], -1.0]}
     off["U"] = np.r_[p["U"], [np.eye(3)[gold[0]]]]
-    expected = _loss(off, ids, gold), *slopes(partial(_loss, ids=ids, gold=gold), off)
+    expected = _loss(off, ids, gold), *numerical_gradients(partial(_loss, ids=ids, gold=gold), off)
     return Case(expected, params=off | {"b1": np.r_[p["b1"], 0.0]}, ids=ids, gold=gold)
 
 
@@ -118,7 +121,7 @@ def backprop(function: Function, seed: int = 0) -> None:
     extreme = partial(test, [draw([[1, 0]], 2, far=2000)], *_PARTS, hint=large)
     flat_at_zero = "The last hidden unit has z = 0, where ReLU's slope is taken to be 0."
     at_zero = partial(test, [_at_zero(plain[1])], b1, W, hint=flat_at_zero)
-    examine(
+    run_with_rules(
         "backprop",
         function,
         Property("the loss", 0.5, partial(test, plain, loss)),
@@ -132,7 +135,7 @@ def backprop(function: Function, seed: int = 0) -> None:
         Property(
             "large logits", 0.25, only_if_passes(partial(test, plain, *_PARTS), extreme), extra=True
         ),
-        unchanged(function, plain, 0.25),
+        no_side_effects(function, plain, 0.25),
         bans=[
             ban(function, plain[:1], "torch", "backward", "grad", "jacobian"),
             partial(_not_numerical, function, plain[1]),

@@ -18,7 +18,7 @@ from assignment2.checks.core import (
     require,
     show,
 )
-from assignment2.checks.harness import counting_lines, examine
+from assignment2.checks.harness import counting_lines, run_with_rules
 from assignment2.checks.recorded import RecordedParse, long_record, records
 from assignment2.transitions import MOVES, SHIFT, Configuration
 
@@ -217,7 +217,7 @@ def parse_batches(function: Function, seed: int = 0) -> None:
         seen = f"8 times the sentences took at least {ratio:.0f} times the work"
         require(ratio < 12, "quadratic", headline, hint, seen)
 
-    examine(
+    run_with_rules(
         "parse_batches",
         function,
         Property("every parse finished, in order", 2, ordinary),

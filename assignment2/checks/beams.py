@@ -10,8 +10,8 @@ import numpy as np
 from assignment2.checks.arrays import close
 from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes
 from assignment2.checks.core import Function, Property, require, show, unpack
-from assignment2.checks.harness import examine
-from assignment2.checks.recorded import made_at
+from assignment2.checks.harness import run_with_rules
+from assignment2.checks.recorded import legal_moves_at
 from assignment2.transitions import MOVES, SHIFT, Configuration
 
 #: A parse's moves so far, as a string of their initials.
@@ -41,7 +41,7 @@ class _WatchedSearch:
 
     def _options(self, path: Path) -> tuple[bool, ...]:
         arcs = len(path) - path.count("s")
-        return made_at([0] * (1 + path.count("s") - arcs), [(0, 0, "")] * arcs, self.words)
+        return legal_moves_at([0] * (1 + path.count("s") - arcs), [(0, 0, "")] * arcs, self.words)
 
     def _scores(self, path: Path) -> list[float]:
         if path not in self._drawn:
@@ -158,7 +158,7 @@ def beam_search(function: Function, seed: int = 0) -> None:
         only_if_passes(greedy, partial(test, total, [1]))()
         only_if_passes(wider, partial(test, total, [2, 3]))()
 
-    examine(
+    run_with_rules(
         "beam_search",
         function,
         Property("a beam of one", 0.75, greedy),

@@ -28,7 +28,7 @@ class PartFails(Explained, Mistake, ValueError):
         return "\n".join([f"✗ {self.headline}", *self.details, f"  {self.hint}"])
 
 
-def failing_parts(situation: str, **answers: Function) -> PartFails | None:
+def find_failing_answers(situation: str, **answers: Function) -> PartFails | None:
     """Run each answer's check quietly, and return an error that names those that fail, or None.
 
     `situation` begins the message. If an answer is not started, the error has that kind.
@@ -53,7 +53,7 @@ def failing_parts(situation: str, **answers: Function) -> PartFails | None:
 
 
 @contextmanager
-def naming_the_fault(**answers: Function) -> Iterator[None]:
+def checking_answers_on_error(**answers: Function) -> Iterator[None]:
     """On an error in the `with` block, check `answers` and raise PartFails if any fails.
 
     An error in one answer often shows in another, so the traceback alone would mislead.
@@ -63,7 +63,7 @@ def naming_the_fault(**answers: Function) -> Iterator[None]:
     except (Explained, NotImplementedError, OSError, MemoryError):
         raise
     except Exception as error:
-        found = failing_parts(f"the run stopped with {type(error).__name__}", **answers)
+        found = find_failing_answers(f"the run stopped with {type(error).__name__}", **answers)
         if not found or found.kind == Kind.NOT_STARTED:
             raise
         raise found from error

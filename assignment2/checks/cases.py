@@ -251,7 +251,7 @@ def _remembers_nothing(function: Function, calls: list[list[Any]]) -> None:
     core.require(is_intact, "remembers", "changes what an earlier call returned.", hint)
 
 
-def unchanged(function: Function, cases: Sequence[Case], weight: float) -> Property:
+def no_side_effects(function: Function, cases: Sequence[Case], weight: float) -> Property:
     """Return the property that a call changes neither its arguments nor other calls' results."""
 
     def test() -> None:

@@ -5,9 +5,9 @@ from numbers import Integral
 import numpy as np
 
 from assignment2.checks.arrays import call, plain
-from assignment2.checks.cases import Case, only_if_passes, unchanged
+from assignment2.checks.cases import Case, no_side_effects, only_if_passes
 from assignment2.checks.core import Function, Property, case, require, show
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 
 Corpus = list[list[str]]
 
@@ -88,11 +88,11 @@ def control_trees(function: Function, seed: int = 0) -> None:
                 headline = "the types' rules are not those that the seed draws."
                 require(yours == expected.tolist(), "wrong-draw", headline, hint)
 
-    examine(
+    run_with_rules(
         "control_trees",
         function,
         Property("one rule for each type", 3, one_rule_a_type),
         Property("heads that the rules allow", 1, allowed, extra=True),
         Property("the draw", 1.5, only_if_passes(one_rule_a_type, drawn), extra=True),
-        unchanged(function, [Case(None, sentences=short + small, seed=seed)], 0.25),
+        no_side_effects(function, [Case(None, sentences=short + small, seed=seed)], 0.25),
     )

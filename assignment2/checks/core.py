@@ -19,7 +19,7 @@ from assignment2.treebank import Sentence
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 #: How the names of modules that hold a student's code begin.
-OWN_MODULES = ("__main__", "answers_")
+STUDENT_MODULES = ("__main__", "answers_")
 
 
 class Kind(StrEnum):
@@ -136,9 +136,9 @@ def show(value: Any) -> str:
     return text if len(text) <= 300 else text[:300] + "…"
 
 
-def is_own(frame: FrameType) -> bool:
+def is_student_frame(frame: FrameType) -> bool:
     """True if the frame is running the student's code."""
-    return bool(str(frame.f_globals.get("__name__")).startswith(OWN_MODULES))
+    return bool(str(frame.f_globals.get("__name__")).startswith(STUDENT_MODULES))
 
 
 def as_mistake(error: BaseException) -> Mistake:
@@ -154,7 +154,7 @@ def as_mistake(error: BaseException) -> Mistake:
     own = [
         summary
         for (frame, _), summary in zip(walk_tb(trace), extract_tb(trace), strict=False)
-        if is_own(frame)
+        if is_student_frame(frame)
         and frame.f_code.co_name != "<module>"
         and not frame.f_code.co_filename.endswith(": test>")  # it may be a hidden test's own line
     ]
@@ -260,7 +260,9 @@ passes: list[list[tuple[str, list[Verdict]]]] = []
 
 
 @contextmanager
-def swapped(function: Function | None, stand_ins: Mapping[str, Function] | None) -> Iterator[None]:
+def using_stand_ins(
+    function: Function | None, stand_ins: Mapping[str, Function] | None
+) -> Iterator[None]:
     """Make `function` call `stand_ins` in place of the globals of those names, inside a `with`."""
     if not stand_ins:
         yield
@@ -294,7 +296,7 @@ def run(
     _runs.append(verdicts := list[Verdict]())
     try:
         for p in properties:
-            with swapped(function, stand_ins):
+            with using_stand_ins(function, stand_ins):
                 mistake = failure_of(p.test)
             if mistake and stand_ins and holds(p.test):
                 mistake = None

@@ -11,7 +11,7 @@ import numpy as np
 from assignment2.checks.arrays import close, plain, to_array
 from assignment2.checks.backward import backprop
 from assignment2.checks.beams import beam_search
-from assignment2.checks.cases import Case, assert_matches, of_type, unchanged
+from assignment2.checks.cases import Case, assert_matches, no_side_effects, of_type
 from assignment2.checks.core import (
     CheckFailed,
     Function,
@@ -22,7 +22,7 @@ from assignment2.checks.core import (
     require,
     show,
 )
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 from assignment2.checks.loops import train_loop
 from assignment2.datasets import load_treebank, title
 from assignment2.scoring import attachment_scores
@@ -90,12 +90,12 @@ def first_embeddings(function: Function, seed: int = 0) -> None:
         "a word with a vector has no row": lambda c: c.vectors.keys() - c.rows.keys(),
         "a word with a row has no vector": lambda c: c.rows.keys() - c.vectors.keys(),
     }
-    examine(
+    run_with_rules(
         "first_embeddings",
         function,
         Property("the rows", 1, lambda: test(rows, situations=situations)),
         Property("their size", 0.75, lambda: test(sizes), extra=True),
-        unchanged(function, cases, 0.25),
+        no_side_effects(function, cases, 0.25),
     )
 
 

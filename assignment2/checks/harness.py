@@ -1,7 +1,7 @@
 """The rules that every coded exercise must follow, besides its own properties.
 
-An answer must finish, leave global settings alone, and not use the checks' own code. `examine`
-enforces this, and gives the hint of any catalogued mistake that the answer behaves like.
+An answer must finish, leave global settings alone, and not use the checks' own code.
+`run_with_rules` enforces this, and gives the hint of any catalogued mistake that the answer behaves like.
 """
 
 import dis
@@ -21,7 +21,7 @@ import numpy as np
 
 from assignment2.checks.cases import Behaviour, Disagreement
 from assignment2.checks.core import (
-    OWN_MODULES,
+    STUDENT_MODULES,
     CheckFailed,
     Function,
     Kind,
@@ -31,17 +31,17 @@ from assignment2.checks.core import (
     Verdict,
     beside_the_answer,
     failure_of,
-    is_own,
+    is_student_frame,
     require,
     run,
     standing_in,
-    swapped,
+    using_stand_ins,
 )
 
 #: The behaviour of each mistake in the staff's catalogues. `grader notebooks` records it.
 KNOWN = Path(__file__).with_name("mistakes.json")
 #: To record behaviours, append a list here. It gets each Disagreement's place and behaviour.
-heard: list[list[tuple[str, Behaviour]]] = []
+behaviour_recorders: list[list[tuple[str, Behaviour]]] = []
 _MOST_LINES = 15_000_000
 #: A seed that no student would choose, so that an answer which seeds torch itself is noticed.
 _TORCH_SEED = 7_654_321
@@ -67,7 +67,7 @@ def counting_lines() -> Iterator[list[int]]:
         return line
 
     before = sys.gettrace()
-    sys.settrace(lambda frame, event, argument: line if is_own(frame) else None)
+    sys.settrace(lambda frame, event, argument: line if is_student_frame(frame) else None)
     try:
         yield count
     finally:
@@ -123,7 +123,7 @@ def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
 
 
 @beside_the_answer
-def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
+def _uses_check_code(answer: Any, seen: set[int]) -> bool:
     """True if the answer, or student code that it names, uses any module of checks but `core`.
 
     The checks hold recorded results, which an answer must not hand back as its own.
@@ -132,8 +132,12 @@ def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
     if module.startswith(__package__) or id(answer) in seen:
         return module.startswith(__package__) and not module.endswith(".core")
     seen.add(id(answer))
-    uses = list(vars(answer).values()) if isclass(answer) and module.startswith(OWN_MODULES) else []
-    if isfunction(answer) and str((own := unwrap(answer)).__module__).startswith(OWN_MODULES):
+    uses = (
+        list(vars(answer).values())
+        if isclass(answer) and module.startswith(STUDENT_MODULES)
+        else []
+    )
+    if isfunction(answer) and str((own := unwrap(answer)).__module__).startswith(STUDENT_MODULES):
         for operation, name in _names_in(own.__code__):
             if (
                 operation == "IMPORT_NAME"
@@ -142,14 +146,14 @@ def _leans_on_the_checks(answer: Any, seen: set[int]) -> bool:
             ):
                 return True
             uses += [own.__globals__.get(name)] if operation == "LOAD_GLOBAL" else []
-    return any(_leans_on_the_checks(each, seen) for each in uses)
+    return any(_uses_check_code(each, seen) for each in uses)
 
 
 def _explained(place: str, found: Disagreement) -> Disagreement:
     """Give a Disagreement the kind and hint of a catalogued mistake that behaves the same way."""
     if not found.behaviour:
         return found
-    for each in heard:
+    for each in behaviour_recorders:
         each.append((place, found.behaviour))
     for number, *behaviour in _known()["behaviours"].get(place, ()):
         if found.behaviour.matches(Behaviour(*behaviour)):
@@ -157,7 +161,7 @@ def _explained(place: str, found: Disagreement) -> Disagreement:
     return found
 
 
-def examine(
+def run_with_rules(
     exercise: str,
     function: Function,
     *properties: Property,
@@ -170,7 +174,7 @@ def examine(
     the exercise's points.
     """
     changed, runaways = set[str](), dict[bool, Mistake]()
-    leans = _leans_on_the_checks(function, set())
+    leans = _uses_check_code(function, set())
 
     def watched(name: str, test: Callable[[], None]) -> None:
         """Run a test with a limit on lines, and note any global settings that it changes.
@@ -194,7 +198,7 @@ def examine(
 
     def rules() -> None:
         require(not leans, "library-call", "uses the checks' own code.", "Write it yourself.")
-        with swapped(function, stand_ins):
+        with using_stand_ins(function, stand_ins):
             for test in bans:
                 watched("the rules", test)
 

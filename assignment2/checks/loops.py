@@ -9,7 +9,7 @@ import numpy as np
 from assignment2.checks.arrays import close
 from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes
 from assignment2.checks.core import Function, Property, require, show, unpack
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 
 #: The made-up parameters' names by their shapes, since `adam_step` is not told a name.
 _NAMES = {(2,): "a", (3, 2): "b"}
@@ -201,7 +201,7 @@ def train_loop(function: Function, seed: int = 0) -> None:
 
     batches, updates = partial(test, _batches), partial(test, _updates)
     shuffled = partial(test, _order, by_rng, cases=cases[-1:])
-    examine(
+    run_with_rules(
         "train_loop",
         function,
         Property("the batches", 0.75, batches),

@@ -11,13 +11,19 @@ from assignment2.checks.cases import (
     Case,
     Situations,
     assert_matches,
+    no_side_effects,
     of_type,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import Function, Property, require, show
-from assignment2.checks.harness import examine
-from assignment2.checks.random_trees import DEPTHS, DISTANCES, RandomTrees, lightest, symmetric
+from assignment2.checks.harness import run_with_rules
+from assignment2.checks.random_trees import (
+    DEPTHS,
+    DISTANCES,
+    RandomTrees,
+    brute_force_spanning_tree,
+    symmetric,
+)
 from assignment2.probing import spearman
 from assignment2.treebank import Sentence
 
@@ -47,11 +53,11 @@ def _tree_shape(name: str, part: int, function: Function, seed: int = 0) -> None
         situations=situations,
     )
     others = {key: value for key, value in forest.stand_ins.items() if key != name}
-    examine(
+    run_with_rules(
         name,
         function,
         Property("the values", 3.5, test),
-        unchanged(function, cases[:8], 0.5),
+        no_side_effects(function, cases[:8], 0.5),
         stand_ins=others,
     )
 
@@ -75,7 +81,9 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
     rng = (forest := RandomTrees(seed)).rng
 
     def small(values: np.ndarray) -> Case:
-        return Case(sorted(lightest(symmetric(values))), distances=symmetric(values))
+        return Case(
+            sorted(brute_force_spanning_tree(symmetric(values))), distances=symmetric(values)
+        )
 
     def distinct(n: int, least: float = 1) -> Case:
         values = np.zeros((n, n))
@@ -117,7 +125,7 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
     zero = "It is right until a distance is 0 or less. That is an edge like any other."
     tie = "It is right until distances are equal. Then the first in row-major order wins."
     easy = partial(test, ordinary)
-    examine(
+    run_with_rules(
         "spanning_tree",
         function,
         Property("distinct distances", 2, easy),
@@ -128,7 +136,7 @@ def spanning_tree(function: Function, seed: int = 0) -> None:
             extra=True,
         ),
         Property("ties", 1, only_if_passes(easy, partial(test, ties, hint=tie)), extra=True),
-        unchanged(function, ordinary[:8], 0.25),
+        no_side_effects(function, ordinary[:8], 0.25),
     )
 
 
@@ -175,7 +183,7 @@ def _metric(
         test(cases, hint=f"It is right on plain sentences, and wrong when {difference}.")
 
     weight = 2 / len(awkward)
-    examine(
+    run_with_rules(
         name,
         function,
         Property("plain sentences", 2, easy),
@@ -183,7 +191,7 @@ def _metric(
             Property(title, weight, only_if_passes(easy, partial(again, *own)), extra=True)
             for title, own in awkward.items()
         ),
-        unchanged(function, [own.cases[:5][-1] for own in awkward.values()], 0.25),
+        no_side_effects(function, [own.cases[:5][-1] for own in awkward.values()], 0.25),
         stand_ins=forest.stand_ins,
     )
 
@@ -198,7 +206,9 @@ def uuas(function: Function, seed: int = 0) -> None:
         for n, *marks in (np.atleast_1d(shape).tolist() for shape in shapes):
             predicted = forest.noisy(DISTANCES, s := forest.grow(n, marks), 5)
             both = forest.recorded(DISTANCES, s.heads), predicted
-            gold, guess = (lightest(np.delete(np.delete(d, marks, 0), marks, 1)) for d in both)
+            gold, guess = (
+                brute_force_spanning_tree(np.delete(np.delete(d, marks, 0), marks, 1)) for d in both
+            )
             corpus.append((predicted, s))
             found += [edge in guess for edge in gold]
         return _corpus(np.mean(found), corpus)

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from assignment2.checks.arrays import close, compare, to_array
 from assignment2.checks.cases import CUT_OFF, only_if_passes
 from assignment2.checks.core import Function, Property, beside_the_answer, case, require, run
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 from assignment2.checks.layers import Layers, build, read_input
 from assignment2.features import Group
 from assignment2.recipe import Recipe
@@ -208,7 +208,7 @@ def network(cls: Function, seed: int = 0) -> None:
         return both
 
     formula = each(_formula)
-    examine(
+    run_with_rules(
         "ParserNetwork",
         cls,
         Property("the formula", 2.5, formula),

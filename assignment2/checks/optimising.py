@@ -15,10 +15,10 @@ from assignment2.checks.cases import (
     Situations,
     assert_matches,
     ban,
+    no_side_effects,
     of_type,
     on_integers,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import (
     Function,
@@ -29,7 +29,7 @@ from assignment2.checks.core import (
     holds,
     require,
 )
-from assignment2.checks.harness import examine, seed_torch
+from assignment2.checks.harness import run_with_rules, seed_torch
 
 # The first optimizer makes torch import its compiler, which would add seconds to the first check.
 torch.optim.SGD([torch.zeros(1)])
@@ -100,13 +100,13 @@ def adam_step(function: Function, seed: int = 0, integers: bool = False) -> None
     test = partial(
         assert_matches, function, of=parts, read=arrays, situations=situations, tolerance=1e-6
     )
-    examine(
+    run_with_rules(
         "adam_step",
         function,
         *(Property(name, 0.75, partial(test, cases, name)) for name in ("m", "v")),
         Property("the step", 4, partial(test, cases, "theta")),
         *on_integers(test, parts, cases, whole),
-        unchanged(function, cases, 0.5),
+        no_side_effects(function, cases, 0.5),
         bans=[ban(function, cases[:1], "torch", "adam", "adamw")],
     )
 
@@ -227,13 +227,13 @@ def dropout(function: Function, seed: int = 0) -> None:
         assert_matches(function, passing, read=tensor, hint=hint)
 
     training = [Case(None, h=h[0, :100], p=0.5, training=True)]
-    examine(
+    run_with_rules(
         "dropout",
         function,
         Property("what is dropped", 2, mask),
         Property("what survives", 4, scale),
         Property("the gradient", 0.25, only_if_passes(partial(dropped, 0.3), gradient), extra=True),
         Property("evaluation", 1, evaluation, extra=True),
-        unchanged(function, training + passing[:1], 0.25),
+        no_side_effects(function, training + passing[:1], 0.25),
         bans=[ban(function, training, "torch", "dropout", "dropout_", "native_dropout")],
     )

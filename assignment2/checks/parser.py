@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks import transitions
-from assignment2.checks.blame import failing_parts
+from assignment2.checks.blame import find_failing_answers
 from assignment2.checks.cases import (
     Case,
     Situations,
     assert_matches,
     ban,
+    no_side_effects,
     of_type,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import Function, Property, require, run, show, unpack
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 from assignment2.checks.network import assigned_model, network
 from assignment2.checks.random_trees import RandomTrees
 from assignment2.checks.recorded import RecordedParse, late_steps, steps
@@ -94,7 +94,9 @@ def core_positions(function: Function, seed: int = 0) -> None:
     properties = (
         Property(name, weight, partial(test, name, slots)) for name, weight, slots in parts
     )
-    examine("core_positions", function, *properties, transitions.looks_only(function, seed))
+    run_with_rules(
+        "core_positions", function, *properties, transitions.leaves_config_unchanged(function, seed)
+    )
 
 
 def uas(function: Function, seed: int = 0) -> None:
@@ -129,12 +131,12 @@ def uas(function: Function, seed: int = 0) -> None:
     }
     test = partial(assert_matches, function, read=of_type(Real, "a number"), situations=situations)
     easy, hint = partial(test, single), "It is right on one sentence. Every word counts the same."
-    examine(
+    run_with_rules(
         "uas",
         function,
         Property("one sentence", 2, easy),
         Property("several", 2, only_if_passes(easy, partial(test, several, hint=hint)), extra=True),
-        unchanged(function, single[:3] + several[:2], 0.25),
+        no_side_effects(function, single[:3] + several[:2], 0.25),
         bans=[ban(function, single[:1], "assignment2", "attachment_scores")],
     )
 
@@ -158,14 +160,14 @@ def say_if_practice(treebank: str, gate: float, recipe: Recipe, course: Sequence
 def why_below(uas: float, gate: float, code: ParserCode) -> str:
     """Return a message for a parser below the gate, which names any answer that fails its check."""
     said = f"dev UAS is {uas:.2f}, and the gate is {gate:g}"
-    return str(failing_parts(said, **vars(code)) or f"{said}. No part fails its own check.")
+    return str(find_failing_answers(said, **vars(code)) or f"{said}. No part fails its own check.")
 
 
 def rehearsal(code: ParserCode) -> None:
     """Say in a few seconds whether the real training run is likely to fail, and why."""
 
     def learns() -> None:
-        if fault := failing_parts("training is likely to fail", **vars(code)):
+        if fault := find_failing_answers("training is likely to fail", **vars(code)):
             raise fault
         train = load_treebank("practice", "train")[:500]
         dev = load_treebank("practice", "dev")[:150]

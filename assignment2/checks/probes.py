@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 import torch
 
-from assignment2.checks.blame import failing_parts
+from assignment2.checks.blame import find_failing_answers
 from assignment2.checks.cases import (
     CUT_OFF,
     Case,
     Situations,
     assert_matches,
+    no_side_effects,
     of_type,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import Function, Property, beside_the_answer, require
-from assignment2.checks.harness import examine, seed_torch
+from assignment2.checks.harness import run_with_rules, seed_torch
 from assignment2.checks.network import operations
 from assignment2.probing import Probe
 
@@ -101,7 +101,7 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
         hint = "Broadcast instead, or fitting the probe will take hours."
         require(many < few + 20, "word-loop", "loops over the words.", hint)
 
-    examine(
+    run_with_rules(
         name,
         function,
         Property("the values", 2.5, values),
@@ -112,7 +112,7 @@ def _probe(name: str, axes: int, function: Function, seed: int = 0) -> None:
             extra=True,
         ),
         Property("no loop over words", 0.5, broadcast, extra=True),
-        unchanged(function, cases[:6], 0.25),
+        no_side_effects(function, cases[:6], 0.25),
     )
 
 
@@ -174,20 +174,20 @@ def _loss(name: str, axes: int, function: Function, seed: int = 0) -> None:
     gradient = only_if_passes(
         partial(test, padded), partial(same_gradient, function, "predicted", padded[:1])
     )
-    examine(
+    run_with_rules(
         name,
         function,
         Property("sentences of one length", 1.5, partial(test, even)),
         Property("a padded batch", 1.5, with_padding),
         Property("a gradient", 0.75, gradient, extra=True),
-        unchanged(function, padded[:6], 0.25),
+        no_side_effects(function, padded[:6], 0.25),
     )
 
 
 def why_below(probe: Probe, spanning_tree: Function, uuas: Function) -> str:
     """Return a message for a probe that scores too low, naming any answer that fails its check."""
     said = "UUAS is not 5 above LINEAR's"
-    found = failing_parts(said, spanning_tree=spanning_tree, uuas=uuas, **probe.answers)
+    found = find_failing_answers(said, spanning_tree=spanning_tree, uuas=uuas, **probe.answers)
     return str(found or f"{said}. No part fails its own check.")
 
 

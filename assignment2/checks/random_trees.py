@@ -60,7 +60,7 @@ class RandomTrees:
         for far, _ in self._noted.values():
             if len(far) > 6 and np.array_equal(far, np.floor(distances)):
                 return {(i, j) for i, j in np.argwhere(far == 1).tolist() if i < j}
-        return lightest(distances)
+        return brute_force_spanning_tree(distances)
 
     def noisy(self, part: int, s: Sentence, noise: float = 2.5) -> np.ndarray:
         """Return a tree's DISTANCES or DEPTHS with up to `noise` added to each, as a prediction."""
@@ -80,7 +80,7 @@ def _every_tree(n: int) -> np.ndarray:
     return np.array([heads[1:] for heads in rooted if not tree_fault(heads)]) - 1
 
 
-def lightest(distances: np.ndarray) -> set[tuple[int, int]]:
+def brute_force_spanning_tree(distances: np.ndarray) -> set[tuple[int, int]]:
     """Return the edges of the minimum spanning tree, found by trying every tree.
 
     There are 1,296 trees on six words. With more words, this raises LookupError.

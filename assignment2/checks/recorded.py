@@ -44,7 +44,7 @@ class RecordedParse:
 
     def options(self, step: int) -> tuple[bool, ...]:
         """Return whether each of MOVES is legal at this step."""
-        return made_at(*self.states[step], len(self.heads))
+        return legal_moves_at(*self.states[step], len(self.heads))
 
 
 def _grow(length: int, rng: np.random.Generator, spine: int = 0) -> RecordedParse:
@@ -139,7 +139,7 @@ def _moves_made() -> set[tuple[tuple[int, bool], str]]:
     return {(_point(*r.states[step], len(r.heads)), r.moves[step][0]) for r, step in steps(0)}
 
 
-def made_at(stack: list[int], arcs: list[Arc], length: int) -> tuple[bool, ...]:
+def legal_moves_at(stack: list[int], arcs: list[Arc], length: int) -> tuple[bool, ...]:
     """Return whether each of MOVES is legal.
 
     A move is legal if some recorded parse makes it at a point like this one.

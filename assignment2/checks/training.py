@@ -21,7 +21,7 @@ from assignment2.checks.core import (
     show,
     unpack,
 )
-from assignment2.checks.harness import examine, seed_torch
+from assignment2.checks.harness import run_with_rules, seed_torch
 
 
 def _groups(own: Sequence[dict[str, float]]) -> list[dict[str, Any]]:
@@ -82,7 +82,7 @@ def make_optimizer(function: Function, seed: int = 0) -> None:
         made(0.004, 0.0, {})
         made(0.004, 0.05 + seed % 5 / 100, {}, {"lr": 0.7}, {"weight_decay": 0.0})
 
-    examine("make_optimizer", function, Property("AdamW with the settings given", 1, test))
+    run_with_rules("make_optimizer", function, Property("AdamW with the settings given", 1, test))
 
 
 class _Network(torch.nn.Module):
@@ -309,7 +309,7 @@ def train_step(function: Function, seed: int = 0) -> None:
         headline = "the logits are not those that the loss came from."
         require(close(again, float(loss), 1e-4), "two-passes", headline, hint)
 
-    examine(
+    run_with_rules(
         "train_step",
         function,
         Property("the loss and logits", 1, results),
@@ -360,7 +360,7 @@ def predict(function: Function, seed: int = 0) -> None:
             lambda n: _predicted(function, n.as_data), cases, read=tensor, situations=_BATCHES
         )
 
-    examine(
+    run_with_rules(
         "predict",
         function,
         Property("the probabilities", 1, values),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from assignment2.checks.batches import parse_batches
-from assignment2.checks.cases import Case, Situations, assert_matches, unchanged
+from assignment2.checks.cases import Case, Situations, assert_matches, no_side_effects
 from assignment2.checks.core import (
     Function,
     Mistake,
@@ -21,7 +21,7 @@ from assignment2.checks.core import (
     show,
     unpack,
 )
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 from assignment2.checks.recorded import RecordedParse, late_steps, records, steps
 from assignment2.transitions import LEFT, MOVES, RIGHT, SHIFT, Configuration
 
@@ -29,7 +29,7 @@ __all__ = [
     "apply_move",
     "count_moves",
     "legal_moves",
-    "looks_only",
+    "leaves_config_unchanged",
     "moves_by_hand",
     "oracle",
     "parse_batches",
@@ -113,7 +113,7 @@ def count_moves(function: Function, answers: dict[int, int] | None = None) -> No
     run("count_moves", Property("the count", 1, test))
 
 
-def looks_only(
+def leaves_config_unchanged(
     function: Function, seed: int, *more: Callable[[RecordedParse], list[Any]]
 ) -> Property:
     """Return the property that a function changes neither the configuration nor other arguments.
@@ -124,7 +124,7 @@ def looks_only(
         Case(None, config=record.config(step), **{get.__name__: get(record) for get in more})
         for record, step in list(steps(seed))[:150:3]
     ]
-    return unchanged(function, cases, 0.25)
+    return no_side_effects(function, cases, 0.25)
 
 
 def _truth_for(move: str, result: Any, given: Case) -> bool:
@@ -155,12 +155,12 @@ def legal_moves(function: Function, seed: int = 0) -> None:
     late = [Case(r.options(i), config=r.config(i)) for r, i in late_steps(seed)]
     away_from_root = [c for c in [*distinct.values(), *late] if len(c.config.stack) != 2]
     cases = [*distinct.values(), *(c for c in late if len(c.config.stack) == 2)]
-    examine(
+    run_with_rules(
         "legal_moves",
         function,
         Property("the words that a move needs", 0.75, partial(test, away_from_root)),
         Property("the rules for ROOT", 1, partial(test, cases), extra=True),
-        looks_only(function, seed),
+        leaves_config_unchanged(function, seed),
     )
 
 
@@ -197,7 +197,9 @@ def apply_move(function: Function, seed: int = 0) -> None:
             name, read = f"after {move.upper()}, {part}", partial(_afterwards, part)
             assert_matches(function, cases, name, read=read, situations=CONFIGURATIONS)
 
-    examine("apply_move", function, *(Property(move, 1, partial(test, move)) for move in MOVES))
+    run_with_rules(
+        "apply_move", function, *(Property(move, 1, partial(test, move)) for move in MOVES)
+    )
 
 
 def oracle(function: Function, seed: int = 0) -> None:
@@ -237,7 +239,7 @@ def oracle(function: Function, seed: int = 0) -> None:
         own = [c for i, c in enumerate(cases) if i % (8 if c.expected[0] == SHIFT else 2) == 0]
         assert_matches(function, own, "the label", read=read, situations=situations)
 
-    examine(
+    run_with_rules(
         "oracle",
         function,
         Property(
@@ -252,5 +254,5 @@ def oracle(function: Function, seed: int = 0) -> None:
             extra=True,
         ),
         Property("the labels", 1, labelled, extra=True),
-        looks_only(function, seed, heads, labels),
+        leaves_config_unchanged(function, seed, heads, labels),
     )

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from assignment2.checks.arrays import call, close, slopes
+from assignment2.checks.arrays import call, close, numerical_gradients
 from assignment2.checks.cases import (
     Case,
     Situations,
     assert_matches,
     ban,
+    no_side_effects,
     of_type,
     on_integers,
     only_if_passes,
-    unchanged,
 )
 from assignment2.checks.core import Function, Property, holds, require
-from assignment2.checks.harness import examine
+from assignment2.checks.harness import run_with_rules
 
 Inputs = dict[str, Any]
 _PARTS = ("loss", "grad_v", "grad_U")
@@ -68,20 +68,22 @@ def softmax(function: Function, seed: int = 0) -> None:
         only_if_passes(vectors, partial(test, large, hint=_EXTREME))()
         only_if_passes(rows, partial(test, apart, "the result for rows", hint=_EXTREME))()
 
-    examine(
+    run_with_rules(
         "softmax",
         function,
         Property("one vector", 1.5, vectors),
         Property("each row by itself", 2.5, rows),
         Property("large scores", 4, extremes, extra=True),
-        unchanged(function, flat[:-1] + tables[:-1], 0.5),
+        no_side_effects(function, flat[:-1] + tables[:-1], 0.5),
         bans=[ban(function, [flat[0], tables[0], large[0]], "", "softmax", "log_softmax")],
     )
 
 
 def _with_gradients(loss: Callable[..., float], **inputs: Any) -> Case:
     """Make a case that expects this loss, and its numerical gradients for v_c and U."""
-    gradients = slopes(lambda own: loss(**inputs | own), {n: inputs[n] for n in ("v_c", "U")})
+    gradients = numerical_gradients(
+        lambda own: loss(**inputs | own), {n: inputs[n] for n in ("v_c", "U")}
+    )
     return Case((loss(**inputs), *gradients), **inputs)
 
 
@@ -124,13 +126,13 @@ def _examine_loss(
         for part in _PARTS:
             only_if_passes(partial(test, ordinary, part), partial(test, cases, part, hint=hint))()
 
-    examine(
+    run_with_rules(
         name,
         function,
         *(Property(p, 1 if p == "loss" else 3, partial(test, ordinary, p)) for p in _PARTS),
         *(Property(title, 1.5, partial(again, *own), extra=True) for title, own in harder.items()),
         *on_integers(test, _PARTS, ordinary, whole),
-        unchanged(function, ordinary[:6], 0.5),
+        no_side_effects(function, ordinary[:6], 0.5),
         bans=[
             ban(function, ordinary[:1], "torch", "backward", "grad", "jacobian"),
             partial(_not_numerical, function, ordinary[1]),
@@ -300,11 +302,11 @@ def skip_gram(function: Function, seed: int = 0, integers: bool = False) -> None
         )
 
     test = partial(assert_matches, function, of=parts, situations=situations)
-    examine(
+    run_with_rules(
         "skip_gram",
         function,
         *(Property(part, 1 if part == "loss" else 2, partial(test, cases, part)) for part in parts),
         *on_integers(test, parts, cases, [draw(2, 3, [1, 2], int)] * integers),
-        unchanged(function, cases[:7], 0.5),
+        no_side_effects(function, cases[:7], 0.5),
         bans=[uses_it],
     )

@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from assignment2.checks.cases import Case, Situations, assert_matches, only_if_passes, unchanged
+from assignment2.checks.cases import (
+    Case,
+    Situations,
+    assert_matches,
+    no_side_effects,
+    only_if_passes,
+)
 from assignment2.checks.core import Function, Property, require
-from assignment2.checks.harness import examine, seed_torch
+from assignment2.checks.harness import run_with_rules, seed_torch
 from assignment2.checks.network import operations
 from assignment2.checks.probes import TENSOR, same_gradient
 
@@ -52,7 +58,7 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
     easy = partial(test, plain)
     anywhere = "It is right with one mark at each end. Other encoders have more marks, or none."
     zeros = "It is right until a word has no piece. That word gets zeros, and keeps its row."
-    examine(
+    run_with_rules(
         "pool_pieces",
         function,
         Property("the mean of each word's pieces", 4, easy),
@@ -63,7 +69,7 @@ def pool_pieces(function: Function, seed: int = 0) -> None:
             only_if_passes(easy, partial(test, empty, hint=zeros)),
             extra=True,
         ),
-        unchanged(function, plain[:5] + empty, 0.25),
+        no_side_effects(function, plain[:5] + empty, 0.25),
     )
 
 
@@ -141,14 +147,14 @@ def head_scores(function: Function, seed: int = 0) -> None:
             same_gradient(function, name, cases[3:4])
 
     values = partial(test, "the table of scores (shown with 0 for -inf)", read=open_scores)
-    examine(
+    run_with_rules(
         "head_scores",
         function,
         Property("the scores", 4, values),
         Property("which heads are ruled out", 2, mask, extra=True),
         Property("gradients", 0.75, only_if_passes(values, gradients), extra=True),
         Property("no loop over words", 0.5, broadcast, extra=True),
-        unchanged(function, cases[:6], 0.25),
+        no_side_effects(function, cases[:6], 0.25),
     )
 
 
@@ -194,7 +200,7 @@ def head_loss(function: Function, seed: int = 0) -> None:
     easy = partial(test, even)
     unpadded = "It is right when no sentence is padded. Every real word counts once, and no other."
     exact = "It is right on ordinary scores. A probability can round to 0, so work with logarithms."
-    examine(
+    run_with_rules(
         "head_loss",
         function,
         Property("sentences of one length", 3, easy),
@@ -208,5 +214,5 @@ def head_loss(function: Function, seed: int = 0) -> None:
             only_if_passes(easy, partial(same_gradient, function, "scores", [even[0], padded[0]])),
             extra=True,
         ),
-        unchanged(function, padded, 0.25),
+        no_side_effects(function, padded, 0.25),
     )

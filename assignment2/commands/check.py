@@ -15,7 +15,7 @@ from assignment2.checks.core import Kind
 from assignment2.commands.student_folder import StudentFolder, read_student_folder
 from assignment2.installation import diagnosis
 from assignment2.notebook.copies import names_file
-from assignment2.notebook.notebooks import Cell, Role, gates_behind
+from assignment2.notebook.notebooks import Cell, Role, gate_notebooks_for
 from assignment2.notebook.review import describe_each
 from assignment2.notebook.uses import outside_the_environment, packages_used
 from assignment2.running.kernel import CannotRun, Kernel
@@ -73,7 +73,7 @@ def _row(cell: Cell, found: Findings | None) -> _Row:
 def _to_run(student_folder: StudentFolder) -> list[str]:
     wanted = {
         *student_folder.names,
-        *gates_behind(student_folder.names, student_folder.submission.notebooks),
+        *gate_notebooks_for(student_folder.names, student_folder.submission.notebooks),
     }
     return [name for name in student_folder.submission.files if name in wanted]
 

@@ -15,7 +15,7 @@ from assignment2.commands.submit import submit as write_submission
 from assignment2.commands.update import update as take_handout
 from assignment2.exceptions import TYPER_OPTIONS, run_command
 from assignment2.installation import cache_folder, in_use
-from assignment2.own_treebank import take_treebank
+from assignment2.own_treebank import import_treebank
 from assignment2.running.kernel import INSIDE
 from assignment2.scoring import attachment_scores, read_aligned
 
@@ -51,7 +51,7 @@ def data(
     """Download UD English-EWT (18 MB), or take a local copy, and verify it."""
     folder = cache_folder()
     if source and treebank != "ewt":
-        for change in take_treebank(treebank, source, ["train"], folder):
+        for change in import_treebank(treebank, source, ["train"], folder):
             print(change)
     elif source:
         datasets.copy_treebank(treebank, datasets.splits_in(source, ("train", "dev")), folder)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from assignment2 import load_answers, load_treebank, locate
-from assignment2.checks.blame import failing_parts
+from assignment2.checks.blame import find_failing_answers
 from assignment2.encoder import Encoder, take_encoder
 from assignment2.exceptions import BadInput, Explained, Refused, decode, read_text
 from assignment2.notebook.released import read_released
@@ -46,7 +46,9 @@ def _own_parser(treebank: str, encoder: Encoder) -> TextParser:
     code, pool, path = answers.parser_code(), answers.pool_pieces, notebook.with_name(FILE)
     if path.exists():
         return TextParser.load(path, treebank, code, encoder, pool)
-    if fault := failing_parts("your parser cannot be trained yet", pool_pieces=pool, **vars(code)):
+    if fault := find_failing_answers(
+        "your parser cannot be trained yet", pool_pieces=pool, **vars(code)
+    ):
         raise fault
     print(f"There is no {FILE} yet, so your parser is trained first. That takes a few minutes.")
     train = load_treebank(treebank, "train")

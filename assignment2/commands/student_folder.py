@@ -15,7 +15,7 @@ from assignment2.notebook.copies import (
     Submission,
     assemble,
     read_notebook_bytes,
-    with_the_courses,
+    with_course_files,
 )
 from assignment2.notebook.files import (
     CLUTTER,
@@ -24,8 +24,8 @@ from assignment2.notebook.files import (
     RECEIPT,
     FileEntry,
     HandedIn,
-    beside,
     digest,
+    files_beside_notebooks,
     read_small,
 )
 from assignment2.notebook.handout_versions import HandoutVersion, cells_of
@@ -137,7 +137,7 @@ def _to_hand_in(
     prose = [cell.source for cell in cells if not cell.is_code and cell.source not in given]
     others = [
         entry
-        for entry in beside(notebooks, entries)
+        for entry in files_beside_notebooks(notebooks, entries)
         if entry.name not in (RECEIPT, *released.files)
     ]
     used = files_used(own, others, "\n".join(prose))
@@ -216,7 +216,7 @@ def read_student_folder(chosen: Sequence[Path] = ()) -> StudentFolder:
         raise BadInput(f"{Path().resolve()}: {cause}")
     handed = _to_hand_in(submission, files, released)
     courses = _courses_files(released, folder, submission)
-    submission.own_files = with_the_courses(
+    submission.own_files = with_course_files(
         assemble(released.source_notebooks, handed).own_files, courses
     )
     names = [name for name in released.source_notebooks if not chosen or name in named.values()]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from assignment2.notebook.matching import defines, is_started, match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
-from assignment2.notebook.script import Script, write_script
+from assignment2.notebook.script import Script, build_script
 from assignment2.notebook.statements import parse, span, to_python
 
 
@@ -156,7 +156,7 @@ def rebuild(
             out.answers[cell.id] = cell.source + "".join(map(str, cell.attachments.values()))
 
     labels = [name or taken.get(i, "") for i, name in enumerate(names)]
-    out.script = write_script(source_notebook, cells, labels)
+    out.script = build_script(source_notebook, cells, labels)
     graded = [cell.id for cell in source_notebook.having(Role.ANSWER, Role.TEST, Role.WRITTEN)]
     present = [cell.name for cell in cells if cell.name in graded]
     if cells and not present:

@@ -20,8 +20,8 @@ from assignment2.notebook.notebooks import (
 )
 from assignment2.notebook.review import ReviewFlag, UnreadableFile, flag
 from assignment2.notebook.script import Script
-from assignment2.notebook.statements import Statement, is_stub, reached
-from assignment2.notebook.variants import cases_for, slots, typed_names
+from assignment2.notebook.statements import Statement, dependencies_of, is_stub
+from assignment2.notebook.variants import case_numbers, cases_for, typed_names
 
 _ABSOLUTE_PATH = re.compile(r"'/[^']*'")
 
@@ -52,7 +52,7 @@ class Submission:
     #: The cells of each written answer.
     parts: dict[str, list[AnswerPart]] = field(default_factory=dict)
     #: For a notebook with several copies: by file, the answers on which the copies differ.
-    rivals: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    differing_answers: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     #: The student's name as they typed it, and the text of each personal case that it draws.
     name: str = ""
     cases: list[str] = field(default_factory=list)
@@ -72,7 +72,7 @@ def _work(copy: RebuiltNotebook) -> dict[str, str]:
     """Return a copy's answers, each with the code in other cells that it depends on."""
     work = dict(copy.answers)
     for exercise in copy.script.answers:
-        own = [s for s in reached(copy.script.own, [exercise]) if not is_stub(s.node)]
+        own = [s for s in dependencies_of(copy.script.own, [exercise]) if not is_stub(s.node)]
         if any(exercise in statement.sets for statement in own):
             work[exercise] = "\n".join(statement.code for statement in own)
     return work
@@ -88,7 +88,7 @@ def _choose(
     work = {file: _work(copy) for file, copy in copies.items()}
     if len(copies) > 1:
         agreed = set.intersection(*(set(own.items()) for own in work.values()))
-        submission.rivals[name] = {
+        submission.differing_answers[name] = {
             file: dict(pair for pair in own.items() if pair not in agreed)
             for file, own in work.items()
         }
@@ -167,7 +167,7 @@ def _set_aside_the_dropped(
             del read[file]
 
 
-def with_the_courses(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:
+def with_course_files(files: Mapping[str, bytes], course: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return a student's files together with the course's.
 
     A student's file is dropped if it would clash with a course file's path or shadow its import.
@@ -190,7 +190,9 @@ def _draw_cases(
 ) -> None:
     submission.name = next((name for _, name in typed_names(submission.own_code)), "")
     submission.cases = cases_for(source_notebooks, submission.name, handout_versions)
-    answered = [exercise for exercise in slots(source_notebooks) if exercise in submission.answers]
+    answered = [
+        exercise for exercise in case_numbers(source_notebooks) if exercise in submission.answers
+    ]
     if answered and not submission.cases:
         submission.answered_without_a_case = answered
         submission.review.append(flag("no-name", exercises=", ".join(answered)))

@@ -56,8 +56,6 @@ class HandedIn:
     """The files of one submission, split into notebooks and other files."""
 
     notebooks: dict[str, bytes] = field(default_factory=dict)
-    #: The name of every other file.
-    others: list[str] = field(default_factory=list)
     #: A review flag for each file that may hold answers but could not be opened.
     faults: list[ReviewFlag] = field(default_factory=list)
     #: The other files that are small enough to go beside the notebooks, by their path from there.
@@ -84,18 +82,20 @@ def is_portable(path: str) -> bool:
     return is_plain and len(parts) < 10 and all(len(part.encode()) < 200 for part in parts)
 
 
-def from_the_notebooks(notebooks: Collection[str], name: str) -> str:
+def path_from_notebooks(notebooks: Collection[str], name: str) -> str:
     """Return a file's path relative to the folder of the nearest notebook above it."""
     folders = [notebook[: notebook.rfind("/") + 1] for notebook in notebooks]
     folder = max((folder for folder in folders if name.startswith(folder)), key=len, default="")
     return re.sub(rf"(?i).*{_ARCHIVES}/", "", name.removeprefix(folder))
 
 
-def beside(notebooks: Collection[str], others: Iterable[FileEntry]) -> list[FileEntry]:
+def files_beside_notebooks(
+    notebooks: Collection[str], others: Iterable[FileEntry]
+) -> list[FileEntry]:
     """Return the files that may be the student's own, renamed to their paths from the notebooks."""
     found = []
     for entry in others:
-        name = from_the_notebooks(notebooks, entry.name)
+        name = path_from_notebooks(notebooks, entry.name)
         top = name.partition("/")[0]
         is_reserved = top.lower() in EXCHANGE_FILES or NOTEBOOK.search(top)
         if is_portable(name) and not is_reserved and not _NOT_THEIRS.fullmatch(name):

@@ -44,7 +44,7 @@ def cells_of(notebooks: Mapping[str, Notebook]) -> dict[str, dict[str, list[int]
     return {n: {c.name: checksums(c.source) for c in b.cells} for n, b in notebooks.items()}
 
 
-def nearest(
+def nearest_version(
     handout_versions: Sequence[HandoutVersion], name: str, notebook: Notebook
 ) -> HandoutVersion | None:
     """Return the handout version whose lines are most like the notebook's.

@@ -13,10 +13,10 @@ from typing import Any
 from uuid import uuid4
 
 from assignment2.notebook.copies import read_notebook_bytes
-from assignment2.notebook.handout_versions import HandoutVersion, checksums, nearest
+from assignment2.notebook.handout_versions import HandoutVersion, checksums, nearest_version
 from assignment2.notebook.matching import match_cells
 from assignment2.notebook.notebooks import Cell, Notebook, Role
-from assignment2.notebook.statements import Statement, parse, reached, span, statements_of
+from assignment2.notebook.statements import Statement, dependencies_of, parse, span, statements_of
 from assignment2.notebook.three_way import Winner, is_reordered, merge_cells
 
 #: A cell or a notebook as it was saved, with its outputs and whatever else an editor put there.
@@ -127,7 +127,7 @@ class _Update:
         for handout in handouts:
             for id, lines in handout.cells.get(name, {}).items():
                 self.known.setdefault(id, []).append(lines)
-        their_handout = nearest(handouts, name, mine)
+        their_handout = nearest_version(handouts, name, mine)
         self.base = their_handout.cells[name] if their_handout else {}
         ids = _ids(mine.cells, new, self.known)
         self.mine = {id: mine.cells[i] for i, id in ids.items()}
@@ -160,7 +160,9 @@ class _Update:
         new = [s for id, c in self.new.items() if c.is_code for s in statements_of(id, c.source)]
         defined = {name for statement in new + theirs for name in statement.sets}
         lost = [statement for statement in given if statement.sets - defined]
-        return reached(lost, {name for statement in theirs for name in statement.reads} - defined)
+        return dependencies_of(
+            lost, {name for statement in theirs for name in statement.reads} - defined
+        )
 
     def _rescued(self, id: str, cells: list[Saved], in_use: list[Statement]) -> Iterator[Saved]:
         """Yield a cell with the statements of `in_use` that the merge took out of this cell."""

@@ -150,7 +150,7 @@ def exercises_tagged(notebooks: Mapping[str, Notebook], tag: str) -> set[str]:
     return {cell.exercise for notebook in notebooks.values() for cell in notebook.tagged(tag)}
 
 
-def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
+def with_dependencies(name: str, find: Callable[[str], Notebook | None]) -> dict[str, Notebook]:
     """Return a notebook and all that it loads, directly or not, each after those that it needs."""
     found, seen = {}, set()
 
@@ -165,12 +165,14 @@ def with_needed(name: str, find: Callable[[str], Notebook | None]) -> dict[str, 
     return found
 
 
-def gates_behind(names: Iterable[str], notebooks: Mapping[str, Notebook]) -> set[str]:
+def gate_notebooks_for(names: Iterable[str], notebooks: Mapping[str, Notebook]) -> set[str]:
     """Return the notebooks with a gate that must run whenever the notebooks in `names` do.
 
     A test tagged `slow` reads the files that the gate writes.
     """
-    needed = (with_needed(name, notebooks.get) for name in names if notebooks[name].tagged("slow"))
+    needed = (
+        with_dependencies(name, notebooks.get) for name in names if notebooks[name].tagged("slow")
+    )
     return {name for each in needed for name in each if each[name].tagged("gate")}
 
 

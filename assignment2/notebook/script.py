@@ -16,9 +16,9 @@ from assignment2.notebook.statements import (
     Statement,
     binds,
     codes_in,
+    dependencies_of,
     is_python,
     is_stub,
-    reached,
     statements_of,
     to_python,
     transform,
@@ -64,15 +64,15 @@ class Script:
     notes: list[str] = field(default_factory=list)
     #: The exercises whose saved output shows that the whole public test passed, each with the
     #: execution count of that run, or 0 if none was saved.
-    ticked: dict[str, int] = field(default_factory=dict)
+    saved_passes: dict[str, int] = field(default_factory=dict)
     #: The execution count of each cell, by the cell's name.
     run_numbers: dict[str, int] = field(default_factory=dict)
 
-    def has_a_current_tick(self, exercise: str) -> bool:
+    def has_current_saved_pass(self, exercise: str) -> bool:
         """True if a test has a saved ✓, and no code that its answer uses was run after that."""
-        cells = [exercise, *(statement.cell for statement in reached(self.own, [exercise]))]
+        cells = [exercise, *(statement.cell for statement in dependencies_of(self.own, [exercise]))]
         last_run = max(self.run_numbers.get(cell, 0) for cell in cells)
-        return exercise in self.ticked and not 0 < self.ticked[exercise] < last_run
+        return exercise in self.saved_passes and not 0 < self.saved_passes[exercise] < last_run
 
     def test_steps(self, exercise: str | None = None) -> list[ScriptTest]:
         """Return the places at which an exercise's test is run, or by default every test's."""
@@ -104,7 +104,7 @@ class Script:
     def settings_changed(self, test_step: ScriptTest) -> list[tuple[Statement, Statement]]:
         """Return (student's, course's) statements for each input of a test that was redefined."""
         before, changed = self.before(test_step), {}
-        for ours in reached([s for s in before if s.provided], test_step.reads):
+        for ours in dependencies_of([s for s in before if s.provided], test_step.reads):
             theirs = [s for s in before if not s.provided and ours.sets & binds(s.node)]
             if theirs and theirs[-1].is_own and not isinstance(ours.node, IMPORT):
                 changed[theirs[-1]] = ours
@@ -174,7 +174,7 @@ def _cell_steps(
         kept = {s: replace(s, copied=True) for s in copies if s.sets and "slow" not in test.tags}
         steps = [kept.get(s, s) for s in steps if s in kept or s not in copies]  # type: ignore[arg-type]
         if cell.ran_without_error and public and public <= codes:
-            script.ticked[test.exercise] = cell.get("run_number", 0)
+            script.saved_passes[test.exercise] = cell.get("run_number", 0)
     return steps
 
 
@@ -222,7 +222,7 @@ def _without_repeats(source_notebook: Notebook, script: Script) -> Iterator[Stat
     demos = public_code(source_notebook.having(Role.DEMO, Role.TEST))
     experiments = _experiments(source_notebook)
     shown = [s for s in script.before() if s.copied and (s.code in demos or s.cell in experiments)]
-    used = set(reached(shown, set().union(*(s.reads for s in script.own))))
+    used = set(dependencies_of(shown, set().union(*(s.reads for s in script.own))))
     tested: set[str] = set()
     for step in script.steps:
         if isinstance(step, ScriptTest):
@@ -234,7 +234,7 @@ def _without_repeats(source_notebook: Notebook, script: Script) -> Iterator[Stat
             yield step
 
 
-def write_script(source_notebook: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
+def build_script(source_notebook: Notebook, cells: Sequence[Cell], names: Sequence[str]) -> Script:
     """Build the script for a student's `cells`.
 
     `names` has, for each of them, the id of the matching cell in the source notebook, or "".

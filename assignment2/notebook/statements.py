@@ -189,7 +189,7 @@ def imported(nodes: Iterable[ast.AST]) -> set[str]:
     return modules
 
 
-def reached(statements: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
+def dependencies_of(statements: Sequence[Statement], names: Iterable[str]) -> list[Statement]:
     """Return the statements that these names depend on, directly or not.
 
     This is an estimate from the source. Only running the code could make sure.

@@ -73,7 +73,7 @@ def as_shown(case: str) -> Sentence:
     return sentence(case, *_bank()["trees"][case])
 
 
-def leave_in(folder: Path, cases: list[str]) -> None:
+def write_cases_file(folder: Path, cases: list[str]) -> None:
     """Write a student's cases to `CASES_FILE` in `folder`, or the solutions' if there are none.
 
     The file is for a kernel that can read neither the notebooks nor the bank.
@@ -82,7 +82,7 @@ def leave_in(folder: Path, cases: list[str]) -> None:
     (folder / CASES_FILE).write_text(json.dumps(rows), "utf-8")
 
 
-def slots(source_notebooks: SourceNotebooks) -> dict[str, int]:
+def case_numbers(source_notebooks: SourceNotebooks) -> dict[str, int]:
     """Return, for each personal exercise, the index of its case: the N of its tag `case:N`."""
     tests = cells_in(source_notebooks, Role.TEST)
     tags = ((cell.exercise, tag.partition(":")) for cell in tests for tag in cell.tags)
@@ -129,7 +129,9 @@ def has_fixed_cases(
     handouts = (
         {id for cells in e.cells.values() for id in cells} for e in handout_versions if e.number
     )
-    return any(NAME_CELL not in ids and ids & slots(source_notebooks).keys() for ids in handouts)
+    return any(
+        NAME_CELL not in ids and ids & case_numbers(source_notebooks).keys() for ids in handouts
+    )
 
 
 def cases_for(
@@ -139,7 +141,7 @@ def cases_for(
 
     The list is empty if the course has no personal exercises, or if a name is needed and missing.
     """
-    if not slots(source_notebooks) or not (
+    if not case_numbers(source_notebooks) or not (
         name or has_fixed_cases(source_notebooks, handout_versions)
     ):
         return []

@@ -5,7 +5,7 @@ next cell runs.
 """
 
 from assignment2.notebook.script import Script
-from assignment2.notebook.statements import IMPORT, Statement, reached
+from assignment2.notebook.statements import IMPORT, Statement, dependencies_of
 from assignment2.running.names import Fault
 
 #: CPU seconds for an import, or for a statement of the course's set-up.
@@ -21,7 +21,7 @@ class RunProgress:
 
     def __init__(self, script: Script, needed: float, other: float) -> None:
         self._needed_seconds, self._other_seconds, self._spare = needed, other, 2 * other
-        self._needed = set(reached(script.own, script.answers))
+        self._needed = set(dependencies_of(script.own, script.answers))
         self._tried: set[Statement] = set()
         self.faults: dict[Statement, Fault] = {}
 

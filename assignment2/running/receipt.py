@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 from assignment2.installation import PACKAGE, versions
 from assignment2.notebook.files import digest
 from assignment2.notebook.script import Script
-from assignment2.notebook.statements import reached
+from assignment2.notebook.statements import dependencies_of
 from assignment2.running.outcomes import Outcome
 
 _FORMAT = 1
 
 
-def describe(versions: Any) -> str:
+def describe_versions(versions: Any) -> str:
     """Return a receipt's package versions as one short line."""
     pairs = versions.items() if isinstance(versions, dict) else ()
     return ", ".join(f"{name} {version}" for name, version in pairs)[:200]
@@ -35,7 +35,7 @@ def _inputs(script: Script, exercise: str) -> str:
     It is made from the source text, so that every version of Python gets the same digest.
     """
     test_step = script.test_steps(exercise)[0]
-    given = reached([s for s in script.before(test_step) if s.provided], test_step.reads)
+    given = dependencies_of([s for s in script.before(test_step) if s.provided], test_step.reads)
     texts = [ast.get_source_segment(s.source, s.node) for s in (*given, *test_step.statements)]
     return digest(texts, list(dict.fromkeys(statement.source for statement in script.own)))
 
@@ -77,6 +77,6 @@ def passed_locally(receipt: bytes | None, script: Script, exercise: str) -> Loca
         if fields["checks"] != _checks():
             return None
         if (test := fields["tests"][exercise])["inputs"] == _inputs(script, exercise):
-            return LocalPass(describe(fields["versions"])) if test["passed"] else None
+            return LocalPass(describe_versions(fields["versions"])) if test["passed"] else None
     is_same_test = not script.settings_changed(script.test_steps(exercise)[0])
-    return LocalPass(None) if script.has_a_current_tick(exercise) and is_same_test else None
+    return LocalPass(None) if script.has_current_saved_pass(exercise) and is_same_test else None

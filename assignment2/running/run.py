@@ -13,12 +13,18 @@ from typing import Any
 
 from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission
-from assignment2.notebook.notebooks import Cell, Role, with_needed
+from assignment2.notebook.notebooks import Cell, Role, with_dependencies
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.script import Script, ScriptTest
-from assignment2.notebook.statements import IMPORT, Statement, is_stub, reached, statements_of
+from assignment2.notebook.statements import (
+    IMPORT,
+    Statement,
+    dependencies_of,
+    is_stub,
+    statements_of,
+)
 from assignment2.notebook.uses import packages_used
-from assignment2.notebook.variants import NAME, leave_in, slots
+from assignment2.notebook.variants import NAME, case_numbers, write_cases_file
 from assignment2.running.kernel import CannotRun, Kernel, Stopped
 from assignment2.running.names import Fault, left_out
 from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of
@@ -96,7 +102,7 @@ class Findings:
 
 def imports_of(submission: Submission, names: Sequence[str]) -> list[str]:
     """Return the set-up's import statements in these notebooks, and in those that they load."""
-    needed = (each for name in names for each in with_needed(name, submission.notebooks.get))
+    needed = (each for name in names for each in with_dependencies(name, submission.notebooks.get))
     return [*dict.fromkeys(code for name in needed for code in submission.scripts[name].imports)]
 
 
@@ -121,8 +127,8 @@ class SubmissionRun:
         for name, content in submission.own_files.items():
             (kernel.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (kernel.folder / name).write_bytes(content)
-        if slots(submission.notebooks):
-            leave_in(kernel.folder, submission.cases)
+        if case_numbers(submission.notebooks):
+            write_cases_file(kernel.folder, submission.cases)
 
     def notebook(self, name: str, only: str | None = None) -> Findings:
         """Run a notebook with its tests, or with `only` one exercise's.
@@ -136,7 +142,7 @@ class SubmissionRun:
         run = _NotebookRun(self, name, Budget(self.kernel, share), files | self._scripts)
         before, found = self.kernel.clock.spent, run.findings(only)
         self._time_left -= min(share, self.kernel.clock.spent - before)
-        self._scripts[name] = run.script_that_ends()
+        self._scripts[name] = run.script_without_hangs()
         return found
 
 
@@ -221,7 +227,7 @@ class _NotebookRun:
     def _review_flags(self, exercise: str, outcome: Outcome) -> Iterator[ReviewFlag]:
         """Yield a flag for each reason why a test that failed here may have passed locally."""
         test_step = self.script.test_steps(exercise)[-1]
-        behind = reached(self.script.own, test_step.reads)
+        behind = dependencies_of(self.script.own, test_step.reads)
         above = [s for s in self.script.before(test_step) if not is_stub(s.node)]
         needed = test_step.reads.union(*(s.reads for s in behind)) - {
             n for s in above for n in s.sets
@@ -255,7 +261,7 @@ class _NotebookRun:
                 found.tests[exercise] = Outcome(0, (Kind.NO_NAME,), diagnosis, True)
             elif outcome.share < 1:
                 found.review += self._review_flags(exercise, outcome)
-            if exercise in slots(self.submission.notebooks) and not self.submission.name:
+            if exercise in case_numbers(self.submission.notebooks) and not self.submission.name:
                 continue  # a handout with fixed cases spells them out in the notebook
             for theirs, ours in self.script.settings_changed(self.script.test_steps(exercise)[0]):
                 mine, course = (s.code.split("\n")[0][:80] for s in (theirs, ours))
@@ -265,7 +271,7 @@ class _NotebookRun:
         found.notes += [f"{self.name}, {cell}: {why}" for cell, why in faults.items()]
         return replace(found, notes=[*dict.fromkeys(found.notes)])
 
-    def script_that_ends(self) -> Script:
+    def script_without_hangs(self) -> Script:
         """Return the script without what hung or crashed, for later notebooks to load."""
         kept = [s for s in self.script.before() if not self.reading.is_skipped(s)]
         return replace(self.script, steps=list(kept))

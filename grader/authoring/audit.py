@@ -45,7 +45,7 @@ def model_answers(source_notebooks: SourceNotebooks) -> dict[str, str]:
     }
 
 
-def _training(source_notebooks: SourceNotebooks) -> set[str]:
+def _challenge_exercises(source_notebooks: SourceNotebooks) -> set[str]:
     """Return the challenge's exercises, which cannot be tried alone.
 
     They are scored outside the kernel, which only a full grading run does.
@@ -97,7 +97,9 @@ def try_answers(
     tests = {
         c.exercise: name for name, each in source_notebooks.items() for c in each.having(Role.TEST)
     }
-    coded = (model_answers(source_notebooks).keys() & tests) - _training(source_notebooks)
+    coded = (model_answers(source_notebooks).keys() & tests) - _challenge_exercises(
+        source_notebooks
+    )
     models = {
         name: rebuild(notebook, solved(notebook)) for name, notebook in source_notebooks.items()
     }
@@ -164,7 +166,7 @@ def audit(assignment: Assignment, attempts: list[Attempt]) -> bool:
     uncovered = model_answers(assignment.source_notebooks).keys() - {
         attempt.exercise for attempt in wrong
     }
-    uncovered -= _training(assignment.source_notebooks)
+    uncovered -= _challenge_exercises(assignment.source_notebooks)
     if uncovered:
         print(f"No wrong answer is listed for {', '.join(sorted(uncovered))}")
     right = len(attempts) - len(wrong)

@@ -18,14 +18,14 @@ from assignment2.notebook.files import digest
 from assignment2.notebook.handout_versions import HandoutVersion, cells_of
 from assignment2.notebook.notebooks import Cell, Notebook, SourceNotebooks, parse_notebook
 from assignment2.notebook.released import FILE, course_file
-from assignment2.notebook.variants import slots
+from assignment2.notebook.variants import case_numbers
 from grader.common.files import TEMPLATES, library_code, package_files
 from grader.course import OWN_FILES, Course
 from grader.course.drop import exercises_in
 from grader.course.handout_history import as_released
 from grader.course.init import notices
 from grader.course.originals import published_notebooks
-from grader.course.source_notebooks import fill, shown_in, to_node
+from grader.course.source_notebooks import apply_settings, attachments_used, to_node
 from grader.scores.deadlines import policy_in_words
 
 LOCK = TEMPLATES / "handout-requirements.lock"
@@ -56,7 +56,7 @@ def student_notebook(source_notebook: Notebook) -> str:
             enforce_metadata=False, check_attachment_leakage=False
         ).preprocess_cell(cell, resources, i)
         preprocessors.ClearSolutions(code_stub=stub).preprocess_cell(cell, resources, i)
-        if shown := shown_in(cell.source, attachments):
+        if shown := attachments_used(cell.source, attachments):
             cell.attachments = shown
         if task:
             cell.metadata.pop("tags", None)
@@ -140,7 +140,8 @@ def _published_versions(course: Course) -> Sequence[HandoutVersion]:
     """List the package's earlier notebooks, for `update` in a folder with no list of its own."""
     settings = course.settings.model_copy(update={"drop": [], "points": {}, "bonus": True})
     earlier = [
-        fill(source_notebooks, settings) for source_notebooks in published_notebooks().values()
+        apply_settings(source_notebooks, settings)
+        for source_notebooks in published_notebooks().values()
     ]
     return [
         HandoutVersion(0, cells_of(as_released(m)))
@@ -162,7 +163,7 @@ def whole_handout(course: Course) -> tuple[dict[str, bytes], list[HandoutVersion
         }
         own = {name: digest(content) for name, content in course.own_files.items()}
         number, now = len(handout_versions) + 1, int(time.time())
-        term = course.settings.term if slots(course.source_notebooks) else None
+        term = course.settings.term if case_numbers(course.source_notebooks) else None
         handout_versions.append(
             HandoutVersion(number, cells_of(read), now, digest(files, limits), own, term)
         )

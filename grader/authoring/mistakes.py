@@ -12,7 +12,7 @@ from assignment2.checks import harness
 from assignment2.checks.cases import Behaviour
 from assignment2.notebook.notebooks import Role, hidden_lines
 from assignment2.notebook.statements import statements_of
-from assignment2.notebook.variants import leave_in
+from assignment2.notebook.variants import write_cases_file
 from assignment2.running.names import execute, new_module
 from assignment2.running.outcomes import (
     Outcome,
@@ -44,7 +44,7 @@ def try_here(
         namespace, reports = vars(new_module(name)), list[Report]()
         sources = models | {attempt.exercise: attempt.source}
         with redirect_stdout(io.StringIO()), TemporaryDirectory() as folder, chdir(folder):
-            leave_in(Path(), [])
+            write_cases_file(Path(), [])
             for each in solved(source_notebooks[name]).having(Role.SETUP, Role.ANSWER):
                 for statement in statements_of(each.id, sources.get(each.id, each.source)):
                     execute(statement, namespace)
@@ -63,12 +63,12 @@ def record_mistakes(source_notebooks: SourceNotebooks) -> bytes:
     """
     found: dict[str, list[tuple[Attempt, Behaviour]]] = defaultdict(list)
     attempts = [attempt for attempt in catalogued(source_notebooks) if attempt.hint]
-    harness.heard.append(heard := list[tuple[str, Behaviour]]())
+    harness.behaviour_recorders.append(heard := list[tuple[str, Behaviour]]())
     for attempt, _ in try_here(source_notebooks, attempts, is_public=True):
         for place, behaviour in dict.fromkeys(heard):
             found[place].append((attempt, behaviour))
         heard.clear()
-    harness.heard.remove(heard)
+    harness.behaviour_recorders.remove(heard)
     hints: dict[tuple[str, str], int] = {}
     lines = []
     for place, own in sorted(found.items()):

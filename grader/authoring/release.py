@@ -20,8 +20,8 @@ from grader.course.handout_history import history_of, write_handout_versions
 from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import (
     SourceNotebooks,
+    apply_settings,
     as_files,
-    fill,
     read_source_notebooks,
     solved,
     staff_folders,
@@ -36,7 +36,7 @@ _THE_STAFFS = (".*", "*.py", "*.pyc", "*.conllu", "*.pt", "*.zip", "*.toml", "*.
 
 def all_source_notebooks() -> SourceNotebooks:
     """Return this package's source notebooks, with default settings and the honours notebook."""
-    return fill(read_source_notebooks(staff_folders()), CourseSettings(honours=True))
+    return apply_settings(read_source_notebooks(staff_folders()), CourseSettings(honours=True))
 
 
 def checkout_notebooks() -> dict[Path, bytes]:
@@ -79,7 +79,7 @@ def _warn_of_tests_in_the_kernel(assignment: Assignment) -> None:
             warn(f"{said} in the judge. {result}. {cure}")
 
 
-def prove(course: Course) -> None:
+def require_full_marks(course: Course) -> None:
     """Grade the model answers, and raise unless they earn every autograded point.
 
     A pass is remembered until the code or the settings change.
@@ -107,7 +107,7 @@ def prove(course: Course) -> None:
     write_file(proof, cache_key)
 
 
-def remove_secrets(course: Course) -> None:
+def remove_staff_files(course: Course) -> None:
     """Delete the staff's files that nbgrader has copied into release/.
 
     nbgrader copies every file beside the source notebooks, even a model answer's picture.
@@ -172,10 +172,10 @@ def write_handout(course: Course) -> Path:
 
 def release(course: Course) -> Path:
     """Check the course, write release/assignment2/ and the handout's zip, and return the zip."""
-    remove_secrets(course)
+    remove_staff_files(course)
     warn_if_others_can_read(course)
     refuse_a_faulty_handout(course)
-    prove(course)
+    require_full_marks(course)
     refuse_a_broken_notebook(course)
     if bare := [
         e.name for e in course.exercises if any(not i.for_students for i in e.rubric.items)

@@ -19,7 +19,7 @@ from grader.authoring.handout import whole_handout
 from grader.common.files import write_folder
 from grader.course import Course
 from grader.course.source_notebooks import as_files, solved, staff_folders, to_node
-from grader.scores.deadlines import still_open
+from grader.scores.deadlines import open_deadline_messages
 from grader.scores.store import open_store
 
 
@@ -71,7 +71,7 @@ def write_solutions(course: Course) -> Path:
     """Run and write the solutions, and return their folder. Warn if a deadline is still open."""
     with open_store(course) as store:  # the due date may have been changed in Formgrader
         partners = {s: g.on_the_roster for g in store.groups.values() for s in g.on_the_roster}
-    for line in still_open(store.course, datetime.now(UTC), partners):
+    for line in open_deadline_messages(store.course, datetime.now(UTC), partners):
         print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
     try:
         files = {

@@ -20,9 +20,9 @@ from grader.common.files import write_file, write_folder
 from grader.course import Course, originals
 from grader.course.handout_history import as_released, write_handout_versions
 from grader.course.source_notebooks import (
+    apply_settings,
     as_files,
     as_saved,
-    fill,
     open_as_saved,
     read_source_notebooks,
     source_file,
@@ -60,7 +60,7 @@ class Plan:
     #: Only the notebooks that change.
     source_notebooks: SourceNotebooks = field(default_factory=dict)
     #: Lines that tell the instructor what changes.
-    said: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)
     #: The conflicts that --keep and --take have not settled.
     conflicts: list[Conflict] = field(default_factory=list)
 
@@ -132,11 +132,13 @@ class _Planning:
             self.plan.source_notebooks[name] = versions[1] | {
                 "cells": [*filter(None, cells.values())]
             }
-            self.plan.said.append(f"{name}: takes this version's {', '.join(changed) or 'order'}")
+            self.plan.messages.append(
+                f"{name}: takes this version's {', '.join(changed) or 'order'}"
+            )
         if edited := [id for id in kept if id in original]:
-            self.plan.said.append(f"{name}: keeps your edit of {', '.join(edited)}")
+            self.plan.messages.append(f"{name}: keeps your edit of {', '.join(edited)}")
         if len(kept) > len(edited):
-            self.plan.said.append(f"{name}: keeps the cells that you have added")
+            self.plan.messages.append(f"{name}: keeps the cells that you have added")
 
 
 def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[str] = ()) -> Plan:
@@ -154,17 +156,20 @@ def plan_upgrade(course: Course, keep: Collection[str] = (), take: Collection[st
         raise BadInput(f"{name}: give --keep or --take, and not both")
     if not yours.keys() & new.keys():
         return Plan(
-            is_needless=True, said=["None of this course's source notebooks is from this package."]
+            is_needless=True,
+            messages=["None of this course's source notebooks is from this package."],
         )
     planning.plan.is_needless = as_files(old) == as_files(new)
     for name, source_notebook in new.items():
         if name in yours:
             planning.notebook(name, old.get(name, Notebook(cells=[])), yours[name], source_notebook)
         elif name in old:
-            planning.plan.said.append(f"{name}: stays out, since you have removed or renamed it")
+            planning.plan.messages.append(
+                f"{name}: stays out, since you have removed or renamed it"
+            )
         else:
             planning.plan.source_notebooks[name] = source_notebook
-            planning.plan.said.append(f"{name}: is new")
+            planning.plan.messages.append(f"{name}: is new")
     return planning.plan
 
 
@@ -203,7 +208,7 @@ def upgrade(course: Course, plan: Plan) -> Path:
     )
     with tempfile.TemporaryDirectory(prefix="upgraded-notebooks-") as trial:
         write_folder(Path(trial), before | after)
-        fill(read_source_notebooks([Path(trial)]), course.settings)
+        apply_settings(read_source_notebooks([Path(trial)]), course.settings)
     backup = course.root / "backups" / f"before-upgrade-{digest(before)[:8]}"
     with course.writing():
         write_folder(backup, before)

@@ -11,9 +11,9 @@ from assignment2.notebook.notebooks import (
     Notebook,
     Role,
     SourceNotebooks,
-    gates_behind,
+    gate_notebooks_for,
     parse_notebook,
-    with_needed,
+    with_dependencies,
 )
 from assignment2.notebook.statements import statements_of, why_unreadable
 from grader.authoring.handout import student_files
@@ -22,7 +22,7 @@ from grader.common.files import warn, write_file
 from grader.course import OWN_FILES, Course
 from grader.course.originals import shipped_notebooks
 from grader.course.regions import ANY_MARKER, MARKER
-from grader.course.source_notebooks import fill, solved
+from grader.course.source_notebooks import apply_settings, solved
 
 _THE_REST = "the handout's provided code"
 _UNFILLED = re.compile(r"\{\{points:[\w-]+\}\}")
@@ -56,7 +56,7 @@ def refuse_a_faulty_handout(course: Course) -> None:
 
 def _code(source_notebooks: SourceNotebooks, name: str) -> str:
     """Return a digest of the public code in a notebook and in the notebooks that it needs."""
-    needed = with_needed(name, source_notebooks.get).values()
+    needed = with_dependencies(name, source_notebooks.get).values()
     return digest([cell.public for notebook in needed for cell in notebook.cells if cell.is_code])
 
 
@@ -66,7 +66,7 @@ def _changed(course: Course) -> set[str]:
     Those tests run the unedited notebooks on the two shipped treebanks.
     """
     plain = course.settings.model_copy(update={"drop": [], "points": {}})
-    shipped = fill(shipped_notebooks(), plain) if plain.treebank in SHIPPED else {}
+    shipped = apply_settings(shipped_notebooks(), plain) if plain.treebank in SHIPPED else {}
     return {
         name
         for name in course.source_notebooks
@@ -99,7 +99,7 @@ def refuse_a_broken_notebook(course: Course) -> None:
     cache_key = {name: digest(_code(source_notebooks, name), around) for name in source_notebooks}
     untried = {name for name in source_notebooks if cache_key[name] not in passed}
     whole = untried & _changed(course)
-    whole |= gates_behind(whole, source_notebooks)
+    whole |= gate_notebooks_for(whole, source_notebooks)
     notebooks = {name: notebook for name, notebook in answered(course).items() if name in whole}
     if cells := [
         c for n in sorted(untried - whole) for c in _before_any_answer(n, source_notebooks[n])

@@ -8,7 +8,7 @@ import typer
 from assignment2.checks.harness import KNOWN
 from assignment2.exceptions import read_text
 from assignment2.installation import DATA
-from assignment2.notebook.variants import BANK, slots
+from assignment2.notebook.variants import BANK, case_numbers
 from grader.authoring.audit import Attempt, catalogued, read_catalogue, try_answers
 from grader.authoring.audit import audit as audit_attempts
 from grader.authoring.bank_audit import audit_bank
@@ -53,7 +53,7 @@ def audit(
         a for path in catalogues or () for a in read_catalogue(path, assignment.source_notebooks)
     ]
     attempts = own if catalogues else catalogued(assignment.source_notebooks)
-    is_sound = not slots(assignment.source_notebooks) or audit_bank()
+    is_sound = not case_numbers(assignment.source_notebooks) or audit_bank()
     raise typer.Exit(0 if audit_attempts(assignment, attempts) and is_sound else 1)
 
 

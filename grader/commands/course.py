@@ -25,7 +25,7 @@ from grader.authoring.upgrade import upgrade as upgrade_course
 from grader.commands.options import Folder, Jobs, Out
 from grader.course import NAME, change_settings, init_course, init_from
 from grader.course.drop import given_in
-from grader.course.join_nbgrader import is_nbgraders
+from grader.course.join_nbgrader import is_nbgrader_course
 from grader.execution.queue import default_jobs
 from grader.lms.gradescope import MINUTES, build
 from grader.migrations import open_course
@@ -47,7 +47,7 @@ def init(
     """Make a course folder, or add the assignment to an nbgrader course that exists."""
     if old and (treebank or masters):
         raise BadInput("--from brings its own treebank and source notebooks")
-    is_joining = is_nbgraders(course)
+    is_joining = is_nbgrader_course(course)
     made = (
         init_from(course, open_course(old))
         if old
@@ -80,7 +80,7 @@ def upgrade(
     """Merge this version's notebooks into the course's. Without --yes, only list the changes."""
     opened = open_course(course)
     plan = plan_upgrade(opened, keep or (), take or ())
-    for line in plan.said:
+    for line in plan.messages:
         print(line)
     for conflict in plan.conflicts:
         print(f"\nconflict: {conflict.name}", *conflict.describe(), sep="\n")

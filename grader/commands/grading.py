@@ -25,7 +25,7 @@ from grader.migrations import open_course
 from grader.pages.csv_marking import export_marks, import_marks
 from grader.pages.feedback import write_feedback
 from grader.pages.report import write_report
-from grader.scores.events import HOLD, WHOLE, Marker
+from grader.scores.events import HOLD, WHOLE_SUBMISSION, Marker
 from grader.scores.override import override as record_override
 from grader.scores.standings import Standing, Status, standings, version_notes
 from grader.scores.update import grade_class
@@ -186,7 +186,7 @@ def override(
     print(f"{student} is now {state}" + (f", with {s.score:g}." if s.score is not None else "."))
     if s.late_penalty and not s.total_by_hand:
         print(f"That is after a late penalty of {s.late_penalty:g} points.")
-    if s.group and what in (*WHOLE, HOLD):
+    if s.group and what in (*WHOLE_SUBMISSION, HOLD):
         print(f"That is for {student} alone, and not for the rest of {s.group.name}.")
 
 

@@ -61,13 +61,13 @@ def read_rows(
     raise BadInput(f"{path}: no header row. Expected {expected}.")
 
 
-def as_text(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def unquoted(cell: str) -> str:
-    """Remove the apostrophe that `as_text` adds."""
+def unescape_formula(cell: str) -> str:
+    """Remove the apostrophe that `escape_formula` adds."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
@@ -87,5 +87,5 @@ def read_number(text: str) -> float | None:
 def table_bytes(rows: Iterable[list[str]], separator: str = ",") -> bytes:
     """Return the rows as a CSV file, with any formula-like cells escaped."""
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(as_text, row) for row in rows)
+    csv.writer(text, delimiter=separator).writerows(map(escape_formula, row) for row in rows)
     return text.getvalue().encode()

@@ -30,13 +30,13 @@ from grader.course.handout_history import (
     write_handout_history,
     write_handout_versions,
 )
-from grader.course.init import files_under, start, start_again
-from grader.course.settings import FORMAT, CourseSettings, changed, read_settings
+from grader.course.init import create_course, create_course_from, files_under
+from grader.course.settings import FORMAT, CourseSettings, read_settings, with_settings_changed
 from grader.course.source_notebooks import (
     Exercise,
     SourceNotebooks,
+    apply_settings,
     exercises,
-    fill,
     read_source_notebooks,
 )
 
@@ -110,7 +110,7 @@ class Course:
     @cached_property
     def source_notebooks(self) -> SourceNotebooks:
         """The source notebooks, with the course's settings applied."""
-        return fill(read_source_notebooks([self.folder("source")]), self.settings)
+        return apply_settings(read_source_notebooks([self.folder("source")]), self.settings)
 
     @cached_property
     def exercises(self) -> list[Exercise]:
@@ -179,7 +179,7 @@ class Course:
                     write_file(path, token_hex().encode())
         return read_text(path).strip()
 
-    def close_like_source(self) -> None:
+    def restrict_private_folders(self) -> None:
         """Close originals/ and treebank/ to anyone who may not enter source/.
 
         They hold the model answers and the test set.
@@ -205,7 +205,7 @@ class Course:
 
         Students keep the handout that they were given, however the source notebooks change later.
         """
-        self.close_like_source()
+        self.restrict_private_folders()
         write_handout_history(self.root, read_handout_history(self.root) | self.handout_history)
         write_handout_versions(self.root, self.handout_versions)
 
@@ -249,7 +249,10 @@ class Course:
 
 def change_settings(root: Path, **changes: object) -> None:
     """Edit course.toml, keeping its comments. None removes a setting."""
-    write_file(root / "course.toml", changed(read_text(root / "course.toml"), changes).encode())
+    write_file(
+        root / "course.toml",
+        with_settings_changed(read_text(root / "course.toml"), changes).encode(),
+    )
 
 
 def _opened_anew(root: Path) -> Course:
@@ -260,7 +263,7 @@ def _opened_anew(root: Path) -> Course:
 
 def init_course(root: Path, treebank: str = "ewt", masters: Path | None = None) -> Course:
     """Create a course folder, and open it. An existing nbgrader course gains one assignment."""
-    start(root, treebank, masters)
+    create_course(root, treebank, masters)
     return _opened_anew(root)
 
 
@@ -270,5 +273,5 @@ def init_from(root: Path, old: Course) -> Course:
     Dates and students are not copied.
     """
     _ = old.assignment  # raises if there is anything wrong with the old course
-    start_again(root, old.root, old.folder("source"))
+    create_course_from(root, old.root, old.folder("source"))
     return _opened_anew(root)

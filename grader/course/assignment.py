@@ -11,7 +11,7 @@ from secrets import token_hex
 from assignment2 import __version__
 from assignment2.notebook.files import digest
 from assignment2.notebook.handout_versions import HandoutVersion
-from assignment2.notebook.notebooks import Cell, Role, with_needed
+from assignment2.notebook.notebooks import Cell, Role, with_dependencies
 from grader.common.files import library_code
 from grader.course.handout_history import HandoutHistory
 from grader.course.settings import CourseSettings
@@ -84,7 +84,7 @@ class Assignment:
 
         digests = {}
         for name in notebooks:
-            needed = with_needed(name, notebooks.get)
+            needed = with_dependencies(name, notebooks.get)
             cells = [c for n in needed for c in needed[n].cells if is_run(c, n == name)]
             gates = [self.settings.gate for cell in cells if "gate" in cell.tags]
             gates += [b for cell in cells if "challenge" in cell.tags for b in self.settings.bands]

@@ -14,7 +14,7 @@ from itertools import product
 
 from assignment2.exceptions import read_text
 from assignment2.notebook.notebooks import Notebook, Role, SourceNotebooks
-from assignment2.notebook.variants import NAME, NAME_CELL, draw, slots, term_of
+from assignment2.notebook.variants import NAME, NAME_CELL, case_numbers, draw, term_of
 from assignment2.transitions import MOVES
 from assignment2.treebank import Sentence, sentence
 from grader.common.files import GRADER
@@ -121,7 +121,11 @@ def public_bank() -> bytes:
 
 def by_exercise(source_notebooks: SourceNotebooks, texts: list[str]) -> dict[str, PersonalCase]:
     """Return the case for each personal exercise, given the sentences that `draw` chose."""
-    return {e: cases_by_text()[texts[slot]] for e, slot in slots(source_notebooks).items() if texts}
+    return {
+        e: cases_by_text()[texts[slot]]
+        for e, slot in case_numbers(source_notebooks).items()
+        if texts
+    }
 
 
 def with_answers(notebook: Notebook, cases: Mapping[str, PersonalCase]) -> Notebook:
@@ -135,7 +139,7 @@ def with_answers(notebook: Notebook, cases: Mapping[str, PersonalCase]) -> Noteb
     return notebook | {"cells": cells}
 
 
-def typing_in(source: str, name: str) -> str:
+def with_name_filled_in(source: str, name: str) -> str:
     """Return the name cell's source with a student's name filled in."""
     return source.replace(f'{NAME} = ""', f"{NAME} = {json.dumps(name, ensure_ascii=False)}")
 
@@ -145,7 +149,7 @@ def answers_of(source_notebooks: SourceNotebooks, name: str) -> dict[str, str]:
     cells = {
         cell.id: cell.source for notebook in source_notebooks.values() for cell in notebook.cells
     }
-    answers = {NAME_CELL: typing_in(cells.get(NAME_CELL, ""), name)}
+    answers = {NAME_CELL: with_name_filled_in(cells.get(NAME_CELL, ""), name)}
     for exercise, case in by_exercise(
         source_notebooks, draw(name, term_of(source_notebooks))
     ).items():

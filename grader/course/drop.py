@@ -11,7 +11,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
-from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks, gates_behind
+from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks, gate_notebooks_for
 from assignment2.notebook.statements import parse, statements_of
 from grader.course.regions import as_answered
 
@@ -159,7 +159,7 @@ def _names_loaded_from(name: str, earlier: Notebook, later: SourceNotebooks) -> 
             cells = notebook.having(Role.SETUP, Role.ANSWER, Role.TEST)
             nodes = (n for cell in cells for top in parse(cell.source) for n in ast.walk(top))
             loaded |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        if name in gates_behind([other], later | {name: earlier}):
+        if name in gate_notebooks_for([other], later | {name: earlier}):
             gates = earlier.tagged("gate")
             loaded.update(*(s.sets for c in gates for s in statements_of(c.id, c.source)))
     return loaded

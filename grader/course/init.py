@@ -15,10 +15,10 @@ from assignment2 import datasets
 from assignment2.exceptions import BadInput, read_text
 from assignment2.notebook.files import CLUTTER
 from assignment2.notebook.variants import REVISED
-from assignment2.own_treebank import take_treebank
+from assignment2.own_treebank import import_treebank
 from grader.common.files import NAME, TEMPLATES, warn, write_file
 from grader.course import join_nbgrader, originals
-from grader.course.settings import FILE, CourseSettings, NbgraderSettings, changed
+from grader.course.settings import FILE, CourseSettings, NbgraderSettings, with_settings_changed
 from grader.course.source_notebooks import as_files, read_source_notebooks
 
 #: Counting tag pairs scores 94 on the practice treebank, so 88 would let a broken parser through.
@@ -46,7 +46,7 @@ def _start(
     root: Path, settings: str, source: Mapping[str, bytes], rest: Mapping[str, bytes]
 ) -> None:
     """Write a new course's files: `source` beside the source notebooks, and `rest` in `root`."""
-    is_joining = join_nbgrader.is_nbgraders(root)
+    is_joining = join_nbgrader.is_nbgrader_course(root)
     joined = join_nbgrader.settings_for(root) if is_joining else {}
     layout = NbgraderSettings(**joined.get("nbgrader") or {})
     folder = root / layout.folder("source") / NAME
@@ -65,10 +65,10 @@ def _start(
         for name, content in files.items():
             write_file(top / name, content)
     term = f"{date.today():%Y-%m}-{token_hex(3)}{REVISED}"
-    write_file(root / FILE, changed(settings, joined | {"term": term}).encode())
+    write_file(root / FILE, with_settings_changed(settings, joined | {"term": term}).encode())
 
 
-def start(root: Path, treebank: str, source_folder: Path | None) -> None:
+def create_course(root: Path, treebank: str, source_folder: Path | None) -> None:
     """Create a course.
 
     `treebank` is the name of a shipped treebank, or a folder that has one. The source notebooks
@@ -86,14 +86,14 @@ def start(root: Path, treebank: str, source_folder: Path | None) -> None:
             folder = Path(treebank).resolve()
             name = re.sub(r"[^\w-]+", "-", folder.name)
             name = f"{name}-own" if name in datasets.SHIPPED else name
-            for change in take_treebank(name, folder, datasets.SPLITS, Path(checked)):
+            for change in import_treebank(name, folder, datasets.SPLITS, Path(checked)):
                 warn(change)
             credit = notices(folder)
         rest = {f"treebank/{p.name}": p.read_bytes() for p in [*Path(checked).iterdir(), *credit]}
     gate = _PRACTICE_GATE if name == "practice" else CourseSettings().gate
     chosen = {"treebank": name, "share_treebank": is_shipped, "gate": gate}
     rest[originals.FILE] = originals.as_originals(shipped)
-    _start(root, changed(read_text(TEMPLATES / FILE), chosen), source, rest)
+    _start(root, with_settings_changed(read_text(TEMPLATES / FILE), chosen), source, rest)
 
 
 def _without_the_term(settings: str) -> str:
@@ -116,7 +116,7 @@ def _without_the_term(settings: str) -> str:
     return tomlkit.dumps(document)
 
 
-def start_again(root: Path, old: Path, source_folder: Path) -> None:
+def create_course_from(root: Path, old: Path, source_folder: Path) -> None:
     """Create a course from `old`'s settings, source notebooks, treebank and originals.
 
     Nothing else is copied, so no student's data is.

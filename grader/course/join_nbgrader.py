@@ -39,7 +39,7 @@ def config_from(template: str = CONFIG) -> bytes:
     return read_text(TEMPLATES / template).replace("# {{import}}", guarded_import() + "\n").encode()
 
 
-def is_nbgraders(root: Path) -> bool:
+def is_nbgrader_course(root: Path) -> bool:
     """True if the folder is already an nbgrader course, and not one that `init` left half made."""
     if (root / CONFIG).exists() and (root / CONFIG).read_bytes() == config_from():
         return False

@@ -23,7 +23,7 @@ def allow_replacing(course: Course, content: bytes) -> None:
     write_file(_marker(course, content), b"")
 
 
-def holds_work(course: Course, path: Path) -> bool:
+def has_outside_edits(course: Course, path: Path) -> bool:
     """True if the file is not empty, and its content is not something that this course wrote."""
     content = path.read_bytes() if path.exists() else b""
     return bool(content) and not _marker(course, content).exists()
@@ -43,7 +43,7 @@ def refuse_an_input(course: Course, path: Path) -> None:
 def write_output(course: Course, path: Path, content: bytes, advice: str = "") -> None:
     """Write a file, unless that would lose someone's work. `advice` says how to keep that work."""
     refuse_an_input(course, path)
-    if holds_work(course, path) and path.read_bytes() != content:
+    if has_outside_edits(course, path) and path.read_bytes() != content:
         cause = "this course did not write it, or someone has changed it since"
         cure = "Rename it, or give the command another file to write."
         raise BadInput(f"{path} was left as it is, because {cause}. {advice or cure}")

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from assignment2.exceptions import BadInput
-from grader.common.tables import read_rows, unquoted
+from grader.common.tables import read_rows, unescape_formula
 from grader.common.times import read_time
 from grader.course import Course
 from grader.course.lms_formats import FORMATS, PLAIN, LmsFormat
@@ -199,7 +199,7 @@ def read_roster(path: Path, text: str | None = None) -> Roster:
     above, ((first, header), *rows) = read_rows(path, _lms, _EXPECTED, text=text)
     spelling = {fold(name): name for name in _SPELLINGS}
     spelling |= {"org defined id": "OrgDefinedId", "end of line indicator": "End-of-Line Indicator"}
-    header = [spelling.get(fold(name), unquoted(name.strip())) for name in header]
+    header = [spelling.get(fold(name), unescape_formula(name.strip())) for name in header]
     while not header[-1]:
         header.pop()
     lms = _lms(header)
@@ -211,7 +211,7 @@ def read_roster(path: Path, text: str | None = None) -> Roster:
     for line, row in rows:
         if any(map(str.strip, row[len(header) :])):
             raise BadInput(f"{path}, line {line}: more cells than the header has columns")
-        row = [unquoted(cell.strip()) for cell in (row + [""] * len(header))[: len(header)]]
+        row = [unescape_formula(cell.strip()) for cell in (row + [""] * len(header))[: len(header)]]
         if lms == "canvas" and not row[key] and not roster.students:
             roster.preamble.append(row)
         elif [*map(fold, row)] != [*map(fold, header)]:  # two sections' files may have been joined

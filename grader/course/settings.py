@@ -95,7 +95,7 @@ def _deadline(given: object, zone_name: str, due: datetime | None) -> datetime:
     seasons = {(local + timedelta(days)).utcoffset() for days in (-182, -91, 91, 182)}
     if when.utcoffset() in seasons - {local.utcoffset()}:
         cause = f"{zone_name} has that offset in another season, but not on that day"
-        raise ValueError(f"{when.isoformat()} is in doubt: {cause}. Leave the offset out")
+        raise ValueError(f"{when.isoformat()} is ambiguous: {cause}. Leave the offset out")
     return local
 
 
@@ -191,7 +191,7 @@ def _explain(path: Path, error: pydantic.ValidationError) -> BadInput:
     return BadInput(f"{path}: {said}".replace("Extra inputs are", "this setting is"))
 
 
-def changed(text: str, changes: Mapping[str, object]) -> str:
+def with_settings_changed(text: str, changes: Mapping[str, object]) -> str:
     """Return course.toml's text with these settings changed, keeping its comments.
 
     A value of None removes the setting.

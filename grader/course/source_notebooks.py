@@ -29,7 +29,7 @@ from assignment2.notebook.notebooks import (
 )
 from assignment2.notebook.variants import MODEL_NAME, NAME_CELL
 from grader.common.files import GRADER
-from grader.course.case_bank import typing_in
+from grader.course.case_bank import with_name_filled_in
 from grader.course.drop import apply_drop, exercises_in
 from grader.course.regions import HINT_MARKER, MARKER, as_answered, split_region, with_hints
 from grader.course.rubric import Rubric
@@ -227,7 +227,7 @@ def _remaining(name: str, source_notebooks: SourceNotebooks, total: str) -> str:
     return " ".join(said)
 
 
-def fill(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
+def apply_settings(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceNotebooks:
     """Return a copy of the notebooks with a course's settings applied.
 
     This drops what the course leaves out, and puts its treebank, gate and points into the text, the
@@ -256,7 +256,7 @@ def fill(source_notebooks: SourceNotebooks, settings: CourseSettings) -> SourceN
     return filled
 
 
-def shown_in(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
+def attachments_used(source: str, attachments: Mapping[str, Any]) -> dict[str, Any]:
     """Return the attachments that a text uses.
 
     Jupyter keeps unused ones, which may show an answer.
@@ -277,9 +277,9 @@ def solved(source_notebook: Notebook, answers: Mapping[str, str] | None = None) 
     notebook = copy.deepcopy(source_notebook)
     for cell in notebook.cells:
         source = as_answered(split_region(cell.source, "HIDDEN TESTS")[0]).rstrip()
-        source = typing_in(source, MODEL_NAME) if cell.id == NAME_CELL else source
+        source = with_name_filled_in(source, MODEL_NAME) if cell.id == NAME_CELL else source
         cell.source = (answers or {}).get(cell.id, source)
-        cell.attachments = shown_in(cell.source, cell.get("attachments", {}))
+        cell.attachments = attachments_used(cell.source, cell.get("attachments", {}))
     return notebook
 
 

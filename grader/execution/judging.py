@@ -8,7 +8,7 @@ from assignment2.checks.core import Kind
 from assignment2.notebook.cells import RebuiltNotebook, rebuild
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import digest
-from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind
+from assignment2.notebook.notebooks import Cell, Role, cells_in, gate_notebooks_for
 from assignment2.notebook.review import flag
 from assignment2.notebook.statements import Statement
 from assignment2.running.outcomes import Outcome, Report, ends_the_test, outcome_of
@@ -158,7 +158,7 @@ def _try_the_model_answers(assignment: Assignment, tests: Mapping[str, SourceTes
         for n, each in source_notebooks.items()
         if any(c.exercise in tests for c in each.having(Role.TEST))
     }
-    names |= gates_behind(names, source_notebooks) if any_trains else set()
+    names |= gate_notebooks_for(names, source_notebooks) if any_trains else set()
     with workspace(assignment, []) as space:
         judging, thrice = Judging(space, assignment, {}), Timing(3 * limits.test, 3 * limits.slow)
         run = SubmissionRun(space.kernel, model_work(assignment), sorted(names), thrice, place)

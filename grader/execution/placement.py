@@ -14,7 +14,7 @@ from assignment2.notebook.notebooks import Cell, Notebook, Role, hidden_lines
 from assignment2.notebook.statements import (
     IMPORT,
     Statement,
-    reached,
+    dependencies_of,
     span,
     statements_of,
     to_python,
@@ -83,7 +83,7 @@ class SourceTest:
             for cell, s in self._above
             if cell.role is Role.SETUP or cell.id in is_quick_test or isinstance(s.node, IMPORT)
         ]
-        used = set(reached([s for _, s in offered], free - set(self.answers)))
+        used = set(dependencies_of([s for _, s in offered], free - set(self.answers)))
         return [s for cell, s in offered if cell.role is Role.SETUP or s in used]
 
     def for_the_kernel(self, placement: Placement) -> list[Statement]:

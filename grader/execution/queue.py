@@ -44,7 +44,7 @@ class _Pool(NamedTuple):
     #: How many jobs to have submitted at once.
     width: int
     #: Called while no job finishes. It warns if there is no worker, and raises if the pool is lost.
-    look: Callable[[], None]
+    check_alive: Callable[[], None]
 
 
 def check_sandbox(assignment: Assignment) -> None:
@@ -109,11 +109,11 @@ def _cluster(jobs: int, scheduler: str) -> Iterator[_Pool]:
 
 def _next_done(pool: _Pool, running: Collection[Future]) -> Future:
     while not (done := wait(running, _LOOK_SECONDS, FIRST_COMPLETED).done):
-        pool.look()
+        pool.check_alive()
     # A run that did finish is stored before the one that shows that the scheduler has gone.
     future = min(done, key=lambda each: each.cancelled() or bool(each.exception()))
     if future.cancelled() or future.exception():
-        pool.look()
+        pool.check_alive()
     return future
 
 

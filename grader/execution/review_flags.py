@@ -6,11 +6,11 @@ from assignment2.checks.core import Kind
 from assignment2.installation import versions
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import FileEntry
-from assignment2.notebook.notebooks import with_needed
+from assignment2.notebook.notebooks import with_dependencies
 from assignment2.notebook.review import ReviewFlag, flag
-from assignment2.notebook.statements import reached
+from assignment2.notebook.statements import dependencies_of
 from assignment2.notebook.uses import files_used
-from assignment2.running.receipt import describe, passed_locally
+from assignment2.running.receipt import describe_versions, passed_locally
 from grader.course.handout_history import lines_of
 from grader.execution.results import Result
 from grader.submission.parsed import ParsedSubmission
@@ -19,7 +19,7 @@ from grader.submission.parsed import ParsedSubmission
 def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
     """Flag a test that trains if it is the only test to hit a limit of time or memory."""
     for name, notebook in submission.notebooks.items():
-        needed = with_needed(name, submission.notebooks.get)
+        needed = with_dependencies(name, submission.notebooks.get)
         outcomes = [pair for n in needed for pair in result.notebooks[n].tests.items()]
         hung = [e for e, test in outcomes if {Kind.TIMEOUT, Kind.MEMORY} & set(test.kinds)]
         for slow in notebook.tagged("slow"):
@@ -27,7 +27,7 @@ def _right_but_slow(submission: Submission, result: Result) -> Iterator[ReviewFl
                 yield flag("right-but-slow", exercise=slow.exercise)
 
 
-def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
+def _challenge_flags(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
     """Flag a challenge entry that uses a handed-in file or loads a treebank.
 
     An entry must learn from its argument alone, and within its time limit.
@@ -37,7 +37,7 @@ def _head_start(submission: Submission, result: Result) -> Iterator[ReviewFlag]:
         for exercise in (test.exercise for test in notebook.tagged("challenge")):
             if not result.tests[exercise].share:
                 continue
-            behind = reached(submission.scripts[name].before(), [exercise])
+            behind = dependencies_of(submission.scripts[name].before(), [exercise])
             for file in files_used(behind, [FileEntry(file, 0, None) for file in own]):
                 yield flag("challenge-uses-a-file", exercise=exercise, file=file.name)
             if any(s.reads & {"load_treebank", "read_treebank"} for s in behind):
@@ -52,19 +52,19 @@ def _passed_locally(
         for exercise, outcome in result.notebooks[name].tests.items():
             if outcome.passes_in_public or exercise in submission.other_cases:
                 continue
-            if not (at_home := passed_locally(receipt, submission.scripts[name], exercise)):
+            if not (local_pass := passed_locally(receipt, submission.scripts[name], exercise)):
                 continue
             why = outcome.diagnosis.partition("\n")[0].partition(": ")[2].rstrip(".")
-            here = {"exercise": exercise, "versions": describe(versions()), "error": why}
-            if at_home.versions is None:
+            here = {"exercise": exercise, "versions": describe_versions(versions()), "error": why}
+            if local_pass.versions is None:
                 yield flag("passed-by-saved-output", **here)
             else:
-                yield flag("passed-by-receipt", home_versions=at_home.versions, **here)
+                yield flag("passed-by-receipt", home_versions=local_pass.versions, **here)
 
 
 def _has_unseen_words(file: str, submission: ParsedSubmission) -> bool:
     """True if a copy that was not graded has a written answer which no marker will be shown."""
-    for copies in submission.rivals.values():
+    for copies in submission.differing_answers.values():
         for exercise, text in copies.get(file, {}).items():
             if written := submission.written.get(exercise):
                 is_shown = any(extra.file == file for extra in written.extras)
@@ -99,5 +99,5 @@ def review_flags_for(
     for code in dict.fromkeys(wrong.values()):
         yield flag(code, exercises=", ".join(e for e in wrong if wrong[e] == code))
     yield from _right_but_slow(submission, result)
-    yield from _head_start(submission, result)
+    yield from _challenge_flags(submission, result)
     yield from _passed_locally(submission, result, receipt)

@@ -12,10 +12,16 @@ from pathlib import Path
 from assignment2.checks.core import Kind
 from assignment2.notebook.copies import Submission, names_file
 from assignment2.notebook.files import RECEIPT, HandedIn, digest
-from assignment2.notebook.notebooks import Cell, Role, cells_in, gates_behind, with_needed
+from assignment2.notebook.notebooks import (
+    Cell,
+    Role,
+    cells_in,
+    gate_notebooks_for,
+    with_dependencies,
+)
 from assignment2.notebook.review import flag
 from assignment2.notebook.script import Script
-from assignment2.notebook.statements import Statement, reached
+from assignment2.notebook.statements import Statement, dependencies_of
 from assignment2.running.kernel import CannotRun
 from assignment2.running.outcomes import Outcome
 from assignment2.running.run import Findings, SubmissionRun
@@ -60,7 +66,7 @@ def _result(found: Findings, judging: Judging, most_characters: int) -> Notebook
 def _parts_of_the_gate(script: Script, gate: str, tests: Mapping[str, Outcome]) -> list[str]:
     """Return the exercises that the notebook's set-up puts together into the gate's parser."""
     set_up = [statement for statement in script.before() if statement.provided]
-    code = "\n".join(s.code for s in reached(set_up, script.test_steps(gate)[0].reads))
+    code = "\n".join(s.code for s in dependencies_of(set_up, script.test_steps(gate)[0].reads))
     return [exercise for exercise in tests if exercise in set(re.findall(r"\w+", code)) - {gate}]
 
 
@@ -88,7 +94,7 @@ def _compare_with_parts(
     nothing if most of those exercises do not work.
     """
     result, notebooks, exercise = results[name], submission.notebooks, cell.exercise
-    needed = (results[n] for n in with_needed(name, notebooks.get) if n in results)
+    needed = (results[n] for n in with_dependencies(name, notebooks.get) if n in results)
     tests = {e: outcome for each in needed for e, outcome in each.tests.items()}
     if "gate" in cell.tags:
         _compare_gate_with_parts(submission.scripts[name], exercise, result, tests)
@@ -97,7 +103,7 @@ def _compare_with_parts(
     parts = tests.keys() & submission.scripts[name].test_steps(exercise)[0].reads - {exercise}
     broken = sorted(part for part in parts if not tests[part].share)
     lacking = broken if 2 * len(broken) > len(parts) else []  # one bug costs its points once
-    gates = (results.get(each) for each in gates_behind([name], notebooks) - {name})
+    gates = (results.get(each) for each in gate_notebooks_for([name], notebooks) - {name})
     lacking += ["the gate's parser" for gate in gates if not gate or gate.dev_uas is None]
     if lacking:
         said = f"✗ {exercise}: it rests on {lacking[0]}, which does not work."
@@ -136,7 +142,7 @@ def _digests(assignment: Assignment, submission: Submission) -> dict[str, str]:
     """
     digests = {}
     for name, course in assignment.digests(submission.notebooks).items():
-        needed = with_needed(name, submission.notebooks.get)
+        needed = with_dependencies(name, submission.notebooks.get)
         steps = [step for each in needed for step in submission.scripts[each].steps]
         code = [step.code if isinstance(step, Statement) else step.exercise for step in steps]
         code += [
@@ -151,7 +157,7 @@ def _reusable(submission: Submission, digests: dict[str, str], previous: Result)
     if any(found.left_files for found in previous.notebooks.values()):
         return set()
     same = {name for name, found in previous.notebooks.items() if digests.get(name) == found.digest}
-    return same - gates_behind(submission.files.keys() - same, submission.notebooks)
+    return same - gate_notebooks_for(submission.files.keys() - same, submission.notebooks)
 
 
 def _results(
@@ -181,7 +187,7 @@ def _earns_more(
     file: str,
 ) -> bool:
     """True if some test would give more to a copy of a notebook than to the one that was graded."""
-    name, copies = next(pair for pair in submission.rivals.items() if file in pair[1])
+    name, copies = next(pair for pair in submission.differing_answers.items() if file in pair[1])
     failing = [e for e, test in result.notebooks[name].tests.items() if test.share < 1]
     if copies[file].keys().isdisjoint(failing):
         return False
@@ -194,7 +200,7 @@ def _earns_more(
 
 def why_no_notebook(submission: ParsedSubmission, handed: HandedIn) -> str:
     """Say what a submission has in place of a notebook that can be graded."""
-    others = ", ".join(handed.others[:5]) or "other files"
+    others = ", ".join(sorted(handed.rest)[:5]) or "other files"
     return "; ".join(describe(submission.review)) or f"only {others}"
 
 

@@ -153,10 +153,10 @@ def launch(kind: str, policy: Policy, user: str) -> list[str]:
         return LAUNCHERS[kind](policy) if kind else []
     import pwd
 
-    parsed = pwd.getpwnam(user)
+    account = pwd.getpwnam(user)
     for path in (p for top in map(Path, policy.writable) for p in (top, *top.rglob("*"))):
-        os.chown(path, parsed.pw_uid, -1, follow_symlinks=False)
-    as_user = ["setpriv", "--reuid", user, "--regid", str(parsed.pw_gid), "--clear-groups"]
+        os.chown(path, account.pw_uid, -1, follow_symlinks=False)
+    as_user = ["setpriv", "--reuid", user, "--regid", str(account.pw_gid), "--clear-groups"]
     return [*as_user, "--no-new-privs", *launch(kind, policy, "")]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assignment2.datasets import file_name
-from assignment2.notebook.variants import leave_in
+from assignment2.notebook.variants import write_cases_file
 from assignment2.treebank import Sentence, read_treebank
 from grader.course.assignment import Assignment
 from grader.execution.limits import LimitedKernel
@@ -87,6 +87,6 @@ def workspace(assignment: Assignment, cases: list[str]) -> Iterator[Workspace]:
         for name, content in assignment.files.items():
             (root / "course" / name).parent.mkdir(parents=True, exist_ok=True)
             (root / "course" / name).write_bytes(content)
-        leave_in(root / "course", cases)
+        write_cases_file(root / "course", cases)
         with LimitedKernel(root / "work", root / "data", root / "course", assignment) as kernel:
             yield Workspace(kernel, root / "course", gold)

@@ -53,12 +53,12 @@ def place(name: str, aliases: Aliases, notebooks: Iterable[str]) -> PlacedFile |
     )
 
 
-def first_name(file: str) -> str:
+def name_before_renaming(file: str) -> str:
     """Return the name that a file may have had before Canvas renamed it."""
     return _AGAIN.sub(r"\1", file)
 
 
-def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, bytes]:
+def undo_renaming(files: dict[str, bytes], text: bytes) -> dict[str, bytes]:
     """Undo Canvas's renaming of files where the student's code, `text`, uses the original name.
 
     Canvas renames a second utils.py to utils-1.py. That is always undone for a .py file, since no
@@ -66,14 +66,14 @@ def as_the_code_names_them(files: dict[str, bytes], text: bytes) -> dict[str, by
     """
     named: dict[str, bytes] = {}
     for name, content in files.items():  # the latest first
-        first = first_name(name)
+        first = name_before_renaming(name)
         is_meant = name.endswith(".py") or (first.encode() in text and name.encode() not in text)
         name = first if is_meant and first not in named else name
         named[f"earlier {name}" if name in named else name] = content
     return named
 
 
-def answered(files: Sequence[PlacedFile]) -> tuple[str, str]:
+def feedback_file_name(files: Sequence[PlacedFile]) -> tuple[str, str]:
     """Return the prefix and name that Canvas feedback must use: the latest zip's or notebook's."""
     chosen = max(files, key=lambda p: (p.file.lower().endswith((".zip", ".ipynb")), p.attachment))
     return chosen.prefix, chosen.file

@@ -18,7 +18,7 @@ from grader.lms.downloads import Download, by_student, read_download
 from grader.lms.patterns import SAKAI_SHEET
 from grader.lms.placed_files import OwnFiles
 from grader.lms.resubmissions import Resubmissions
-from grader.lms.uploads import UnpackedUpload, batches
+from grader.lms.uploads import UnpackedUpload, split_into_uploads
 from grader.scores.deadlines import save_canvas_due_dates
 from grader.scores.partners import PartnerGroup, groups_from, groups_in, read_partners
 from grader.submission.history import UploadHistory, collected_students, first_ids, load_history
@@ -141,7 +141,7 @@ class _Collecting:
         work, identity = Resubmissions.of(self.course, student), self._identity(own)
         uploads = work.history.uploads
         count, had_work = len(uploads), any(upload.files for upload in uploads)
-        found = batches(self.course, student, own, self.trusts_timestamps)
+        found = split_into_uploads(self.course, student, own, self.trusts_timestamps)
         is_timed = bool(found[-1].about.when)
         for batch in found:
             batch.about.lms_id = label if label != student else ""

@@ -145,7 +145,7 @@ def _sakais_zip(
 def _grades(
     course: Course, sheet: GradeSheet, standings: Iterable[Standing], said: list[str]
 ) -> Iterator[tuple[Standing, str, float]]:
-    """Yield each final grade with its student's id in the sheet, and add the rest to `said`."""
+    """Yield each final grade with its student's id in the sheet, and add the rest to `messages`."""
     out_of, ours = sheet.maximum or course.max_score, course.max_score
     if out_of != ours:
         said.append(f"scaled to the sheet's maximum, {out_of:g}")
@@ -177,7 +177,7 @@ def export_lms(
     if not roster or roster.lms != lms:
         title = FORMATS[lms].title
         raise BadInput(f"this needs {title}'s own sheet: run `grader collect` with it as --roster")
-    sheet, everyone = GradeSheet.choosing(roster, column), list(standings)
+    sheet, everyone = GradeSheet.from_roster(roster, column), list(standings)
     said = [f"The grades are in the column “{roster.header[sheet.target]}”."]
     final = [*_grades(course, sheet, everyone, said)]
     content, written = sheet.filled({s: grade for _, s, grade in final}), [s for s, _, _ in final]

@@ -52,7 +52,7 @@ class GradeSheet:
     target: int
 
     @classmethod
-    def choosing(cls, roster: Roster, column: str | None) -> "GradeSheet":
+    def from_roster(cls, roster: Roster, column: str | None) -> "GradeSheet":
         """Choose the roster's grade column: the one titled `column`, if that is given."""
         if roster.lms == "moodle" and roster.column("scale") is not None:
             cure = "Set its grade's type to Point, and collect with a new worksheet"

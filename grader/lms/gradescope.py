@@ -20,7 +20,7 @@ from grader.authoring.handout import LOCK, library_files
 from grader.common.files import GRADER, TEMPLATES, package_files, write_file, zip_bytes
 from grader.course import NAME, OWN_FILES, SECRET, Course
 from grader.course.output_files import write_output
-from grader.course.settings import changed
+from grader.course.settings import with_settings_changed
 from grader.execution.results import NotebookResult, Result
 from grader.execution.runner import grade_submission, why_no_notebook
 from grader.submission.archives import folder_entries, unpack
@@ -72,7 +72,7 @@ def build(course: Course, path: Path, minutes: int = MINUTES) -> None:
     seconds, limits = 60 * minutes - _MARGIN_SECONDS, course.settings.limits.model_dump()
     limits["total_seconds"] = min(limits["total_seconds"], _STUDENTS_SHARE * seconds)
     changes = {"nbgrader": None, "sandbox": None, "limits": limits}
-    settings = changed(read_text(course.root / "course.toml"), changes)
+    settings = with_settings_changed(read_text(course.root / "course.toml"), changes)
     files["course/course.toml"] = settings.encode()
     for name in ("setup.sh", "run_autograder"):
         script = (TEMPLATES / f"gradescope-{name}").read_bytes()

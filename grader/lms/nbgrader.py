@@ -17,9 +17,9 @@ from traitlets.utils.importstring import import_item
 
 from assignment2.exceptions import BadInput, Refused, read_text
 from grader.authoring.release import release
-from grader.common.tables import as_text, number
+from grader.common.tables import escape_formula, number
 from grader.course import NAME, Course
-from grader.course.output_files import allow_replacing, holds_work, refuse_an_input
+from grader.course.output_files import allow_replacing, has_outside_edits, refuse_an_input
 from grader.execution.queue import check_sandbox
 from grader.lms.export import export_csv
 from grader.migrations import open_course
@@ -164,7 +164,9 @@ def _add_rows(path: Path, course: Course, everyone: list[Standing], gradebook: A
             row |= {"max_score": number(course.max_score)}
             for key, when in (("duedate", due), ("timestamp", s.submitted_at)):
                 row[key] = f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if when else ""
-            csv.writer(file, lineterminator="\n").writerow(as_text(row[key]) for key in columns)
+            csv.writer(file, lineterminator="\n").writerow(
+                escape_formula(row[key]) for key in columns
+            )
 
 
 class Export(ExportPlugin):
@@ -183,7 +185,7 @@ class Export(ExportPlugin):
             path = Path("grades-selected.csv")
             self.log.warning(f"grades.csv is left as it is. These students' rows are in {path}.")
         refuse_an_input(course, path)
-        if path.is_file() and holds_work(course, path) and path.suffix.lower() != ".csv":
+        if path.is_file() and has_outside_edits(course, path) and path.suffix.lower() != ".csv":
             raise NbGraderException(f"{path} is not an export, so nothing was written to it")
         if path.is_file():
             self.log.info(f"The old {path} is kept as {course.set_aside(path, 'exports')}")

@@ -10,7 +10,7 @@ from grader.common.files import write_file
 from grader.common.times import in_zone
 from grader.course import Course
 from grader.lms.canvas_api import CanvasTimes
-from grader.lms.uploads import UnpackedUpload, as_upload, named
+from grader.lms.uploads import UnpackedUpload, as_upload, files_by_final_name
 from grader.scores.records import load_record
 from grader.submission.archives import folder_entries
 from grader.submission.history import (
@@ -22,7 +22,7 @@ from grader.submission.history import (
     load_history,
     student_files,
     upload_folder,
-    with_its_time,
+    with_timestamp_file,
 )
 
 
@@ -38,7 +38,7 @@ def _history_so_far(course: Course, student: str) -> UploadHistory:
     applied = {name: digest(content) for name, content in files.items()}
     about = UploadInfo() if known else load_record(course, student).collected
     with suppress(BadInput):
-        about.when = with_its_time(course, student, about).when
+        about.when = with_timestamp_file(course, student, about).when
     files.pop(TIMESTAMP, None)
     keep_upload(course, student, first := as_upload(course, files, about), files, {})
     return UploadHistory(uploads=[first], applied=applied)
@@ -106,7 +106,7 @@ class Resubmissions:
         `source` gives the upload's `stamp` and `download`. `listed` is the roster's time. That is
         for the latest upload when the roster was made, which may not be this one.
         """
-        files, uploads = named(self.course, batch), self.history.uploads
+        files, uploads = files_by_final_name(self.course, batch), self.history.uploads
         new = as_upload(self.course, files, batch.about)
         (new.stamp, new.download), new.unopened = source, [*batch.unopened]
         is_timed_by_roster = not new.about.when

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from grader.common.files import write_file
-from grader.common.tables import read_table, table_bytes, unquoted
+from grader.common.tables import read_table, table_bytes, unescape_formula
 from grader.course import Course
 from grader.course.roster import column_name, fold
 
@@ -37,7 +37,8 @@ def read_unplaced(course: Course) -> dict[str, Unplaced]:
         return {}
     (_, header), *rows = read_table(path, is_header, "the columns file and student_id", True)
     named = (
-        dict(zip(map(column_name, header), map(unquoted, row), strict=False)) for _, row in rows
+        dict(zip(map(column_name, header), map(unescape_formula, row), strict=False))
+        for _, row in rows
     )
     return {
         r.get("file", ""): Unplaced(r.get("student_id", "").strip(), r.get("cause", ""))

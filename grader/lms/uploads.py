@@ -16,7 +16,7 @@ from assignment2.notebook.files import (
     EXCHANGE_FILES,
     HandedIn,
     digest,
-    from_the_notebooks,
+    path_from_notebooks,
 )
 from assignment2.notebook.matching import nearest_source_notebook
 from assignment2.notebook.review import ReviewFlag
@@ -42,7 +42,7 @@ class UnpackedUpload:
     originals: dict[str, bytes] = field(default_factory=dict)
 
 
-def _which(course: Course, file: str, content: bytes) -> tuple[str, bool]:
+def _match_source_notebook(course: Course, file: str, content: bytes) -> tuple[str, bool]:
     """Return the nearest source notebook's name or "", and whether the file is a copy of it."""
     with suppress(BadInput):
         return nearest_source_notebook(
@@ -81,7 +81,7 @@ def _take_the_rest(course: Course, handed: HandedIn, batch: UnpackedUpload) -> N
         batch.unopened[_put(batch.others, name, content)] = fault
     for file, content in handed.rest.items():
         if not course.handout_history.has_file(content) or not content:
-            _put(batch.others, _storable(from_the_notebooks(handed.notebooks, file)), content)
+            _put(batch.others, _storable(path_from_notebooks(handed.notebooks, file)), content)
 
 
 def _take_the_exchanges_files(own: OwnFiles, batch: UnpackedUpload, is_trusted: bool) -> None:
@@ -131,8 +131,8 @@ def _of_one_time(
         entries = [replace(e, name=p.file) for p, e in own if p.attachment == attachment]
         handed = unpack(entries, course.settings.limits.submission_mb)
         for file, content in handed.notebooks.items():
-            name, is_copy = _which(course, file, content)
-            key = name, canvas.first_name(PurePosixPath(file).name)
+            name, is_copy = _match_source_notebook(course, file, content)
+            key = name, canvas.name_before_renaming(PurePosixPath(file).name)
             if is_copy and seen.setdefault(key, attachment) != attachment:
                 about.notes.append(f"ignored an earlier upload, {file}")
                 earlier.notebooks.append((file, content))
@@ -147,14 +147,14 @@ def _of_one_time(
             for p in folder.glob("*")
             if p.suffix in (".ipynb", ".py") and p.is_file()
         ]
-        latest.others = canvas.as_the_code_names_them(latest.others, b"".join(code))
-        about.prefix, about.file = canvas.answered([placed for placed, _ in own])
+        latest.others = canvas.undo_renaming(latest.others, b"".join(code))
+        about.prefix, about.file = canvas.feedback_file_name([placed for placed, _ in own])
     _take_the_exchanges_files(own, latest, trusts_timestamps)
     _keep_the_archives(course, own, latest)
     yield from [earlier, latest] if earlier.notebooks else [latest]
 
 
-def batches(
+def split_into_uploads(
     course: Course, student: str, own: OwnFiles, trusts_timestamps: bool
 ) -> list[UnpackedUpload]:
     """Split a student's files into uploads, the oldest first."""
@@ -165,12 +165,15 @@ def batches(
     return [b for part in parts for b in _of_one_time(course, student, part, trusts_timestamps)]
 
 
-def named(course: Course, batch: UnpackedUpload) -> dict[str, bytes]:
+def files_by_final_name(course: Course, batch: UnpackedUpload) -> dict[str, bytes]:
     """Return an upload's files, by the names that they will have in submitted/.
 
     A notebook is renamed after its source notebook, unless another one matches that too.
     """
-    names, files = [_which(course, *pair)[0] for pair in batch.notebooks], dict[str, bytes]()
+    names, files = (
+        [_match_source_notebook(course, *pair)[0] for pair in batch.notebooks],
+        dict[str, bytes](),
+    )
     for name, (file, content) in zip(names, batch.notebooks, strict=True):
         target = _storable(PurePosixPath(file).name.rstrip("+"))
         if name and Counter(names)[name] == 1 and target != f"{name}.ipynb":
@@ -189,7 +192,7 @@ def as_upload(course: Course, files: Mapping[str, bytes], about: UploadInfo) -> 
     """Return the history's record of an upload. It has no number until `keep_upload` stores it."""
     upload = Upload(number=0, about=about, files={name: digest(c) for name, c in files.items()})
     for file in (file for file in files if "/" not in file and b'"cell_type"' in files[file]):
-        name, is_copy = _which(course, file, files[file])
+        name, is_copy = _match_source_notebook(course, file, files[file])
         if is_copy:
             upload.copies[file] = name
             cells = read_notebook_bytes(file, files[file]).cells

@@ -17,7 +17,7 @@ from grader.migrations import format_1
 from grader.scores.deadlines import Deadlines, latest
 from grader.scores.events import MarkEvent, mark_on
 from grader.scores.lateness import LatePolicy
-from grader.scores.marks import lapsed, mark_for
+from grader.scores.marks import lapsed_mark_flag, mark_for
 from grader.scores.partners import groups_in
 from grader.scores.records import StudentRecord, load_record
 from grader.submission.history import TIMESTAMP
@@ -87,7 +87,7 @@ def _changes(course: Course) -> Iterator[str]:
             yield f"{student}: {name} now counts as an archive, so run `grader grade` again"
         for e in (e for e in course.exercises if e.name in record.answers and record.is_graded):
             own = log.get(student, [])
-            if lapsed(
+            if lapsed_mark_flag(
                 own, e, record.answers[e.name], mark_for(own, record, e, record.answers[e.name])
             ):
                 yield f"{student}: {e.name} changed after it was marked, and now needs a review"
@@ -106,7 +106,7 @@ def _changes(course: Course) -> Iterator[str]:
                 yield f"{member}: the lateness of {student}'s work was {old}, and is now {new}{why}"
 
 
-def list_them(course: Course) -> None:
+def report_changed_grades(course: Course) -> None:
     """Print any grades that change, and write them to changed-grades.txt in the course folder."""
     try:
         lines = [*_changes(course)]

@@ -17,7 +17,7 @@ from grader.course.rubric import Rubric, id_for
 from grader.migrations import format_1
 from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys
-from grader.scores.events import WHOLE
+from grader.scores.events import WHOLE_SUBMISSION
 from grader.submission.answers import BLANK
 
 
@@ -58,7 +58,7 @@ def cancelled_by_each_undo(entries: Sequence[Json], keys: NewKeys) -> dict[str, 
     stacks, cancelled = defaultdict[object, list[list[Json]]](list), {}
     for entry in (entry for entry in entries if entry.get("format") == 1):
         student, what, act = entry.get("student", ""), entry.get("what"), entry.get("act", "mark")
-        whose = student if what in WHOLE else min(keys.with_partners(student))
+        whose = student if what in WHOLE_SUBMISSION else min(keys.with_partners(student))
         stack = stacks[whose, what, entry.get("answer", "")]
         if act == "undo":
             cancelled[entry["id"]] = [each["id"] for each in (stack.pop() if stack else [])]

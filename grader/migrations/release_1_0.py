@@ -9,7 +9,7 @@ from pathlib import Path
 from assignment2 import datasets
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
-from assignment2.notebook.notebooks import TEST_SUFFIX, Role, read_notebook, with_needed
+from assignment2.notebook.notebooks import TEST_SUFFIX, Role, read_notebook, with_dependencies
 from grader.common.files import write_file
 from grader.course import NAME, Course, originals
 from grader.course.source_notebooks import Exercise
@@ -121,7 +121,7 @@ def graded_this_code(course: Course, student: str, e: Exercise, parsed: ParsedSu
     1.0's digests overlooked indentation, but its pages in autograded/ have the cells themselves.
     """
     with suppress(BadInput):
-        for name in with_needed(e.notebook, course.source_notebooks.get):
+        for name in with_dependencies(e.notebook, course.source_notebooks.get):
             page = read_notebook(course.folder("autograded", student) / f"{name}.ipynb")
             then = {cell.name: cell.source for cell in page.having(Role.ANSWER)}
             now = {cell.id: cell.source for cell in parsed.notebooks[name].having(Role.ANSWER)}

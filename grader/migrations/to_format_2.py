@@ -25,7 +25,7 @@ from grader.migrations.format_1 import Json
 from grader.migrations.keys import NewKeys, new_copies, new_file_name
 from grader.migrations.nbgrader_config import guard_the_import
 from grader.migrations.sentences import SENTENCES, as_flag
-from grader.scores.events import WHOLE
+from grader.scores.events import WHOLE_SUBMISSION
 from grader.scores.gradebook import tables_in
 
 EXPORTED_TABLES = ("grades.csv", "canvas.csv", "moodle.csv", "similar.csv")
@@ -98,7 +98,7 @@ class _Conversion:
             roster = saved_roster(self.course)
         for path in sorted(self.course.root.glob("history/*/uploads.json")):
             _convert_file(path, partial(self._history, roster, path.parent.name))
-            uploads.remove_the_store(path)
+            uploads.remove_digest_named_files(path)
 
     def _entry(self, old: Json) -> Json:
         """Convert one log entry to the fields of a `MarkEvent`, with the new digests."""
@@ -112,7 +112,7 @@ class _Conversion:
         answer = str(new.get("answer", ""))
         # A review or a total can be about the files of the partner whose work counts.
         whose = [student] if act == "partner" else self.keys.with_partners(student)
-        if what in WHOLE:  # format 1 did not say what a total or a penalty was out of
+        if what in WHOLE_SUBMISSION:  # format 1 did not say what a total or a penalty was out of
             new["out_of"] = self.course.homework_points
         return new | {
             "format": 2,
@@ -236,5 +236,5 @@ def steps(course: Course) -> Sequence[Callable[[], None]]:
         conversion.records,
         partial(guard_the_import, course),
         partial(_adopt_the_exports, course),
-        partial(changed_grades.list_them, course),
+        partial(changed_grades.report_changed_grades, course),
     ]

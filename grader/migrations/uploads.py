@@ -69,7 +69,7 @@ def with_a_folder_each(course: Course, roster: Roster | None, student: str, old:
     return history.model_dump(mode="json")
 
 
-def remove_the_store(history_file: Path) -> None:
+def remove_digest_named_files(history_file: Path) -> None:
     """Delete format 1's digest-named files, once the history is converted. The backup has them."""
     if (fields := parse(history_file.read_bytes())).get("format") == 2 and "last_seen" in fields:
         for path in history_file.parent.iterdir():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import digest
-from grader.common.tables import number, read_number, read_table, table_bytes, unquoted
+from grader.common.tables import number, read_number, read_table, table_bytes, unescape_formula
 from grader.course import Course
 from grader.course.output_files import allow_replacing, write_output
 from grader.course.roster import column_name, fold
@@ -17,7 +17,7 @@ from grader.pages.questions import questions
 from grader.scores.answer_groups import is_for_marking
 from grader.scores.events import QUIZ, QUIZ_MARKS, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
-from grader.scores.override import StaleEdit, comment_events, refuse_if_stale, version
+from grader.scores.override import StaleEdit, comment_events, refuse_if_stale, subject_version
 from grader.scores.standings import Standing, set_by_hand, standing_of, standings
 from grader.scores.store import open_store
 from grader.scores.stored_answers import StoredAnswers, load_stored_answers
@@ -82,7 +82,7 @@ def export_marks(course: Course, path: Path) -> int:
         stored_answers = load_stored_answers(course, s.student, s.record)
         for e in (e for e in course.exercises if e.written and e.name in s.marks):
             mark, question = s.marks[e.name], asked[e.name]
-            seen = f"a{version(course, s, e.name)}-{_checksum(_points(mark), mark.comment)}"
+            seen = f"a{subject_version(course, s, e.name)}-{_checksum(_points(mark), mark.comment)}"
             row = [s.student, e.name, number(_points(mark)), mark.comment, number(e.points)]
             row += [_text(stored_answers, e.name), seen, _rubric(e)]
             row += ["", ""] if rows[e.name] else [question.prompt.markdown, question.model.markdown]
@@ -105,7 +105,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise BadInput(f"{path}, line {first}: two columns are called {name}")
     for line, row in rows:
         if [column_name(cell) for cell in row] != names:
-            cells = [unquoted(cell.strip()) for cell in row] + [""] * len(names)
+            cells = [unescape_formula(cell.strip()) for cell in row] + [""] * len(names)
             named = dict(zip(names, cells, strict=False))
             yield line, named | {"": named.get("", "") + "".join(cells[len(names) :])}
 
@@ -144,7 +144,7 @@ class _Import:
         self.students = _by_spelling(stored.students)
         self.standing = cache(partial(standing_of, stored))
         #: The first (line, value) given for each answer and column, to catch rows that disagree.
-        self.said: dict[object, tuple[int, str]] = {}
+        self.messages: dict[object, tuple[int, str]] = {}
         self.events: list[MarkEvent] = []
         self.replaced: list[str] = []
 
@@ -210,8 +210,8 @@ class _Import:
             new = self._on_an_answer(s, e, points, comment, seen, "comment" in row)
             key = str(s.group or s.student), f"{e.name} {s.record.answers[e.name]}"
         for column, value in (("points", number(points)), ("comment", comment)):
-            if value and self.said.setdefault((*key, column), (line, value))[1] != value:
-                first = self.said[*key, column][0]
+            if value and self.messages.setdefault((*key, column), (line, value))[1] != value:
+                first = self.messages[*key, column][0]
                 raise BadInput(f"line {first} says something else about {s.student}'s {e.name}")
         self.events += new
 

@@ -7,7 +7,7 @@ from grader.course import Course
 from grader.execution.results import NotebookResult
 from grader.scores.records import StudentRecord
 from grader.scores.stored_answers import ShownText, load_stored_answers
-from grader.submission.student_results import beside
+from grader.submission.student_results import cells_shown_beside
 
 
 @dataclass
@@ -27,7 +27,7 @@ def facts_for(course: Course, question: str, student: str, record: StudentRecord
 
     Return None if the question names no cells, or the student's results are not available.
     """
-    ids, facts = beside(course.source_notebooks).get(question, []), Facts()
+    ids, facts = cells_shown_beside(course.source_notebooks).get(question, []), Facts()
     if (
         not ids
         or not record.result

@@ -19,8 +19,8 @@ from grader.course import Course
 from grader.course.source_notebooks import Exercise
 from grader.pages.html import render
 from grader.pages.questions import questions
-from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, mark_on
-from grader.scores.marks import Mark, worth_now
+from grader.scores.events import DAYS_LATE, QUIZ, WHOLE_SUBMISSION, mark_on
+from grader.scores.marks import Mark, under_current_rubric
 from grader.scores.standings import Standing, Status, out_of, set_by_hand
 from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 
@@ -56,7 +56,7 @@ def _first_marks(course: Course, s: Standing) -> Iterator[tuple[str, Mark]]:
             and mark.mark_event.reason
             and mark.points < e.points
         ):
-            yield e.name, worth_now(first, e)
+            yield e.name, under_current_rubric(first, e)
 
 
 def feedback_page(course: Course, s: Standing) -> str:
@@ -79,7 +79,7 @@ def feedback_page(course: Course, s: Standing) -> str:
         under=under,
         tests=s.record.result.tests if s.record.result else {},
         questions=questions(course),
-        by_hand=[*filter(None, (set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE)))],
+        by_hand=[*filter(None, (set_by_hand(s, what) for what in (*WHOLE_SUBMISSION, DAYS_LATE)))],
         quiz=set_by_hand(s, QUIZ) if s.quiz_points is not None or not s.group else None,
         out_of=partial(out_of, course),
         first_marks=dict(_first_marks(course, s)),
@@ -96,7 +96,11 @@ def for_the_lms(s: Standing, page: str) -> dict[str, bytes]:
     about = s.record.collected
     is_by_the_lms = about.attachment or re.search("_assignsubmission_| - |Attachment", about.prefix)
     is_for_a_group = s.group and is_by_the_lms
-    is_personal = s.hold or s.quiz_points is not None or any(set_by_hand(s, what) for what in WHOLE)
+    is_personal = (
+        s.hold
+        or s.quiz_points is not None
+        or any(set_by_hand(s, what) for what in WHOLE_SUBMISSION)
+    )
     if is_for_a_group and is_personal:
         cause = "the LMS would show their partners what was set for them alone"
         warn(f"feedback.zip lacks {s.student}, since {cause}: send their page yourself.")

@@ -11,8 +11,8 @@ from assignment2.notebook.notebooks import Cell, Notebook, Role
 from grader.common.typeset import typeset
 from grader.course import Course
 from grader.course.regions import as_answered
-from grader.course.source_notebooks import shown_in
-from grader.submission.pictures import addresses, embed
+from grader.course.source_notebooks import attachments_used
+from grader.submission.pictures import data_urls, embed
 
 _HEADING = re.compile(r"^(#+) +(.*?)(?: *\([\d.]+ points?\))? *$", re.M)
 
@@ -47,8 +47,8 @@ class Question:
 
 
 def _text(markdown: str, cell: Cell) -> Text:
-    shown, pictures = embed(markdown, shown_in(markdown, cell.get("attachments", {})), {})
-    return Text(shown.strip(), tuple(addresses(pictures).items()))
+    shown, pictures = embed(markdown, attachments_used(markdown, cell.get("attachments", {})), {})
+    return Text(shown.strip(), tuple(data_urls(pictures).items()))
 
 
 def _asked(source_notebook: Notebook) -> Iterator[tuple[str, Question]]:

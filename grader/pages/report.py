@@ -8,7 +8,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from assignment2.checks.core import Kind
-from assignment2.notebook.variants import slots
+from assignment2.notebook.variants import case_numbers
 from assignment2.running.outcomes import IN_A_HIDDEN_TEST, Outcome
 from grader.common.tables import number
 from grader.course import Course
@@ -35,7 +35,7 @@ _IN_GENERAL: dict[str, str] = {
 }
 
 
-class Lesson(NamedTuple):
+class CommonMistake(NamedTuple):
     """Something that several students got wrong."""
 
     exercise: str
@@ -57,13 +57,13 @@ def _in_words(test: Outcome) -> Iterator[tuple[str, str]]:
             yield kind, _IN_GENERAL.get(kind, words.strip())
 
 
-def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
+def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[CommonMistake]:
     """Return each kind of mistake that cost points, in the words that most of its students read.
 
     Students who may have answered someone else's cases are left out for the personal exercises.
     """
     wordings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    personal = slots(course.source_notebooks)
+    personal = case_numbers(course.source_notebooks)
     for s in graded:
         result = s.record.result or Result()
         tests, has_other_cases = result.tests, _OTHER_CASES & {f.code for f in result.all_review}
@@ -71,10 +71,13 @@ def named_mistakes(course: Course, graded: Sequence[Standing]) -> list[Lesson]:
             if e.name in tests and s.marks[e.name].points < e.points:
                 for kind, words in _in_words(tests[e.name]):
                     wordings[e.name, kind][words] += 1
-    return [Lesson(e, said.most_common(1)[0][0], said.total()) for (e, _), said in wordings.items()]
+    return [
+        CommonMistake(e, said.most_common(1)[0][0], said.total())
+        for (e, _), said in wordings.items()
+    ]
 
 
-def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[Lesson]:
+def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[CommonMistake]:
     """Yield each rubric item that students lost, and the points lost without using the rubric."""
     for e in (e for e in course.exercises if e.written):
         marks = [m for s in graded if (m := s.marks[e.name]).by_hand and not m.unmarked]
@@ -82,13 +85,13 @@ def missed_items(course: Course, graded: Sequence[Standing]) -> Iterator[Lesson]
         for item in e.rubric.items:
             if missed := sum(map(item.is_lost, judged)):
                 words = f"(a deduction) {item.text}" if item.points < 0 else item.text
-                yield Lesson(e.name, words, missed, len(judged))
+                yield CommonMistake(e.name, words, missed, len(judged))
         typed = [mark.points for mark in marks if mark.selected is None]
         if lost := [e.points - points for points in typed if points < e.points]:
             words = (
                 f"lost {number(mean(lost))} of {e.points:g} on average, in marks given as points."
             )
-            yield Lesson(e.name, words, len(lost), len(typed))
+            yield CommonMistake(e.name, words, len(lost), len(typed))
 
 
 def _rate(e: Exercise, graded: Sequence[Standing]) -> tuple[Exercise, int, list[float]]:

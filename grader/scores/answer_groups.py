@@ -11,7 +11,7 @@ from assignment2.notebook.files import digest
 from grader.course.source_notebooks import Exercise
 from grader.scores.events import EventType, JudgedItem, Marker, MarkEvent
 from grader.scores.marks import Mark, check_points
-from grader.scores.override import required
+from grader.scores.override import require_reason
 from grader.scores.standings import Standing, standing_of
 from grader.scores.store import MarkStore
 from grader.scores.stored_class import StoredClass
@@ -96,7 +96,7 @@ def marking_events(
     check_points(e.name, marking.points, e.points)
     changes = changes_in(e, group.mark, marking)
     if is_a_regrade and changes and "points" in changes[0]:
-        changes[0]["reason"] = required(marking.reason)
+        changes[0]["reason"] = require_reason(marking.reason)
     about = {"what": e.name, "answer": group.members[0].record.answers[e.name]}
     shared = {"is_shared": group.mark.is_shared and not is_a_regrade, "when": datetime.now(UTC)}
     return [

@@ -98,7 +98,7 @@ def policy_in_words(settings: CourseSettings) -> str:
     return " ".join(said)
 
 
-def still_open(
+def open_deadline_messages(
     course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
     """Yield a message for each way in which a student could still hand in without a penalty."""

@@ -44,7 +44,7 @@ def insert(db: sqlite3.Connection, event: MarkEvent, line: bytes = b"") -> bool:
     return bool(db.execute("insert or ignore into assignment2_log values (?,?,?,?)", row).rowcount)
 
 
-def append_to_the_copy(db: sqlite3.Connection, course: Course) -> None:
+def append_to_marks_jsonl(db: sqlite3.Connection, course: Course) -> None:
     """Append to marks.jsonl the events that have not been written there yet.
 
     Call this after the commit, so that the file has nothing that was rolled back.

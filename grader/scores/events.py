@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 from assignment2.notebook.review import ReviewFlag
 
 #: The subjects that a TA can set for a whole submission, in points.
-WHOLE = ("total", "late_penalty")
+WHOLE_SUBMISSION = ("total", "late_penalty")
 #: The subject of a TA's decision on how late a submission was. Partners share it, like a mark.
 DAYS_LATE = "days_late"
 #: The subject of the events that keep a student's grade out of the exports.
@@ -96,12 +96,12 @@ class MarkEvent(BaseModel):
         """The author's name or login, for the staff. Students never see a login."""
         return self.name or self.by
 
-    def is_about(self, student: str) -> bool:
+    def applies_to(self, student: str) -> bool:
         """True if this event, which is the student's or a partner's, applies to the student.
 
         Partners share every event except a total, a late penalty, a hold and a quiz mark.
         """
-        return self.student == student or self.what not in (*WHOLE, HOLD, QUIZ)
+        return self.student == student or self.what not in (*WHOLE_SUBMISSION, HOLD, QUIZ)
 
     def copied(self, **changes: object) -> "MarkEvent":
         """Return the same decision, by the same author, for another student or answer."""

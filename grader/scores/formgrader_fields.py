@@ -16,7 +16,7 @@ from grader.course import NAME, Course
 from grader.course.source_notebooks import Exercise
 from grader.scores.events import EventType, MarkEvent, in_force, last_of
 from grader.scores.gradebook import ADD_NOTEBOOKS, NEW_ID
-from grader.scores.marks import mark_for, tested, worth_now
+from grader.scores.marks import autograder_points, mark_for, under_current_rubric
 from grader.scores.records import StudentRecord
 from grader.submission.answers import BLANK
 
@@ -137,7 +137,7 @@ def is_watched(db: sqlite3.Connection) -> bool:
     return len(db.execute(query).fetchall()) == len(_WATCHED)
 
 
-def students_typed_for(db: sqlite3.Connection) -> list[str]:
+def students_with_edits(db: sqlite3.Connection) -> list[str]:
     """Return the students whose fields have been edited since the last `forget_changes`."""
     query = """select distinct a.student_id from assignment2_changed changed
     cross join submitted_notebook s on s.id = changed.notebook_id
@@ -175,7 +175,9 @@ def typed_events(
         is_changed = field.contents[:2] != before[:2] and (field.written or not mark_event)
         standing = mark_event and mark_event.scaled(out_of)
         if mark_event and field.exercise:
-            standing = worth_now(mark_event, replace(field.exercise, points=out_of)).points
+            standing = under_current_rubric(
+                mark_event, replace(field.exercise, points=out_of)
+            ).points
         if is_changed and field.points != standing:
             yield event(points=field.points, out_of=out_of)
         comment = field.contents.comment or ""
@@ -196,7 +198,7 @@ def _with_its_mark(field: _Field, record: StudentRecord, events: Sequence[MarkEv
         return field._replace(auto=0, needs_a_ta=mark.unmarked or is_failed, contents=contents)
     is_unknown = is_failed or (e.written and answer != BLANK)
     return field._replace(
-        auto=None if is_unknown else tested(record, e),
+        auto=None if is_unknown else autograder_points(record, e),
         needs_a_ta=is_unknown and (mark.unmarked or not mark.by_hand),
         contents=_Contents(by_hand, None, comment),
     )

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from assignment2.notebook.notebooks import Cell, Notebook, Role, SourceNotebooks
 from grader.common.typeset import pieces
 from grader.course.regions import split_region
-from grader.course.source_notebooks import as_files, shown_in
+from grader.course.source_notebooks import as_files, attachments_used
 from grader.execution.results import Result
 from grader.submission.answers import WrittenAnswer
 from grader.submission.extras import ExtraMaterial, Style
@@ -42,7 +42,7 @@ To change a test's points, use `grader override`.
 </style>"""
 
 
-def as_text(markdown: str) -> str:
+def sanitise_markdown(markdown: str) -> str:
     """Return Markdown with its HTML and links disabled, since Formgrader renders it unfiltered."""
     # Code and formulas would show "&lt;" literally, so there an invisible joiner breaks the tag.
     markdown = "".join(
@@ -96,11 +96,13 @@ def _file_of(extra: ExtraMaterial) -> tuple[str, bytes] | None:
 def _extras(extras: Sequence[ExtraMaterial]) -> Iterator[Cell]:
     for extra in extras:
         id, file, text = f"extra-{extra.digest}", _file_of(extra), extra.text[:_LONGEST]
-        where = as_text(", ".join(filter(None, [extra.file, extra.place]))).replace("\n", " ")
+        where = sanitise_markdown(", ".join(filter(None, [extra.file, extra.place]))).replace(
+            "\n", " "
+        )
         link = f" ([open all of it]({file[0]}))" if file else ""
         yield _note(f"{id}-at", f"**Also handed in:** {where}{link}")
         if extra.style is Style.MARKDOWN:
-            yield _showing(_note(id, ""), as_text(text), extra.pictures)
+            yield _showing(_note(id, ""), sanitise_markdown(text), extra.pictures)
         elif extra.style is Style.CODE:
             yield Cell.new(id, "code", text)
         elif text:
@@ -109,8 +111,8 @@ def _extras(extras: Sequence[ExtraMaterial]) -> Iterator[Cell]:
 
 def _answer(cell: Cell, answer: WrittenAnswer, earlier: str) -> Iterator[Cell]:
     """Yield a written answer's cell, then any note about an earlier mark or extra material."""
-    yield _showing(cell, as_text(answer.text) or "*No answer here.*", answer.pictures)
-    said = [f"{as_text(earlier[0].upper() + earlier[1:])}."] if earlier else []
+    yield _showing(cell, sanitise_markdown(answer.text) or "*No answer here.*", answer.pictures)
+    said = [f"{sanitise_markdown(earlier[0].upper() + earlier[1:])}."] if earlier else []
     if answer.extras:
         said.append(f"The answer may be in [what else they handed in](#{_EXTRAS}).")
     if said:
@@ -141,7 +143,7 @@ def _page(
             cells += _answer(cell, parsed.written[cell.id], earlier.get(cell.id, ""))
             cells.append(_rubric(models[cell.id]))
         elif cell.get("attachments"):
-            text, pictures = embed(cell.source, shown_in(cell.source, cell.attachments), {})
+            text, pictures = embed(cell.source, attachments_used(cell.source, cell.attachments), {})
             cells.append(_showing(cell, only_attached(text), pictures))
         elif cell.role is not Role.DEMO:
             cells.append(cell)

@@ -16,7 +16,7 @@ from assignment2.notebook.review import ReviewFlag, flag
 from grader.common import times
 from grader.course import Course
 from grader.scores.deadlines import Deadlines, count_of_days, latest
-from grader.submission.history import UploadInfo, with_its_time
+from grader.submission.history import UploadInfo, with_timestamp_file
 
 #: The units of a Moodle status such as "Submitted for grading - 1 day 3 hours late", in seconds.
 _UNITS = {"day": 86400, "hour": 3600, "min": 60, "sec": 1}
@@ -37,7 +37,7 @@ class Lateness(NamedTuple):
 
 def submitted_at(course: Course, student: str, about: UploadInfo) -> datetime | None:
     """Return the submission time that counts for lateness, in the course's time zone."""
-    when = with_its_time(course, student, about).when
+    when = with_timestamp_file(course, student, about).when
     return when and times.in_zone(when, course.settings.zone)
 
 
@@ -134,7 +134,7 @@ class LatePolicy:
                 return Lateness()
             if days_by_hand is not None:
                 return self._penalty((course.settings.due or due) + timedelta(days_by_hand), due)
-            about = with_its_time(course, student, about)
+            about = with_timestamp_file(course, student, about)
             counted = self._of_one_upload(about, due)
             later = self._of_one_upload(about.later, due) if about.later else counted
         except BadInput as error:

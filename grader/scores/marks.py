@@ -56,14 +56,14 @@ def open_flag(events: Sequence[MarkEvent], what: str, answer: str) -> MarkEvent 
     return None if flag and any(as_review_flag(flag) in e.cleared for e in since) else flag
 
 
-def tested(record: StudentRecord, exercise: Exercise) -> float:
+def autograder_points(record: StudentRecord, exercise: Exercise) -> float:
     """Return the points that the autograder gave."""
     notebook = record.result.notebooks.get(exercise.notebook) if record.result else None
     test = notebook.tests.get(exercise.name) if notebook else None
     return round(test.share * exercise.points, 2) if test else 0.0
 
 
-def worth_now(mark_event: MarkEvent, exercise: Exercise) -> Mark:
+def under_current_rubric(mark_event: MarkEvent, exercise: Exercise) -> Mark:
     """Return the mark that an event gives under today's points and rubric.
 
     The answer needs marking again if a selected item has been removed, or if full marks now need an
@@ -89,13 +89,13 @@ def mark_for(
     """Return the mark for one answer: the autograder's points, with the TAs' events applied."""
     is_answered = exercise.written and answer != BLANK
     may_share = is_answered and not record.has_scans
-    untouched = Mark(tested(record, exercise), is_answered, is_shared=may_share)
+    untouched = Mark(autograder_points(record, exercise), is_answered, is_shared=may_share)
     if not (own := in_force(events, exercise.name, answer)):
         return untouched
     mark_event, comment_event = last_of(own, EventType.MARK), last_of(own, EventType.COMMENT)
     flag = open_flag(events, exercise.name, answer)
     return replace(
-        worth_now(mark_event, exercise) if mark_event else untouched,
+        under_current_rubric(mark_event, exercise) if mark_event else untouched,
         comment=comment_event.comment if comment_event else "",
         mark_event=mark_event,
         comment_event=comment_event,
@@ -131,7 +131,9 @@ def describe_earlier(events: Sequence[MarkEvent], exercise: Exercise, answer: st
     return f"an earlier answer to {exercise.name} was given {' and '.join(said)}"
 
 
-def lapsed(events: Sequence[MarkEvent], e: Exercise, answer: str, mark: Mark) -> ReviewFlag | None:
+def lapsed_mark_flag(
+    events: Sequence[MarkEvent], e: Exercise, answer: str, mark: Mark
+) -> ReviewFlag | None:
     """Return a review flag if a changed answer has lost a TA's mark and no TA would notice.
 
     A new written answer is marked anyway, so it is flagged only if the lost mark was an override.

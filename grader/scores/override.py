@@ -17,7 +17,7 @@ from grader.scores.events import (
     HOLD,
     QUIZ,
     QUIZ_MARKS,
-    WHOLE,
+    WHOLE_SUBMISSION,
     EventType,
     Marker,
     MarkEvent,
@@ -44,7 +44,7 @@ def _last_event(s: Standing, what: str) -> MarkEvent | None:
     return next((event for event in reversed(s.events) if event.what == what), None)
 
 
-def version(course: Course, s: Standing, what: str) -> str:
+def subject_version(course: Course, s: Standing, what: str) -> str:
     """Return a digest that changes when a subject's answer, rubric or last event changes.
 
     For a subject that is not an exercise, it covers the student's files and the last event.
@@ -56,17 +56,17 @@ def version(course: Course, s: Standing, what: str) -> str:
 
 
 def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
-    """Raise `StaleEdit` unless `seen` is the subject's current `version`.
+    """Raise `StaleEdit` unless `seen` is the subject's current `subject_version`.
 
     The desk and the spreadsheet call this before they store a change.
     """
-    if seen != version(course, s, what):
+    if seen != subject_version(course, s, what):
         raise StaleEdit(
             f"the answer, the rubric or the mark of {what} has changed since you saw it."
         )
 
 
-def required(reason: str) -> str:
+def require_reason(reason: str) -> str:
     """Return the reason, or raise `BadInput` if it is blank."""
     if not reason.strip():
         raise BadInput("give a reason")
@@ -77,13 +77,14 @@ def _is_a_repeat(s: Standing, what: str, event_type: EventType, reason: str) -> 
     last = _last_event(s, what)
     return bool(
         last
-        and (last.event_type, last.reason, last.inputs) == (event_type, required(reason), s.inputs)
+        and (last.event_type, last.reason, last.inputs)
+        == (event_type, require_reason(reason), s.inputs)
     )
 
 
 def _event(s: Standing, reason: str, marker: Marker, **fields: object) -> MarkEvent:
     return marker.event(
-        **{"student": s.student, "inputs": s.inputs, "reason": required(reason)} | fields
+        **{"student": s.student, "inputs": s.inputs, "reason": require_reason(reason)} | fields
     )
 
 
@@ -129,13 +130,13 @@ def choose_partner_events(
     ]
 
 
-def _standing_mark(course: Course, s: Standing, what: str) -> MarkEvent | None:
+def _current_mark_event(course: Course, s: Standing, what: str) -> MarkEvent | None:
     """Return the event that a subject's points come from, and refuse an unknown subject."""
-    if what in (*WHOLE, DAYS_LATE, QUIZ):
+    if what in (*WHOLE_SUBMISSION, DAYS_LATE, QUIZ):
         return set_by_hand(s, what)
     if what not in (names := [e.name for e in course.exercises]):
         choices = ", ".join(
-            ["review", "partners", HOLD, "release", *WHOLE, DAYS_LATE, QUIZ, *names]
+            ["review", "partners", HOLD, "release", *WHOLE_SUBMISSION, DAYS_LATE, QUIZ, *names]
         )
         raise BadInput(f"cannot override {what}. Choose from: {choices}")
     if s.auto is None:
@@ -147,9 +148,9 @@ def override_events(
     course: Course, s: Standing, what: str, points: float, reason: str, marker: Marker
 ) -> list[MarkEvent]:
     """Build the event that sets an exercise, `total`, `late_penalty`, `days_late` or `quiz`."""
-    mark_event = _standing_mark(course, s, what)
+    mark_event = _current_mark_event(course, s, what)
     event = _event(s, reason, marker, what=what, points=points)
-    if what in WHOLE:
+    if what in WHOLE_SUBMISSION:
         most, event.out_of = course.max_with_bonus, out_of(course, what)
     elif what == QUIZ:
         most = event.out_of = QUIZ_MARKS
@@ -179,7 +180,7 @@ def undo_events(
     else:
         undone = (
             [mark_event]
-            if (mark_event := _standing_mark(course, s, what)) and mark_event.reason
+            if (mark_event := _current_mark_event(course, s, what)) and mark_event.reason
             else []
         )
     if _is_a_repeat(s, what, EventType.UNDO, reason) or not undone:

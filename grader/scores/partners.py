@@ -147,7 +147,7 @@ def whose_work(
     return first.student, flag("partners-differ-for-another", students=names, student=student)
 
 
-def without_the_others(
+def events_for_separate_work(
     course: Course, events: Sequence[MarkEvent], student: str, owner: str
 ) -> list[MarkEvent]:
     """Return the events that apply to a student whose partners handed in different work.

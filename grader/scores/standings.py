@@ -18,7 +18,7 @@ from grader.scores.events import (
     HOLD,
     QUIZ,
     QUIZ_MARKS,
-    WHOLE,
+    WHOLE_SUBMISSION,
     EventType,
     MarkEvent,
     chosen_copies,
@@ -31,16 +31,16 @@ from grader.scores.marks import (
     Mark,
     as_review_flag,
     describe_earlier,
-    lapsed,
+    lapsed_mark_flag,
     marks_of,
     open_flag,
 )
 from grader.scores.partners import (
     PartnerGroup,
     PartnerSubmission,
+    events_for_separate_work,
     marked_twice,
     whose_work,
-    without_the_others,
 )
 from grader.scores.store import open_store
 from grader.scores.stored_class import StoredClass
@@ -192,7 +192,7 @@ def _add_the_quiz(course: Course, s: Standing) -> None:
         s.notes.append(_NO_QUIZ_MARK)
 
 
-def _apply_to_the_whole(course: Course, s: Standing, mark_event: MarkEvent) -> None:
+def _apply_submission_override(course: Course, s: Standing, mark_event: MarkEvent) -> None:
     """Add the notes and flags for a TA's total, penalty or days late, and apply a total.
 
     If the assignment's points have changed since, a total or a penalty is rescaled.
@@ -216,8 +216,8 @@ def _apply_decisions(course: Course, s: Standing) -> None:
     """Apply overrides, cleared reviews, markers' flags and any hold, and note each."""
     s.feedback_notes, answers = list(s.notes), s.record.answers
     for what in dict.fromkeys(event.what for event in s.events):
-        if what in (*WHOLE, DAYS_LATE) and (mark_event := set_by_hand(s, what)):
-            _apply_to_the_whole(course, s, mark_event)
+        if what in (*WHOLE_SUBMISSION, DAYS_LATE) and (mark_event := set_by_hand(s, what)):
+            _apply_submission_override(course, s, mark_event)
         elif what in s.marks and (mark_event := s.marks[what].mark_event) and mark_event.reason:
             s.notes.append(
                 f"{what} set to {s.marks[what].points:g} by {mark_event.who}: {mark_event.reason}"
@@ -228,7 +228,7 @@ def _apply_decisions(course: Course, s: Standing) -> None:
             s.staff_notes[:0] = filter(None, [describe_earlier(s.events, e, answers[e.name])])
         if s.auto is not None and not s.total_by_hand:
             owners = [event for event in s.events if event.student == s.owner]
-            s.flags += filter(None, [lapsed(owners, e, answers[e.name], s.marks[e.name])])
+            s.flags += filter(None, [lapsed_mark_flag(owners, e, answers[e.name], s.marks[e.name])])
     for event in s.events:
         if event.event_type is EventType.REVIEW and event.inputs == s.inputs:
             s.flags = [each for each in s.flags if each not in event.cleared]
@@ -245,7 +245,7 @@ def _apply_decisions(course: Course, s: Standing) -> None:
         s.hold, s.score, s.status = hold, None, Status.REVIEW
 
 
-def _namesakes(stored: StoredClass, s: Standing) -> Iterator[ReviewFlag]:
+def _same_name_flags(stored: StoredClass, s: Standing) -> Iterator[ReviewFlag]:
     """Yield a flag if someone other than a partner typed the same name, and drew the same cases."""
     name = s.record.result.name if s.record.result else ""
     if name and not is_the_solutions(name):  # the solutions' name has its own flag
@@ -296,7 +296,7 @@ def _score(stored: StoredClass, s: Standing, on_the_roster: str) -> None:
         s.awaits_grading = not record.result or failure != record.result.failure or not failure
     else:
         _add_up(course, s)
-        s.flags += _namesakes(stored, s)
+        s.flags += _same_name_flags(stored, s)
         if 0 < record.handout < stored.handouts:
             s.notes.append(f"done on handout {record.handout}, and the latest is {stored.handouts}")
         _take_off_for_lateness(stored, s, partners)
@@ -317,7 +317,7 @@ def standing_of(stored: StoredClass, student: str) -> Standing:
         ]
         owner, review_flag = whose_work(course, student, group, works, events)
     if review_flag:
-        events = without_the_others(course, events, student, owner)
+        events = events_for_separate_work(course, events, student, owner)
     record, own = stored.record(owner), stored.record(student).collected
     s = Standing(student, record, events=events, group=group, owner=owner)
     s.marks, s.inputs = marks_of(course, record, events), stored.inputs(owner)

@@ -41,7 +41,7 @@ class MarkStore:
     def events(self, student: str) -> list[MarkEvent]:
         """Return a student's events, and their partners' events that apply to them too."""
         everyones = event_table.of_students(self.db, *self.with_partners(student))
-        return [event for event in everyones if event.is_about(student)]
+        return [event for event in everyones if event.applies_to(student)]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -51,15 +51,15 @@ class MarkStore:
         """
         with self.db:
             self.db.execute("begin immediate")
-            self.import_typed(formgrader_fields.students_typed_for(self.db))
+            self.import_typed(formgrader_fields.students_with_edits(self.db))
             yield
-        self.update_the_copy()
+        self.update_marks_jsonl()
 
-    def update_the_copy(self) -> None:
+    def update_marks_jsonl(self) -> None:
         """Append any new events to marks.jsonl."""
         with self.db:
             self.db.execute("begin immediate")
-            event_table.append_to_the_copy(self.db, self.course)
+            event_table.append_to_marks_jsonl(self.db, self.course)
 
     # Everything below needs the lock.
 
@@ -85,10 +85,10 @@ class MarkStore:
         for event in events:
             event_table.insert(self.db, event)
         for student in {event.student for event in events if event.event_type is EventType.UNDO}:
-            self.share_with(student, load_record(self.course, student))
+            self.copy_shared_marks_to(student, load_record(self.course, student))
         self.write_fields(event.student for event in events)
 
-    def share_with(self, student: str, record: StudentRecord) -> None:
+    def copy_shared_marks_to(self, student: str, record: StudentRecord) -> None:
         """Copy to a student the latest marks, comments and flags given to identical answers."""
         events = self.events(student)
         for e in (e for e in self.course.exercises if e.written and e.name in record.answers):
@@ -120,7 +120,7 @@ def _prepare(store: MarkStore, may_write: bool) -> None:
         store.import_typed(
             recorded_students(store.course)
             if is_behind
-            else formgrader_fields.students_typed_for(db)
+            else formgrader_fields.students_with_edits(db)
         )
 
 
@@ -155,7 +155,7 @@ def open_store(course: Course, syncs: bool = False) -> Iterator[MarkStore]:
             _prepare(store := MarkStore(course, db), may_write=True)
             if syncs:
                 gradebook.sync(course)
-            store.update_the_copy()
+            store.update_marks_jsonl()
             yield store
     except sqlite3.DatabaseError as error:
         raise BadInput(f"{path}: {error}") from None

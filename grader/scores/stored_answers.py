@@ -14,7 +14,7 @@ from grader.scores.records import StudentRecord, handed_in
 from grader.submission.extras import ExtraMaterial, Style
 from grader.submission.history import with_earlier
 from grader.submission.parsed import ParsedSubmission, parse_submission
-from grader.submission.pictures import Picture, addresses
+from grader.submission.pictures import Picture, data_urls
 from grader.submission.scans import count_pages
 
 _LONGEST, _MOST_SAVED = 50_000, 20
@@ -54,7 +54,7 @@ class StoredAnswers(BaseModel):
     #: The file that was graded for each notebook.
     files: dict[str, str] = {}
     #: The answers that differ between copies of a notebook, by notebook, file and exercise.
-    rivals: dict[str, dict[str, dict[str, str]]] = {}
+    differing_answers: dict[str, dict[str, dict[str, str]]] = {}
     #: The outputs saved from the student's own run, by cell id.
     saved: dict[str, list[ShownText]] = {}
     #: The text of the student's case for each personal exercise.
@@ -66,7 +66,7 @@ class StoredAnswers(BaseModel):
 def _shown_text(text: str, style: Style, pictures: Iterable[Picture], file: str) -> ShownText:
     shown, is_cut = text[:_LONGEST].encode(errors="replace").decode(), len(text) > _LONGEST
     return ShownText(
-        text=shown, style=style, pictures=addresses(pictures), is_cut=is_cut, file=file
+        text=shown, style=style, pictures=data_urls(pictures), is_cut=is_cut, file=file
     )
 
 
@@ -91,8 +91,8 @@ def _stored_answers(
     stored_answers.cases = {
         e: case.text for e, case in by_exercise(course.source_notebooks, parsed.cases).items()
     }
-    for name, copies in parsed.rivals.items():
-        stored_answers.rivals[name] = {
+    for name, copies in parsed.differing_answers.items():
+        stored_answers.differing_answers[name] = {
             file: {e: _shown_text(text, Style.PLAIN, (), file).text for e, text in work.items()}
             for file, work in copies.items()
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from assignment2.exceptions import BadInput
-from grader.common.tables import read_table, unquoted
+from grader.common.tables import read_table, unescape_formula
 from grader.course import Course
 from grader.course.roster import Aliases, Roster, column_name, fold, student_called
 
@@ -55,7 +55,10 @@ def rows_by_student(
         try:
             if any(map(str.strip, cells[len(header) :])):
                 raise BadInput("more cells than the header has columns")
-            row = {column_name(n): unquoted(c.strip()) for n, c in zip(header, cells, strict=False)}
+            row = {
+                column_name(n): unescape_formula(c.strip())
+                for n, c in zip(header, cells, strict=False)
+            }
             if not any(map(row.get, columns)):
                 with suppress(BadInput):  # an unknown student with an empty row does no harm
                     if keeps_empty:

@@ -87,7 +87,7 @@ def save_result(
             write_folder(partial, _formgraders_files(store, student, result, parsed))
             save_stored_answers(course, student, record, parsed)
         with store.locked():
-            store.share_with(student, record)
+            store.copy_shared_marks_to(student, record)
             save_record(course, student, record)
             store.write_fields([student], is_redrawn=True)
         if not result.failure:

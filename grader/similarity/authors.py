@@ -9,7 +9,13 @@ from assignment2.notebook.copies import read_notebook_bytes
 from assignment2.notebook.matching import defines
 from assignment2.notebook.notebooks import Cell, Role, SourceNotebooks, cells_in
 from assignment2.notebook.statements import statements_of
-from assignment2.notebook.variants import NAME, cases_for, is_the_solutions, slots, typed_names
+from assignment2.notebook.variants import (
+    NAME,
+    case_numbers,
+    cases_for,
+    is_the_solutions,
+    typed_names,
+)
 from grader.common.files import warn
 from grader.course import Course
 from grader.course.case_bank import by_exercise, read_bank
@@ -17,12 +23,12 @@ from grader.course.handout_history import HandoutHistory, history_of, plain
 from grader.course.originals import published_notebooks
 from grader.course.roster import saved_roster
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import fill, solved
+from grader.course.source_notebooks import apply_settings, solved
 from grader.scores.partners import groups_in
 from grader.scores.records import handed_in, load_record
 from grader.similarity.fingerprints import Kind, Print, key_of, of_code, of_prose
 from grader.submission.extras import HELP_CELL
-from grader.submission.personal_cases import as_written
+from grader.submission.personal_cases import literal_answer
 
 SOLUTIONS = "solutions"
 #: In characters, of one passage and of all that one student has. The rest is not compared.
@@ -90,7 +96,10 @@ class _Reader:
     def __init__(self, course: Course, prefix: str) -> None:
         self.course, self.prefix, source_notebooks = course, prefix, course.source_notebooks
         self.coded = [cell.id for cell in cells_in(source_notebooks, Role.ANSWER)]
-        self.exercises, self.slots = {e.name for e in course.exercises}, slots(source_notebooks)
+        self.exercises, self.slots = (
+            {e.name for e in course.exercises},
+            case_numbers(source_notebooks),
+        )
         self.groups, handout_versions = (
             groups_in(course, saved_roster(course)),
             course.handout_versions,
@@ -127,7 +136,7 @@ class _Reader:
         if place not in self.exercises:
             defined = (e for e in self.coded if cell.is_code and e in text and defines(text, e))
             place = next(defined, file)
-        if place in self.slots and (handout_history := as_written(text)):
+        if place in self.slots and (handout_history := literal_answer(text)):
             case = None if is_the_solutions(name) else self.cases(name).get(place)
             is_wrong = not case or handout_history != case.answer
             key, words = _key(place, handout_history), case.text if case else ""
@@ -182,7 +191,7 @@ def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
         versions.append(
             {
                 n: each
-                for n, each in fill(source_notebooks, CourseSettings()).items()
+                for n, each in apply_settings(source_notebooks, CourseSettings()).items()
                 if n in course.source_notebooks
             }
         )

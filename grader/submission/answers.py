@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import digest
-from assignment2.notebook.notebooks import Role, SourceNotebooks, with_needed
-from assignment2.notebook.statements import reached
+from assignment2.notebook.notebooks import Role, SourceNotebooks, with_dependencies
+from assignment2.notebook.statements import dependencies_of
 from assignment2.notebook.uses import modules_used
 from grader.course.regions import split_region
 from grader.course.source_notebooks import Exercise
@@ -97,7 +97,7 @@ def _code(work: Submission, notebook: str, exercise: str) -> list[str]:
     """Return one answer's code: its cell's lines, with indentation, and the helpers it uses."""
     script = work.scripts[notebook]
     others = set(script.answers) - {exercise}
-    used = reached([s for s in script.own if not s.sets & others], [exercise])
+    used = dependencies_of([s for s in script.own if not s.sets & others], [exercise])
     modules = modules_used(used, work.own_files).values()
     lines = [line.rstrip() for line in work.answers.get(exercise, "").split("\n") if line.strip()]
     return lines + [s.code for s in used] + [ast.unparse(n) for nodes in modules for n in nodes]
@@ -111,7 +111,7 @@ def code_digest(source_notebooks: SourceNotebooks, work: Submission, e: Exercise
     """
     if e.name in work.scripts[e.notebook].answers:
         return digest("code", _code(work, e.notebook, e.name))
-    needed = sorted(with_needed(e.notebook, source_notebooks.get))
+    needed = sorted(with_dependencies(e.notebook, source_notebooks.get))
     return digest(
         "code", [_code(work, n, each) for n in needed for each in work.scripts[n].answers]
     )

@@ -30,7 +30,7 @@ from assignment2.notebook.files import (
     NOTEBOOK,
     FileEntry,
     HandedIn,
-    beside,
+    files_beside_notebooks,
     read_small,
 )
 from assignment2.notebook.review import UnreadableFile, flag
@@ -247,7 +247,6 @@ def unpack(entries: Iterable[FileEntry], limit_mb: int) -> HandedIn:
         unpacking.take(entry, 0)
     unpacking.take_the_rest()
     handed = unpacking.handed
-    handed.others = sorted(handed.rest)
     others = [FileEntry(name, len(c), c.__bytes__) for name, c in sorted(handed.rest.items())]
-    handed.files = read_small(beside(handed.notebooks, others))
+    handed.files = read_small(files_beside_notebooks(handed.notebooks, others))
     return handed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from assignment2.notebook.copies import Submission, read_notebook_bytes
 from assignment2.notebook.files import RECEIPT, FileEntry, HandedIn, digest
-from assignment2.notebook.handout_versions import HandoutVersion, checksums, nearest
+from assignment2.notebook.handout_versions import HandoutVersion, checksums, nearest_version
 from assignment2.notebook.notebooks import Cell, Notebook, Role
 from assignment2.notebook.review import ReviewFlag, flag
 from assignment2.notebook.uses import files_used
@@ -78,7 +78,7 @@ def changes_since_their_handout(
     checks were old.
     """
     handout_versions = {
-        name: nearest(
+        name: nearest_version(
             assignment.handout_versions, name, read_notebook_bytes(file, handed.notebooks[file])
         )
         for name, file in work.files.items()

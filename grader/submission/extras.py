@@ -136,7 +136,9 @@ class _Finder:
             id for own in handout_history.retired(source_notebooks).values() for id in own
         }
         self.passed_over = self.passed_over - self.question_of.keys() | {HELP_CELL}
-        self.notebook_of = {file: name for name, own in work.rivals.items() for file in own}
+        self.notebook_of = {
+            file: name for name, own in work.differing_answers.items() for file in own
+        }
         self.graded = set(work.files.values())
         self.notebook_of |= {file: name for name, file in work.files.items()}
         shown = (embed(cell.source, cell.attachments, self.files)[1] for cell in in_place)

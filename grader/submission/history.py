@@ -178,7 +178,7 @@ def read_timestamp(content: bytes) -> datetime | None:
     return when and in_zone(when, zone).astimezone(UTC)
 
 
-def with_its_time(course: Course, student: str, about: UploadInfo) -> UploadInfo:
+def with_timestamp_file(course: Course, student: str, about: UploadInfo) -> UploadInfo:
     """Return `about`, or else what timestamp.txt says if nbgrader's exchange or a TA wrote that.
 
     In a student's git clone the file is not trusted, and the submission counts as undated.

@@ -31,7 +31,9 @@ def _not_run(
 ) -> Iterator[tuple[str, str, str]]:
     """Yield (file, cell, text) for all that grading does not run. A whole file has no cell."""
     modules = {work.own_files[name] for name in modules_used(work.own_code, work.own_files)}
-    rivals = {file for own in work.rivals.values() for file in own} - {*work.files.values()}
+    rivals = {file for own in work.differing_answers.values() for file in own} - {
+        *work.files.values()
+    }
     for file, content in own_files(source_notebooks, handout_history, handed).items():
         if file in rivals or content in modules:
             continue

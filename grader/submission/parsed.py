@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from assignment2.notebook.copies import Submission, assemble, with_the_courses
+from assignment2.notebook.copies import Submission, assemble, with_course_files
 from assignment2.notebook.files import HandedIn
 from assignment2.notebook.review import flag
-from assignment2.notebook.variants import is_the_solutions, slots
+from assignment2.notebook.variants import case_numbers, is_the_solutions
 from grader.course.assignment import Assignment
 from grader.course.case_bank import by_exercise, with_answers
 from grader.course.handout_history import history_of
@@ -40,7 +40,7 @@ class ParsedSubmission(Submission):
     @property
     def name_in_use(self) -> str:
         """The name that the student typed, or "" if they answered no personal exercise."""
-        return self.name if slots(self.notebooks).keys() & self.answers.keys() else ""
+        return self.name if case_numbers(self.notebooks).keys() & self.answers.keys() else ""
 
 
 def _take_their_cases(assignment: Assignment, handed: HandedIn, parsed: ParsedSubmission) -> None:
@@ -76,12 +76,12 @@ def parse_submission(
     parsed = ParsedSubmission(**vars(work), copies=dict(copies or {}))
     parsed.earlier = changes_since_their_handout(assignment, handed, parsed)
     _take_their_cases(assignment, handed, parsed)
-    parsed.own_files = with_the_courses(parsed.own_files, assignment.files)
+    parsed.own_files = with_course_files(parsed.own_files, assignment.files)
     parsed.saved, parsed.help = (
         saved_runs(source_notebooks, handed, parsed),
         help_used(handed, parsed),
     )
-    rejected = {file for name in parsed.copies for file in parsed.rivals.get(name, ())}
+    rejected = {file for name in parsed.copies for file in parsed.differing_answers.get(name, ())}
     rejected -= set(parsed.files.values())
     extras = find_extras(source_notebooks, handout_history, handed, parsed)
     extras = [extra for extra in extras if extra.file not in rejected]

@@ -9,8 +9,8 @@ from assignment2.cases import sentence_to_parse
 from assignment2.notebook.copies import Submission
 from assignment2.notebook.files import HandedIn
 from assignment2.notebook.review import ReviewFlag, flag
-from assignment2.notebook.statements import parse, reached
-from assignment2.notebook.variants import has_fixed_cases, slots
+from assignment2.notebook.statements import dependencies_of, parse
+from assignment2.notebook.variants import case_numbers, has_fixed_cases
 from assignment2.transitions import MOVES
 from grader.course.assignment import Assignment
 from grader.course.case_bank import PersonalCase, by_exercise, cases_by_text, read_bank
@@ -31,7 +31,7 @@ def _value(node: ast.expr | None, known: Mapping[str, Any]) -> Any:
     return None
 
 
-def as_written(source: str) -> tuple[str | int, ...] | None:
+def literal_answer(source: str) -> tuple[str | int, ...] | None:
     """Return the value that an answer returns, or None if only running it could tell."""
     known, returned = dict[str, Any](), []
     for line in (line for top in parse(source) for line in getattr(top, "body", [top])):
@@ -74,7 +74,7 @@ def other_cases(
         (notebook,) = (name for name, script in work.scripts.items() if exercise in script.answers)
         saved = handed.notebooks[work.files[notebook]]
         pictured = {text.decode() for text in _PICTURED.findall(saved)} & cases_by_text().keys()
-        given = as_written(work.answers[exercise])
+        given = literal_answer(work.answers[exercise])
         may_be_fixed = not given or given[1:] == fixed[exercise].answer[1:]
         if pictured and case.text not in pictured:
             yield exercise, "pictures-of-other-cases"
@@ -90,9 +90,9 @@ def not_by_hand(work: Submission) -> Iterator[ReviewFlag]:
     Code that only checks the moves against the sentence, or prints it, is fine.
     """
     source = sentence_to_parse.__name__
-    for exercise in (e for e, slot in slots(work.notebooks).items() if slot == 0):
+    for exercise in (e for e, slot in case_numbers(work.notebooks).items() if slot == 0):
         for script in (each for each in work.scripts.values() if exercise in each.answers):
-            behind = reached(script.before(), [exercise])
+            behind = dependencies_of(script.before(), [exercise])
             names = {source}.union(*(s.sets for s in behind if source in s.reads)) - {exercise}
             own = (s.code for s in behind if not s.sets & names)
             if names & set(re.findall(r"\w+", _CHECKING.sub("", "\n".join(own)))):

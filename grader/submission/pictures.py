@@ -57,7 +57,7 @@ def own_words(text: str) -> list[str]:
     return text.replace(MISSING_PICTURE, "").split()
 
 
-def addresses(pictures: Iterable[Picture]) -> dict[str, str]:
+def data_urls(pictures: Iterable[Picture]) -> dict[str, str]:
     """Return a data: URL for each picture, by name, for a page that embeds its pictures."""
     return {p.name: f"data:{p.kind};base64,{p.bundle[p.kind]}" for p in pictures}
 

@@ -49,11 +49,12 @@ STAFF_MESSAGES = {
     # Only grades from before the judge have this one.
     "reaches-the-tests": "{place}: uses `{name}`, which can reach the tests",
     "passed-by-receipt": (
-        "{exercise} passed at home (by its receipt, with {home_versions}) and fails here, with "
-        "{versions}: {error}"
+        "{exercise} passed for the student (by their receipt, with {home_versions}) and fails "
+        "here, with {versions}: {error}"
     ),
     "passed-by-saved-output": (
-        "{exercise} passed at home (by its saved output) and fails here, with {versions}: {error}"
+        "{exercise} passed for the student (by its saved output) and fails here, with {versions}: "
+        "{error}"
     ),
     "gate-near-miss": "dev UAS {dev_uas} misses the gate of {gate} by under {margin}",
     "gate-without-parts": "{exercise} passes, although the check of {parts} gives no points",

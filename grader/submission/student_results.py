@@ -17,7 +17,7 @@ from grader.submission.pictures import embed
 _DRAWN_OVER = re.compile(r"(?m)^.*\r(?!$)")
 
 
-def beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
+def cells_shown_beside(source_notebooks: SourceNotebooks) -> dict[str, list[str]]:
     """Return, for each written question, the ids of the cells that its `beside:` tags name."""
     return {
         cell.id: [tag.removeprefix("beside:") for tag in cell.tags if tag.startswith("beside:")]
@@ -63,7 +63,7 @@ def saved_runs(
     source_notebooks: SourceNotebooks, handed: HandedIn, work: Submission
 ) -> dict[str, list[ExtraMaterial]]:
     """Return the student's saved outputs for each cell that a `beside:` tag names, by cell id."""
-    wanted, saved = {id for ids in beside(source_notebooks).values() for id in ids}, {}
+    wanted, saved = {id for ids in cells_shown_beside(source_notebooks).values() for id in ids}, {}
     for name, source_notebook in source_notebooks.items():
         for cell in (cell for cell in source_notebook.cells if cell.id in wanted):
             file = work.files.get(name)

@@ -17,7 +17,7 @@ from grader.course import Course, change_settings, init_course
 from grader.course.drop import given_in
 from grader.course.originals import shipped_notebooks
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import exercises, fill
+from grader.course.source_notebooks import apply_settings, exercises
 from grader.scores.update import grade_class
 
 MASTERS = shipped_notebooks()
@@ -26,7 +26,7 @@ NAMES = [*MASTERS, *(e.name for e in exercises(MASTERS))]
 
 @functools.cache
 def without(*names):
-    return fill(MASTERS, CourseSettings(drop=list(names)))
+    return apply_settings(MASTERS, CourseSettings(drop=list(names)))
 
 
 def text(source_notebooks):
@@ -88,7 +88,9 @@ def test_the_way_in_and_the_way_out_outlive_their_notebooks():
 def test_the_way_out_names_every_notebook_that_is_left():
     source_notebooks = dict(MASTERS)
     source_notebooks["8_added"] = source_notebooks.pop("1_word2vec")
-    said = fill(source_notebooks, CourseSettings(bonus=False))["5b_words"].cells[-2].source
+    said = (
+        apply_settings(source_notebooks, CourseSettings(bonus=False))["5b_words"].cells[-2].source
+    )
     assert said.startswith("The rest of the 100 points are in `8_added`. To hand in")
 
 
@@ -104,7 +106,7 @@ def test_whatever_is_dropped_every_name_is_defined_before_it_is_used(dropped):
                     known |= statement.sets
                     yield from ((name, word) for word in statement.reads - known)
 
-    source_notebooks = fill(MASTERS, CourseSettings(drop=dropped))
+    source_notebooks = apply_settings(MASTERS, CourseSettings(drop=dropped))
     assert set(undefined(source_notebooks)) <= set(undefined(without()))
     assert all(
         name in source_notebooks

@@ -60,7 +60,7 @@ def test_with_it_on_the_denominator_stays(tmp_path, bonus, extra):
 def test_release_warns_of_bands_that_need_no_work(tmp_path, monkeypatch, capsys, assigned, warns):
     found = NotebookResult(digest="", dev_uas=assigned, test_uas=assigned, challenge_uas=98)
     monkeypatch.setattr(release, "grade_submission", lambda *_: (Result(notebooks={"7": found}), 0))
-    release.prove(real_course(tmp_path / "course", honours=True))
+    release.require_full_marks(real_course(tmp_path / "course", honours=True))
     assert ("grader calibrate" in capsys.readouterr().err) == warns
 
 

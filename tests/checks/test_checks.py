@@ -27,7 +27,7 @@ from assignment2.checks.core import CheckFailed, Mistake
 from assignment2.checks.recorded import records
 from assignment2.features import Vocabulary
 from assignment2.notebook.notebooks import Role
-from assignment2.notebook.variants import leave_in
+from assignment2.notebook.variants import write_cases_file
 from assignment2.parsing import Parser
 from assignment2.progress import progress
 from assignment2.recipe import Recipe
@@ -40,7 +40,7 @@ from grader.authoring.release import all_source_notebooks
 from grader.course.case_bank import read_bank
 from grader.course.originals import published_notebooks
 from grader.course.settings import CourseSettings
-from grader.course.source_notebooks import fill
+from grader.course.source_notebooks import apply_settings
 
 with_torch = pytest.mark.xdist_group("torch")
 
@@ -237,7 +237,7 @@ def test_nothing_in_the_package_passes_an_exercise(source_notebooks, tmp_path, m
         return False
 
     monkeypatch.chdir(tmp_path)
-    leave_in(tmp_path, [])
+    write_cases_file(tmp_path, [])
     monkeypatch.setattr(harness, "_leans_on_the_checks", lambda *_: False)
     candidates, passing = list(everything_in_the_package()), []
     assert "lightest" in dict(candidates) and len(candidates) > 200
@@ -304,7 +304,7 @@ def test_the_recorded_hints_are_the_catalogues_and_each_is_given_for_some_behavi
 @pytest.mark.slow
 @with_torch
 def test_right_answers_written_for_earlier_notebooks_earn_full_marks_on_those():
-    source_notebooks = fill(published_notebooks()["1.1"], CourseSettings(honours=True))
+    source_notebooks = apply_settings(published_notebooks()["1.1"], CourseSettings(honours=True))
     slow = {
         cell.exercise
         for source_notebook in source_notebooks.values()

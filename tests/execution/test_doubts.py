@@ -51,7 +51,7 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
         handed = unpack(archive_entries(file, "submission.zip", 50), 50)
     result, _ = grade_submission(course.assignment, handed)
     (cause,) = describe(result.all_review)
-    assert "double passed at home (by its receipt, with" in cause and "numpy" in cause
+    assert "double passed for the student (by their receipt, with" in cause and "numpy" in cause
     assert result.tests["double"].share == 0
     edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
     assert grade_submission(Course.open(course.root).assignment, handed)[0].all_review == []

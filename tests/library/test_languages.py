@@ -15,7 +15,7 @@ from assignment2 import load_treebank, read_treebank, write_treebank
 from assignment2.datasets import SPLITS
 from assignment2.diagrams import draw_tree
 from assignment2.exceptions import BadInput
-from assignment2.own_treebank import take_treebank
+from assignment2.own_treebank import import_treebank
 from assignment2.tags import common_tags, nearest_tags
 from assignment2.treebank import sentence
 from assignment2.writing import split_words
@@ -145,7 +145,7 @@ def test_parts_are_joined_and_a_dev_set_is_cut_alike_for_staff_and_students(tmp_
 def test_parts_may_be_labelled_in_any_usual_way(labels, tmp_path):
     for label, part in zip(labels, (FEW[:10], FEW[10:]), strict=True):
         write_treebank(part, tmp_path / f"Train{label}.conllu")
-    take_treebank("xx", tmp_path, ["train"], tmp_path / "out")
+    import_treebank("xx", tmp_path, ["train"], tmp_path / "out")
     assert read_treebank(tmp_path / "out" / "xx-train.conllu") == FEW[:36]
 
 
@@ -168,7 +168,7 @@ BLANK = [replace(s, words=["_"] * len(s)) for s in FEW]
 )
 def test_an_unusable_treebank_is_refused_with_advice(files, message, tmp_path):
     with pytest.raises(BadInput, match=message):
-        take_treebank("xx", published(tmp_path / "xx", **files), SPLITS, tmp_path / "out")
+        import_treebank("xx", published(tmp_path / "xx", **files), SPLITS, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

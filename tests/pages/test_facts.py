@@ -18,7 +18,7 @@ from assignment2.treebank import sentence
 from grader.course import Course
 from grader.course.originals import shipped_notebooks
 from grader.scores.update import grade_class
-from grader.submission.student_results import beside
+from grader.submission.student_results import cells_shown_beside
 
 
 def printing(text):
@@ -30,7 +30,9 @@ def test_what_the_masters_name_is_there():
     ids = {
         each.id for source_notebook in source_notebooks.values() for each in source_notebook.cells
     }
-    wanted = {question: own for question, own in beside(source_notebooks).items() if own}
+    wanted = {
+        question: own for question, own in cells_shown_beside(source_notebooks).items() if own
+    }
     assert len(wanted) == 11 and all(set(own) <= ids for own in wanted.values())
 
 

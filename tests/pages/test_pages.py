@@ -18,7 +18,7 @@ from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.course import Course, change_settings
 from grader.pages.feedback import feedback_page
-from grader.scores.formgrader_pages import as_text
+from grader.scores.formgrader_pages import sanitise_markdown
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
 from grader.scores.update import grade_class
@@ -62,12 +62,12 @@ def test_pages_hide_tests_and_keep_text_as_text(course):
     ],
 )
 def test_a_written_answer_stays_text(markdown):
-    html = markdown2html_mistune(as_text(markdown))
+    html = markdown2html_mistune(sanitise_markdown(markdown))
     assert "<" not in html.replace("<p>", "").replace("</p>", "")
 
 
 def test_formulas_are_left_alone():
-    assert as_text(formula := r"$0 < p <1$, $\frac{a}{b}$ and **bold**") == formula
+    assert sanitise_markdown(formula := r"$0 < p <1$, $\frac{a}{b}$ and **bold**") == formula
 
 
 def feedback(course, student):

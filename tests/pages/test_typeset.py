@@ -8,7 +8,7 @@ from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.common.typeset import typeset
 from grader.course.source_notebooks import read_source_notebooks, staff_folders
-from grader.scores.formgrader_pages import as_text
+from grader.scores.formgrader_pages import sanitise_markdown
 
 PIECES = ["<UNK>", "<script>", "</math>", "<img src=x onerror=a>", "[a](javascript:b)", "![a](//b)"]
 PIECES += ["$", "$$", "`", "```", "\n", "\n\n", "    ", "\\", "\\text{", "}", "\\href{a}{b}", '"']
@@ -24,7 +24,7 @@ def parsed(html):
 @settings(max_examples=400)
 @given(mixtures)
 def test_nothing_typed_becomes_a_tag_or_an_attribute(markdown):
-    for html in (typeset(markdown), markdown2html_mistune(as_text(markdown))):
+    for html in (typeset(markdown), markdown2html_mistune(sanitise_markdown(markdown))):
         tags = parsed(html)(True)
         assert not {tag.name for tag in tags} & {"script", "img", "a", "unk", "b"}
         assert not {name for tag in tags for name in tag.attrs} & {"href", "src", "mathcolor"}
@@ -36,7 +36,10 @@ def test_angle_brackets_are_shown(markdown):
 
 
 def test_formgrader_shows_them_too():
-    assert parsed(markdown2html_mistune(as_text("a <UNK> b"))).get_text().strip() == "a <UNK> b"
+    assert (
+        parsed(markdown2html_mistune(sanitise_markdown("a <UNK> b"))).get_text().strip()
+        == "a <UNK> b"
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from helpers import call, grades, hand_in, one
 from assignment2.exceptions import BadInput
 from grader.course import Course, change_settings
 from grader.course.roster import saved_roster
-from grader.scores.deadlines import still_open
+from grader.scores.deadlines import open_deadline_messages
 from grader.scores.extensions import read_allowances
 from grader.scores.gradebook import open_gradebook
 from grader.scores.override import override
@@ -101,14 +101,16 @@ def test_a_file_that_is_not_there(course):
 def test_who_can_still_hand_in(course, days, expected):
     change_settings(course.root, extensions={"ada": DUE + timedelta(2)})
     course = with_file(course, "id,days\nbob,5\n", free_days=1)
-    said = list(still_open(course, DUE + timedelta(days), {}))
+    said = list(open_deadline_messages(course, DUE + timedelta(days), {}))
     assert all(words in line for words, line in zip(expected, said, strict=True))
 
 
 def test_a_student_can_spend_their_days_after_a_partners_extension(course):
     course = with_file(course, "id,days,late_days_left\nada,4,0\n", free_days=3)
     pair = dict.fromkeys(["ada", "bob"], ["ada", "bob"])
-    assert [len([*still_open(course, DUE + timedelta(5), each)]) for each in ({}, pair)] == [0, 1]
+    assert [
+        len([*open_deadline_messages(course, DUE + timedelta(5), each)]) for each in ({}, pair)
+    ] == [0, 1]
 
 
 def test_a_file_that_would_be_misread(course):

@@ -16,7 +16,7 @@ from grader.course import Course, init_course
 from grader.course.rubric import Rubric, RubricItem
 from grader.course.source_notebooks import Exercise, exercises, read_source_notebooks, staff_folders
 from grader.scores.events import JudgedItem, Marker, MarkEvent
-from grader.scores.marks import worth_now
+from grader.scores.marks import under_current_rubric
 from grader.scores.rubric_edits import edit_rubric
 from grader.submission.parsed import parse_submission
 
@@ -27,7 +27,7 @@ def follow(rubric, ticked, points=3, adjustment=0):
     items = [JudgedItem(i.id, i.text, i.points, n in ticked) for n, i in enumerate(OLD.items)]
     event = MarkEvent(student="a", what="q", out_of=3, items=items, adjustment=adjustment)
     event.points = sum(item.points for item in items if item.is_selected) + adjustment
-    mark = worth_now(event, Exercise("q", "", "", points, True, False, rubric))
+    mark = under_current_rubric(event, Exercise("q", "", "", points, True, False, rubric))
     return mark.points, mark.unmarked
 
 

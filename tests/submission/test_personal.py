@@ -24,19 +24,19 @@ from helpers import (
 from assignment2.cases import sentence_to_parse
 from assignment2.exceptions import BadInput
 from assignment2.notebook.files import HandedIn
-from assignment2.notebook.variants import MODEL_NAME, NAME_CELL, draw, slots
+from assignment2.notebook.variants import MODEL_NAME, NAME_CELL, case_numbers, draw
 from grader.authoring.release import write_handout
 from grader.authoring.solutions import execute
 from grader.course import Course, change_settings
 from grader.course.case_bank import answers_of, cases_by_text, read_bank
 from grader.course.originals import published_notebooks
-from grader.course.source_notebooks import as_files, fill, solved
+from grader.course.source_notebooks import apply_settings, as_files, solved
 from grader.migrations import open_course
 from grader.pages.feedback import feedback_page
 from grader.pages.report import named_mistakes
 from grader.scores.update import grade_class
 from grader.submission.parsed import parse_submission
-from grader.submission.personal_cases import as_written
+from grader.submission.personal_cases import literal_answer
 from grader.submission.review_messages import describe
 
 THREE, FIVE = "3_transitions.ipynb", "5_errors.ipynb"
@@ -60,7 +60,10 @@ def work(course, name, typed=None, **answers):
 
 def work_of_1_0(course):
     old = as_files(
-        {n: solved(m) for n, m in fill(published_notebooks()["1.0"], course.settings).items()}
+        {
+            n: solved(m)
+            for n, m in apply_settings(published_notebooks()["1.0"], course.settings).items()
+        }
     )
     return {file: json.loads(old[file]) for file in (THREE, FIVE)}
 
@@ -70,7 +73,7 @@ def read(course, files):
 
 
 def personal_points(s, course):
-    return sum(s.marks[exercise].points for exercise in slots(course.source_notebooks))
+    return sum(s.marks[exercise].points for exercise in case_numbers(course.source_notebooks))
 
 
 def in_jupyter(course, folder, files):
@@ -264,7 +267,7 @@ def test_a_slip_in_ones_own_case_is_no_doubt_though_it_would_be_right_for_anothe
     ],
 )
 def test_an_answer_is_read_off_only_where_that_is_sure(body, given):
-    assert as_written(f"def answer():\n    {body}") == given
+    assert literal_answer(f"def answer():\n    {body}") == given
 
 
 @one_class
@@ -283,7 +286,7 @@ def test_a_name_that_grading_would_not_use_is_pointed_out_at_home(
 
 @one_class
 def test_no_name_is_no_doubt_until_a_case_is_answered(course):
-    blank = dict.fromkeys(slots(course.source_notebooks), "")
+    blank = dict.fromkeys(case_numbers(course.source_notebooks), "")
     assert read(course, work(course, "", **blank)).review == []
     assert read(course, work(course, MODEL_NAME, **blank)).review == []
     del blank["case_2"]

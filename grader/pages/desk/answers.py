@@ -24,7 +24,7 @@ from grader.scores.answer_groups import (
     student_token,
 )
 from grader.scores.marks import Mark, earlier_mark
-from grader.scores.override import refuse_if_stale, version
+from grader.scores.override import refuse_if_stale, subject_version
 from grader.scores.standings import Standing
 from grader.scores.stored_answers import StoredAnswers, load_stored_answers
 
@@ -123,7 +123,7 @@ class AnswerPage(Page):
             group=group,
             stored_answers=stored_answers,
             tab=self.tab.id,
-            version=version(live.course, s, question),
+            version=subject_version(live.course, s, question),
             is_a_draft=bool(draft),
             is_alone=bool(self.text("alone")),
             goes_back=self.goes_back,
@@ -139,7 +139,7 @@ class AnswerPage(Page):
         )
 
     async def get(self, question: str, who: str) -> None:
-        self.finish(await self.do(lambda live: self._show(live, question, who)))
+        self.finish(await self.run_locked(lambda live: self._show(live, question, who)))
 
     def _save_draft(self, live: LiveClass, question: str, who: str) -> None:
         s, group = self._find(live, question, who)
@@ -166,13 +166,13 @@ class AnswerPage(Page):
     async def post(self, question: str, who: str) -> None:
         is_a_draft, save = self.text("draft"), partial(self._save_draft, question=question, who=who)
         try:
-            onward = await self.do(
+            onward = await self.run_locked(
                 save if is_a_draft else lambda c: self._confirm(c, question, who)
             )
         except BadInput as error:
             said = self.refuse(error)
-            await self.do(save)
-            self.finish(await self.do(lambda live: self._show(live, question, who, **said)))
+            await self.run_locked(save)
+            self.finish(await self.run_locked(lambda live: self._show(live, question, who, **said)))
             return
         if not onward or "X-XSRFToken" in self.request.headers:  # our script goes on by itself
             self.set_status(204)
@@ -204,7 +204,7 @@ class NextAnswer(AnswerPage):
         return self.url("question", question, who, tab=self.tab.id), page
 
     async def get(self, question: str) -> None:  # type: ignore[override]
-        address, page = await self.do(lambda live: self._hand_out(live, question))
+        address, page = await self.run_locked(lambda live: self._hand_out(live, question))
         if page:
             self.set_header("Content-Location", address)
             self.finish(page)
@@ -219,6 +219,8 @@ class ReleaseClaim(Page):
 
     async def post(self) -> None:
         names = ("question", "name") if self.text("question") else ("tab",)
-        await self.do(lambda live: wip.release(live.store.db, **{n: self.text(n) for n in names}))
+        await self.run_locked(
+            lambda live: wip.release(live.store.db, **{n: self.text(n) for n in names})
+        )
         if self.text("question"):
             self.redirect(self.url("question", self.text("question"), "next"), status=303)

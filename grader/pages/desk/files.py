@@ -19,7 +19,7 @@ from grader.scores.stored_answers import ShownText, load_stored_answers, read_su
 from grader.submission.extras import Style
 from grader.submission.history import earlier_notebooks
 from grader.submission.outputs import saved_outputs
-from grader.submission.pictures import addresses, embed, read_picture
+from grader.submission.pictures import data_urls, embed, read_picture
 from grader.submission.scans import draw_page, is_a_pdf
 
 _GONE = "That file is no longer in the submission."
@@ -29,7 +29,7 @@ def _as_passage(cell: Cell, files: Mapping[str, bytes]) -> ShownText:
     if cell.is_code:
         return ShownText(text=cell.source, style=Style.CODE)
     text, pictures = embed(cell.source, cell.attachments, files)
-    return ShownText(text=text, style=Style.MARKDOWN, pictures=addresses(pictures))
+    return ShownText(text=text, style=Style.MARKDOWN, pictures=data_urls(pictures))
 
 
 def _file_of_extra(course: Course, s: Standing, key: str) -> tuple[str, bytes]:
@@ -59,7 +59,7 @@ class _StudentsFile(Page):
             student = student_in(live, live.by_token.get(who, "")).student
             return live.course, Standing(student, live.stored.record(student))
 
-        return await self.do(find)
+        return await self.run_locked(find)
 
 
 class ScanPage(_StudentsFile):
@@ -94,13 +94,13 @@ class FilePage(_StudentsFile):
         with suppress(BadInput):
             cells = [_as_passage(cell, beside) for cell in read_notebook_bytes(name, content).cells]
             outputs = [
-                [ShownText(text=text, pictures=addresses(pictures)) for text, pictures in own]
+                [ShownText(text=text, pictures=data_urls(pictures)) for text, pictures in own]
                 for own in saved_outputs(content)
             ]
             return self.page("notebook", course, cells=zip(cells, outputs, strict=True))
         if picture := read_picture(content):
             shown = ShownText(
-                text=picture.markdown, style=Style.MARKDOWN, pictures=addresses([picture])
+                text=picture.markdown, style=Style.MARKDOWN, pictures=data_urls([picture])
             )
             return self.page("notebook", course, cells=[(shown, [])])
         if is_a_pdf(content):

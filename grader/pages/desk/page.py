@@ -165,12 +165,12 @@ class Page(JupyterHandler):
         own |= {"refusal": "", "typed": {}, "saved": self.text("saved")}
         return render(f"desk/{template}.html", course, **own | values)
 
-    async def do(self, job: Callable[[LiveClass], T], *reread: str) -> T:
+    async def run_locked(self, job: Callable[[LiveClass], T], *reread: str) -> T:
         """Run a job under the store's lock, on the course's thread, and return its result."""
         return await asyncio.wrap_future(self.opened.submit(job, *reread))
 
     async def course(self) -> Course:
-        return await self.do(lambda live: live.course)
+        return await self.run_locked(lambda live: live.course)
 
     def refuse(self, error: BadInput) -> dict[str, object]:
         """Set the status of a refused request, and return what its page needs to explain it."""

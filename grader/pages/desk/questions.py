@@ -54,7 +54,7 @@ class Overview(Page):
         return self.page("overview", live.course, found=found)
 
     async def get(self) -> None:
-        self.finish(await self.do(self._show))
+        self.finish(await self.run_locked(self._show))
 
 
 def _item(id: str, points: str, text: str, for_students: str) -> RubricItem:
@@ -87,10 +87,10 @@ class QuestionPage(Page):
         )
 
     async def get(self, question: str) -> None:
-        self.finish(await self.do(lambda live: self._show(live, question)))
+        self.finish(await self.run_locked(lambda live: self._show(live, question)))
 
     async def post(self, question: str) -> None:
-        course, e = await self.do(lambda live: (live.course, question_in(live, question)))
+        course, e = await self.run_locked(lambda live: (live.course, question_in(live, question)))
         columns = map(self.get_arguments, ("id", "points", "text", "for_students"))
         try:
             items = [_item(*row) for row in zip(*columns, strict=False)]
@@ -99,6 +99,6 @@ class QuestionPage(Page):
             )
         except BadInput as error:
             said = self.refuse(error)
-            self.finish(await self.do(lambda live: self._show(live, question, **said)))
+            self.finish(await self.run_locked(lambda live: self._show(live, question, **said)))
             return
         self.redirect(self.url("question", question, saved=self.text("version")), status=303)

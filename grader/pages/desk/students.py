@@ -17,7 +17,14 @@ from grader.pages.feedback import feedback_page
 from grader.pages.quiz.conversation import conversation_pages
 from grader.scores import event_table, override
 from grader.scores.answer_groups import LiveClass
-from grader.scores.events import DAYS_LATE, QUIZ, WHOLE, EventType, MarkEvent, chosen_copies
+from grader.scores.events import (
+    DAYS_LATE,
+    QUIZ,
+    WHOLE_SUBMISSION,
+    EventType,
+    MarkEvent,
+    chosen_copies,
+)
 from grader.scores.records import handed_in
 from grader.scores.standings import Standing, Status, set_by_hand
 from grader.scores.store import open_store
@@ -33,16 +40,14 @@ class ClassList(Page):
     def _show(self, live: LiveClass, which: str) -> str:
         everyone = list(live.standings.values())
         if which == "review":
-            files_to_review = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
-            everyone = sorted(
-                files_to_review, key=lambda s: (bool(s.hold), s.status is Status.FAILED)
-            )
+            to_review = [s for s in everyone if s.status in (Status.REVIEW, Status.FAILED)]
+            everyone = sorted(to_review, key=lambda s: (bool(s.hold), s.status is Status.FAILED))
         for word in fold(self.text("find")).split():
             everyone = [s for s in everyone if word in fold(f"{s.student} {s.roster_id} {s.name}")]
         return self.page(which, live.course, everyone=everyone, find=self.text("find"))
 
     async def get(self, which: str) -> None:
-        self.finish(await self.do(lambda live: self._show(live, which)))
+        self.finish(await self.run_locked(lambda live: self._show(live, which)))
 
 
 class SimilarPage(Page):
@@ -60,7 +65,9 @@ class FeedbackPage(Page):
         return feedback_page(course, s)
 
     async def get(self, student: str) -> None:
-        course, s = await self.do(lambda live: (live.course, student_in(live, student)), student)
+        course, s = await self.run_locked(
+            lambda live: (live.course, student_in(live, student)), student
+        )
         self.finish(await asyncio.to_thread(self.make, course, s))
 
 
@@ -122,7 +129,7 @@ class StudentPage(Page):
             stored_answers=load_stored_answers(course, s.owner, s.record) or StoredAnswers(),
             files={each: [*own.notebooks, *own.rest] for each, own in handed.items()},
             earlier=earlier_notebooks(course, s.owner),
-            whole={what: set_by_hand(s, what) for what in (*WHOLE, DAYS_LATE, QUIZ)},
+            whole={what: set_by_hand(s, what) for what in (*WHOLE_SUBMISSION, DAYS_LATE, QUIZ)},
             reviews=[
                 (
                     _key(f),
@@ -135,12 +142,12 @@ class StudentPage(Page):
             ],
             history=[(event, _describe(event)) for event in _history(live, s)],
             in_zone=in_zone,
-            version=partial(override.version, course, s),
+            version=partial(override.subject_version, course, s),
             **values,
         )
 
     async def get(self, student: str) -> None:
-        self.finish(await self.do(lambda live: self._show(live, student), student))
+        self.finish(await self.run_locked(lambda live: self._show(live, student), student))
 
     def _copy(self, course: Course, s: Standing, notebook: str) -> list[MarkEvent]:
         """Build the event that chooses which file is graded as a notebook."""
@@ -148,7 +155,8 @@ class StudentPage(Page):
         files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
         if notebook not in course.source_notebooks or file not in files:
             raise BadInput(f"{s.owner} has no copy of {notebook} called {file}")
-        if chosen_copies(s.events, s.inputs).get(notebook) == file:
+        owners = [event for event in s.events if event.student == s.owner]
+        if chosen_copies(owners, s.inputs).get(notebook) == file:
             return []
         about = {"student": s.owner, "inputs": s.inputs, "what": notebook, "chosen": [file]}
         return [self.marker.event(event_type=EventType.COPY, **about)]
@@ -195,12 +203,12 @@ class StudentPage(Page):
 
     async def post(self, student: str) -> None:
         try:
-            owner = await self.do(lambda live: self._decide(live, student), student)
+            owner = await self.run_locked(lambda live: self._decide(live, student), student)
             if self.text("act") == EventType.COPY:
                 await asyncio.to_thread(_regrade, await self.course(), owner)
         except BadInput as error:
             said = self.refuse(error)
-            self.finish(await self.do(lambda live: self._show(live, student, **said)))
+            self.finish(await self.run_locked(lambda live: self._show(live, student, **said)))
             return
         onward = self.url("student", student, saved=self.text("form"))
         self.redirect(f"{onward}#{quote(self.text('what'))}", status=303)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from grader.common.tables import read_table, unquoted
+from grader.common.tables import read_table, unescape_formula
 from grader.course import Course
 from grader.course.source_notebooks import Exercise
 from grader.pages.html import render
@@ -22,7 +22,9 @@ def _listed_for(course: Course) -> dict[str, list[str]]:
     rows = read_table(path, lambda row: "evidence" in row, "evidence") if path.exists() else []
     for _, (*students, evidence) in rows[1:]:
         for student in students:
-            listed[unquoted(student)] += [w for w in re.findall(r"[\w-]+", evidence) if w in names]
+            listed[unescape_formula(student)] += [
+                w for w in re.findall(r"[\w-]+", evidence) if w in names
+            ]
     return listed
 
 
