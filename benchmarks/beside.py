@@ -21,11 +21,14 @@ import sys
 from pathlib import Path
 from grader.authoring.release import model_submission
 from grader.course import change_settings, init_course
-from grader.common.files import write_folder
 course = init_course(Path(sys.argv[1]))
 change_settings(course.root, limits={"training_seconds": int(sys.argv[2])})
 answers = {"make_optimizer": sys.argv[3]} if sys.argv[3] else {}
-write_folder(course.folder("submitted", "a"), model_submission(course.masters, answers).notebooks)
+# The other checkout may be of release 1.1, which calls the source notebooks `masters`.
+sources = getattr(course, "masters", None) or course.source_notebooks
+(folder := course.folder("submitted", "a")).mkdir(parents=True)
+for name, content in model_submission(sources, answers).notebooks.items():
+    (folder / name).write_bytes(content)
 """
 #: An answer that passes its own check, and then never returns in training.
 _HANG = """def make_optimizer(groups, lr, weight_decay):

@@ -1,7 +1,8 @@
 """The rules that every coded exercise must follow, besides its own properties.
 
 An answer must finish, leave global settings alone, and not use the checks' own code.
-`run_with_rules` enforces this, and gives the hint of any catalogued mistake that the answer behaves like.
+`run_with_rules` enforces this, and gives the hint of any catalogued mistake that the answer
+behaves like.
 """
 
 import dis

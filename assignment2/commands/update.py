@@ -74,7 +74,7 @@ def _notebooks(
     handout_versions: list[HandoutVersion],
     said: list[str],
 ) -> Iterator[tuple[str, bytes]]:
-    """Yield the file name and updated contents of each notebook, and add messages to `messages`."""
+    """Yield the file name and updated contents of each notebook, and add messages to `said`."""
     files = {p.name: p.read_bytes() for p in Path().glob("[!.]*") if NOTEBOOK.search(p.name)}
     graded = assemble(new.source_notebooks, HandedIn(files), new.retired).files
     if not graded:

@@ -145,7 +145,7 @@ def _sakais_zip(
 def _grades(
     course: Course, sheet: GradeSheet, standings: Iterable[Standing], said: list[str]
 ) -> Iterator[tuple[Standing, str, float]]:
-    """Yield each final grade with its student's id in the sheet, and add the rest to `messages`."""
+    """Yield each final grade with its student's id in the sheet, and add the rest to `said`."""
     out_of, ours = sheet.maximum or course.max_score, course.max_score
     if out_of != ours:
         said.append(f"scaled to the sheet's maximum, {out_of:g}")

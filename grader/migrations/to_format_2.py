@@ -178,7 +178,7 @@ class _Conversion:
 
         Its answers are kept, because a page may yet show them as earlier answers.
         """
-        return self._with_new_keys(student, "digests", old) | {"inputs": "", "leftovers": {}}
+        return self._with_new_keys(student, "digests", old) | {"inputs": ""}
 
     def sheets(self) -> None:
         """Convert each student's stored answers, in sheets/."""

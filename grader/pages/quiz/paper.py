@@ -129,10 +129,8 @@ def write_quiz(
     folder = course.root / "quiz" / (f"round-{number}" if number > 1 else "")
     papers = draw_papers(course, students, f"round {number}", {})
     rows = [[p.s.student, p.s.name, QUIZ, "", str(QUIZ_MARKS), ""] for p in papers]
-    stored_answers = table_bytes(
-        [["student_id", "name", "question", "points", "out_of", "comment"], *rows]
-    )
-    write_output(course, folder / "marks.csv", stored_answers, "If it has marks, import it first.")
+    table = table_bytes([["student_id", "name", "question", "points", "out_of", "comment"], *rows])
+    write_output(course, folder / "marks.csv", table, "If it has marks, import it first.")
     for name in ("quiz", "key"):
         page = render(f"{name}.html", course, papers=papers, number=number)
         write_output(course, folder / f"{name}.html", page.encode(errors="replace"))
