@@ -15,7 +15,7 @@ from types import TracebackType
 
 from assignment2.exceptions import Explained
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 PACKAGE = Path(__file__).resolve().parent
 #: The data folder: inside the package when installed, and beside it in a checkout or a handout.
