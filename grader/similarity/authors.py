@@ -1,7 +1,7 @@
-"""What each student handed in, and the solutions, as passages. Nothing is run."""
+"""Reading the students' submissions and the solutions as texts. No code is run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 
 from assignment2.exceptions import BadInput
@@ -26,175 +26,190 @@ from grader.course.settings import CourseSettings
 from grader.course.source_notebooks import apply_settings, solved
 from grader.scores.partners import groups_in
 from grader.scores.records import handed_in, load_record
-from grader.similarity.fingerprints import Kind, Print, key_of, of_code, of_prose
+from grader.similarity.fingerprints import (
+    EvidenceKind,
+    Fingerprint,
+    code_fingerprints,
+    prose_fingerprints,
+    stable_hash,
+)
 from grader.submission.extras import HELP_CELL
 from grader.submission.personal_cases import literal_answer
 
 SOLUTIONS = "solutions"
-#: In characters, of one passage and of all that one student has. The rest is not compared.
-_LONGEST, _MOST = 20_000, 400_000
-_TEXTS = (".py", ".txt", ".md", ".tex")
+#: Characters beyond these limits are not compared.
+_MAX_PER_TEXT, _MAX_PER_STUDENT = 20_000, 400_000
+_TEXT_SUFFIXES = (".py", ".txt", ".md", ".tex")
 
 
 @dataclass(frozen=True)
-class Passage:
-    #: The exercise that it answers, or else where it is.
+class SubmittedText:
+    """One cell or file of an author's."""
+
+    #: The exercise that the text answers, or else the name of its file.
     place: str
     text: str
     is_code: bool
-    #: For an answer that can be told right or wrong, all of it as one key.
-    answer: int | None = None
+    #: A hash of the whole answer, for wrong code and for an answer to a personal case.
+    answer_key: int | None = None
     is_wrong: bool = False
-    #: The words of the personal case that it should answer.
+    #: The words of the personal case that the author was given.
     case: str = ""
     is_personal: bool = False
+    #: True if the text answers no exercise.
     is_added: bool = False
 
-    def prints(self) -> list[Print]:
-        prints = of_code(self.text) if self.is_code else of_prose(self.text)
-        if self.is_personal:  # its numbers say which case it was, and nothing of who wrote it
-            prints = [each for each in prints if each.kind is not Kind.CODE]
-        if self.is_added:
-            prints = [each._replace(kind=max(each.kind, Kind.ASIDE)) for each in prints]
-        if self.answer is not None:
-            prints.append(Print(Kind.WRONG, self.answer, 0, 0))
-        return prints
+    def fingerprints(self) -> list[Fingerprint]:
+        """Return the fingerprints of the text's runs, and one of the whole answer if it has one."""
+        found = code_fingerprints(self.text) if self.is_code else prose_fingerprints(self.text)
+        if self.is_personal:  # Such code says which case was answered, and not who wrote it.
+            found = [each for each in found if each.kind is not EvidenceKind.CODE]
+        if self.is_added:  # Added code and prose count as comments. Names stay names.
+            found = [each._replace(kind=max(each.kind, EvidenceKind.COMMENT)) for each in found]
+        if self.answer_key is not None:
+            found.append(Fingerprint(EvidenceKind.WRONG_ANSWER, self.answer_key, 0, 0))
+        return found
 
 
 @dataclass
 class Author:
+    """A student of this term or an earlier one, or the solutions."""
+
     id: str
-    #: Partners have the same one.
+    #: Partners have the same team.
     team: str
     is_in_class: bool
-    passages: list[Passage] = field(default_factory=list)
-    name: str = ""
+    texts: list[SubmittedText]
+    typed_name: str = ""
 
 
-def _key(exercise: str, answer: Sequence[str | int]) -> int:
-    return hash(tuple(key_of(str(part)) for part in (exercise, *answer)))
+@dataclass
+class ClassWork:
+    """All the work that is compared. This term's students come first."""
+
+    students: list[Author]
+    solutions: Author
+    #: The keys of the fingerprints in every version of the handout.
+    handout_keys: set[int]
 
 
-def _own(
-    cells: Iterable[tuple[str, Cell]], handout_history: HandoutHistory
+def _answer_key(exercise: str, answer: Sequence[str | int]) -> int:
+    return hash(tuple(stable_hash(str(part)) for part in (exercise, *answer)))
+
+
+def _without_handout(
+    cells: Iterable[tuple[str, Cell]], given: HandoutHistory
 ) -> Iterator[tuple[str, Cell]]:
-    """Each once. Prose loses the handout's lines, and code keeps them, so that it still reads."""
-    seen, room = {"", *(text.strip("\n") for text in handout_history.texts)}, _MOST
+    """Yield each cell that the student wrote or changed, once, with the name of its file.
+
+    Prose loses the handout's lines. Code keeps them, so that a TA can still read the code.
+    """
+    seen = {"", *(text.strip("\n") for text in given.texts)}
+    room = _MAX_PER_STUDENT
     for file, cell in cells:
-        text = cell.source[:_LONGEST].strip("\n")
+        text = cell.source[:_MAX_PER_TEXT].strip("\n")
         if text not in seen and not cell.is_code:
-            text = "\n".join(
-                line for line in text.split("\n") if plain(line) not in handout_history.lines
-            )
+            text = "\n".join(line for line in text.split("\n") if plain(line) not in given.lines)
         if text not in seen and room > 0:
             seen.add(text)
             room -= len(text)
             yield file, cell | {"source": text}
 
 
-class _Reader:
+class _TermReader:
+    """Reads the students of one course, and puts `prefix` before their ids."""
+
     def __init__(self, course: Course, prefix: str) -> None:
-        self.course, self.prefix, source_notebooks = course, prefix, course.source_notebooks
-        self.coded = [cell.id for cell in cells_in(source_notebooks, Role.ANSWER)]
-        self.exercises, self.slots = (
-            {e.name for e in course.exercises},
-            case_numbers(source_notebooks),
-        )
-        self.groups, handout_versions = (
-            groups_in(course, saved_roster(course)),
-            course.handout_versions,
-        )
+        source_notebooks, handout_versions = course.source_notebooks, course.handout_versions
+        self.course, self.prefix = course, prefix
+        self.exercises = {exercise.name for exercise in course.exercises}
+        self.code_exercises = [cell.id for cell in cells_in(source_notebooks, Role.ANSWER)]
+        self.personal_exercises = case_numbers(source_notebooks)
+        self.groups = groups_in(course, saved_roster(course))
         self.cases = cache(
             lambda name: by_exercise(
                 source_notebooks, cases_for(source_notebooks, name, handout_versions)
             )
         )
 
-    def _cells(self, student: str) -> tuple[list[tuple[str, Cell]], set[str]]:
-        """With the file that each is in; and the exercises that are known to be wrong."""
-        (handed, inputs), record = (
-            handed_in(self.course, student),
-            load_record(self.course, student),
-        )
-        cells = []
+    def _read(self, student: str) -> tuple[list[tuple[str, Cell]], set[str]]:
+        """Return the student's cells with their files' names, and the exercises graded wrong."""
+        handed, inputs = handed_in(self.course, student)
+        history, cells = self.course.handout_history, []
         for file, content in handed.notebooks.items():
             try:
                 cells += [(file, cell) for cell in read_notebook_bytes(file, content).cells]
             except BadInput as error:
                 warn(f"{self.prefix}{student}: not compared: {error}")
         for file, content in handed.rest.items():
-            if file.lower().endswith(_TEXTS) and not self.course.handout_history.has_file(content):
-                kind = "code" if file.lower().endswith(".py") else "markdown"
-                cells.append((file, Cell.new("", kind, content.decode(errors="replace"))))
+            if file.lower().endswith(_TEXT_SUFFIXES) and not history.has_file(content):
+                cell_type = "code" if file.lower().endswith(".py") else "markdown"
+                cells.append((file, Cell.new("", cell_type, content.decode(errors="replace"))))
         cells = [(file, cell) for file, cell in cells if cell.name != HELP_CELL]
+        record = load_record(self.course, student)
         tests = record.result.tests if record.result and record.inputs == inputs else {}
-        failing = {e for e, outcome in tests.items() if outcome.is_wrong}
-        return list(_own(cells, self.course.handout_history)), failing
+        failing = {exercise for exercise, outcome in tests.items() if outcome.is_wrong}
+        return list(_without_handout(cells, history)), failing
 
-    def _passage(self, file: str, cell: Cell, name: str, failing: set[str]) -> Passage:
+    def _text(self, file: str, cell: Cell, typed_name: str, failing: set[str]) -> SubmittedText:
+        """Return the cell as a text, with the exercise that it answers and whether it is wrong."""
         place, text = cell.name, cell.source
         if place not in self.exercises:
-            defined = (e for e in self.coded if cell.is_code and e in text and defines(text, e))
-            place = next(defined, file)
-        if place in self.slots and (handout_history := literal_answer(text)):
-            case = None if is_the_solutions(name) else self.cases(name).get(place)
-            is_wrong = not case or handout_history != case.answer
-            key, words = _key(place, handout_history), case.text if case else ""
-            return Passage(place, text, True, key, is_wrong, words, is_personal=True)
+            candidates = self.code_exercises if cell.is_code else []
+            place = next((e for e in candidates if e in text and defines(text, e)), file)
+        if place in self.personal_exercises and (answer := literal_answer(text)):
+            case = None if is_the_solutions(typed_name) else self.cases(typed_name).get(place)
+            return SubmittedText(
+                place,
+                text,
+                is_code=True,
+                answer_key=_answer_key(place, answer),
+                is_wrong=not case or answer != case.answer,
+                case=case.text if case else "",
+                is_personal=True,
+            )
         if place in failing:
-            code = tuple(each.key for each in of_code(text) if each.kind is Kind.CODE)
-            return Passage(place, text, True, hash(code), is_wrong=True)
-        return Passage(place, text, cell.is_code, is_added=place not in self.exercises)
+            keys = tuple(f.key for f in code_fingerprints(text) if f.kind is EvidenceKind.CODE)
+            return SubmittedText(place, text, is_code=True, answer_key=hash(keys), is_wrong=True)
+        return SubmittedText(place, text, cell.is_code, is_added=place not in self.exercises)
 
     def author(self, student: str) -> Author:
-        cells, failing = self._cells(student)
-        naming = (c for _, c in cells if c.is_code and NAME in c.source)
+        """Return the student's work as an author's texts."""
+        cells, failing = self._read(student)
+        naming = (cell for _, cell in cells if cell.is_code and NAME in cell.source)
         names = typed_names(s for cell in naming for s in statements_of(cell.name, cell.source))
         name = names[0][1] if names else ""
         team = self.groups[student].members[0] if student in self.groups else student
-        passages = [self._passage(file, cell, name, failing) for file, cell in cells]
-        return Author(self.prefix + student, self.prefix + team, not self.prefix, passages, name)
+        texts = [self._text(file, cell, name, failing) for file, cell in cells]
+        return Author(self.prefix + student, self.prefix + team, not self.prefix, texts, name)
 
 
 def _solutions(versions: Sequence[SourceNotebooks]) -> Author:
-    passages = []
+    """Return the model answers of every version of the assignment, as one author's texts."""
+    texts = []
     for source_notebooks in versions:
         cases = by_exercise(source_notebooks, [case.text for case in read_bank()[1]])
-        for cell in (
-            c
-            for each in source_notebooks.values()
-            for c in solved(each).having(Role.ANSWER, Role.WRITTEN)
-        ):
-            case = cases.get(cell.id)
-            about = (_key(cell.id, case.answer), False, case.text, True) if case else ()
-            passages.append(Passage(cell.id, cell.source, cell.is_code, *about))
-    return Author(SOLUTIONS, f"/{SOLUTIONS}", False, list(dict.fromkeys(passages)))
+        for source_notebook in source_notebooks.values():
+            for cell in solved(source_notebook).having(Role.ANSWER, Role.WRITTEN):
+                text = SubmittedText(cell.id, cell.source, cell.is_code)
+                if case := cases.get(cell.id):
+                    key = _answer_key(cell.id, case.answer)
+                    text = replace(text, answer_key=key, case=case.text, is_personal=True)
+                texts.append(text)
+    return Author(SOLUTIONS, f"/{SOLUTIONS}", is_in_class=False, texts=list(dict.fromkeys(texts)))
 
 
-@dataclass
-class Everyone:
-    students: list[Author]
-    solutions: Author
-    #: The keys of all that any handout has held.
-    handout: set[int]
-
-
-def read_class(course: Course, earlier: Mapping[str, Course]) -> Everyone:
-    """`earlier` has other terms, by the name that their students are listed under."""
-    students = list[Author]()
-    for prefix, each in ({"": course} | {f"{name}/": old for name, old in earlier.items()}).items():
-        reader = _Reader(each, prefix)
-        students += map(reader.author, each.students())
-    versions = [each.source_notebooks for each in (course, *earlier.values())]
-    texts = {text for each in (course, *earlier.values()) for text in each.handout_history.texts}
+def read_class(course: Course, earlier: Mapping[str, Course]) -> ClassWork:
+    """Read the work of a course and of earlier terms, whose students are listed as `name/id`."""
+    terms = {"": course} | {f"{name}/": term for name, term in earlier.items()}
+    students: list[Author] = []
+    for prefix, term in terms.items():
+        students += map(_TermReader(term, prefix).author, term.students())
+    versions = [term.source_notebooks for term in terms.values()]
+    handout = {text for term in terms.values() for text in term.handout_history.texts}
     for source_notebooks in published_notebooks().values():
-        versions.append(
-            {
-                n: each
-                for n, each in apply_settings(source_notebooks, CourseSettings()).items()
-                if n in course.source_notebooks
-            }
-        )
-        texts.update(history_of(versions[-1]).texts)
-    handout = {each.key for text in texts for each in [*of_code(text), *of_prose(text)]}
-    return Everyone([s for s in students if s.passages], _solutions(versions), handout)
+        released = apply_settings(source_notebooks, CourseSettings())
+        versions.append({n: released[n] for n in released if n in course.source_notebooks})
+        handout.update(history_of(versions[-1]).texts)
+    keys = {f.key for text in handout for f in code_fingerprints(text) + prose_fingerprints(text)}
+    return ClassWork([s for s in students if s.texts], _solutions(versions), keys)

@@ -1,126 +1,112 @@
-"""Weighing what two authors share by its rarity, against what others in the class share.
+"""The rule that lists a pair as similar.
 
-Each kind of evidence is scored in several ways, for every pair. The class then says what is usual:
-the middle score, and how far above that a student's nearest classmates lie. A pair's *surprise* is
-its height on that scale. So the more a class's answers converge, the more it takes to be listed.
+Each kind of evidence gives a pair two scores, from the weights of the fingerprints that both have:
+
+1. The overlap is how much of the shorter one's work is shared.
+2. The longest passage is the most that one cell or file shares, and hardly anyone else has.
+
+A pair is listed if any score is a set margin above what is usual between close classmates. So the
+more a class's answers converge, the more it takes to be listed. Every matrix of scores has a row
+and a column for each author, and the solutions are last.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
-from math import log
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, diags_array
 
 from grader.similarity.authors import Author
-from grader.similarity.fingerprints import Kind
-from grader.similarity.table import SAMPLE, Table
+from grader.similarity.fingerprints import EvidenceKind
+from grader.similarity.index import FingerprintIndex
 
-#: The surprise that lists a pair in a class of up to 100. It grows with the number of pairs.
-_ENOUGH = 10.5
-#: A kind adds to the others only what it has over this, which chance often reaches.
-_BY_CHANCE = 4.0
-#: What more students than this have is no evidence between two of them; or within one passage.
-_COMMON, _RARE = 60, 4
-#: Samples are bounded for each passage, so chance takes a pair less far on them than on runs.
-_STEADIER = 4 / 3
-#: Whatever the class, it takes this many keys that nobody else has: runs in all, runs in one
-#: passage, and samples.
-_IN_ALL = {Kind.CODE: 70, Kind.PROSE: 35, Kind.ASIDE: 21, Kind.NAME: 15, Kind.WRONG: 2.3}
-_IN_ONE = {Kind.CODE: 44, Kind.PROSE: 18, Kind.ASIDE: 15}
-_SAMPLED = {Kind.CODE: 90, Kind.PROSE: 18, Kind.ASIDE: 11}
+#: The margins for overlap, as parts of the shorter one's work. `benchmarks.similar` tests them.
+_OVERLAP_MARGINS = {
+    EvidenceKind.CODE: 0.25,
+    EvidenceKind.PROSE: 0.1,
+    EvidenceKind.COMMENT: 0.2,
+    EvidenceKind.NAME: 0.2,
+    EvidenceKind.WRONG_ANSWER: 0.08,
+}
+#: The margins for the longest passage, which are roughly in tokens of code or in words.
+_PASSAGE_MARGINS = {EvidenceKind.CODE: 70, EvidenceKind.PROSE: 15, EvidenceKind.COMMENT: 15}
+#: This weight is added to each author's total, so that a few words are never a large overlap.
+_PADDING = 20
+#: A fingerprint counts towards a passage if no more than this many teams have it.
+_FEW_TEAMS = 4
+#: Fewer teams than this cannot show what is usual, so a pair needs this many margins instead.
+_FEWEST_TEAMS, _TINY_CLASS_MARGINS = 8, 3
 
 
 @dataclass(frozen=True)
-class Pair:
+class SimilarPair:
+    """A student of this term, and an author whose work is like the student's."""
+
     student: Author
     other: Author
-    #: 1 is just enough to be listed.
+    #: The best score of the pair, as a multiple of the score that is just enough to be listed.
     strength: float
-    #: Those that stand out, the most surprising first.
-    kinds: list[Kind]
+    #: The kinds of evidence that are enough to list the pair, the strongest first.
+    kinds: list[EvidenceKind]
 
 
-def _low_median(values: np.ndarray, axis: int | None = None) -> np.ndarray:
-    return np.asarray(np.quantile(values, 0.5, axis, method="lower"))
+def _overlaps(index: FingerprintIndex, kind: EvidenceKind) -> np.ndarray:
+    """Return the weight that each pair shares, as a part of the smaller of their total weights."""
+    columns = np.flatnonzero((index.kinds == kind) & (index.weights > 0))
+    weights, has = index.weights[columns], index.by_author[:, columns]
+    # A shared answer is evidence only if it is wrong for at least one of the two.
+    counted = index.in_wrong_answers[:, columns] if kind is EvidenceKind.WRONG_ANSWER else has
+    shared = (counted @ diags_array(weights) @ has.T).toarray()
+    totals = has @ weights + _PADDING
+    return np.asarray(np.maximum(shared, shared.T) / np.minimum.outer(totals, totals))
 
 
-def _usual(scores: np.ndarray) -> tuple[float, float]:
-    """The middle score, and the step above it at which scores grow e times rarer.
+def _longest_passages(index: FingerprintIndex, kind: EvidenceKind) -> np.ndarray:
+    """Return the most weight of very rare fingerprints that each pair shares in one text each."""
+    is_very_rare = (index.team_counts >= 2) & (index.team_counts <= _FEW_TEAMS)
+    columns = np.flatnonzero((index.kinds == kind) & is_very_rare)
+    has = index.by_text[:, columns]
+    shared = coo_array(has @ diags_array(index.weights[columns]) @ has.T)
+    most = np.zeros((len(index.authors), len(index.authors)), np.float32)
+    pairs = index.text_authors[shared.row], index.text_authors[shared.col]
+    np.maximum.at(most, pairs, shared.data)
+    return most
 
-    Copies are among students' nearest classmates, so the step is read from below those.
+
+def _against_the_class(index: FingerprintIndex, scores: np.ndarray, margin: float) -> np.ndarray:
+    """Return each score divided by what it takes to be listed: the usual score plus the margin.
+
+    The usual score is the median student's with their second closest classmate, since the closest
+    may be a copy. With the solutions, the usual score is the median student's. Partners score 0.
     """
-    if (size := len(scores)) < 3:
-        return 0, 0
-    middle = float(_low_median(_low_median(scores, axis=1)))
-    second, nearest = np.partition(scores, -2, axis=1)[:, -2:].T - middle
-    steps = [middle / 8, float(_low_median(second)) / log(max(size, 8) / 4)]
-    if size >= 40:
-        steps.append(float(np.quantile(nearest, 0.7)) / log(1.5 * size))
-    return middle, max(steps)
+    scores = scores * (index.teams[:, None] != index.teams)
+    if len(set(index.teams[:-1])) < _FEWEST_TEAMS:
+        return np.asarray(scores / (_TINY_CLASS_MARGINS * margin))
+    second_closest = np.sort(scores[:-1, :-1], axis=1)[:, -2]
+    usual = np.full(len(scores), np.median(second_closest))
+    usual[-1] = np.median(scores[:-1, -1])
+    return np.asarray(scores / (usual + margin))
 
 
-def _among_students(
-    scores: np.ndarray, least: np.ndarray | float, like: np.ndarray | None = None
-) -> np.ndarray:
-    middle, step = _usual(scores if like is None else like)
-    return np.asarray((scores - middle) / np.maximum(step, least / _ENOUGH), np.float32)
+def _strengths(index: FingerprintIndex, kind: EvidenceKind) -> np.ndarray:
+    """Return each pair's better score on one kind of evidence. 1 is just enough to be listed."""
+    strengths = _against_the_class(index, _overlaps(index, kind), _OVERLAP_MARGINS[kind])
+    if kind in _PASSAGE_MARGINS:
+        passages = _against_the_class(index, _longest_passages(index, kind), _PASSAGE_MARGINS[kind])
+        strengths = np.maximum(strengths, passages)
+    return strengths
 
 
-def _with_the_solutions(scores: np.ndarray, least: np.ndarray | float) -> np.ndarray:
-    """Honest answers lean towards the model ones, so these pairs have a scale of their own."""
-    middle = step = 0.0
-    if len(scores) > 4:
-        middle = float(_low_median(scores))
-        step = max(float(_low_median(abs(scores - middle))) / log(2), middle / 8)
-    return np.asarray((scores - middle) / np.maximum(step, least / _ENOUGH), np.float32)
-
-
-def _in_all(table: Table, own: csr_array, weights: np.ndarray, least: float) -> np.ndarray:
-    """A row for each student, and a column for each student and then for the solutions."""
-    # A small class cannot say what is common, so there it takes a share of all that they wrote.
-    enough = np.maximum(own @ weights * 1.5 / max(table.size, 2), least)
-    scores = table.in_all(own, weights * ~table.is_model * (table.holders <= _COMMON))
-    among = _among_students(scores, np.minimum.outer(enough, enough))
-    return np.column_stack([among, _with_the_solutions(own @ (weights * table.is_model), enough)])
-
-
-def _in_one_passage(table: Table, weights: np.ndarray, least: float) -> np.ndarray:
-    """Where small groups often have a long passage in common, so will some pairs, by chance."""
-    holders, enough = table.holders + table.is_model, least * max(1, 8 / table.size)
-    rare = weights * (holders <= _RARE) / np.maximum(holders - 1, 1)
-    in_groups = table.in_one_passage(weights * ~table.is_model * (holders <= 2 * _RARE))
-    among = _among_students(table.in_one_passage(rare * ~table.is_model), enough, in_groups)
-    solutions = _with_the_solutions(table.most_in_a_passage(rare * table.is_model), enough)
-    return np.column_stack([among, solutions])
-
-
-def _surprise(table: Table, kind: Kind) -> np.ndarray:
-    runs, own = table.rarity * (table.kinds == kind), table.authors
-    surprise = _in_all(table, table.wrong if kind is Kind.WRONG else own, runs, _IN_ALL[kind])
-    if kind in _IN_ONE:
-        sampled = table.rarity**2 * (table.kinds == kind + SAMPLE)
-        whole = _STEADIER * _in_all(table, own, sampled, _STEADIER * _SAMPLED[kind])
-        surprise = np.maximum(surprise, whole)
-        surprise = np.maximum(surprise, _in_one_passage(table, runs, _IN_ONE[kind]))
-    return surprise
-
-
-def _listed(table: Table) -> Iterator[Pair]:
-    students, others = table.students, [*table.students, table.solutions]
-    surprise = [_surprise(table, kind) for kind in Kind]
-    total = _BY_CHANCE + reduce(np.add, (np.maximum(each - _BY_CHANCE, 0) for each in surprise))
-    strength = total / (_ENOUGH + 2 * log(max(len(students), 100) / 100))
-    has_the_solutions = strength[:, -1] >= 1  # which is enough to explain their likeness
-    strength[:, :-1][np.outer(has_the_solutions, has_the_solutions)] = 0
-    for i, j in np.argwhere(np.triu(strength >= 1, 1)):
-        if students[i].is_in_class:  # they come before the earlier terms
-            kinds = sorted(Kind, key=lambda kind: -surprise[kind][i, j])
-            kinds = [kind for kind in kinds if surprise[kind][i, j] > _BY_CHANCE]
-            yield Pair(students[i], others[j], float(strength[i, j]), kinds)
-
-
-def similar_pairs(table: Table) -> list[Pair]:
-    """The strongest first."""
-    return sorted(_listed(table), key=lambda pair: -pair.strength)
+def similar_pairs(index: FingerprintIndex) -> list[SimilarPair]:
+    """Return the pairs that the rule lists, the strongest first."""
+    strengths = {kind: _strengths(index, kind) for kind in EvidenceKind}
+    is_listed = np.any([each >= 1 for each in strengths.values()], axis=0)
+    # Two students who both have the solutions are alike for that reason.
+    has_solutions = np.append(is_listed[:-1, -1], False)
+    is_listed &= ~np.outer(has_solutions, has_solutions)
+    pairs = []
+    for i, j in np.argwhere(np.triu(is_listed)):
+        if index.authors[i].is_in_class:  # This term comes first, so it is never only in j.
+            scores = {kind: float(each[i, j]) for kind, each in strengths.items()}
+            kinds = sorted((k for k in scores if scores[k] >= 1), key=lambda k: -scores[k])
+            pairs.append(SimilarPair(index.authors[i], index.authors[j], scores[kinds[0]], kinds))
+    return sorted(pairs, key=lambda pair: -pair.strength)

@@ -18,7 +18,7 @@ from marking import HOSTILE, first_notebook
 
 from assignment2.notebook.variants import MODEL_NAME
 from benchmarks.similar import score, synthetic_course
-from grader.similarity.fingerprints import Kind, of_code
+from grader.similarity.fingerprints import EvidenceKind, code_fingerprints
 
 ESSAY = (
     "Picture two baskets that each hold the same pile of pebbles. Tipping one into the other leaves "
@@ -55,7 +55,7 @@ def listed(course, *options):
 
 def test_code_is_the_same_after_renaming_and_reformatting():
     def keys(source):
-        return {each.key for each in of_code(source) if each.kind is Kind.CODE}
+        return {each.key for each in code_fingerprints(source) if each.kind is EvidenceKind.CODE}
 
     spread = RENAMED.replace("(xs) > 0", " (xs)>0").replace("# stash it sideways", "\n\n")
     assert keys(ODD) == keys(spread) != keys(ODD.replace("pop", "popleft"))
