@@ -1,4 +1,4 @@
-"""This module says what a listed pair has in common, text by text, for a person to judge."""
+"""What a listed pair has in common, text by text, for a person to judge."""
 
 import re
 from collections import Counter, defaultdict

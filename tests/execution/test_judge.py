@@ -69,6 +69,7 @@ def test_answers_that_do_not_answer_earn_nothing(real, cheat):
 @pytest.mark.parametrize(
     "cheat", ["returns_any", "returns_a_number_that_agrees", "offers_checks_of_its_own"]
 )
+@pytest.mark.slow
 def test_nor_do_they_in_an_instructors_plain_assertions(course, cheat):
     answers = {name: CHEATS[cheat].replace("NAME", name) for name in ("double", "mean")}
     tests = graded(course, **answers).tests

@@ -234,6 +234,7 @@ def test_the_staffs_own_code_needs_no_such_choice(course, no_bubblewrap, no_land
 @pytest.mark.parametrize(
     "setting, flags, code", [("off", [], 0), ("required", ["--no-sandbox"], 2)]
 )
+@pytest.mark.slow
 def test_a_stored_setting_holds(tmp_path, no_bubblewrap, no_landlock, setting, flags, code):
     course = fixture_course(tmp_path / "course", sandbox=setting)
     hand_in(course, "ada", notebooks(course))

@@ -279,6 +279,7 @@ def test_either_copy_of_the_log_is_enough(root, file, kept):
 
 
 @pytest.mark.parametrize("content", [b'{"format": 1, "inp', b'{"format": 1, "answers": 3}', b"[]"])
+@pytest.mark.slow
 def test_a_damaged_record_stops_nobody_else(root, content):
     (root / "records" / "bo.json").write_bytes(content)
     rows = grades(open_course(root))
@@ -286,6 +287,7 @@ def test_a_damaged_record_stops_nobody_else(root, content):
 
 
 @pytest.mark.parametrize("file", ["gradebook.db", "marks.jsonl", "records/di.json"])
+@pytest.mark.slow
 def test_a_file_that_is_put_back_from_before_is_migrated_when_asked(root, file):
     assert exports_the_same(root)
     shutil.copy(root / "backups" / "format-1" / file, root / file)
@@ -309,6 +311,7 @@ def test_no_key_is_left_in_english(root):
     assert re.fullmatch(r"history/\w{6}/1_sums.ipynb", chosen)
 
 
+@pytest.mark.slow
 def test_a_ruling_on_extra_material_keeps_its_marks_through_a_resubmission(root):
     course = open_course(root)
     (course.folder("submitted", "dee") / "receipt.json").write_bytes(b"{}")

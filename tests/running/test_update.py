@@ -295,6 +295,7 @@ def test_what_has_changed_under_a_student_goes_to_a_ta(course, dropped, edits, r
     assert one(course).review == review
 
 
+@pytest.mark.slow
 def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
     write_handout(course := init_course(tmp_path / "course", "practice"))
     handed, released = (
@@ -309,6 +310,7 @@ def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
     assert ([*parsed.earlier.if_wrong], parsed.review) == (["case_2"], [])
 
 
+@pytest.mark.slow
 def test_a_file_that_has_gone_or_has_taken_the_place_of_theirs_goes_to_a_ta(course):
     (own := course.folder("source") / "handout").mkdir()
     (own / "two.txt").write_bytes(b"2")

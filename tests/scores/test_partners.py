@@ -42,6 +42,7 @@ def to_mark(course):
         return sorted([s.student for s in group.members] for group in live.groups("why"))
 
 
+@pytest.mark.slow
 def test_one_submission_and_one_mark_give_a_row_each(graded):
     type_in(graded, "ada", "why", 2, "Good.")
     override(graded, "bo", "mean", 4, "no docstring")

@@ -315,6 +315,7 @@ def small(tmp_path_factory):
         ("![](a.png) ![](https://example.org/b.png)", {}, {"a.png": picture(RED), "b.png": b""}),
     ],
 )
+@pytest.mark.slow
 def test_a_picture_shows_in_its_answer(small, source, attachments, files):
     work = notebooks(small)
     cell(work["1_sums.ipynb"], "why").update(source=source, attachments=attachments)

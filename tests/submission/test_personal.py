@@ -191,6 +191,7 @@ def test_a_course_that_released_the_fixed_cases_still_grades_them(tmp_path):
 
 
 @one_class
+@pytest.mark.slow
 def test_a_name_is_found_wherever_jupyter_would_set_it_and_is_not_extra_material(course):
     files = work(course, "Ada King Lovelace")
     assert (parsed := read(course, files)).name == "Ada King Lovelace"
