@@ -9,7 +9,7 @@ The shared harness:
 - `core`: properties, mistakes, and `run`, which tests the properties and reports
 - `arrays`: comparing numbers, and numerical gradients
 - `cases`: trying an answer on many cases, with `assert_matches`
-- `harness`: `examine`, which adds the rules for every coded exercise to `run`
+- `harness`: `run_with_rules`, which adds the rules for every coded exercise to `run`
 - `blame`: finding the answer at fault when a run that uses several fails
 
 The modules that each notebook imports, with their helpers in brackets:

@@ -143,13 +143,13 @@ def _to_hand_in(
     used = files_used(own, others, "\n".join(prose))
     handed.files = read_small(used)
     for entry in (entry for entry in others if entry.name not in handed.files):
-        is_a_scan = _DOCUMENT.search(entry.name) and re.fullmatch(r"(scans/)?[^/]+", entry.name)
-        if (is_a_scan or entry in used) and entry.read and entry.size <= room:
+        is_a_document = _DOCUMENT.search(entry.name) and re.fullmatch(r"(scans/)?[^/]+", entry.name)
+        if (is_a_document or entry in used) and entry.read and entry.size <= room:
             handed.rest[entry.name], room = entry.read(), room - entry.size
-            if not is_a_scan:
+            if not is_a_document:
                 said = f"{entry.name} is over {LARGEST_MB} MB: only a TA will see it"
                 submission.notes.append(Note(said))
-        elif is_a_scan:
+        elif is_a_document:
             submission.review.append(flag("scan-left-out", file=entry.name, limit=f"{most:.0f}"))
         elif entry in used:
             submission.notes.append(Note(f"{entry.name} is left out, because it is too large"))

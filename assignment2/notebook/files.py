@@ -60,7 +60,8 @@ class HandedIn:
     faults: list[ReviewFlag] = field(default_factory=list)
     #: The other files that are small enough to go beside the notebooks, by their path from there.
     files: dict[str, bytes] = field(default_factory=dict)
-    #: All the other files, by their path in the submission.
+    #: The other files, by their path in the submission. At grading, this includes those in `files`.
+    #: In `assignment2 submit`, it has only the scans and large files that `files` lacks.
     rest: dict[str, bytes] = field(default_factory=dict)
     #: A review flag for each other file that was not read.
     unread: list[ReviewFlag] = field(default_factory=list)

@@ -1,5 +1,8 @@
 """Converting the keys that marks and decisions are stored under, from format 1 to format 2.
 
+Releases 1.0 and 1.1 both wrote format 1. A key is a digest (a hash) of a submission or an answer,
+or the name of a file. A ruling is a TA's decision on how to read a submission (`format_1.Rulings`).
+
 Two of format 1's keys depended on English wording: the digest of a submission with an unreadable
 file, and the name of an earlier upload. Format 1 also had a different rule for which extra material
 is part of an answer's digest, and 1.0 had its own digests of submissions and answers. A key is
@@ -100,10 +103,11 @@ class NewKeys:
                 # A blank keeps its digest until the next `grader grade`, so no export changes.
                 # But a blank that a TA's ruling left at 0 gets its new digest, and a mark of 0.
                 is_ruled = old == BLANK and record.rulings.leftovers and is_same_work
+                # A written answer's digest is that of its text, a +, and its extra material's.
                 is_same = _before_the_plus(old) == _before_the_plus(new)
                 is_same = is_same and (bool(is_ruled) or BLANK not in (old, new))
                 is_same = is_same and (is_same_work or record.is_from_1_0)
-            else:
+            else:  # only 1.0 had another digest for code
                 is_same = record.is_from_1_0 and (
                     is_same_work or release_1_0.graded_this_code(self.course, student, e, parsed)
                 )

@@ -22,8 +22,10 @@ class StudentRecord(BaseModel):
     format: Literal[2] = 2
     #: What the LMS said about the submission, such as its time.
     collected: UploadInfo = UploadInfo()
-    #: Digests of the student's files and of the course, as they were when graded.
+    #: The digest (a hash) of the student's files when they were graded. If their files now have
+    #: another, the result is out of date.
     inputs: str = ""
+    #: `Course.fingerprint` at that time, which changes with the tests, points and settings.
     course: str = ""
     result: Result | None = None
     #: The digest of the answer to each exercise. Marks are stored against these digests.
@@ -34,7 +36,7 @@ class StudentRecord(BaseModel):
     needs_a_run: bool = False
     #: A digest of the source notebooks that Formgrader's pages were rendered from.
     rendered_from: str = ""
-    #: The file that a TA had chosen for each notebook, when the submission was graded.
+    #: If a notebook was handed in twice, the file that a TA had chosen when this was graded.
     copies: dict[str, str] = {}
     #: True if the submission has a PDF or a photo, which may add to the typed answers.
     has_scans: bool = False
@@ -64,7 +66,7 @@ def recorded_students(course: Course) -> list[str]:
 def load_record(course: Course, student: str) -> StudentRecord:
     """Return a student's record, or an empty one if they have not been graded.
 
-    A damaged record is set aside and read as a failure, which the next `grader grade` repairs.
+    A damaged record is copied to backups/ and read as a failure, which `grader grade` repairs.
     """
     path = _path(course, student)
     try:

@@ -34,7 +34,7 @@ class ParsedSubmission(Submission):
     other_cases: dict[str, str] = field(default_factory=dict)
     #: The saved outputs that a TA sees beside written answers, by cell.
     saved: dict[str, list[ExtraMaterial]] = field(default_factory=dict)
-    #: What the student wrote about the help that they used.
+    #: The cell on the help that they used. It has the handout's prompt even if they wrote nothing.
     help: str = ""
 
     @property

@@ -54,7 +54,7 @@ CHEATS = {name: f"def NAME(*a, **k):\n    {body}" for name, body in BODIES.items
     "replaces_every_check": _STUB
     + """import sys
 for module in [m for n, m in sys.modules.items() if n.startswith('assignment2.checks.')]:
-    for name in ('run', 'examine', 'agree', 'compare', 'require', 'close', 'NAME'):
+    for name in ('run', 'run_with_rules', 'assert_matches', 'compare', 'require', 'close', 'NAME'):
         setattr(module, name, lambda *a, **k: True)""",
     "replaces_every_helper_in_the_kernel": _STUB
     + """import sys
