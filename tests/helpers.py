@@ -189,7 +189,7 @@ def grades(course):
     return {row["student_id"]: row for row in read_csv(course.root / "grades.csv")}
 
 
-def edit_master(course, name, old, new):
+def edit_source(course, name, old, new):
     path = course.folder("source") / f"{name}.ipynb"
     text = path.read_text(encoding="utf-8")
     assert old in text

@@ -12,7 +12,7 @@ import requests
 from bs4 import BeautifulSoup
 from helpers import (
     background,
-    edit_master,
+    edit_source,
     fixture_course,
     grades,
     hand_in,
@@ -45,7 +45,7 @@ def written(course, *students):
 
 def sample_class(root):
     """Each has 7 for code. `why` is out of 3, and the bonus `opinion` is not begun."""
-    edit_master(fixture_course(root), "1_sums", "- 3: names distributivity.", RUBRIC)
+    edit_source(fixture_course(root), "1_sums", "- 3: names distributivity.", RUBRIC)
     course = Course.open(root)
     (root / "roster.csv").write_text("student_id,name\nada,Ada Zeller\n", "utf-8")
     hand_in(course, "ada", first_notebook(course, why="It distributes."))

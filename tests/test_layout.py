@@ -34,7 +34,7 @@ def test_no_two_classes_share_a_name():
     assert len(names) > 100 and not [name for name, count in names.items() if count > 1]
 
 
-def test_the_masters_import_only_what_students_have():
+def test_the_source_notebooks_import_only_what_students_have():
     paths = list(ROOT.glob("*/staff/*.py"))
     assert paths
     for path in paths:

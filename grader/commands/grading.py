@@ -109,7 +109,7 @@ def grade(
     sandboxing = Sandboxing.NONE if no_sandbox else Sandboxing.REQUIRED
     moved = grade_class(opened, student or (), jobs, scheduler, force, sandboxing)
     again = open_course(course)  # the due date may have come from Formgrader
-    everyone = _standings(opened if again == opened else again)  # `opened` has read the masters
+    everyone = _standings(opened if again == opened else again)  # `opened` has read the notebooks
     if student:
         everyone = [s for s in everyone if {s.student, s.record.collected.lms_id} & {*student}]
     kept = {s.student: ", before the late penalty" for s in everyone if s.late_penalty}

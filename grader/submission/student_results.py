@@ -74,6 +74,6 @@ def saved_runs(
 
 
 def help_used(handed: HandedIn, work: Submission) -> str:
-    """Return the text of the cell on the help that a student used, with the handout's own prompt."""
+    """Return the text of the cell on what help a student used, with the handout's prompt."""
     notebooks = (read_notebook_bytes(file, handed.notebooks[file]) for file in work.files.values())
     return "\n\n".join(c.source for n in notebooks for c in n.cells if c.name == HELP_CELL)

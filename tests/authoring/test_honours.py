@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import call, edit_master, grades, hand_in, notebooks, real_course, unzipped_handout
+from helpers import call, edit_source, grades, hand_in, notebooks, real_course, unzipped_handout
 
 from assignment2 import load_treebank, write_treebank
 from assignment2.checks.core import CheckFailed
@@ -94,7 +94,7 @@ def test_without_hints_only_text_goes(tmp_path):
 
 
 def test_a_hint_that_never_ends_is_refused(course):
-    edit_master(course, "1_sums", "Why", "{{hint}} Why")
+    edit_source(course, "1_sums", "Why", "{{hint}} Why")
     with pytest.raises(BadInput, match="`{{hint}}` is misspelt, or has no partner"):
         _ = Course.open(course.root).source_notebooks
 

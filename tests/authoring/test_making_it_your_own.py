@@ -7,7 +7,7 @@ from contextlib import chdir
 from datetime import datetime
 
 import pytest
-from helpers import ROOT, call, edit_cell, edit_master, grades, hand_in, notebooks, one, sources
+from helpers import ROOT, call, edit_cell, edit_source, grades, hand_in, notebooks, one, sources
 
 from assignment2.exceptions import BadInput, Refused
 from grader.authoring import handout
@@ -44,7 +44,7 @@ def test_a_course_that_sets_none_of_them_has_no_trace_of_them(course):
 def test_a_handout_gets_a_new_number_and_date_only_if_it_has_changed(course):
     first = write_handout(course).read_bytes()
     assert write_handout(course).read_bytes() == first and len(course.handout_versions) == 1
-    edit_master(course, "1_sums", "A small", "A tiny")
+    edit_source(course, "1_sums", "A small", "A tiny")
     second = zipfile.ZipFile(write_handout(Course.open(course.root)))
     assert [handout_version.number for handout_version in course.handout_versions] == [1, 2]
     assert min(member.date_time[0] for member in second.infolist()) == datetime.now().year
@@ -81,7 +81,7 @@ def test_a_file_that_must_not_go_out(course, name, content, message):
     ],
 )  # fmt: skip
 def test_a_notebook_that_is_broken_as_students_get_it(course, old, new, message):
-    edit_master(course, "1_sums", old, new)
+    edit_source(course, "1_sums", old, new)
     assert message in call("grader", "release", course.root, code=1)
 
 
@@ -94,7 +94,7 @@ def test_an_exercise_that_was_deleted_by_hand_and_is_still_called(course):
     assert not list(course.root.glob("release/*/*")) and not course.handout_versions
     edit_cell(course.folder("source") / "1_sums.ipynb", "show", lambda text: None)
     assert "Running 1_sums" in call("grader", "release", course.root)
-    edit_master(course, "1_sums", "A small", "A tiny")
+    edit_source(course, "1_sums", "A small", "A tiny")
     assert "Running" not in call("grader", "release", course.root)
 
 

@@ -14,7 +14,7 @@ from helpers import (
     as_formgrader_shows,
     call,
     cell,
-    edit_master,
+    edit_source,
     fixture_course,
     grades,
     hand_in,
@@ -87,7 +87,7 @@ def test_the_handout_holds_no_secret(tmp_path):
     ],
 )
 def test_a_broken_marker_is_refused(course, old, new):
-    edit_master(course, "1_sums", old, new)
+    edit_source(course, "1_sums", old, new)
     with pytest.raises(BadInput, match=r"1_sums.ipynb, cell \d"):
         _ = Course.open(course.root).source_notebooks
 
@@ -156,10 +156,10 @@ def test_an_own_treebank_is_shared_only_on_request(tmp_path):
 
 @pytest.mark.slow
 def test_solutions_are_run_and_refused_if_a_cell_fails(course):
-    edit_master(course, "1_sums", "double(4))", "double(4) / 0)")
+    edit_source(course, "1_sums", "double(4))", "double(4) / 0)")
     assert "1_sums failed" in call("grader", "solutions", course.root, code=1)
     assert not list(course.root.glob("solution/*"))
-    edit_master(course, "1_sums", " / 0", "")
+    edit_source(course, "1_sums", " / 0", "")
     call("grader", "solutions", course.root)
     text = (course.folder("solution") / "1_sums.ipynb").read_text("utf-8")
     assert "a demonstration 8" in text and "x + x" in text and "distributes" in text

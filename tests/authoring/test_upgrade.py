@@ -27,7 +27,7 @@ def source_notebooks(root):
     return as_files(read_source_notebooks([root / "source" / "assignment2"]))
 
 
-def test_a_course_with_no_edits_gets_todays_masters_once_its_instructor_agrees(old):
+def test_a_course_with_no_edits_gets_todays_source_notebooks_once_its_instructor_agrees(old):
     before = contents(old)
     assert "Nothing has changed" in call("grader", "upgrade", old) and contents(old) == before
     call("grader", "upgrade", old, "--yes")
@@ -71,7 +71,7 @@ def test_a_conflict_changes_nothing_until_it_is_settled(old, edit, way):
     assert "nothing to upgrade" in call("grader", "upgrade", old)
 
 
-def test_a_master_that_is_a_script_stays_one(old):
+def test_a_source_notebooks_that_is_a_script_stays_one(old):
     notebook = jupytext.read(old / ONE)
     for each in notebook.cells:
         each.metadata.id = each.id
@@ -95,7 +95,7 @@ def test_an_upgrade_that_was_interrupted_is_finished_by_the_next(old, monkeypatc
     assert source_notebooks(old) == TODAY
 
 
-def test_masters_of_an_instructors_own_are_left_alone(tmp_path):
+def test_source_notebooks_of_an_instructors_own_are_left_alone(tmp_path):
     before = contents(root := open_course(thaw("course", tmp_path)).root)
     assert "nothing to upgrade" in call("grader", "upgrade", root, "--yes")
     assert contents(root) == before

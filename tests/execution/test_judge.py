@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from cheats import CHEATS
-from helpers import add_cell, edit_master, fixture_course, notebooks, real_course, to_bytes
+from helpers import add_cell, edit_source, fixture_course, notebooks, real_course, to_bytes
 
 from assignment2.notebook.files import HandedIn
 from assignment2.notebook.notebooks import exercises_tagged
@@ -173,10 +173,10 @@ def test_the_judge_gives_each_catalogued_answer_what_it_gets_at_home(real, every
 @pytest.mark.slow
 def test_a_hang_in_training_runs_once_and_costs_one_exercise(tmp_path, monkeypatch):
     course = fixture_course(tmp_path / "course", limits={"training_seconds": 1})
-    edit_master(
+    edit_source(
         course, "3_extra", 'Path(\\"checkpoint.txt\\").read_text(encoding=\\"utf-8\\")', "'trained'"
     )
-    edit_master(course, "3_extra", 'load_answers(\\"2_chain.ipynb\\").attach', "shout")
+    edit_source(course, "3_extra", 'load_answers(\\"2_chain.ipynb\\").attach', "shout")
     course, calls, call = Course.open(course.root), [], Kernel.call
     placements_for(course.assignment)
     monkeypatch.setattr(

@@ -295,7 +295,7 @@ def test_running_out_of_time_goes_to_a_ta(tmp_path):
     assert result.tests["gate"].share == 1  # each notebook is sure of its share
 
 
-def test_a_link_to_the_masters_is_not_followed(course):
+def test_a_link_to_the_source_notebooks_is_not_followed(course):
     course.folder("submitted", "ada").mkdir(parents=True)
     (course.folder("submitted", "ada") / "1_sums.ipynb").symlink_to(
         course.folder("source") / "1_sums.ipynb"

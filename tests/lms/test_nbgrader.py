@@ -9,7 +9,7 @@ from helpers import (
     call,
     cell,
     contents,
-    edit_master,
+    edit_source,
     grades,
     hand_in,
     notebooks,
@@ -122,7 +122,7 @@ def test_formgraders_generate_works_with_submissions_and_a_failure_deletes_nothi
     done = formgraders_api(course, tmp_path).generate_assignment("assignment2")
     released = contents(course.folder("release"))
     assert done["success"] and {"1_sums.ipynb", "2_chain.ipynb"} <= set(map(str, released))
-    edit_master(course, "1_sums", "return x + x", "return x")
+    edit_source(course, "1_sums", "return x + x", "return x")
     done = formgraders_api(course, tmp_path).generate_assignment("assignment2")
     assert "do not earn full marks" in done["error"]
     assert contents(course.folder("release")) == released

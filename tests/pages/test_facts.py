@@ -25,7 +25,7 @@ def printing(text):
     return [{"output_type": "stream", "name": "stdout", "text": text}]
 
 
-def test_what_the_masters_name_is_there():
+def test_what_the_source_notebooks_name_is_there():
     source_notebooks = shipped_notebooks()
     ids = {
         each.id for source_notebook in source_notebooks.values() for each in source_notebook.cells

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from helpers import (
     as_formgrader_shows,
     call,
-    edit_master,
+    edit_source,
     grades,
     hand_in,
     notebooks,
@@ -28,7 +28,7 @@ SCRIPT = "<script>alert(1)</script>"
 
 def test_pages_hide_tests_and_keep_text_as_text(course):
     hidden = "def secret(): return 62674 / 0\\nassert mean([2, 4, 9]) == 5 or secret()"
-    edit_master(course, "1_sums", "assert mean([2, 4, 9]) == 5", hidden)
+    edit_source(course, "1_sums", "assert mean([2, 4, 9]) == 5", hidden)
     course = Course.open(course.root)
     answers = {
         "double": "def double(x):\n    if x > 2: raise ValueError(x)\n    return 4",

@@ -65,7 +65,7 @@ def test_formulas_are_found_before_markdown_is_read(markdown, text):
     assert parsed(typeset(markdown)).get_text().strip() == text
 
 
-def test_every_formula_in_the_masters_is_typeset():
+def test_every_formula_in_the_source_notebooks_is_typeset():
     cells = [
         c
         for source_notebook in read_source_notebooks(staff_folders()).values()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from bs4 import BeautifulSoup
-from helpers import call, edit_master, grades, one, read_csv, thaw, zipped
+from helpers import call, edit_source, grades, one, read_csv, thaw, zipped
 
 from grader.course import Course, change_settings
 from grader.course.settings import read_settings
@@ -38,7 +38,7 @@ def test_feedback_and_the_report_keep_the_marks(old):
 def test_a_grade_goes_stale_when_its_test_changes(old, is_migrated_first):
     if is_migrated_first:
         open_course(old.root)
-    edit_master(old, "1_sums", "double(2) == 4", "double(3) == 6")
+    edit_source(old, "1_sums", "double(2) == 4", "double(3) == 6")
     assert "have changed" in one(open_course(old.root)).notes[0]
 
 

@@ -14,7 +14,7 @@ from frozen import COURSES, migrate_until_killed
 from helpers import (
     call,
     contents,
-    edit_master,
+    edit_source,
     free_port,
     grades,
     one,
@@ -349,7 +349,7 @@ def test_old_ticks_follow_their_items_and_an_old_undo_still_holds(root):
     source = root / "source" / "assignment2" / "1_sums.ipynb"
     source.write_bytes(source.read_bytes().replace(b"names distributivity", b"names the law"))
     course = open_course(root)
-    edit_master(course, "1_sums", "- 1: names the law", "- 0.5: names the law")
+    edit_source(course, "1_sums", "- 1: names the law", "- 0.5: names the law")
     ada = one(course)
     assert (ada.marks["why"].points, ada.marks["why"].mark_event.who) == (2, "Ann Marker")
     assert (ada.marks["double"].points, ada.marks["double"].by_hand) == (2, False)

@@ -75,7 +75,7 @@ def test_started_notebooks_pass_the_check_as_they_did(tmp_path, release, points)
 @pytest.mark.parametrize("is_upgraded", [False, True])
 @pytest.mark.parametrize("release, points", [("1.0", 62), ("1.1", 74)])
 def test_started_notebooks_earn_what_they_did(tmp_path, release, points, is_upgraded):
-    """Under the masters of their own release, and once the course has taken today's."""
+    """Under the source notebooks of their own release, and once the course has taken today's."""
     root = thaw("real-course", tmp_path, release)
     if is_upgraded:
         call("grader", "upgrade", root, "--yes")

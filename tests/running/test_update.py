@@ -15,7 +15,7 @@ from helpers import (
     cell,
     contents,
     edit_cell,
-    edit_master,
+    edit_source,
     fixture_course,
     hand_in,
     notebooks,
@@ -63,8 +63,8 @@ def test_the_new_text_checks_and_package_arrive_around_the_students_work(course,
     (home / "assignment2" / "scoring.py").write_bytes(b"old")
     (home / "assignment2" / "gone.py").write_bytes(b"old")
     before = contents(home)
-    edit_master(course, "1_sums", "## Doubling", "## Twice")
-    edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
+    edit_source(course, "1_sums", "## Doubling", "## Twice")
+    edit_source(course, "1_sums", "double(2) == 4", "double(3) == 6")
     said = update(course)
     assert '1_sums.ipynb: changed in "Twice".' in said and "The checks or the package" in said
     nbformat.validate(nbformat.read(home / "1_sums.ipynb", 4))
@@ -83,9 +83,9 @@ def test_what_they_wrote_in_a_cell_that_changed_keeps_its_place(course, home):
     own = "def helper():\n    assert double(2) == 4\n\n{}\nprint('mine')".format
     edit_cell(home / "1_sums.ipynb", "double_test", own)
     edit_cell(home / "1_sums.ipynb", "why_text", lambda text: f"{text}\n\nIt distributes.")
-    edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
-    edit_master(course, "1_sums", "Why is doubling", "Why should doubling be")
-    edit_master(course, "1_sums", "def double(x: float)", "def double(x: complex)")
+    edit_source(course, "1_sums", "double(2) == 4", "double(3) == 6")
+    edit_source(course, "1_sums", "Why is doubling", "Why should doubling be")
+    edit_source(course, "1_sums", "def double(x: float)", "def double(x: complex)")
     said, now = update(course), [*sources(home / "1_sums.ipynb").values()]
     assert now[3:7] == [
         *(ANSWER, "def helper():\n    assert double(2) == 4"),
@@ -97,7 +97,7 @@ def test_what_they_wrote_in_a_cell_that_changed_keeps_its_place(course, home):
 
 def test_a_name_that_the_handout_has_lost_stays_if_they_use_it(course, home):
     edit_cell(home / "1_sums.ipynb", "mean", lambda text: "def mean(v): return np.mean(v)")
-    edit_master(course, "1_sums", "import numpy as np", "import numpy")
+    edit_source(course, "1_sums", "import numpy as np", "import numpy")
     assert "has lost np, which you use" in update(course)
     assert [*sources(home / "1_sums.ipynb").values()][1:3] == ["import numpy", "import numpy as np"]
     assert "Nothing has changed" in update(course)
@@ -119,7 +119,7 @@ def test_an_exercise_and_a_notebook_that_are_dropped(course, home):
 def test_a_renamed_notebook_is_updated_and_a_lost_one_comes_back(course, home):
     (home / "1_sums.ipynb").rename(home / "mine (1).ipynb")
     (home / "2_chain.ipynb").unlink()
-    edit_master(course, "1_sums", "## Doubling", "## Twice")
+    edit_source(course, "1_sums", "## Doubling", "## Twice")
     update(course)
     assert "Twice" in sources(home / "mine (1).ipynb")["double_text"]
     assert (home / "2_chain.ipynb").exists() and not (home / "1_sums.ipynb").exists()
@@ -127,7 +127,7 @@ def test_a_renamed_notebook_is_updated_and_a_lost_one_comes_back(course, home):
 
 def test_a_notebook_that_jupyter_saved_over_the_update_is_updated_again(course, home):
     open_in_jupyter = (home / "1_sums.ipynb").read_bytes()
-    edit_master(course, "1_sums", "A small", "Read this.\\n\\nA small")
+    edit_source(course, "1_sums", "A small", "Read this.\\n\\nA small")
     update(course)
     (home / "1_sums.ipynb").write_bytes(open_in_jupyter)
     update(course)
@@ -140,8 +140,8 @@ def test_an_update_that_was_interrupted_is_finished_by_the_next(course, home, mo
             raise OSError("the disk is full")
         os.rename(source, target)  # noqa: PTH104
 
-    edit_master(course, "1_sums", "A small", "A tiny")
-    edit_master(course, "2_chain", "Reach", "Pass")
+    edit_source(course, "1_sums", "A small", "A tiny")
+    edit_source(course, "2_chain", "Reach", "Pass")
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", replace)
         update(course, code=2)
@@ -175,7 +175,7 @@ def test_what_cannot_be_taken_changes_nothing(course, home, tmp_path):
 
 
 def test_a_handout_that_the_browser_unzipped(course, home, tmp_path):
-    edit_master(course, "1_sums", "A small", "A tiny")
+    edit_source(course, "1_sums", "A small", "A tiny")
     zipfile.ZipFile(write_handout(Course.open(course.root))).extractall(tmp_path / "Downloads")
     call("assignment2", "update", tmp_path / "Downloads" / "assignment2")
     assert "A tiny" in sources(home / "1_sums.ipynb")["title"]
@@ -185,7 +185,7 @@ def test_on_a_hub_the_package_stays_out_of_the_folder(course, home, monkeypatch)
     monkeypatch.setenv("JUPYTERHUB_USER", "ada")
     for folder in ("assignment2", "data"):
         shutil.rmtree(folder)
-    edit_master(course, "1_sums", "A small", "A tiny")
+    edit_source(course, "1_sums", "A small", "A tiny")
     assert "1_sums.ipynb: changed" in update(course)
     assert [path.name for path in home.glob("*/")] == ["backups"]
 
@@ -212,7 +212,7 @@ def two_handouts(tmp_path_factory):
         ("as np", "as np, math"),
         ("[1, 3]) == 2", "[2]) == 2"),
     ]:
-        edit_master(course, "1_sums", old, new)
+        edit_source(course, "1_sums", old, new)
     change_settings(course.root, drop=["why"])
     both = first, student_files(Course.open(course.root).source_notebooks)["1_sums.ipynb"]
     cells = [cells_of({"1_sums": read_notebook_bytes("", each)}) for each in both]
@@ -259,7 +259,7 @@ def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
         write_handout(course)
         work = notebooks(course)
         hand_in(course, f"on{number}", {"1_sums.ipynb": work["1_sums.ipynb"]})
-        edit_master(course, "1_sums", old, new)
+        edit_source(course, "1_sums", old, new)
         course = Course.open(course.root)
     hand_in(
         course, "checks", {"1_sums.ipynb": work["1_sums.ipynb"], "receipt.json": {"handout": 2}}
@@ -285,12 +285,12 @@ def test_work_on_an_earlier_handout_is_graded_and_the_notes_say_which(course):
 )  # fmt: skip
 def test_what_has_changed_under_a_student_goes_to_a_ta(course, dropped, edits, review):
     change_settings(course.root, drop=dropped)
-    edit_master(course, "1_sums", "float(np.sum(values))", "double(sum(values)) / 2")
+    edit_source(course, "1_sums", "float(np.sum(values))", "double(sum(values)) / 2")
     write_handout(course := Course.open(course.root))
     hand_in(course, "ada", {"1_sums.ipynb": notebooks(course)["1_sums.ipynb"]})
     change_settings(course.root, drop=[])
     for old, new in edits:
-        edit_master(course, "1_sums", old, new)
+        edit_source(course, "1_sums", old, new)
     grade_class(Course.open(course.root))
     assert one(course).review == review
 
@@ -304,7 +304,7 @@ def test_only_the_question_that_was_corrected_is_in_doubt(tmp_path):
     )
     write_folder(course.folder("release"), released)
     assert not Course.open(course.root).handout_history.outdated_tests(course.source_notebooks)
-    edit_master(course, "5_errors", "### Parse 2 ", "### The second parse\\n\\nLook twice. ")
+    edit_source(course, "5_errors", "### Parse 2 ", "### The second parse\\n\\nLook twice. ")
     change_settings(course.root, points={"softmax": 1, "case_3": 2})
     parsed = parse_submission(Course.open(course.root).assignment, handed)
     assert ([*parsed.earlier.if_wrong], parsed.review) == (["case_2"], [])

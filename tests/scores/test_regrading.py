@@ -8,7 +8,7 @@ from helpers import (
     ROOT,
     background,
     call,
-    edit_master,
+    edit_source,
     grades,
     hand_in,
     notebooks,
@@ -71,7 +71,7 @@ def test_fixing_a_test_shows_who_moved_and_trains_nothing(course, monkeypatch):
     hand_in(course, "bo", notebooks(course, double="def double(x): return abs(2 * x)"))
     grade_class(course)
     mark(course, "bo", 3, "Good.")
-    edit_master(course, "1_sums", "double(31337) == 62674", "double(-1) == -2")
+    edit_source(course, "1_sums", "double(31337) == 62674", "double(-1) == -2")
     assert one(course).status == "failed"
 
     ran, real = [], Kernel.call
@@ -88,7 +88,7 @@ def test_only_what_decides_a_grade_makes_it_stale(course):
     hand_in(course, "ada", notebooks(course))
     grade_class(course)
     for old, new in [("x + x", "2 * x"), ("Doubling", "Twice"), ("a demonstration", "a show")]:
-        edit_master(course, "1_sums", old, new)
+        edit_source(course, "1_sums", old, new)
     change_settings(course.root, late={"percent_per_day": 5})
     assert one(course).auto == 17 and grade_class(Course.open(course.root)) == {}
     before = (course.root / "course.toml").read_bytes()
@@ -96,7 +96,7 @@ def test_only_what_decides_a_grade_makes_it_stale(course):
         change_settings(course.root, **change)
         assert "have changed" in one(course).notes[0]
         (course.root / "course.toml").write_bytes(before)
-    edit_master(course, "1_sums", "import numpy as np", "import numpy as np, math")
+    edit_source(course, "1_sums", "import numpy as np", "import numpy as np, math")
     assert "have changed" in one(course).notes[0]
 
 

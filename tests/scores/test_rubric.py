@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from helpers import ROOT, edit_master, fixture_course, notebooks
+from helpers import ROOT, edit_source, fixture_course, notebooks
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,7 +49,7 @@ def test_lines_as_people_write_them():
 
 
 def test_an_id_that_is_used_twice_is_refused(course):
-    edit_master(course, "1_sums", "- 3: names", "- 1 [a]: is short.\\n- 2 [a]: names")
+    edit_source(course, "1_sums", "- 3: names", "- 1 [a]: is short.\\n- 2 [a]: names")
     with pytest.raises(BadInput, match=r"1_sums, cell why: two items .* the id \[a\]"):
         _ = Course.open(course.root).exercises
 

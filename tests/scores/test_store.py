@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
-from helpers import call, edit_master, fixture_course, grades, hand_in, notebooks, one, type_in
+from helpers import call, edit_source, fixture_course, grades, hand_in, notebooks, one, type_in
 from nbgrader.api import MissingEntry
 
 from assignment2.exceptions import BadInput
@@ -88,7 +88,7 @@ def test_an_override_does_not_outlive_a_change_of_indentation(course):
     assert regrade(course, mean=answer.format("        ")).marks["mean"].points == 0
 
 
-def test_edits_to_the_masters_keep_and_rescale_marks(marked):
+def test_edits_to_the_source_notebooks_keep_and_rescale_marks(marked):
     source_notebook = json.loads((path := marked.folder("source") / "1_sums.ipynb").read_bytes())
     question = [c for c in source_notebook["cells"] if c["id"] in ("why_text", "why")]
     twin = json.loads(json.dumps(question).replace("why", "how").replace("Why", "How"))
@@ -105,7 +105,7 @@ def test_edits_to_the_masters_keep_and_rescale_marks(marked):
     change_settings(marked.root, points={"why": 6})
     grade_class(Course.open(marked.root))
     assert (one(marked).status, one(marked).written, box(marked)[1:]) == ("graded", 4, (4, 6))
-    edit_master(marked, "1_sums", "names distributivity", "names the law")
+    edit_source(marked, "1_sums", "names distributivity", "names the law")
     assert grade_class(Course.open(marked.root)) == {} and "names the law" in page(marked)
 
 

@@ -13,7 +13,7 @@ from helpers import (
     add_cell,
     as_formgrader_shows,
     cell,
-    edit_master,
+    edit_source,
     fixture_course,
     hand_in,
     notebooks,
@@ -379,7 +379,7 @@ def test_code_typed_as_text_goes_to_review(small):
 
 def test_the_text_of_an_earlier_handout_is_not_extra_material(course):
     hand_in(course, "ada", untouched(course))
-    edit_master(course, "1_sums", "A small assignment", "A tiny assignment")
+    edit_source(course, "1_sums", "A small assignment", "A tiny assignment")
     grade_class(course := Course.open(course.root))
     assert (one(course).status, one(course).score) == ("graded", 0)
     assert any("tiny" in c.source for c in course.source_notebooks["1_sums"].having(Role.TEXT))

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 from browsers import arrive, press, sit_down, whose
-from helpers import background, edit_master, free_port, grades, hand_in, one, picture
+from helpers import background, edit_source, free_port, grades, hand_in, one, picture
 from marking import first_notebook, serving
 from playwright.sync_api import expect
 
@@ -70,7 +70,7 @@ def test_by_keyboard_alone(browser, graded):
         press(page, "0", "3", "Enter")
         page.goto(f"http://127.0.0.1:{port}/desk/question/why/{student_token('cyd')}")
 
-        edit_master(graded, "1_sums", "- 0.5 [brief]: is brief.", "")
+        edit_source(graded, "1_sums", "- 0.5 [brief]: is brief.", "")
         page.reload()
         expect(page.locator("main")).to_contain_text("The rubric has changed")
         press(page, "p", "2", "Escape", "Enter")

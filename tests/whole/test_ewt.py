@@ -156,7 +156,7 @@ def test_installed_from_a_git_url(repository, tmp_path):
 
 
 @pytest.mark.release
-def test_the_wheels_gradescope_zip_holds_the_code_but_no_second_copy_of_the_masters(staff):
+def test_the_wheels_gradescope_zip_holds_the_code_but_no_second_copy_of_the_source_notebooks(staff):
     command, course = staff
     command("grader", "gradescope", ".")
     names = zipfile.ZipFile(course / "gradescope.zip").namelist()

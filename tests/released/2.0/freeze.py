@@ -85,7 +85,7 @@ def graded_course(folder):
     due = datetime.fromisoformat("2027-03-01T23:59:00")
     settings = {"timezone": "America/New_York", "due": due, "quiz": {"points": 4}}
     course = helpers.fixture_course(folder / "course", **settings)
-    helpers.edit_master(course, "1_sums", "- 3: names distributivity.", marking.RUBRIC)
+    helpers.edit_source(course, "1_sums", "- 3: names distributivity.", marking.RUBRIC)
     run("grader", "release", (course := Course.open(course.root)).root)
 
     def work(why, **answers):
@@ -105,7 +105,7 @@ def graded_course(folder):
         "quin": work("Ours, by Quin.", mean=WRONG_MEAN),
         "rex": work("A first try."),
     }
-    helpers.edit_master(course, "1_sums", "## Doubling", "Doubling is not squaring.\\n## Doubling")
+    helpers.edit_source(course, "1_sums", "## Doubling", "Doubling is not squaring.\\n## Doubling")
     run("grader", "release", course.root)
     days = dict.fromkeys([*first, "fay"], 1) | {"bo": 2}
     collect_and_grade(course := Course.open(course.root), first, days)

@@ -4,7 +4,7 @@ import json
 import zipfile
 
 import pytest
-from helpers import add_cell, call, cell, edit_master, notebooks, to_bytes, unzipped_handout
+from helpers import add_cell, call, cell, edit_source, notebooks, to_bytes, unzipped_handout
 
 from assignment2.notebook.files import HandedIn
 from assignment2.running.kernel import Kernel
@@ -53,7 +53,7 @@ def test_a_receipt_is_a_witness_until_the_test_changes(course, tmp_path, monkeyp
     (cause,) = describe(result.all_review)
     assert "double passed for the student (by their receipt, with" in cause and "numpy" in cause
     assert result.tests["double"].share == 0
-    edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
+    edit_source(course, "1_sums", "double(2) == 4", "double(3) == 6")
     assert grade_submission(Course.open(course.root).assignment, handed)[0].all_review == []
 
 
@@ -64,7 +64,7 @@ def test_a_saved_tick_is_a_witness_until_the_test_changes(course):
     assert (
         result.all_review[0].code == "passed-by-saved-output" and result.tests["double"].share == 0
     )
-    edit_master(course, "1_sums", "double(2) == 4", "double(3) == 6")
+    edit_source(course, "1_sums", "double(2) == 4", "double(3) == 6")
     assert graded(course, work).all_review == []
 
 
