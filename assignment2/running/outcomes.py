@@ -3,7 +3,7 @@
 import random
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from traceback import walk_tb
 from typing import Any, TypedDict
 
@@ -29,6 +29,8 @@ class Outcome:
     diagnosis: str = ""
     #: True if the test failed on hidden inputs alone.
     is_hidden: bool = False
+    #: For partial credit, the name of each property that failed, and the share that it cost.
+    lost: tuple[tuple[str, float], ...] = field(default=(), compare=False)
 
     @property
     def is_wrong(self) -> bool:
@@ -122,8 +124,10 @@ def outcome_of(exercise: str, reports: Sequence[Report]) -> Outcome:
         return Outcome(1.0)
     passed = [verdict for key, verdict in seen.items() if key not in failed]
     counts = all(v.name for v in failed.values()) and any(not v.extra for v in passed)
-    share = sum(v.weight for v in passed) / sum(v.weight for v in seen.values()) if counts else 0.0
+    total = sum(v.weight for v in seen.values())
+    share = sum(v.weight for v in passed) / total if counts else 0.0
+    lost = tuple((v.name, v.weight / total) for v in failed.values() if share and v.weight)
     by_hint = {(v.kind, v.hint or v.headline): v for v in reversed(distinct.values())}
     shown = [verdict for verdict in failed.values() if verdict in by_hint.values()]
     kinds = tuple(dict.fromkeys(verdict.kind for verdict in shown))
-    return Outcome(share, kinds, "\n".join(v.describe(exercise) for v in shown), is_hidden)
+    return Outcome(share, kinds, "\n".join(v.describe(exercise) for v in shown), is_hidden, lost)

@@ -20,6 +20,7 @@ from grader.course.roster import saved_roster
 from grader.lms import canvas, unplaced
 from grader.lms.grade_sheets import GradeSheet
 from grader.pages.feedback import feedback_page, for_the_lms
+from grader.scores import event_table
 from grader.scores.extensions import DAYS_LEFT
 from grader.scores.standings import Standing, Status
 
@@ -48,6 +49,15 @@ def last_export(course: Course, kind: str) -> dict[str, Exported]:
         return {}
 
 
+def is_feedback_outdated(course: Course, kind: str) -> bool:
+    """True if grades have been exported, and feedback.zip is older than that or than a mark."""
+    log, feedback = _log_of(course, kind), course.root / "feedback.zip"
+    if not log.exists() or not feedback.exists():
+        return log.exists()
+    changes = (path for path in (log, course.root / event_table.FILE) if path.exists())
+    return any(path.stat().st_mtime_ns > feedback.stat().st_mtime_ns for path in changes)
+
+
 def _record(
     course: Course, kind: str, everyone: Iterable[Standing], written: Container[str]
 ) -> None:
@@ -56,7 +66,10 @@ def _record(
     for s in everyone:
         if s.status in (Status.GRADED, Status.MISSING) and s.score is not None:
             log[s.student] = Exported(s.score, s.student in written)
-    write_file(_log_of(course, kind), _EXPORTED.dump_json(log, indent=1))
+        elif s.status is Status.MISSING and kind == "csv":  # the new file has no 0 for them
+            log.pop(s.student, None)
+    if log != last_export(course, kind):  # `is_feedback_outdated` goes by this file's time
+        write_file(_log_of(course, kind), _EXPORTED.dump_json(log, indent=1))
 
 
 def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from assignment2.exceptions import listed
 from grader.course import Course
 from grader.lms import unplaced
-from grader.lms.export import last_export
+from grader.lms.export import is_feedback_outdated, last_export
 from grader.scores.deadlines import policy_in_words
 from grader.scores.standings import Standing, Status, standing_of
 from grader.scores.store import peek_at_store
@@ -86,7 +86,10 @@ def _next_step(course: Course, term: TermProgress, folder: str) -> str:
     if has_answers or any(not s.hold for s in term.having(Status.REVIEW)):
         return f"grader mark {folder}"
     if term.to_export:
-        return export
+        has_zeros = any(s.status is Status.MISSING for s in term.exported)
+        return f"{export} --missing-as-zero" if has_zeros else export
+    if is_feedback_outdated(course, term.kind):
+        return f"grader feedback {folder}, since the feedback pages are not up to date"
     if unmarked:
         return f"grader quiz {folder}, and import the marks: {_names(unmarked)} have none for it"
     if failed := term.having(Status.FAILED):

@@ -69,7 +69,7 @@ def refuse_if_stale(course: Course, s: Standing, what: str, seen: str) -> None:
 def require_reason(reason: str) -> str:
     """Return the reason, or raise `BadInput` if it is blank."""
     if not reason.strip():
-        raise BadInput("give a reason")
+        raise BadInput("give a reason for this change")
     return reason
 
 

@@ -1,5 +1,7 @@
 """Feedback, the report, and what Formgrader is given."""
 
+import re
+
 import pytest
 from bs4 import BeautifulSoup
 from helpers import (
@@ -11,6 +13,7 @@ from helpers import (
     notebooks,
     one,
     read_csv,
+    real_course,
     type_in,
 )
 from marking import HOSTILE, confirm
@@ -49,6 +52,21 @@ def test_pages_hide_tests_and_keep_text_as_text(course):
     assert "names distributivity" in (
         course.folder("autograded", "ada") / "1_sums.ipynb"
     ).read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_feedback_opens_with_a_regrade_and_accounts_for_partial_credit(tmp_path):
+    course = real_course(tmp_path / "course")
+    overflows = "def softmax(x):\n    return np.exp(x) / np.exp(x).sum(axis=-1, keepdims=True)"
+    hand_in(course, "ada", {"1.ipynb": notebooks(course, softmax=overflows)["1_word2vec.ipynb"]})
+    grade_class(course)
+    s = override(course, "ada", "cross_entropy", 2, "page 2 was missed", "Dr Ng")
+    page = BeautifulSoup(feedback_page(course, s), "html.parser")
+    (regrade,) = page.find(id="lost").find_all_previous(class_="regraded")
+    assert regrade.text == "Dr Ng set cross_entropy to 2 of 2: page 2 was missed"
+    costs = re.findall(r"” \(([\d.]+)\)", page.find(id="softmax").text)
+    assert 0 < s.marks["softmax"].points < 2
+    assert sum(map(float, costs)) + s.marks["softmax"].points == pytest.approx(2, abs=0.02)
 
 
 @pytest.mark.parametrize(

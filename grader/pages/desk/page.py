@@ -162,7 +162,7 @@ class Page(JupyterHandler):
             "nonce": self.nonce,
         }
         own |= {"xsrf": self.xsrf_token.decode(), "questions": self.opened.questions}
-        own |= {"refusal": "", "typed": {}, "saved": self.text("saved")}
+        own |= {"refusal": "", "is_stale": False, "typed": {}, "saved": self.text("saved")}
         return render(f"desk/{template}.html", course, **own | values)
 
     async def run_locked(self, job: Callable[[LiveClass], T], *reread: str) -> T:
@@ -174,8 +174,9 @@ class Page(JupyterHandler):
 
     def refuse(self, error: BadInput) -> dict[str, object]:
         """Set the status of a refused request, and return what its page needs to explain it."""
-        self.set_status(409 if isinstance(error, StaleEdit) else 400)
-        return {"refusal": f"Not saved: {error}", "typed": self.form}
+        is_stale = isinstance(error, StaleEdit)
+        self.set_status(409 if is_stale else 400)
+        return {"refusal": f"Not saved: {error}", "is_stale": is_stale, "typed": self.form}
 
     def log_exception(self, kind: Any, error: Any, trace: Any) -> None:
         if not isinstance(error, BadInput):

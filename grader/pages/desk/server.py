@@ -19,6 +19,9 @@ class DeskServer(ServerApp):
 
     default_services = ("auth", "security")  # type: ignore[assignment]
 
+    def running_server_info(self, kernel_count: bool = True) -> str:
+        return f"The marking desk is at:\n{self.display_url}"
+
 
 class Desk(ExtensionApp):
     """The Jupyter Server extension that serves one course's desk under /desk."""
