@@ -143,7 +143,9 @@ def _to_hand_in(
     used = files_used(own, others, "\n".join(prose))
     handed.files = read_small(used)
     for entry in (entry for entry in others if entry.name not in handed.files):
-        is_a_document = _DOCUMENT.search(entry.name) and re.fullmatch(r"(scans/)?[^/]+", entry.name)
+        is_a_document = _DOCUMENT.search(entry.name) and re.fullmatch(
+            r"(?i)(scans?/)?[^/]+", entry.name
+        )
         if (is_a_document or entry in used) and entry.read and entry.size <= room:
             handed.rest[entry.name], room = entry.read(), room - entry.size
             if not is_a_document:

@@ -72,7 +72,9 @@ def write_solutions(course: Course) -> Path:
     with open_store(course) as store:  # the due date may have been changed in Formgrader
         partners = {s: g.on_the_roster for g in store.groups.values() for s in g.on_the_roster}
     for line in open_deadline_messages(store.course, datetime.now(UTC), partners):
-        print(f"WARNING: {line}. Do not publish the solutions yet.", file=sys.stderr)
+        print(
+            f"WARNING: {line}. Do not publish the solutions while you accept work.", file=sys.stderr
+        )
     try:
         files = {
             f"{name}.ipynb": text for name, text in run_in_the_handout(course, answered(course))

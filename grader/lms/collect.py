@@ -11,7 +11,7 @@ from typing import NoReturn
 from assignment2.exceptions import BadInput, decode, listed
 from assignment2.notebook.files import digest
 from grader.course import Course
-from grader.course.roster import Roster, read_roster, saved_roster
+from grader.course.roster import TIME, Roster, read_roster, saved_roster
 from grader.lms import canvas, rosters, unplaced
 from grader.lms.canvas_api import CanvasTimes, ask_canvas
 from grader.lms.downloads import Download, by_student, read_download
@@ -133,6 +133,14 @@ class _Collecting:
             work.take_the_rosters_time(listed, self.corrects_times)
         work.take_canvas_times(self.canvas_times)
 
+    def _needs_a_time(self, batch: UnpackedUpload) -> bool:
+        """True if the roster should have this upload's time, so a TA decides if it has none."""
+        if not self.roster:
+            return False
+        has_times = self.roster.lms != "plain" or self.roster.column(*TIME) is not None
+        is_from_a_folder = batch.about.prefix.endswith("/")  # as work that came by email is
+        return self.roster.lms == "moodle" or (has_times and is_from_a_folder)
+
     def student(self, label: str, student: str, own: OwnFiles) -> None:
         """Store one student's uploads, and update their folder in submitted/.
 
@@ -145,7 +153,7 @@ class _Collecting:
         is_timed = bool(found[-1].about.when)
         for batch in found:
             batch.about.lms_id = label if label != student else ""
-            batch.about.is_undated |= bool(self.roster and self.roster.lms == "moodle")
+            batch.about.is_undated |= self._needs_a_time(batch)
             listed = self.roster_times.get(label) if batch is found[-1] else None
             upload = work.add(batch, identity, listed)
         self._with_the_lms_times(label, work, is_timed)

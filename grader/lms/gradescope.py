@@ -15,6 +15,7 @@ from typing import Any
 from assignment2.datasets import SPLITS, title
 from assignment2.exceptions import read_text
 from assignment2.notebook.notebooks import exercises_tagged
+from assignment2.notebook.review import MESSAGES
 from assignment2.running.outcomes import Outcome
 from grader.authoring.handout import LOCK, library_files
 from grader.common.files import GRADER, TEMPLATES, package_files, write_file, zip_bytes
@@ -144,8 +145,9 @@ def _report(autograder: Path, target: Path) -> dict[str, Any]:
     if result.failure:
         print(f"error: {result.failure}", file=sys.stderr)
         return _not_graded(_OUR_FAULT)
-    # These review flags are only about the student's files, so they give nothing away.
-    result.notes += [f"Put this right and submit again: {said}" for said in describe(parsed.review)]
+    # Students see the reasons that `assignment2 check` gives too, and none that is about cheating.
+    theirs = describe(each for each in parsed.review if each.code in MESSAGES)
+    result.notes += [f"Put this right and submit again: {said}" for said in theirs]
     return results(course, result)
 
 

@@ -101,7 +101,7 @@ def policy_in_words(settings: CourseSettings) -> str:
 def open_deadline_messages(
     course: Course, now: datetime, partners: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
-    """Yield a message for each way in which a student could still hand in without a penalty."""
+    """Yield a message for each way in which a student could still hand in and earn points."""
     deadlines, due = Deadlines(course, roster := saved_roster(course)), course.settings.due
     if due and due > now:
         yield f"the assignment is not due until {times.in_words(due)}"
@@ -119,3 +119,8 @@ def open_deadline_messages(
     last = max((until + timedelta(days) for until, days in ends if until and days), default=now)
     if last > now:
         yield f"free late days can be spent until {times.in_words(last)}"
+    late, latest_due = course.settings.late, latest([due, *own.values()])
+    if latest_due and latest_due < now and last <= now:
+        days = times.days_late(now, latest_due, late.grace_minutes) - late.free_days
+        if (kept := 100 - min(max(days, 0) * late.percent_per_day, late.max_percent)) > 0:
+            yield f"work that is handed in now could still earn {kept:g}% of its points"

@@ -240,7 +240,7 @@ def test_nothing_in_the_package_passes_an_exercise(source_notebooks, tmp_path, m
     write_cases_file(tmp_path, [])
     monkeypatch.setattr(harness, "_uses_check_code", lambda *_: False)
     candidates, passing = list(everything_in_the_package()), []
-    assert "lightest" in dict(candidates) and len(candidates) > 200
+    assert "brute_force_spanning_tree" in dict(candidates) and len(candidates) > 200
     for source_notebook in source_notebooks.values():
         names = {}
         for cell in source_notebook.having(Role.SETUP, Role.ANSWER):

@@ -8,9 +8,10 @@ import sys
 import zipfile
 
 import pytest
-from helpers import add_cell, call, fixture_course, notebooks, run, zipped
+from helpers import add_cell, call, fixture_course, notebooks, real_course, run, zipped
 from machines import with_folders
 
+from assignment2.notebook.variants import MODEL_NAME
 from grader.course import init_course
 
 pytestmark = pytest.mark.slow
@@ -135,3 +136,14 @@ def test_the_two_scripts_as_gradescope_runs_them(tmp_path):
         assert sum(test["score"] for test in report["tests"]) == 76, report
         assert report["extra_data"]["sandbox"] in (kinds or ["seccomp"])
     server.close()
+
+
+def test_a_student_is_told_of_a_broken_file_and_not_of_a_suspicion(tmp_path):
+    course = real_course(tmp_path / "course")
+    copied = {"3_transitions.ipynb": notebooks(course, MODEL_NAME)["3_transitions.ipynb"]}
+    work = zipped(copied | {"draft.ipynb": b"{"})
+    report = results(unpacked(course, tmp_path, {"submission.zip": work}))
+    for_staff = [test for test in report["tests"] if test.get("visibility") == "hidden"]
+    seen = json.dumps([report["output"], *(t for t in report["tests"] if t not in for_staff)])
+    assert "submit again: draft.ipynb" in seen and "solutions' own" not in seen
+    assert "solutions' own" in json.dumps(for_staff)

@@ -62,6 +62,7 @@ def test_a_messy_folder_is_handed_in_whole(course, work, at_home, tmp_path):
 def test_every_scan_is_handed_in_whether_or_not_a_notebook_mentions_it(work, at_home):
     cell(work["1_sums.ipynb"], "why")["source"] = "![](my%20proof.jpg)"
     scans = {"my proof.jpg": bytes(5_000_000), "answers.pdf": b"%PDF", "scans/IMG_1.HEIC": b"\0"}
+    scans["Scan/page 2.png"] = b"\1"
     work |= scans | {"slides/week1.pdf": b"%PDF"}
     at_home("submit")
     names = zipfile.ZipFile("submission.zip").namelist()

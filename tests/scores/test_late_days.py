@@ -95,7 +95,8 @@ def test_a_file_that_is_not_there(course):
     [
         (-1, ["not due until Monday 1 March", "open for ada, bob, until Saturday", "free late"]),
         (3, ["open for bob, until Saturday 6 March", "free late days can be spent until Sunday"]),
-        (6.1, []),
+        (6.1, ["could still earn 90% of its points"]),
+        (15.1, []),
     ],
 )
 def test_who_can_still_hand_in(course, days, expected):
@@ -109,7 +110,11 @@ def test_a_student_can_spend_their_days_after_a_partners_extension(course):
     course = with_file(course, "id,days,late_days_left\nada,4,0\n", free_days=3)
     pair = dict.fromkeys(["ada", "bob"], ["ada", "bob"])
     assert [
-        len([*open_deadline_messages(course, DUE + timedelta(5), each)]) for each in ({}, pair)
+        sum(
+            "free late days" in line
+            for line in open_deadline_messages(course, DUE + timedelta(5), each)
+        )
+        for each in ({}, pair)
     ] == [0, 1]
 
 

@@ -42,6 +42,22 @@ def outcome(course, student="ada"):
 
 
 @pytest.mark.parametrize(
+    "roster, expected",
+    [
+        ("student_id,submitted_at\nada,\n", "latest-upload-has-no-time"),
+        ("Student,ID,Section,SIS Login ID\nAda,101,A,ada\n", "latest-upload-has-no-time"),
+        ("student_id\nada\n", 0),
+    ],
+)
+def test_emailed_work_with_no_time_goes_to_a_ta_if_the_class_has_times(
+    course, download, roster, expected
+):
+    download(under("ada/", work(course)), roster)
+    grade(course)
+    assert outcome(course, course.students()[0]) == expected
+
+
+@pytest.mark.parametrize(
     "changes, when, expected",
     [
         (AUTUMN, "2027-11-07 19:30 -05:00", 10),
