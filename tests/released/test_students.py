@@ -17,16 +17,20 @@ from assignment2.notebook.statements import parse
 from grader.migrations import open_course
 from grader.scores.update import grade_class
 
-RELEASES = ["1.0", "1.1"]
-COMMANDS = json.loads((ROOT / "tests" / "released" / "1.1" / "commands.json").read_bytes())
+RELEASES = ["1.0", "1.1", "2.0"]
+COMMANDS = [
+    pytest.param(name, flags, id=f"{path.parent.name} {name}")
+    for path in sorted(ROOT.glob("tests/released/*/commands.json"))
+    for name, flags in json.loads(path.read_bytes()).items()
+]
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_keeps_its_arguments_and_flags(name):
+@pytest.mark.parametrize("name, flags", COMMANDS)
+def test_every_command_keeps_its_arguments_and_flags(name, flags):
     program, command = name.split()
     app = typer.main.get_command(import_module(f"{program}.commands.cli").app)
     now = [flag for p in app.commands[command].params for flag in p.opts]
-    assert [flag for flag in now if flag in COMMANDS[name]] == COMMANDS[name]
+    assert [flag for flag in now if flag in flags] == flags
 
 
 @pytest.mark.xdist_group("torch")
