@@ -145,5 +145,5 @@ def test_a_student_is_told_of_a_broken_file_and_not_of_a_suspicion(tmp_path):
     report = results(unpacked(course, tmp_path, {"submission.zip": work}))
     for_staff = [test for test in report["tests"] if test.get("visibility") == "hidden"]
     seen = json.dumps([report["output"], *(t for t in report["tests"] if t not in for_staff)])
-    assert "submit again: draft.ipynb" in seen and "solutions' own" not in seen
+    assert "submit again: submission.zip/draft.ipynb" in seen and "solutions' own" not in seen
     assert "solutions' own" in json.dumps(for_staff)
