@@ -43,7 +43,7 @@ def test_its_decisions_outlast_grading_everyone_again(tmp_path):
 @pytest.mark.release
 def test_started_notebooks_pass_the_check_and_earn_what_they_did(tmp_path):
     said = run("assignment2", "check", cwd=thaw("started", tmp_path / "home", "2.0"), code=1)
-    assert "Total: 52 of the 59" in said and "✗" not in said
+    assert "Total: 52 of the 65" in said and "✗" not in said
     course = open_course(thaw("real-course", tmp_path / "course", "2.0"))
     grade_class(course, force=True)
     assert (one(course).auto, one(course).review) == (55, [])
