@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from assignment2.parsing import ParserCode
 
 
-def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
+def _from_solved_notebooks(load: Callable[[], Any], answers: dict[str, str] | None = None) -> Any:
     """Call `load` in a temporary folder of solved notebooks, with any `answers` swapped in."""
     source_notebooks = read_source_notebooks(staff_folders())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -28,12 +28,12 @@ def _from_masters(load: Callable[[], Any], answers: dict[str, str] | None = None
 
 def model_answers(notebook: str) -> ModuleType:
     """Return one notebook's model answers as a module."""
-    return _from_masters(lambda: load_answers(f"{notebook}.ipynb"))
+    return _from_solved_notebooks(lambda: load_answers(f"{notebook}.ipynb"))
 
 
 def model_parser(answers: dict[str, str] | None = None) -> "ParserCode":
     """Return the model answers' ParserCode. `answers` maps exercises to code to use instead."""
-    return _from_masters(lambda: load_answers("4_parser.ipynb").parser_code(), answers)
+    return _from_solved_notebooks(lambda: load_answers("4_parser.ipynb").parser_code(), answers)
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:

@@ -54,6 +54,10 @@ class LateSettings(_Section):
     #: A CSV of extensions and of days left, by its path from the course folder.
     file: str = ""
 
+    def percent_off(self, days: int) -> float:
+        """Return the penalty for this many late days, not counting those that were free."""
+        return min(days * self.percent_per_day, self.max_percent)
+
 
 class FeedbackSettings(_Section):
     """What students may read on their feedback pages."""

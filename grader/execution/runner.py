@@ -67,7 +67,8 @@ def _parts_of_the_gate(script: Script, gate: str, tests: Mapping[str, Outcome]) 
     """Return the exercises that the notebook's set-up puts together into the gate's parser."""
     set_up = [statement for statement in script.before() if statement.provided]
     code = "\n".join(s.code for s in dependencies_of(set_up, script.test_steps(gate)[0].reads))
-    return [exercise for exercise in tests if exercise in set(re.findall(r"\w+", code)) - {gate}]
+    words = set(re.findall(r"\w+", code)) - {gate}
+    return [exercise for exercise in tests if exercise in words]
 
 
 def _compare_gate_with_parts(

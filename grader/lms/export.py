@@ -62,13 +62,14 @@ def _record(
     course: Course, kind: str, everyone: Iterable[Standing], written: Container[str]
 ) -> None:
     """Log the final scores of this export, for `last_export`."""
-    log = last_export(course, kind)
+    before = last_export(course, kind)
+    log = dict(before)
     for s in everyone:
         if s.status in (Status.GRADED, Status.MISSING) and s.score is not None:
             log[s.student] = Exported(s.score, s.student in written)
         elif s.status is Status.MISSING and kind == "csv":  # the new file has no 0 for them
             log.pop(s.student, None)
-    if log != last_export(course, kind):  # `is_feedback_outdated` goes by this file's time
+    if log != before:  # `is_feedback_outdated` goes by this file's time
         write_file(_log_of(course, kind), _EXPORTED.dump_json(log, indent=1))
 
 

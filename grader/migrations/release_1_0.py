@@ -38,7 +38,6 @@ _ByHand = dict[tuple[str, str], tuple[float | None, float]]
 def keep_originals(course: Course) -> None:
     """Save 1.0's source notebooks, for `grader upgrade` to merge against, if none are saved."""
     if not (path := course.root / originals.FILE).exists():
-        path.parent.mkdir(0o770, exist_ok=True)  # it holds the solutions
         write_file(path, originals.as_originals(originals.published_notebooks()["1.0"]))
 
 

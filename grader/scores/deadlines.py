@@ -122,5 +122,5 @@ def open_deadline_messages(
     late, latest_due = course.settings.late, latest([due, *own.values()])
     if latest_due and latest_due < now and last <= now:
         days = times.days_late(now, latest_due, late.grace_minutes) - late.free_days
-        if (kept := 100 - min(max(days, 0) * late.percent_per_day, late.max_percent)) > 0:
+        if (kept := 100 - late.percent_off(max(days, 0))) > 0:
             yield f"work that is handed in now could still earn {kept:g}% of its points"

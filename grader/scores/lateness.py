@@ -72,7 +72,7 @@ class LatePolicy:
         if not (days := times.days_late(when, due, late.grace_minutes)):
             return Lateness()
         used = min(days, self.free_days)
-        percent = min((days - used) * late.percent_per_day, late.max_percent)
+        percent = late.percent_off(days - used)
         spent = f", with {count_of_days(used, 'free late ')} used" if used else ""
         return Lateness(percent, used, f"{count_of_days(days)} late{spent}: {percent:g}% off")
 

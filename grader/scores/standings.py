@@ -116,6 +116,11 @@ class Standing:
         return self.record.collected.lms_id or self.student
 
     @property
+    def owner_events(self) -> list[MarkEvent]:
+        """The events of the student whose submission is graded, without their partners'."""
+        return [event for event in self.events if event.student == self.owner]
+
+    @property
     def reasons(self) -> dict[ReviewFlag, str]:
         """Each distinct review flag, with its message."""
         return describe_each(self.flags)
@@ -227,8 +232,9 @@ def _apply_decisions(course: Course, s: Standing) -> None:
         if not s.marks[e.name].by_hand:
             s.staff_notes[:0] = filter(None, [describe_earlier(s.events, e, answers[e.name])])
         if s.auto is not None and not s.total_by_hand:
-            owners = [event for event in s.events if event.student == s.owner]
-            s.flags += filter(None, [lapsed_mark_flag(owners, e, answers[e.name], s.marks[e.name])])
+            s.flags += filter(
+                None, [lapsed_mark_flag(s.owner_events, e, answers[e.name], s.marks[e.name])]
+            )
     for event in s.events:
         if event.event_type is EventType.REVIEW and event.inputs == s.inputs:
             s.flags = [each for each in s.flags if each not in event.cleared]
@@ -285,8 +291,7 @@ def _score(stored: StoredClass, s: Standing, on_the_roster: str) -> None:
     if deadlines.has_a_budget:
         s.late_days_left = deadlines.days_left(on_the_roster)
     failure = records.why_no_score(course, record, s.inputs)
-    owners = [event for event in s.events if event.student == s.owner]
-    if not failure and record.copies != chosen_copies(owners, s.inputs):
+    if not failure and record.copies != chosen_copies(s.owner_events, s.inputs):
         failure = "a TA has chosen another copy since it was graded: run `grader grade`"
     if s.owner not in stored.submitted:
         s.status = Status.FAILED if s.flags else Status.MISSING

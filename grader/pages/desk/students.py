@@ -155,8 +155,7 @@ class StudentPage(Page):
         files = [*handed_in(course, s.owner)[0].notebooks, *earlier_notebooks(course, s.owner)]
         if notebook not in course.source_notebooks or file not in files:
             raise BadInput(f"{s.owner} has no copy of {notebook} called {file}")
-        owners = [event for event in s.events if event.student == s.owner]
-        if chosen_copies(owners, s.inputs).get(notebook) == file:
+        if chosen_copies(s.owner_events, s.inputs).get(notebook) == file:
             return []
         about = {"student": s.owner, "inputs": s.inputs, "what": notebook, "chosen": [file]}
         return [self.marker.event(event_type=EventType.COPY, **about)]
