@@ -15,6 +15,7 @@ from assignment2.datasets import title
 from assignment2.exceptions import BadInput
 from grader.commands.demo import run_demo
 from grader.commands.options import Folder, Jobs, Name, Out, Treebank
+from grader.common.times import in_words
 from grader.course import Course
 from grader.course.assignment import Sandboxing
 from grader.lms.canvas_api import TOKEN_VARIABLE
@@ -85,6 +86,8 @@ def collect(
         print(f"not placed: {file}: {cause}")
     for student in done.nothing:
         print(f"nothing from: {student}")
+    for student, when in done.late.items():
+        print(f"after the course's due date: {student}, on {in_words(when)}")
     for note in done.notes:
         print(note)
 
@@ -207,13 +210,17 @@ def export(
     exercises: Annotated[
         bool, typer.Option("--exercises", help="Add a column for each exercise.")
     ] = False,
+    names: Annotated[
+        bool, typer.Option("--names", help="Add a column of names, from the roster.")
+    ] = False,
     missing_as_zero: Annotated[
         bool, typer.Option("--missing-as-zero", help="Give 0 to whoever handed nothing in.")
     ] = False,
 ) -> None:
     """Write grades.csv, or the sheet of grades and the feedback to upload to your LMS."""
-    if exercises and kind != Format.csv:
-        raise BadInput(f"--exercises is for the plain CSV: {kind} takes one column of grades")
+    if (exercises or names) and kind != Format.csv:
+        option = "--exercises" if exercises else "--names"
+        raise BadInput(f"{option} is for the plain CSV: {kind} takes one column of grades")
     opened = open_course(course)
     everyone = _standings(opened)
     if missing_as_zero:
@@ -222,7 +229,7 @@ def export(
         print(f"Missing, and so given 0: {', '.join(zeros) or 'nobody'}.")
     out = out or course / {"csv": "grades.csv", "sakai": "sakai.zip"}.get(kind, f"{kind}.csv")
     if kind == Format.csv:
-        export_csv(opened, everyone, out, exercises)
+        export_csv(opened, everyone, out, exercises, names)
         print(f"Wrote {out}: {_tally(s.status for s in everyone)}.")
         return
     count, said = export_lms(opened, everyone, kind, out, column)

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from assignment2.exceptions import BadInput, decode, listed
 from assignment2.notebook.files import digest
+from grader.common.times import days_late, in_zone
 from grader.course import Course
 from grader.course.roster import TIME, Roster, read_roster, saved_roster
 from grader.lms import canvas, rosters, unplaced
@@ -36,6 +37,8 @@ class CollectReport:
     unplaced: list[tuple[str, str]] = field(default_factory=list)
     #: The students on the roster who have handed nothing in.
     nothing: list[str] = field(default_factory=list)
+    #: The time of each new or replaced submission that came after the course's due date.
+    late: dict[str, datetime] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -176,6 +179,16 @@ class _Collecting:
                 write_submission(self.course, student, work.history)
 
 
+def _late_times(course: Course, done: CollectReport) -> dict[str, datetime]:
+    """Return the times for `CollectReport.late`, in the course's zone. Extensions are ignored."""
+    late, due = {}, course.settings.due
+    for student in (s for s, outcome in done.outcomes.items() if outcome in ("new", "replaced")):
+        when = (load_history(course, student) or UploadHistory()).collected.when
+        if when and due and days_late(when, due, course.settings.late.grace_minutes):
+            late[student] = in_zone(when, due.tzinfo)
+    return late
+
+
 def _notes_on_the_class(
     course: Course, owned: dict[str, OwnFiles], groups: dict[str, PartnerGroup], done: CollectReport
 ) -> list[str]:
@@ -250,6 +263,7 @@ def collect(
         for label in sorted(heard_from - owned.keys()):
             collecting.absent_student(label, ids.get(label, label))
     groups, here = groups_in(course, roster), {*course.students(), *owned, *ids}
+    done.late = _late_times(course, done)
     done.notes += _notes_on_the_class(course, owned, groups, done)
     if roster and not any(map(canvas.is_anonymous, owned)):
         here |= {s for s, group in groups.items() if not here.isdisjoint(group.members)}

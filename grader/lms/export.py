@@ -97,8 +97,16 @@ def with_zeros(course: Course, standings: Iterable[Standing]) -> list[Standing]:
     return [zeroed(s) if s.status is Status.MISSING else s for s in everyone]
 
 
-def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = False) -> bytes:
-    """Return grades.csv, with a row for each student and, if asked, a column for each exercise."""
+def csv_bytes(
+    course: Course,
+    everyone: Sequence[Standing],
+    by_exercise: bool = False,
+    with_names: bool = False,
+) -> bytes:
+    """Return grades.csv, with a row for each student.
+
+    `by_exercise` adds a column for each exercise, and `with_names` one for the students' names.
+    """
     points = ("auto", "written", "late_penalty", "bonus", "score")
     exercises, rows = [e.name for e in course.exercises] if by_exercise else [], []
     groups = ["group"] if any(s.group for s in everyone) else []
@@ -114,16 +122,23 @@ def csv_bytes(course: Course, everyone: Sequence[Standing], by_exercise: bool = 
         more = {"group": s.group.name if s.group else "", DAYS_LEFT: number(s.late_days_left)}
         more |= {"challenge_uas": number(s.challenge_uas), "quiz": number(s.quiz_points)}
         own = (more[column] for column in groups + days + ranked)
-        rows.append([s.student, s.status, *map(number, numbers), notes, *own, *each])
-    header = ["student_id", "status", *points, "max_score", "dev_uas", "test_uas", "notes"]
+        who = [s.student, s.name] if with_names else [s.student]
+        rows.append([*who, s.status, *map(number, numbers), notes, *own, *each])
+    header = ["student_id", "name"] if with_names else ["student_id"]
+    header += ["status", *points, "max_score", "dev_uas", "test_uas", "notes"]
     return table_bytes([header + groups + days + ranked + exercises, *rows])
 
 
 def export_csv(
-    course: Course, standings: Iterable[Standing], path: Path, by_exercise: bool = False
+    course: Course,
+    standings: Iterable[Standing],
+    path: Path,
+    by_exercise: bool = False,
+    with_names: bool = False,
 ) -> None:
     """Write the grades as a plain CSV, and log the export."""
-    write_output(course, path, csv_bytes(course, everyone := list(standings), by_exercise))
+    everyone = list(standings)
+    write_output(course, path, csv_bytes(course, everyone, by_exercise, with_names))
     _record(course, "csv", everyone, {s.student for s in everyone})
 
 

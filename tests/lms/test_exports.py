@@ -72,6 +72,17 @@ def test_missing_students_get_0_in_one_step(course, download):
     assert "may be a missing student's" in call(*export, "--missing-as-zero", code=2)
 
 
+def test_names_are_exported_when_asked_for_and_stay_text(course, download):
+    download(under("1/", work(course)), "student_id,name\n1,Ada Zeller\n2,=1+1\n")
+    export = "grader", "export", grade(course).root
+    call(*export)
+    plain = read_csv(course.root / "grades.csv")
+    call(*export, "--names")
+    named = read_csv(course.root / "grades.csv")
+    assert [row.pop("name") for row in named] == ["Ada Zeller", "'=1+1"] and named == plain
+    assert "--names is for the plain CSV" in call(*export, "--names", "--format=canvas", code=2)
+
+
 def test_a_total_by_hand_keeps_its_share_when_a_notebook_is_dropped(course):
     hand_in(course, "ada", work(course))
     hand_in(course, "bo", work(course))

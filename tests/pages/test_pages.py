@@ -14,9 +14,10 @@ from helpers import (
     one,
     read_csv,
     real_course,
+    scan,
     type_in,
 )
-from marking import HOSTILE, confirm
+from marking import HOSTILE, confirm, first_notebook
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
 from grader.course import Course, change_settings
@@ -122,6 +123,20 @@ def test_feedback_has_the_question_and_the_answer_folded_and_gives_no_answer_awa
     for setting, words in zip(("scheme", "model_answers"), secrets, strict=True):
         change_settings(graded.root, feedback={setting: True})
         assert [each for each in secrets if each in str(feedback(graded, "cyd"))] == [words]
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("class")
+def test_a_blank_that_a_scan_did_not_answer_has_its_rubric_folded_away(graded):
+    hand_in(graded, "zed", first_notebook(graded, why="") | {"scan.pdf": scan("red")})
+    grade_class(graded, ["zed"])
+    confirm(graded, "zed", points=0)
+    card = feedback(graded, "zed").find(id="why")
+    assert "nothing else that you handed in earned these points" in card.p.text
+    assert "No law was named." in card.details.text and not card.find("ul", recursive=False)
+    confirm(graded, "zed", "sum")
+    card = feedback(graded, "zed").find(id="why")
+    assert "No law was named." in card.find("ul", recursive=False).text
 
 
 @pytest.mark.xdist_group("class")

@@ -57,6 +57,15 @@ def test_emailed_work_with_no_time_goes_to_a_ta_if_the_class_has_times(
     assert outcome(course, course.students()[0]) == expected
 
 
+def test_collect_says_when_new_work_came_if_that_is_after_the_due_date(course, download):
+    source = download.write(under("ada/", work(course)) | under("bo/", work(course)))
+    roster = download.saved("times.csv", on(1) + "bo,2027-03-02 14:05 UTC\n")
+    collect = "grader", "collect", course.root, source, "--roster", roster
+    late = [line for line in call(*collect).splitlines() if "due date" in line]
+    assert late == ["after the course's due date: bo, on Tuesday 2 March 2027, 09:05 (EST)"]
+    assert "due date" not in call(*collect)
+
+
 @pytest.mark.parametrize(
     "changes, when, expected",
     [

@@ -20,7 +20,12 @@ class DeskServer(ServerApp):
     default_services = ("auth", "security")  # type: ignore[assignment]
 
     def running_server_info(self, kernel_count: bool = True) -> str:
-        return f"The marking desk is at:\n{self.display_url}"
+        return f"The marking desk is at:\n{self.display_url}\nPress Ctrl-C to stop it."
+
+    def init_logging(self) -> None:
+        """Leave out Jupyter's own advice on stopping, which speaks of kernels."""
+        super().init_logging()
+        self.log.addFilter(lambda record: "shut down all kernels" not in record.getMessage())
 
 
 class Desk(ExtensionApp):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import requests
-from helpers import call, free_port, hand_in, one, type_in
+from helpers import background, call, free_port, hand_in, one, type_in, wait_until
 from marking import HOSTILE, TA, first_notebook, serving, written
 
 from grader.course import NAME, Course
@@ -244,6 +244,24 @@ def test_a_port_in_use_and_a_folder_that_is_no_course(server, course, tmp_path):
     port = server[1].split(":")[2].removesuffix("/desk")
     assert "cannot listen" in call("grader", "mark", course.root, "--port", port, code=2)
     assert "course.toml" in call("grader", "mark", tmp_path, code=2)
+
+
+@pytest.mark.release
+def test_the_desk_says_how_to_stop_it_and_nothing_of_kernels(graded, tmp_path):
+    with (
+        (log := tmp_path / "log").open("w") as stderr,
+        background(
+            "grader",
+            "mark",
+            graded.root,
+            f"--port={(port := free_port())}",
+            "--no-browser",
+            stderr=stderr,
+        ),
+    ):
+        wait_until(lambda: "copy and paste" in log.read_text())
+    said = log.read_text().partition("copy and paste")[0]
+    assert f":{port}/desk" in said and "Press Ctrl-C to stop it." in said and "kernel" not in said
 
 
 @pytest.mark.release

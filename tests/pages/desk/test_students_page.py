@@ -1,5 +1,7 @@
 """A student's own page at the desk: copies, reviews, regrades and partners."""
 
+import shutil
+
 import pytest
 from helpers import ROOT, hand_in, one, picture, zipped
 from marking import HOSTILE, first_notebook, written
@@ -34,6 +36,18 @@ def test_the_chosen_copy_is_graded_until_a_notebook_changes(course, ann):
     )
     grade_class(course)
     assert one(course, "eve").status == "review"
+
+
+def test_a_copy_can_be_chosen_although_a_new_partner_had_the_same_one_chosen(course, ann):
+    shutil.copytree(course.folder("submitted", "eve"), course.folder("submitted", "zed"))
+    grade_class(course, ["zed"])
+    ann.open("/student/eve").press("Keep grading this copy")
+    ann.open("/student/zed").press("Grade this copy instead")
+    (course.root / "roster.csv").write_text("id,group\neve,Red\nzed,Red\n", "utf-8")
+    page = ann.open("/student/eve").press("Count these", chosen="eve", reason="they say so")
+    assert one(course, "zed").auto == 2
+    page.press("Grade this copy instead")
+    assert one(course, "eve").auto == one(course, "zed").auto == 7
 
 
 def test_an_earlier_upload_can_be_the_one_that_counts(course, ann, tmp_path):
