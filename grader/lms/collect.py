@@ -22,7 +22,13 @@ from grader.lms.resubmissions import Resubmissions
 from grader.lms.uploads import UnpackedUpload, split_into_uploads
 from grader.scores.deadlines import save_canvas_due_dates
 from grader.scores.partners import PartnerGroup, groups_from, groups_in, read_partners
-from grader.submission.history import UploadHistory, collected_students, first_ids, load_history
+from grader.submission.history import (
+    UploadHistory,
+    UploadInfo,
+    collected_students,
+    first_ids,
+    load_history,
+)
 from grader.submission.overlay import write_submission
 from grader.submission.review_messages import describe
 
@@ -179,18 +185,23 @@ class _Collecting:
                 write_submission(self.course, student, work.history)
 
 
-def _late_times(course: Course, done: CollectReport) -> dict[str, datetime]:
+def _late_times(
+    course: Course, abouts: dict[str, UploadInfo], outcomes: dict[str, str]
+) -> dict[str, datetime]:
     """Return the times for `CollectReport.late`, in the course's zone. Extensions are ignored."""
     late, due = {}, course.settings.due
-    for student in (s for s, outcome in done.outcomes.items() if outcome in ("new", "replaced")):
-        when = (load_history(course, student) or UploadHistory()).collected.when
+    for student in (s for s, outcome in outcomes.items() if outcome in ("new", "replaced")):
+        when = abouts[student].when
         if when and due and days_late(when, due, course.settings.late.grace_minutes):
             late[student] = in_zone(when, due.tzinfo)
     return late
 
 
 def _notes_on_the_class(
-    course: Course, owned: dict[str, OwnFiles], groups: dict[str, PartnerGroup], done: CollectReport
+    course: Course,
+    owned: dict[str, OwnFiles],
+    groups: dict[str, PartnerGroup],
+    abouts: dict[str, UploadInfo],
 ) -> list[str]:
     notes, settings = [], course.settings
     if any(map(canvas.is_anonymous, owned)):
@@ -198,7 +209,6 @@ def _notes_on_the_class(
     if sizes := Counter(len(group.members) for group in set(groups.values())):
         counts = ", ".join(f"{count} with {size} members" for size, count in sorted(sizes.items()))
         notes.append(f"Groups that hand in together: {counts}.")
-    abouts = {s: (load_history(course, s) or UploadHistory()).collected for s in done.outcomes}
     late = [s for s, about in abouts.items() if about.late]
     if late and not settings.due:
         cure = "Set `due` in course.toml, unless Canvas takes off its own penalty"
@@ -263,8 +273,9 @@ def collect(
         for label in sorted(heard_from - owned.keys()):
             collecting.absent_student(label, ids.get(label, label))
     groups, here = groups_in(course, roster), {*course.students(), *owned, *ids}
-    done.late = _late_times(course, done)
-    done.notes += _notes_on_the_class(course, owned, groups, done)
+    abouts = {s: (load_history(course, s) or UploadHistory()).collected for s in done.outcomes}
+    done.late = _late_times(course, abouts, done.outcomes)
+    done.notes += _notes_on_the_class(course, owned, groups, abouts)
     if roster and not any(map(canvas.is_anonymous, owned)):
         here |= {s for s, group in groups.items() if not here.isdisjoint(group.members)}
         done.nothing = sorted(roster.students.keys() - here)
